@@ -1,0 +1,29 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+
+.PHONY: demo test lint
+
+demo: .venv/requirements.installed
+	@exec $(BIN)/python manage.py demo --port $(PORT)
+
+test: .venv/requirements.installed
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+
+lint: .venv/requirements-lint.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
+		"Counterfoil needs Python 3.11 or newer. Name one: make demo PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: %.txt | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --requirement $<
+	@touch $@
+
+.venv/requirements-lint.installed: .venv/requirements.installed

@@ -1,0 +1,4 @@
+import agents.controls.admin
+import agents.execution.admin
+import agents.proposals.admin
+import agents.runs.admin  # noqa: F401

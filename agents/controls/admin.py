@@ -1,0 +1,136 @@
+from django.http import HttpResponseBase
+from django.urls import reverse
+
+from agents.controls import budgets, policy, write_stop
+from agents.controls.forms import BudgetForm, PolicyForm, StopForm
+from agents.controls.models import Policy
+from agents.ledger.models import Execution
+from tenants.accounts.queries import tenant_currencies
+from tenants.audit.services import audited
+from tenants.web import registry
+from tenants.web.pages import MANAGER, OPERATOR, done, form_page, posted, render_page
+from tenants.web.registry import Banner, Link, SiteRequest
+from tenants.web.sites import MenuItem, staff_site, tenant_site
+
+_WHAT_A_STOP_DOES = (
+    "A write-stop refuses approvals and holds queued work. Reads, imports, agent runs and "
+    "proposals go on. Held work carries on when writes resume."
+)
+
+
+def write_stop_banner(request: SiteRequest) -> Banner | None:
+    if request.member:
+        state = write_stop.stop_state()
+        stopped, everywhere, reason = state.stopped, state.by_platform, state.reason
+    else:
+        switch = write_stop.platform_stop()
+        stopped, everywhere, reason = bool(switch), True, switch.reason if switch else ""
+    if not stopped:
+        return None
+    where = " for every tenant" if everywhere else ""
+    text = f"Writes are stopped{where}. Nothing can be approved or carried out."
+    link = Link("Details", reverse(f"{request.current_app}:write_stop"))
+    return Banner(f"{text} Reason: {reason}" if reason else text, "bad", link)
+
+
+registry.banners.append(write_stop_banner)
+
+
+@tenant_site.page(
+    "write-stop/", "write_stop", menu=MenuItem("Controls", 1, "Write-stop", "front_hand")
+)
+def write_stop_page(request: SiteRequest) -> HttpResponseBase:
+    def switch(form: StopForm) -> str:
+        write_stop.set_write_stop(actor=request.actor, **form.cleaned_data)
+        return request.path
+
+    state = write_stop.stop_state()
+    may_switch = (MANAGER if state.by_tenant else OPERATOR).allows(request)
+    unfinished = Execution.objects.filter(finished_at=None).select_related("proposal")
+    return form_page(
+        request,
+        StopForm(is_stopped=state.by_tenant or not may_switch, **posted(request)),
+        switch,
+        title="Write-stop",
+        about=_WHAT_A_STOP_DOES,
+        submit=("Resume writes" if state.by_tenant else "Stop writes") * may_switch,
+        dangerous=not state.by_tenant,
+        template="agents/write_stop.html",
+        state=state,
+        unfinished=unfinished.order_by("created_at")[:50],
+    )
+
+
+@staff_site.page(
+    "write-stop/", "write_stop", menu=MenuItem("Platform", 3, "Write-stop", "front_hand")
+)
+def platform_write_stop_page(request: SiteRequest) -> HttpResponseBase:
+    def switch(form: StopForm) -> str:
+        write_stop.set_platform_write_stop(actor=request.actor, **form.cleaned_data)
+        return request.path
+
+    is_stopped = write_stop.platform_stop() is not None
+    return form_page(
+        request,
+        StopForm(is_stopped=is_stopped, **posted(request)),
+        switch,
+        title="Write-stop for every tenant",
+        about=f"{_WHAT_A_STOP_DOES} No tenant can lift this one.",
+        submit="Resume writes" if is_stopped else "Stop writes everywhere",
+        dangerous=not is_stopped,
+    )
+
+
+@tenant_site.page(
+    "budgets/", "budgets", menu=MenuItem("Controls", 2, "Budgets", "account_balance_wallet")
+)
+def budgets_page(request: SiteRequest) -> HttpResponseBase:
+    links = [Link("Change the limits", reverse("tenant:change_budgets"))] * MANAGER.allows(request)
+    context = {"title": "Budgets", "standings": budgets.standings(), "links": links}
+    return render_page(request, "agents/budgets.html", context)
+
+
+@tenant_site.page("budgets/change/", "change_budgets", MANAGER)
+def change_budgets(request: SiteRequest) -> HttpResponseBase:
+    def save(form: BudgetForm) -> str:
+        with audited():
+            for name in form.changed_data:
+                purpose, currency = name.split("-")
+                limit = form.cleaned_data[name]
+                budgets.set_limit(
+                    actor=request.actor, purpose=purpose, currency=currency, limit_minor=limit
+                )
+        return done(request, "The budgets are saved.", back.url)
+
+    back = Link("Budgets", reverse("tenant:budgets"))
+    form = BudgetForm(budgets.standings(), **posted(request))
+    return form_page(request, form, save, title="Change the limits", submit="Save", crumbs=[back])
+
+
+@tenant_site.page("policy/", "policy", menu=MenuItem("Controls", 3, "Policy", "gavel"))
+def policy_page(request: SiteRequest) -> HttpResponseBase:
+    links = [Link("Change the policy", reverse("tenant:change_policy"))] * MANAGER.allows(request)
+    context = {
+        "title": "Policy",
+        "versions": Policy.objects.order_by("-version")[:10],
+        "links": links,
+    }
+    return render_page(request, "agents/policy.html", context)
+
+
+@tenant_site.page("policy/change/", "change_policy", MANAGER)
+def change_policy(request: SiteRequest) -> HttpResponseBase:
+    def publish(form: PolicyForm) -> str:
+        published = policy.publish_policy(actor=request.actor, **form.changes())
+        return done(request, f"Version {published.version} is in force.", back.url)
+
+    back = Link("Policy", reverse("tenant:policy"))
+    return form_page(
+        request,
+        PolicyForm(policy.newest_policy(), tenant_currencies(), **posted(request)),
+        publish,
+        title="Change the policy",
+        about="This makes a new version. Waiting proposals can then no longer be approved.",
+        submit="Publish",
+        crumbs=[back],
+    )

@@ -1,0 +1,78 @@
+import re
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+
+from agents.controls.models import Policy
+from tenants.accounts.actors import Actor
+from tenants.audit.services import audited, record
+from tenants.base.money import DIGITS
+from tenants.base.refusals import Conflict, invalid
+
+DEFAULT_TAG = "reactivation_candidate"
+DEFAULT_LARGEST_COUPON = 50
+DEFAULT_LIFETIME = timedelta(days=1)
+LONGEST_LIFETIME = timedelta(days=90)
+
+
+def newest_policy() -> Policy | None:
+    return Policy.objects.order_by("version").last()
+
+
+def current_policy() -> Policy:
+    policy = newest_policy()
+    if policy is None:
+        raise Conflict("unknown_policy", "This tenant has no policy. Ask an owner to publish one.")
+    return policy
+
+
+def publish_policy(
+    *,
+    actor: Actor,
+    allowed_tags: Sequence[str] | None = None,
+    largest_coupon_minor: Mapping[str, int] | None = None,
+    second_person_above_minor: Mapping[str, int] | None = None,
+    snapshot_lifetime: timedelta | None = None,
+    proposal_lifetime: timedelta | None = None,
+) -> Policy:
+    """Makes a new version, which ends every waiting proposal. What is not given carries over."""
+    actor.require_manager()
+    for tag in allowed_tags or ():
+        # No commas: shops split a tag in two at one.
+        if not re.fullmatch(r"\w[\w :.-]{0,39}", tag):
+            raise invalid(
+                f"“{tag}” is not a tag. Use up to 40 letters, digits, spaces and hyphens."
+            )
+    for lifetime in (snapshot_lifetime, proposal_lifetime):
+        if lifetime is not None and not timedelta(0) < lifetime <= LONGEST_LIFETIME:
+            raise invalid(f"Snapshots and proposals can last up to {LONGEST_LIFETIME.days} days.")
+    given = {
+        "allowed_tags": None if allowed_tags is None else sorted(set(allowed_tags)),
+        "largest_coupon_minor": largest_coupon_minor,
+        "second_person_above_minor": second_person_above_minor,
+        "snapshot_lifetime": snapshot_lifetime,
+        "proposal_lifetime": proposal_lifetime,
+    }
+    with audited():
+        previous = newest_policy() or Policy(
+            version=0,
+            allowed_tags=[DEFAULT_TAG],
+            largest_coupon_minor={},
+            snapshot_lifetime=DEFAULT_LIFETIME,
+            proposal_lifetime=DEFAULT_LIFETIME,
+        )
+        before = {name: getattr(previous, name) for name in given}
+        after = {name: before[name] if value is None else value for name, value in given.items()}
+        if previous.pk and after == before:
+            return previous
+        policy = Policy.objects.create(version=previous.version + 1, **after)
+        record(actor, "policy.published", policy, version=policy.version)
+    return policy
+
+
+def allow_currency(*, actor: Actor, currency: str) -> None:
+    """Gives a store's new currency the default coupon limit."""
+    policy = newest_policy()
+    limits = {currency: DEFAULT_LARGEST_COUPON * 10 ** DIGITS[currency]}
+    publish_policy(
+        actor=actor, largest_coupon_minor=limits | (policy.largest_coupon_minor if policy else {})
+    )

@@ -1,0 +1,138 @@
+from collections.abc import Iterator
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpResponseBase
+
+from agents.execution import coupons
+from agents.ledger.models import Execution, Receipt
+from orders.sales.models import Customer
+from orders.sales.queries import data_runs_to
+from tenants.accounts.actors import Role
+from tenants.web.api import csv_download
+from tenants.web.filters import money, words
+from tenants.web.pages import OPERATOR, Access, done, form_page, posted
+from tenants.web.records import RecordAdmin, page
+from tenants.web.registry import Link, Panel, SiteRequest, extend_page_of
+from tenants.web.sites import MenuItem, tenant_site
+
+_APPROVER = Access(Role.APPROVER)
+_SHOWN = 20
+
+
+@admin.register(Execution, site=tenant_site)
+class ExecutionAdmin(RecordAdmin):
+    menu = MenuItem("Campaigns", 4, "Executions", "receipt_long")
+    intro = "What was carried out, with one receipt for each customer."
+    when_empty = "Approve a proposal, and its receipts will appear here."
+    template = "agents/execution.html"
+    list_display = (
+        "proposal",
+        "status_badge",
+        "committed",
+        "skipped",
+        "failed",
+        "store",
+        "created_at",
+    )
+    list_filter = ("status",)
+    list_select_related = ("store", "proposal")
+    ordering = ("-created_at",)
+
+    def record_context(self, request: SiteRequest, record: Execution) -> dict[str, Any]:
+        links = []
+        if record.finished_at and record.proposal.is_coupon and OPERATOR.allows(request):
+            if record.committed > record.voided:
+                links += [
+                    Link(
+                        "Download codes for the shop", self.url("shop_codes", record), primary=True
+                    ),
+                    Link("Download the list for the mail tool", self.url("mail_codes", record)),
+                    *[Link("Void unused codes", self.url("void", record))]
+                    * _APPROVER.allows(request),
+                ]
+            if record.voided:
+                links.append(Link("Download voided codes", self.url("voided_codes", record)))
+        receipts = Receipt.objects.filter(execution=record).select_related("customer")
+        return {
+            "gets": record.proposal.parsed_action.describe(record.proposal.currency),
+            "receipts": receipts.order_by("customer_id")[:_SHOWN],
+            "sees_codes": OPERATOR.allows(request),
+            "links": links,
+            "refresh": record.status in (Execution.Status.QUEUED, Execution.Status.RUNNING),
+        }
+
+    @page(OPERATOR)
+    def shop_codes(self, request: SiteRequest, execution: Execution) -> HttpResponseBase:
+        file = coupons.codes_for_shop(actor=request.actor, execution=execution)
+        return csv_download(file, "codes-for-the-shop.csv")
+
+    @page(OPERATOR)
+    def voided_codes(self, request: SiteRequest, execution: Execution) -> HttpResponseBase:
+        file = coupons.codes_for_shop(actor=request.actor, execution=execution, voided=True)
+        return csv_download(file, "voided-codes.csv")
+
+    @page(OPERATOR)
+    def mail_codes(self, request: SiteRequest, execution: Execution) -> HttpResponseBase:
+        file = coupons.codes_for_mail(actor=request.actor, execution=execution)
+        return csv_download(file, "codes-for-the-mail-tool.csv")
+
+    @page(_APPROVER)
+    def void(self, request: SiteRequest, execution: Execution) -> HttpResponseBase:
+        def void(form: forms.Form) -> str:
+            count = coupons.void_unused_codes(actor=request.actor, execution=execution)
+            message = (
+                f"Codes voided: {count:,}. Their budget is released. Remove them from the shop."
+            )
+            return done(request, message, self.url("change", execution))
+
+        return form_page(
+            request,
+            forms.Form(**posted(request)),
+            void,
+            title="Void unused codes",
+            about=(
+                "A code counts as used when an imported order has it in its discount code column, "
+                f"and those orders run to {data_runs_to(execution.store)}. Every other code is "
+                "voided, and its budget released. A voided code goes on working in the shop until "
+                "you remove it there."
+            ),
+            submit="Void them",
+            dangerous=True,
+            record=execution,
+            crumbs=self.crumbs(execution),
+        )
+
+
+@admin.register(Receipt, site=tenant_site)
+class ReceiptAdmin(RecordAdmin):
+    intro = "One receipt for each customer of each execution."
+    when_empty = "Approve a proposal, and its receipts will appear here."
+    template = "agents/receipt.html"
+    list_display = ("id", "customer", "what", "status_badge", "amount", "created_at")
+    list_filter = ("status",)
+    list_lookups = ("execution",)
+    list_select_related = ("customer",)
+    ordering = ("-pk",)
+
+    @admin.display(description="what")
+    def what(self, receipt: Receipt) -> str:
+        return words(receipt.kind).capitalize()
+
+    @admin.display(description="amount")
+    def amount(self, receipt: Receipt) -> str:
+        return money(receipt.amount_minor, receipt.currency)
+
+    def record_context(self, request: SiteRequest, record: Receipt) -> dict[str, Any]:
+        return {
+            "sees_codes": OPERATOR.allows(request),
+            "crumbs": self.admin_site.get_model_admin(Execution).crumbs(record.execution),
+        }
+
+
+@extend_page_of(Customer)
+def receipts_panel(request: SiteRequest, customer: Customer) -> Iterator[Panel]:
+    receipts = Receipt.objects.filter(customer=customer).select_related("execution__proposal")
+    if latest := receipts.order_by("-pk")[:_SHOWN]:
+        yield Panel("agents/customer_receipts.html", {"receipts": latest})

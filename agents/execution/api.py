@@ -1,0 +1,102 @@
+from typing import Any
+
+from django.http import FileResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents.execution import coupons
+from agents.ledger.models import Execution, Receipt
+from agents.ledger.queries import execution_for_key
+from tenants.accounts.actors import Role
+from tenants.base.shapes import Name, Shape
+from tenants.web.api import RecordSerializer, StoreFilter, TenantApi, csv_download
+
+
+class ExecutionFilter(StoreFilter):
+    status: Name | None = None
+
+
+class ShopCodesQuery(Shape):
+    voided: bool = False
+
+
+class ExecutionSerializer(RecordSerializer):
+    counts = serializers.DictField(child=serializers.IntegerField())
+
+    class Meta:
+        model = Execution
+        fields = ("id", "proposal", "status", "counts", "simulated", "created_at", "finished_at")
+
+
+class KeyedRequestSerializer(serializers.Serializer[Any]):
+    execution = ExecutionSerializer()
+
+
+class ReceiptSerializer(RecordSerializer):
+    customer_ref = serializers.CharField(source="customer.ref")
+    code = serializers.SerializerMethodField()
+    note = serializers.CharField()
+
+    class Meta:
+        model = Receipt
+        fields = (
+            *("id", "kind", "customer", "customer_ref", "status", "reason", "amount_minor"),
+            *("currency", "simulated", "code", "expires_on", "voided_at", "note", "created_at"),
+        )
+
+    def get_code(self, receipt: Receipt) -> str | None:
+        """Null for a viewer, and wherever no code was issued."""
+        may_see = self.context["actor"].has(Role.OPERATOR)
+        return receipt.code if may_see and receipt.code else None
+
+
+class ExecutionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
+    """The carrying out of approved proposals."""
+
+    queryset = Execution.objects.select_related("proposal")
+    serializer_class = ExecutionSerializer
+    query_shapes = {"list": ExecutionFilter, "shop_codes": ShopCodesQuery}
+
+    @extend_schema(responses=ReceiptSerializer(many=True))
+    @action(detail=True)
+    def receipts(self, request: Request, pk: str) -> Response:
+        receipts = Receipt.objects.filter(execution=self.get_object()).select_related("customer")
+        return self.respond_with_page(receipts, ReceiptSerializer)
+
+    @extend_schema(responses={(200, "text/csv"): str})
+    @action(detail=True, url_path="shop-codes")
+    def shop_codes(self, request: Request, pk: str) -> FileResponse:
+        """The codes, which work only once they have been loaded into the shop."""
+        file = coupons.codes_for_shop(
+            actor=self.actor, execution=self.get_object(), voided=self.query.voided
+        )
+        return csv_download(file, "codes-for-the-shop.csv")
+
+    @extend_schema(responses={(200, "text/csv"): str})
+    @action(detail=True, url_path="mail-codes")
+    def mail_codes(self, request: Request, pk: str) -> FileResponse:
+        """E-mail, code and expiry of each customer who still consents."""
+        file = coupons.codes_for_mail(actor=self.actor, execution=self.get_object())
+        return csv_download(file, "codes-for-the-mail-tool.csv")
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def void(self, request: Request, pk: str) -> Response:
+        """Voids the codes that no imported order has used, and releases their budget."""
+        execution = self.get_object()
+        self.body(Shape)
+        coupons.void_unused_codes(actor=self.actor, execution=execution)
+        return self.respond(execution)
+
+
+class KeyedRequestApi(TenantApi):
+    """What became of an idempotency key."""
+
+    serializer_class = KeyedRequestSerializer
+
+    def retrieve(self, request: Request, key: str) -> Response:
+        return self.respond({"execution": execution_for_key(key)})

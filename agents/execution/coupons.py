@@ -1,0 +1,88 @@
+"""What is done with coupon codes after they have been issued."""
+
+from typing import IO
+
+from django.utils import timezone
+
+from agents.controls import budgets
+from agents.ledger.models import LOAD_INTO_SHOP, Execution, Receipt
+from agents.ledger.queries import live_codes
+from orders.files.writing import write_csv
+from orders.sales import offers
+from orders.sales.rules import Consent
+from tenants.accounts.actors import Actor, Role
+from tenants.audit.services import audited, record
+from tenants.base.money import to_decimal
+from tenants.base.refusals import Conflict
+from tenants.database.bulk import any_of
+from tenants.database.locks import Lock
+
+
+def codes_for_shop(*, actor: Actor, execution: Execution, voided: bool = False) -> IO[bytes]:
+    """The codes to load into the shop or, with `voided`, those to take out of it again."""
+    _begin_download(actor, execution, "voided" if voided else "shop")
+    receipts = Receipt.objects.filter(execution=execution, voided_at__isnull=False)
+    proposal = execution.proposal
+    amount, minimum = (
+        to_decimal(proposal.action[name], proposal.currency)
+        for name in ("amount_minor", "minimum_minor")
+    )
+    note = "Voided. Remove it from the shop." if voided else _note(execution)
+    chosen = (receipts if voided else live_codes(execution)).order_by("pk")
+    return write_csv(
+        ("code", "amount", "currency", "minimum_order", "expires_on", "usage_limit", "note"),
+        (
+            (code, amount, proposal.currency, minimum, expires_on, 1, note)
+            for code, expires_on in chosen.values_list("code", "expires_on").iterator()
+        ),
+    )
+
+
+def codes_for_mail(*, actor: Actor, execution: Execution) -> IO[bytes]:
+    """Consent is checked again now: someone may have opted out since the code was issued."""
+    _begin_download(actor, execution, "mail")
+    receipts = (
+        live_codes(execution).filter(customer__consent=Consent.YES).exclude(customer__email="")
+    )
+    rows = receipts.order_by("pk").values_list("customer__email", "code", "expires_on")
+    note = _note(execution)
+    return write_csv(
+        ("email", "code", "expires_on", "note"), ((*row, note) for row in rows.iterator())
+    )
+
+
+def void_unused_codes(*, actor: Actor, execution: Execution) -> int:
+    """Voids every code that no imported order has used, and releases its budget."""
+    actor.require(Role.APPROVER)
+    with audited(Lock.SALES):
+        _require_codes(execution)
+        issued = set(live_codes(execution).values_list("code", flat=True))
+        unused = issued - offers.codes_used(execution.store)
+        live_codes(execution).filter(any_of("code", unused)).update(voided_at=timezone.now())
+        offers.void_coupons(execution.store, unused)
+        released = len(unused) * execution.proposal.parsed_action.cost_each_minor
+        budgets.adjust(execution.budget_month_id, spent=-released)
+        execution.voided += len(unused)
+        execution.save(update_fields=["voided"])
+        record(actor, "codes.voided", execution, count=len(unused), released=released)
+    return len(unused)
+
+
+def _begin_download(actor: Actor, execution: Execution, purpose: str) -> None:
+    actor.require(Role.OPERATOR)
+    _require_codes(execution)
+    record(actor, "codes.downloaded", execution, purpose=purpose)
+
+
+def _require_codes(execution: Execution) -> None:
+    execution.refresh_from_db()
+    if not execution.proposal.is_coupon:
+        raise Conflict("no_codes", "This execution applied a tag, so it has no codes.")
+    if not execution.finished_at:
+        raise Conflict(
+            "execution_not_finished", "The codes are still being issued. Try again soon."
+        )
+
+
+def _note(execution: Execution) -> str:
+    return LOAD_INTO_SHOP if execution.simulated else ""

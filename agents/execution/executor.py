@@ -1,0 +1,171 @@
+"""Carries out an approved proposal, a batch at a time, and never sends an item twice blindly.
+
+For each batch: record the intent and commit, call the connector, record the outcome. Receipts
+found still `sending` mean that a worker died in between, so the connector is asked first.
+"""
+
+import secrets
+from collections.abc import Sequence
+from datetime import date, timedelta
+
+from django.db.models import Max, QuerySet
+from django.utils import timezone
+
+from agents.controls import budgets
+from agents.controls.write_stop import stop_state
+from agents.ledger.models import Execution, Receipt
+from agents.proposals import actions
+from agents.proposals.models import Recipient
+from orders.connectors.base import ApplyTag, Instruction, IssueCoupon, Item
+from orders.connectors.registry import connector_for
+from orders.sales.models import Customer
+from orders.sales.rules import Consent
+from tenants.accounts.actors import WORKER
+from tenants.audit.services import audited, record
+from tenants.database.bulk import any_of, insert_rows, reserve_ids
+from tenants.jobs.leases import Lease
+from tenants.jobs.services import JobKind, Postponed
+
+BATCH_SIZE = 2000
+# Without 0, O, 1 and I, which people misread. 32 divides 256, so every character is as likely.
+_CODE_CHARACTERS = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ" * 8
+
+
+def _execute(lease: Lease) -> None:
+    execution = Execution.objects.select_related("store", "proposal").get(pk=lease.target)
+    if execution.finished_at:
+        return
+    connector, store = connector_for(execution.store), execution.store
+
+    unsent = [Item(*row) for row in _sending(execution).values_list("pk", "customer_id", "code")]
+    if unsent:
+        done = connector.look_up(store, _instruction(execution), unsent)
+        with audited():
+            lease.confirm()
+            _settle(
+                execution, [i for i in unsent if i.receipt_id in done], Receipt.Status.COMMITTED
+            )
+        unsent = [item for item in unsent if item.receipt_id not in done]
+
+    while True:
+        with audited():
+            lease.confirm()
+            if stop_state().stopped:
+                _set_status(execution, Execution.Status.HELD)
+                break
+            _set_status(execution, Execution.Status.RUNNING)
+            items, unsent = unsent or _record_intent(execution), []
+            if not items:
+                _finish(execution)
+                return
+            items = _skip_those_who_opted_out(execution, items)
+        refused = connector.perform(store, _instruction(execution), items) if items else {}
+        with audited():
+            lease.confirm()
+            for reason in set(refused.values()):
+                failed = [item for item in items if refused.get(item.receipt_id) == reason]
+                _settle(execution, failed, Receipt.Status.FAILED, reason)
+            succeeded = [item for item in items if item.receipt_id not in refused]
+            _settle(execution, succeeded, Receipt.Status.COMMITTED)
+    raise Postponed
+
+
+EXECUTION_JOB = JobKind("agents.execute", "executions", _execute)
+
+
+def _sending(execution: Execution) -> QuerySet[Receipt]:
+    return Receipt.objects.filter(execution=execution, status=Receipt.Status.SENDING)
+
+
+def _instruction(execution: Execution) -> Instruction:
+    action = execution.proposal.parsed_action
+    if isinstance(action, actions.ApplyTag):
+        return ApplyTag(action.tag)
+    return IssueCoupon(action.amount_minor, action.minimum_minor, _expiry(execution, action))
+
+
+def _expiry(execution: Execution, action: actions.IssueCoupon) -> date:
+    """Counted from the first coupon, so time spent held is not taken from the customer."""
+    issued = Receipt.objects.filter(execution=execution).values_list("expires_on", flat=True)
+    return next(iter(issued[:1]), None) or execution.store.today() + timedelta(action.valid_days)
+
+
+def _record_intent(execution: Execution) -> list[Item]:
+    """Writes receipts for the next recipients, who are taken in the order of their ids."""
+    proposal = execution.proposal
+    action = proposal.parsed_action
+    last = Receipt.objects.filter(execution=execution).aggregate(id=Max("customer_id"))["id"] or 0
+    recipients = Recipient.objects.filter(proposal=proposal, held_out=False, customer_id__gt=last)
+    customers = recipients.order_by("customer_id").values_list("customer_id", flat=True)[
+        :BATCH_SIZE
+    ]
+    items = [
+        Item(pk, customer_id, _new_code() if proposal.is_coupon else "")
+        for pk, customer_id in zip(reserve_ids(Receipt, len(customers)), customers, strict=True)
+    ]
+    insert_rows(
+        Receipt,
+        ("id", "customer_id", "code"),
+        items,
+        execution_id=execution.pk,
+        store_id=execution.store_id,
+        kind=action.kind,
+        status=Receipt.Status.SENDING,
+        reason="",
+        amount_minor=action.cost_each_minor,
+        currency=proposal.currency,
+        simulated=execution.simulated,
+        expires_on=_expiry(execution, action) if isinstance(action, actions.IssueCoupon) else None,
+        created_at=timezone.now(),
+    )
+    return items
+
+
+def _new_code() -> str:
+    return "CF" + secrets.token_bytes(12).translate(_CODE_CHARACTERS).decode()
+
+
+def _skip_those_who_opted_out(execution: Execution, items: list[Item]) -> list[Item]:
+    if not execution.proposal.needs_consent:
+        return items
+    customers = Customer.objects.filter(any_of("id", [item.customer_id for item in items]))
+    opted_out = set(customers.exclude(consent=Consent.YES).values_list("pk", flat=True))
+    skipped = [item for item in items if item.customer_id in opted_out]
+    _settle(execution, skipped, Receipt.Status.SKIPPED, "no_consent")
+    return [item for item in items if item.customer_id not in opted_out]
+
+
+def _settle(execution: Execution, items: Sequence[Item], status: str, reason: str = "") -> None:
+    """The receipts, the execution's counts and the budget move together."""
+    if not items:
+        return
+    is_spent = status == Receipt.Status.COMMITTED
+    receipts = _sending(execution).filter(any_of("id", [item.receipt_id for item in items]))
+    unissued = {} if is_spent else {"code": "", "amount_minor": 0}
+    count = receipts.update(status=status, reason=reason, **unissued)
+    amount = count * execution.proposal.parsed_action.cost_each_minor
+    budgets.adjust(execution.budget_month_id, reserved=-amount, spent=amount if is_spent else 0)
+    execution.reserved_minor -= amount
+    setattr(execution, status, getattr(execution, status) + count)
+    execution.save(update_fields=["reserved_minor", status])
+    record(WORKER, f"receipts.{status}", execution, count=count, amount=amount)
+
+
+def _set_status(execution: Execution, status: Execution.Status) -> None:
+    if execution.status != status:
+        execution.status = status
+        execution.save(update_fields=["status"])
+        record(WORKER, f"execution.{status}", execution)
+
+
+def _finish(execution: Execution) -> None:
+    # Anything still reserved was for records that a reverted import has since removed.
+    budgets.adjust(execution.budget_month_id, reserved=-execution.reserved_minor)
+    execution.reserved_minor, execution.finished_at = 0, timezone.now()
+    execution.save(update_fields=["reserved_minor", "finished_at"])
+    if not execution.failed:
+        _set_status(execution, Execution.Status.COMMITTED)
+    elif execution.committed:
+        _set_status(execution, Execution.Status.PARTLY_FAILED)
+    else:
+        _set_status(execution, Execution.Status.FAILED)

@@ -1,0 +1,19 @@
+from django.db.models import QuerySet
+
+from agents.ledger.models import Execution, Receipt
+from tenants.base.refusals import NotFound
+from tenants.idempotency.services import result_of
+
+
+def live_codes(execution: Execution) -> QuerySet[Receipt]:
+    return Receipt.objects.filter(
+        execution=execution, status=Receipt.Status.COMMITTED, voided_at=None
+    ).exclude(code="")
+
+
+def execution_for_key(key: str) -> Execution:
+    execution_id = result_of(key)
+    executions = Execution.objects.select_related("proposal")
+    if execution_id and (execution := executions.filter(pk=execution_id).first()):
+        return execution
+    raise NotFound("unknown_request", "Nothing was done under this key. It is safe to send again.")

@@ -1,0 +1,18 @@
+from agents.controls.models import Budget, BudgetMonth, PlatformWriteStop, Policy, WriteStop
+from agents.ledger.models import Execution, Receipt
+from agents.proposals.models import Proposal, Recipient
+from agents.runs.models import Run, RunStep
+
+__all__ = [
+    "Budget",
+    "BudgetMonth",
+    "Execution",
+    "PlatformWriteStop",
+    "Policy",
+    "Proposal",
+    "Receipt",
+    "Recipient",
+    "Run",
+    "RunStep",
+    "WriteStop",
+]

@@ -1,0 +1,159 @@
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from agents.controls import budgets
+from agents.controls.models import Purpose
+from agents.controls.policy import current_policy
+from agents.controls.write_stop import stop_state
+from agents.execution.approval import approve_proposal
+from agents.ledger.models import Execution
+from agents.proposals.forms import CampaignForm, CouponForm, TagForm
+from agents.proposals.models import Proposal
+from agents.proposals.queries import STATUSES, with_status
+from agents.proposals.services import propose_campaign, reject_proposal
+from orders.connectors.registry import connector_for
+from orders.sales.queries import data_age
+from orders.segments.models import Snapshot
+from tenants.accounts.actors import Role
+from tenants.web.filters import money, page_url
+from tenants.web.pages import OPERATOR, Access, done, form_page, posted
+from tenants.web.records import RecordAdmin, page
+from tenants.web.registry import Link, SiteRequest, extend_page_of
+from tenants.web.sites import MenuItem, tenant_site
+
+
+class StatusFilter(admin.SimpleListFilter):
+    title = parameter_name = "status"
+
+    def lookups(self, request: Any, model_admin: Any) -> list[tuple[str, str]]:
+        return [(status, status.capitalize()) for status in STATUSES]
+
+    def queryset(self, request: Any, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(status=self.value()) if self.value() in STATUSES else queryset
+
+
+@admin.register(Proposal, site=tenant_site)
+class ProposalAdmin(RecordAdmin):
+    menu = MenuItem("Campaigns", 3, "Proposals", "approval")
+    intro = "A proposal changes nothing until a person approves it."
+    when_empty = "Build a segment and propose a coupon or a tag for it, or run the playbook."
+    template = "agents/proposal.html"
+    list_display = ("summary", "status_badge", "cost", "store", "proposed_by", "created_at")
+    list_filter = (StatusFilter,)
+    list_select_related = ("store", "proposed_by")
+
+    def get_queryset(self, request: Any) -> QuerySet[Proposal]:
+        return with_status().order_by("-created_at")
+
+    @admin.display(description="proposal")
+    def summary(self, proposal: Proposal) -> str:
+        return str(proposal)
+
+    @admin.display(description="costs at most")
+    def cost(self, proposal: Proposal) -> str:
+        return money(proposal.total_minor, proposal.currency)
+
+    def list_links(self, request: SiteRequest) -> list[Link]:
+        return [Link("Build a segment", reverse("tenant:orders_segment_new"))] * OPERATOR.allows(
+            request
+        )
+
+    def record_context(self, request: SiteRequest, record: Proposal) -> dict[str, Any]:
+        actor, snapshot = request.actor, record.snapshot
+        budget = budgets.standing(Purpose.OFFERS, record.currency)
+        is_own = actor.user_id == record.proposed_by_id
+        obstacle = None
+        if not actor.has(Role.APPROVER):
+            obstacle = "It needs an approver or an owner."
+        elif record.needs_second_person and is_own:
+            obstacle = "You proposed this, and the policy needs a second person for this amount."
+        elif stop_state().stopped:
+            obstacle = "It cannot be approved while writes are stopped."
+        elif not budget.covers(record.total_minor):
+            obstacle = "It costs more than is left in this month's budget."
+        left_out = [
+            (record.without_consent, "are in the snapshot, but have not agreed to marketing"),
+            (record.held_out, "are held out at random, to compare with"),
+        ]
+        return {
+            "gets": record.parsed_action.describe(record.currency),
+            "left_out": [*snapshot.left_out, *(entry for entry in left_out if entry[0])],
+            "budget": budget,
+            "left_after": budget.left_minor and budget.left_minor - record.total_minor,
+            "age": data_age(snapshot.data_runs_to, max(snapshot.as_of, record.store.today())),
+            "is_simulated": connector_for(record.store).simulated,
+            "execution": Execution.objects.filter(proposal=record).first(),
+            "obstacle": obstacle,
+            "may_reject": actor.has(Role.OPERATOR if is_own else Role.APPROVER),
+            # A double click sends the same key twice, and so approves once.
+            "idempotency_key": uuid.uuid4(),
+        }
+
+    @page(Access(Role.APPROVER, post_only=True))
+    def approve(self, request: SiteRequest, proposal: Proposal) -> HttpResponseBase:
+        execution, _ = approve_proposal(
+            actor=request.actor,
+            proposal=proposal,
+            digest=request.POST.get("digest", ""),
+            idempotency_key=request.POST.get("idempotency_key", ""),
+        )
+        return redirect(page_url(execution))
+
+    @page(Access(Role.OPERATOR, post_only=True))
+    def reject(self, request: SiteRequest, proposal: Proposal) -> HttpResponseBase:
+        reason = request.POST.get("reason", "").replace("\0", "").strip()[:500]
+        reject_proposal(actor=request.actor, proposal=proposal, reason=reason)
+        return redirect(done(request, "The proposal is rejected.", page_url(proposal)))
+
+    @page(OPERATOR, of=Snapshot)
+    def propose_coupon(self, request: SiteRequest, snapshot: Snapshot) -> HttpResponseBase:
+        currency = snapshot.store.currency
+        left = money(budgets.standing(Purpose.OFFERS, currency).left_minor, currency)
+        form = CouponForm(currency, **posted(request))
+        return _propose(
+            request, snapshot, form, "a coupon", f"Left in this month's budget: {left}."
+        )
+
+    @page(OPERATOR, of=Snapshot)
+    def propose_tag(self, request: SiteRequest, snapshot: Snapshot) -> HttpResponseBase:
+        form = TagForm(current_policy().allowed_tags, **posted(request))
+        return _propose(request, snapshot, form, "a tag", "A tag costs nothing.")
+
+
+def _propose(
+    request: SiteRequest, snapshot: Snapshot, form: CampaignForm, what: str, cost: str
+) -> HttpResponseBase:
+    def propose(form: CampaignForm) -> str:
+        proposal = propose_campaign(
+            actor=request.actor,
+            snapshot=snapshot,
+            action=form.action(),
+            holdout_percent=form.cleaned_data["holdout_percent"],
+        )
+        return page_url(proposal)
+
+    return form_page(
+        request,
+        form,
+        propose,
+        title=f"Propose {what}",
+        about=f"Customers in the snapshot: {snapshot.count:,}. {cost}",
+        submit="Propose",
+        record=snapshot,
+        crumbs=[Link(str(snapshot), page_url(snapshot))],
+    )
+
+
+@extend_page_of(Snapshot)
+def propose_links(request: SiteRequest, snapshot: Snapshot) -> Iterator[Link]:
+    if snapshot.count and OPERATOR.allows(request):
+        for what in ("coupon", "tag"):
+            url = reverse(f"tenant:agents_proposal_propose_{what}", args=[snapshot.pk])
+            yield Link(f"Propose a {what}", url, primary=what == "coupon")

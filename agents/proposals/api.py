@@ -1,0 +1,123 @@
+from datetime import timedelta
+from typing import Annotated, Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from pydantic import Field
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents.execution.api import ExecutionSerializer
+from agents.execution.approval import approve_proposal
+from agents.ledger.models import LOAD_INTO_SHOP
+from agents.proposals.actions import Action, HoldoutPercent
+from agents.proposals.models import Proposal
+from agents.proposals.queries import STATUSES, with_status
+from agents.proposals.services import propose_campaign, reject_proposal
+from orders.connectors.registry import connector_for
+from orders.segments.models import Snapshot
+from tenants.accounts.actors import Role
+from tenants.base.shapes import Name, Sentence, Shape
+from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
+
+
+class NewProposal(Shape):
+    snapshot: Name
+    action: Action
+    holdout_percent: HoldoutPercent = 0
+    expires_in_seconds: Annotated[int, Field(ge=1, le=10**9)] | None = None
+
+
+class Approval(Shape):
+    digest: Sentence
+
+
+class Rejection(Shape):
+    reason: Sentence = ""
+
+
+class ProposalFilter(StoreFilter):
+    status: Name | None = None
+
+
+class ProposalSerializer(RecordSerializer):
+    status = serializers.ChoiceField(STATUSES)
+    policy_version = serializers.IntegerField(source="policy.version")
+    needs_second_person = serializers.BooleanField()
+    data_runs_to = serializers.DateField(source="snapshot.data_runs_to", allow_null=True)
+    execution = ExecutionSerializer(allow_null=True)
+    note = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Proposal
+        fields = (
+            *("id", "status", "digest", "store", "snapshot", "action", "recipients"),
+            *("holdout_percent", "held_out", "without_consent", "total_minor", "currency"),
+            *("policy_version", "needs_second_person", "data_runs_to", "created_at", "expires_at"),
+            *("rejection_reason", "execution", "note"),
+        )
+
+    def get_note(self, proposal: Proposal) -> str:
+        return (
+            LOAD_INTO_SHOP if proposal.is_coupon and connector_for(proposal.store).simulated else ""
+        )
+
+
+class ApprovedSerializer(serializers.Serializer[Any]):
+    execution = ExecutionSerializer()
+    replayed = serializers.BooleanField()
+
+
+class ProposalApi(ListModelMixin, RetrieveModelMixin, TenantApi):
+    """Proposals change nothing until they are approved."""
+
+    queryset = Proposal.objects.select_related("store", "policy", "snapshot", "execution")
+    serializer_class = ProposalSerializer
+    query_shapes = {"list": ProposalFilter}
+
+    def get_queryset(self) -> QuerySet[Proposal]:
+        return with_status(super().get_queryset())
+
+    @extend_schema(request=NewProposal)
+    def create(self, request: Request) -> Response:
+        self.actor.require(Role.OPERATOR)
+        new = self.body(NewProposal)
+        self.subject = snapshot = Snapshot.objects.find(new.snapshot)
+        proposal = propose_campaign(
+            actor=self.actor,
+            snapshot=snapshot,
+            action=new.action,
+            holdout_percent=new.holdout_percent,
+            expires_in=timedelta(seconds=new.expires_in_seconds)
+            if new.expires_in_seconds
+            else None,
+        )
+        return self.respond(proposal, 201)
+
+    @extend_schema(
+        request=Approval,
+        responses={202: ApprovedSerializer},
+        parameters=[OpenApiParameter("Idempotency-Key", str, "header", required=True)],
+    )
+    @action(detail=True, methods=["post"])
+    def approve(self, request: Request, pk: str) -> Response:
+        """Reserves the budget and queues the work. Safe to repeat with the same key."""
+        execution, replayed = approve_proposal(
+            actor=self.actor,
+            proposal=self.get_object(),
+            digest=self.body(Approval).digest,
+            idempotency_key=request.headers.get("Idempotency-Key", ""),
+        )
+        return Response(
+            ApprovedSerializer({"execution": execution, "replayed": replayed}).data, 202
+        )
+
+    @extend_schema(request=Rejection)
+    @action(detail=True, methods=["post"])
+    def reject(self, request: Request, pk: str) -> Response:
+        proposal = self.get_object()
+        reject_proposal(actor=self.actor, proposal=proposal, reason=self.body(Rejection).reason)
+        return self.respond(self.get_object())

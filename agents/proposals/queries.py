@@ -1,0 +1,53 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
+from django.utils import timezone
+
+from agents.controls.models import Policy
+from agents.proposals.models import Proposal, Recipient
+from orders.segments.queries import rests_on_reverted_import
+from tenants.base.digests import digest_of
+
+STATUSES = ("pending", "approved", "rejected", "expired", "stale")
+
+
+def with_status(proposals: QuerySet[Proposal] | None = None) -> QuerySet[Any]:
+    """A proposal is stale once the policy has changed, or an import under it has been reverted."""
+    newer_policy = Policy.objects.filter(version__gt=OuterRef("policy__version"))
+    return (Proposal.objects.all() if proposals is None else proposals).annotate(  # type: ignore[no-redef]
+        status=Case(
+            When(~Q(decision=""), then=F("decision")),
+            When(expires_at__lte=timezone.now(), then=Value("expired")),
+            When(Exists(newer_policy), then=Value("stale")),
+            When(rests_on_reverted_import("snapshot__"), then=Value("stale")),
+            default=Value("pending"),
+        )
+    )
+
+
+def waiting_proposals() -> QuerySet[Proposal]:
+    return with_status(Proposal.objects.filter(decision="")).filter(status="pending")
+
+
+def compute_digest(proposal: Proposal, recipients: Sequence[tuple[int, bool]]) -> str:
+    """Covers all that an approver agrees to. `recipients` pairs each id with being held out."""
+    return digest_of(
+        {
+            "proposal": str(proposal.pk),
+            "tenant": proposal.tenant_id,
+            "store": proposal.store_id,
+            "action": proposal.action,
+            "recipients": sorted(pk for pk, held_out in recipients if not held_out),
+            "held_out": sorted(pk for pk, held_out in recipients if held_out),
+            "total_minor": proposal.total_minor,
+            "currency": proposal.currency,
+            "policy_version": proposal.policy.version,
+            "expires_at": int(proposal.expires_at.timestamp()),
+        }
+    )
+
+
+def digest_as_stored(proposal: Proposal) -> str:
+    recipients = Recipient.objects.filter(proposal=proposal)
+    return compute_digest(proposal, list(recipients.values_list("customer_id", "held_out")))

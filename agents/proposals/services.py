@@ -1,0 +1,136 @@
+import random
+from datetime import timedelta
+
+from django.utils import timezone
+
+from agents.controls.budgets import require_budget
+from agents.controls.models import Policy, Purpose
+from agents.controls.policy import current_policy
+from agents.proposals.actions import Action, ApplyTag, IssueCoupon
+from agents.proposals.models import Proposal, Recipient
+from agents.proposals.queries import compute_digest
+from orders.sales.rules import Consent
+from orders.segments.models import Snapshot
+from orders.segments.queries import members_of, rests_on_reverted_import
+from tenants.accounts.actors import Actor, Role
+from tenants.accounts.models import Store
+from tenants.audit.services import audited, record
+from tenants.base.money import format_money
+from tenants.base.refusals import Conflict, Refusal
+from tenants.database.bulk import insert_rows
+
+
+def propose_campaign(
+    *,
+    actor: Actor,
+    snapshot: Snapshot,
+    action: Action,
+    holdout_percent: int = 0,
+    expires_in: timedelta | None = None,
+) -> Proposal:
+    """`expires_in` can shorten the policy's lifetime for proposals, but never lengthen it."""
+    actor.require(Role.OPERATOR)
+    store = snapshot.store
+    with audited():
+        policy = current_policy()
+        _check_action(action, policy, store)
+        if snapshot.created_at + policy.snapshot_lifetime <= timezone.now():
+            raise Conflict("stale_snapshot", "This snapshot is too old. Take a new one.")
+        require_unretracted(snapshot)
+
+        members = members_of(snapshot)
+        if isinstance(action, IssueCoupon):
+            members = members.filter(consent=Consent.YES)
+        audience = sorted(members.values_list("pk", flat=True))
+        held_out = set(
+            random.SystemRandom().sample(audience, len(audience) * holdout_percent // 100)
+        )
+        if not audience:
+            raise Conflict(
+                "no_recipients",
+                "Nobody in this snapshot has agreed to marketing. Import your customers' consent."
+                if snapshot.count or snapshot.excluded["no_consent"]
+                else "This snapshot is empty. Widen the segment's rules.",
+            )
+        total_minor = action.cost_each_minor * (len(audience) - len(held_out))
+        require_budget(Purpose.OFFERS, store.currency, total_minor)
+
+        proposal = Proposal(
+            tenant_id=store.tenant_id,
+            store=store,
+            snapshot=snapshot,
+            policy=policy,
+            action=action.model_dump(),
+            recipients=len(audience) - len(held_out),
+            holdout_percent=holdout_percent,
+            held_out=len(held_out),
+            without_consent=snapshot.count - len(audience),
+            total_minor=total_minor,
+            currency=store.currency,
+            expires_at=timezone.now() + min(expires_in or timedelta.max, policy.proposal_lifetime),
+            proposed_by_id=actor.user_id,
+            proposed_via=actor.via,
+        )
+        recipients = [(pk, pk in held_out) for pk in audience]
+        proposal.digest = compute_digest(proposal, recipients)
+        proposal.save()
+        insert_rows(
+            Recipient,
+            ("customer_id", "held_out"),
+            recipients,
+            proposal_id=proposal.pk,
+            store_id=store.pk,
+        )
+        record(actor, "proposal.created", proposal, digest=proposal.digest, total=total_minor)
+    proposal.status = "pending"
+    return proposal
+
+
+def reject_proposal(*, actor: Actor, proposal: Proposal, reason: str) -> None:
+    """Approvers may reject any proposal. An operator may withdraw their own."""
+    is_own = actor.user_id is not None and actor.user_id == proposal.proposed_by_id
+    actor.require(Role.OPERATOR if is_own else Role.APPROVER)
+    with audited():
+        require_undecided(proposal)
+        record_decision(actor, proposal, Proposal.Decision.REJECTED, rejection_reason=reason)
+        record(actor, "proposal.rejected", proposal, digest=proposal.digest)
+
+
+def record_decision(actor: Actor, proposal: Proposal, decision: str, **more: str) -> None:
+    Proposal.objects.filter(pk=proposal.pk).update(
+        decision=decision, decided_by=actor.user_id, decided_at=timezone.now(), **more
+    )
+
+
+def require_undecided(proposal: Proposal) -> None:
+    """Reads the proposal afresh, so call it under the audit lock."""
+    proposal.refresh_from_db()
+    if proposal.decision == Proposal.Decision.APPROVED:
+        raise Conflict("already_approved", "This proposal has been approved. See its execution.")
+    if proposal.decision == Proposal.Decision.REJECTED:
+        raise Conflict("proposal_rejected", "This proposal has been rejected. Make a new one.")
+
+
+def require_unretracted(snapshot: Snapshot) -> None:
+    if Snapshot.objects.filter(rests_on_reverted_import(), pk=snapshot.pk).exists():
+        raise Conflict(
+            "stale_snapshot", "An import under this snapshot has been reverted. Take a new one."
+        )
+
+
+def _check_action(action: Action, policy: Policy, store: Store) -> None:
+    if action.kind not in store.supported_actions:
+        raise Refusal("unsupported_action", f"The connector of {store.code} cannot {action.kind}.")
+    if isinstance(action, ApplyTag):
+        if action.tag not in policy.allowed_tags:
+            allowed = ", ".join(policy.allowed_tags) or "none"
+            raise Refusal(
+                "tag_not_allowed",
+                f"The policy allows these tags: {allowed}. Use one, or ask an owner to add yours.",
+            )
+    elif action.amount_minor > (largest := policy.largest_coupon_minor.get(store.currency, 0)):
+        raise Refusal(
+            "amount_over_limit",
+            f"The policy allows coupons of up to {format_money(largest, store.currency)}. "
+            "Lower the amount, or ask an owner to raise the limit.",
+        )

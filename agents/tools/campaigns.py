@@ -1,0 +1,130 @@
+"""The campaign tools. They return counts and references, never people."""
+
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from agents.harness.admission import Tool
+from agents.harness.types import Effect, Ending
+from agents.ledger.models import Execution
+from agents.proposals.actions import Action, HoldoutPercent
+from agents.proposals.models import Proposal
+from agents.proposals.queries import with_status
+from agents.proposals.services import propose_campaign
+from agents.tools.base import make_tool
+from orders.imports.queries import import_is_running
+from orders.metrics.queries import DEFAULT_WINDOW_DAYS, repeat_rate
+from orders.segments.models import Snapshot
+from orders.segments.rules import describe, parse_rules
+from orders.segments.services import create_segment, take_snapshot
+from tenants.accounts.actors import Actor
+from tenants.accounts.queries import store_by_code
+from tenants.base.money import format_money
+from tenants.base.shapes import Day, Name, Sentence, Shape
+
+
+class MetricArguments(Shape):
+    store: Name
+    as_of: Day | None = None
+    window_days: int = DEFAULT_WINDOW_DAYS
+
+
+class SegmentArguments(Shape):
+    store: Name
+    rules: dict[str, Any]
+    as_of: Day | None = None
+    limit: Annotated[int, Field(ge=1, le=10**9)] | None = None
+
+
+class CampaignArguments(Shape):
+    snapshot: Name
+    action: Action
+    holdout_percent: HoldoutPercent = 0
+
+
+class StatusArguments(Shape):
+    proposal: Name
+
+
+class AbstainArguments(Shape):
+    reason: Sentence
+
+
+@dataclass(frozen=True)
+class CampaignTools:
+    actor: Actor
+
+    def all(self) -> list[Tool]:
+        return [
+            make_tool(self.read_metric, MetricArguments, Effect.READ),
+            make_tool(self.build_segment, SegmentArguments, Effect.SNAPSHOT),
+            make_tool(self.propose_campaign, CampaignArguments, Effect.PROPOSE),
+            make_tool(self.query_status, StatusArguments, Effect.READ),
+            make_tool(self.abstain, AbstainArguments, Effect.READ, ends_as=Ending.ABSTAINED),
+        ]
+
+    def read_metric(self, arguments: MetricArguments) -> dict[str, Any]:
+        """A store's repeat rate, with its definition and denominator."""
+        store = store_by_code(arguments.store)
+        rate = repeat_rate(store, arguments.as_of, arguments.window_days)
+        return {
+            **asdict(rate),
+            "as_of": str(rate.as_of),
+            "data_runs_to": rate.data_runs_to and str(rate.data_runs_to),
+            "import_running": import_is_running(store),
+        }
+
+    def build_segment(self, arguments: SegmentArguments) -> dict[str, Any]:
+        """Freezes the consenting customers who meet some rules, and counts who is left out."""
+        store = store_by_code(arguments.store)
+        description = describe(parse_rules(arguments.rules), store.currency)
+        name = (description[0].upper() + description[1:])[:100]
+        segment = create_segment(actor=self.actor, store=store, name=name, rules=arguments.rules)
+        snapshot = take_snapshot(
+            actor=self.actor, segment=segment, as_of=arguments.as_of, limit=arguments.limit
+        )
+        return {
+            "snapshot": str(snapshot.pk),
+            "rules": description,
+            "as_of": str(snapshot.as_of),
+            "count": snapshot.count,
+            "total_eligible": snapshot.total_eligible,
+            "truncated": snapshot.truncated,
+            "excluded": snapshot.excluded,
+        }
+
+    def propose_campaign(self, arguments: CampaignArguments) -> dict[str, Any]:
+        """Proposes a coupon or a tag for a snapshot. Nothing happens until a person approves."""
+        proposal = propose_campaign(
+            actor=self.actor,
+            snapshot=Snapshot.objects.find(arguments.snapshot),
+            action=arguments.action,
+            holdout_percent=arguments.holdout_percent,
+        )
+        return _summary(proposal)
+
+    def query_status(self, arguments: StatusArguments) -> dict[str, Any]:
+        """What has become of a proposal."""
+        found = Proposal.objects.find(arguments.proposal)
+        execution = Execution.objects.filter(proposal=found).first()
+        return {
+            **_summary(with_status().get(pk=found.pk)),
+            "execution": execution and {"status": execution.status, "counts": execution.counts},
+        }
+
+    def abstain(self, arguments: AbstainArguments) -> dict[str, Any]:
+        """Ends the run without an answer, and says why."""
+        return {"text": arguments.reason}
+
+
+def _summary(proposal: Proposal) -> dict[str, Any]:
+    return {
+        "proposal": str(proposal.pk),
+        "status": proposal.status,
+        "action": proposal.parsed_action.describe(proposal.currency),
+        "recipients": proposal.recipients,
+        "total_minor": proposal.total_minor,
+        "currency": proposal.currency,
+        "total": format_money(proposal.total_minor, proposal.currency),
+    }

@@ -1,0 +1,22 @@
+from django.urls import path
+from rest_framework.routers import SimpleRouter
+
+from agents.controls.api import BudgetApi, PolicyApi, WriteStopApi
+from agents.execution.api import ExecutionApi, KeyedRequestApi
+from agents.proposals.api import ProposalApi
+from agents.runs.api import RunApi
+
+router = SimpleRouter()
+router.register("proposals", ProposalApi)
+router.register("executions", ExecutionApi)
+router.register("runs", RunApi)
+
+_READ_AND_REPLACE = {"get": "retrieve", "put": "update"}
+
+urlpatterns = [
+    *router.urls,
+    path("requests/<path:key>/", KeyedRequestApi.as_view({"get": "retrieve"}), name="request"),
+    path("budgets/", BudgetApi.as_view(dict(_READ_AND_REPLACE)), name="budgets"),
+    path("policy/", PolicyApi.as_view(dict(_READ_AND_REPLACE)), name="policy"),
+    path("write-stop/", WriteStopApi.as_view(dict(_READ_AND_REPLACE)), name="write-stop"),
+]

@@ -1,0 +1,5 @@
+import orders.imports.admin
+import orders.imports.quarantine_admin
+import orders.metrics.admin
+import orders.sales.admin
+import orders.segments.admin  # noqa: F401

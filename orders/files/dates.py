@@ -1,0 +1,223 @@
+"""Dates. Whether 03/04 is March or April is decided from a whole column, never cell by cell."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+
+from orders.files.cells import NOTHING, BadCell, clean, quoted, squash
+from tenants.base.refusals import Refusal
+
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+
+_MONTH_NAMES = (
+    "january januar janvier janv enero ene gennaio gen januari janeiro",
+    "february februar fevrier fevr febrero febbraio februari fevereiro fev",
+    "march marz mrz mars marzo maart mrt marco",
+    "april avril avr abril abr aprile",
+    "may mai mayo maggio mag mei maio",
+    "june juni juin junio giugno giu junho",
+    "july juli juillet juil julio luglio lug julho",
+    "august aout agosto ago augustus",
+    "september sept septembre septiembre settembre set setembro",
+    "october oktober okt octobre octubre ottobre ott outubro out",
+    "november novembre noviembre novembro",
+    "december dezember dez decembre diciembre dic dicembre dezembro",
+)
+_MONTHS = {
+    name: number
+    for number, names in enumerate(_MONTH_NAMES, 1)
+    for name in (names[:3], *names.split())
+}
+_ZONE_HOURS = {
+    **{"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9},
+    **{"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7},
+    **{"aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13},
+}
+
+_TIME = re.compile(
+    r"(?:^|(?<=\d)t|[\s,_]+(?:at\s+|-\s+)?)(?P<hour>\d{1,2})"
+    r"(?:[:h](?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?|(?=\s*[ap]\.?m))"
+    r"\s*(?:(?P<half>[ap])\.?m\.?)?"
+    r"\s*(?P<zone>z|[a-z]{3,4})?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
+    r"(?:\s*(?:\(.*\)|utc))?(?P<year>\s\d{4})?$"
+)
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/. ](\d\d?)[-/. ](\d\d?)\.?")
+_NUMERIC = re.compile(r"(\d\d?)[-/. ] ?(\d\d?)[-/. ] ?(\d{4}|\d\d)(?!\d)\.?")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[t _-]?(\d\d)(\d\d)(\d\d)?(z)?|\.0+)?")
+_NUMBER = re.compile(r"(\d{5}|\d{10}|\d{13})(?:[.,](\d+))?")
+_WORD_OR_NUMBER = re.compile(r"(\d+)(?:st|nd|rd|th|er)?|([^\W\d_]+)")
+_EXCEL_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
+_EXCEL_DAYS = range(25569, 73051)  # 1970 to 2099
+
+
+@dataclass(frozen=True)
+class DateStyle:
+    order: str | None = None
+    # Excel day numbers and Unix times. A stray number in a column of dates is an error instead.
+    numbers: bool = False
+
+    def read(self, cell: str) -> datetime | None:
+        """None for a blank. The result is naive when the cell gives no offset."""
+        if len(cell) in (10, 19, 20, 25) and cell[4] == cell[7] == "-" and "19" <= cell < "21":
+            try:
+                return datetime.fromisoformat(cell)
+            except ValueError:
+                pass
+        text = " ".join(clean(cell).lower().split())
+        if text in NOTHING or text.startswith("0000-00-00"):
+            return None
+        try:
+            moment = self._read(text)
+            if 1900 <= moment.year < 2100:
+                return moment
+        except (ValueError, OverflowError, KeyError):
+            pass
+        raise BadCell("invalid_date", f"{quoted(cell)} is not a date. Write it like 2026-07-31.")
+
+    def _read(self, text: str) -> datetime:
+        if match := _COMPACT.fullmatch(text):
+            year, month, day, hour, minute, second = (int(n or 0) for n in match.groups()[:6])
+            zone = UTC if match[7] else None
+            return datetime(year, month, day, hour, minute, second, tzinfo=zone)
+        if self.numbers and (match := _NUMBER.fullmatch(text)):
+            return _from_number(match[1], match[2] or "0")
+        clock = time()
+        if match := _TIME.search(text):
+            clock, text = _clock(match), text[: match.start()] + (match["year"] or "")
+        return datetime.combine(self._day(_WEEKDAY.sub("", text)), clock)
+
+    def _day(self, text: str) -> date:
+        if match := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
+            return date(*map(int, match.groups()[:3]))
+        if match := _NUMERIC.fullmatch(text):
+            if self.order is None and int(match[1]) != int(match[2]):
+                raise ValueError("The column has no settled order.")
+            return _numeric_day(match.groups(), self.order or "dmy")
+        return _named_day(text)
+
+
+def read_time(cell: str) -> time | None:
+    """For files that keep the time of day in a column of its own."""
+    text = " ".join(clean(cell).lower().split())
+    if text in NOTHING:
+        return None
+    try:
+        if match := _TIME.fullmatch(text):
+            return _clock(match)
+        if re.fullmatch(r"0([.,]\d+)?", text):
+            return _from_number(str(_EXCEL_DAYS.start), text[2:] or "0").time()
+    except (ValueError, KeyError):
+        pass
+    raise BadCell("invalid_date", f"{quoted(cell)} is not a time. Write it like 14:30.")
+
+
+def _clock(match: re.Match[str]) -> time:
+    hour = int(match["hour"])
+    if match["half"]:
+        if hour > 12 and match["half"] == "a":
+            raise ValueError("A morning hour is at most 12.")
+        hour = hour % 12 + (12 if match["half"] == "p" else 0)
+    zone: tzinfo | None = None
+    if match["sign"]:
+        offset = timedelta(hours=int(match["hours"]), minutes=int(match["minutes"] or 0))
+        zone = timezone(-offset if match["sign"] == "-" else offset)
+    elif match["zone"]:
+        zone = timezone(timedelta(hours=_ZONE_HOURS[match["zone"]]))
+    microseconds = int((match["fraction"] or "")[:6].ljust(6, "0"))
+    return time(hour, int(match["minute"] or 0), int(match["second"] or 0), microseconds, zone)
+
+
+def _from_number(whole: str, fraction: str) -> datetime:
+    if len(whole) >= 10:
+        return datetime.fromtimestamp(int(whole[:10]), UTC)
+    if int(whole) not in _EXCEL_DAYS:
+        raise ValueError("Not a day that Excel would have written.")
+    return _EXCEL_EPOCH + timedelta(int(whole), round(float(f"0.{fraction}") * 86400))
+
+
+def _full_year(digits: str) -> int:
+    if len(digits) not in (2, 4):
+        raise ValueError("A year has two digits or four.")
+    year = int(digits)
+    return year if len(digits) == 4 else year + (2000 if year < 70 else 1900)
+
+
+def _numeric_day(parts: tuple[str, ...], order: str) -> date:
+    named = dict(zip(order, parts, strict=True))
+    return date(_full_year(named["y"]), int(named["m"]), int(named["d"]))
+
+
+def _named_day(text: str) -> date:
+    tokens = [token for token in _WORD_OR_NUMBER.findall(text) if token[1] not in ("of", "de")]
+    (month,) = (_MONTHS[squash(word)] for _, word in tokens if word)
+    first, last = (number for number, _ in tokens if number)
+    day, year = (last, first) if len(first) == 4 else (first, last)
+    return date(_full_year(year), month, int(day))
+
+
+@dataclass
+class DateSurvey:
+    """Gathers what a column shows about how its dates are written."""
+
+    column: str
+    cells: int = 0
+    numbers: int = 0
+    numeric: set[tuple[str, ...]] = field(default_factory=set)
+
+    def add(self, cells: Iterable[str]) -> None:
+        for cell in cells:
+            if cell[4:5] == "-" and cell[:4].isdigit():
+                self.cells += 1
+            elif (text := clean(cell).lower()) not in NOTHING:
+                self.cells += 1
+                if match := _NUMERIC.match(_WEEKDAY.sub("", text)):
+                    self.numeric.add(match.groups())
+                elif _NUMBER.fullmatch(text):
+                    self.numbers += 1
+
+    def readings(self, order: str) -> dict[tuple[str, ...], date]:
+        days = {}
+        for parts in self.numeric:
+            try:
+                days[parts] = _numeric_day(parts, order)
+            except ValueError:
+                continue
+        return days
+
+    def proven_orders(self) -> set[str]:
+        """The orders that some date in the column can only be read in."""
+        dmy, mdy = self.readings("dmy").keys(), self.readings("mdy").keys()
+        return {order for order, only in (("dmy", dmy - mdy), ("mdy", mdy - dmy)) if only}
+
+    def style(self, *, told: str | None, elsewhere: set[str], usual: str | None) -> DateStyle:
+        """`elsewhere` is what the file's other date columns prove; `usual` is a preset's habit."""
+        numbers = self.numbers * 2 >= self.cells > 0
+        if told or not self.numeric:
+            return DateStyle(told, numbers)
+        orders = self.proven_orders() or elsewhere or ({usual} if usual else set())
+        if len(orders) > 1:
+            raise self._ambiguous("has dates with the day first and others with the month first")
+        unclear = [parts for parts in self.readings("dmy") if int(parts[0]) != int(parts[1])]
+        if unclear and not orders:
+            example = "/".join(min(unclear))
+            raise self._ambiguous(f"could have the day or the month first, as in {example}")
+        order = next(iter(orders), None)
+        if self._year_may_be_first(order or "dmy"):
+            raise self._ambiguous("could start with a two-digit year", "dmy, mdy or ymd")
+        return DateStyle(order, numbers)
+
+    def _year_may_be_first(self, order: str) -> bool:
+        """26/07/02 and 26/07/20 are more likely one month than eighteen years."""
+        as_ymd, as_order = self.readings("ymd").values(), self.readings(order).values()
+        if not as_order or len(as_ymd) < len(as_order):
+            return False
+        span = (max(as_order) - min(as_order)).days
+        return span > 365 and span > 4 * (max(as_ymd) - min(as_ymd)).days
+
+    def _ambiguous(self, why: str, choices: str = "dmy or mdy") -> Refusal:
+        return Refusal(
+            "ambiguous_dates",
+            f"The column “{self.column}” {why}. Say which with --date-order {choices}.",
+        )

@@ -1,0 +1,81 @@
+"""JSON Lines, or one JSON array of objects. Nested objects become `parent.child` columns."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from orders.files import limits
+from orders.files.records import Layout, Malformed, Record
+from orders.files.text import Text
+
+# Numbers stay as written, so that no float comes between the file and an amount.
+_decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
+
+
+def json_layouts(text: Text) -> list[Layout]:
+    with text.lines() as stream:
+        start = "".join(stream.read(1000).split())
+    if not start.startswith(('{"', '[{"')):
+        return []
+    is_array = start[0] == "["
+    columns: dict[str, None] = {}
+    for _, item in _objects(text, is_array):
+        if isinstance(item, dict):
+            columns.update(dict.fromkeys(item))
+            limits.check_columns(len(columns))
+    if not columns:
+        raise limits.unreadable("The file looks like JSON, but no line of it is a whole object.")
+    records = partial(_records, text, is_array, list(columns))
+    return [Layout(records, {"format": "json"}, has_native_numbers=True)]
+
+
+def _records(text: Text, is_array: bool, columns: list[str]) -> Iterator[Record]:
+    yield 0, columns
+    for number, item in _objects(text, is_array):
+        if isinstance(item, dict):
+            yield number, [item.get(column, "") for column in columns]
+        else:
+            yield number, Malformed([item], "This is not a JSON object.") if item else []
+
+
+def _objects(text: Text, is_array: bool) -> Iterator[tuple[int, dict[str, str] | str]]:
+    """Each object, flattened, or the text that stood where one should."""
+    with text.lines() as stream:
+        if is_array:
+            for number, item in enumerate(_array(stream.read(limits.MAX_JSON_ARRAY_BYTES + 1)), 1):
+                yield number, _flatten(item) if isinstance(item, dict) else json.dumps(item)
+            return
+        for number, line in enumerate(stream, 1):
+            try:
+                item = _decode(line)
+                yield number, _flatten(item) if isinstance(item, dict) else line.strip()
+            except (ValueError, RecursionError):
+                yield number, line.strip()
+
+
+def _array(document: str) -> list[Any]:
+    if len(document) > limits.MAX_JSON_ARRAY_BYTES:
+        raise limits.too_large("This JSON array is too large", "Write one object a line instead.")
+    try:
+        return list(_decode(document))
+    except (ValueError, RecursionError) as error:
+        raise limits.unreadable(f"The JSON is damaged: {error}. Export it again.") from None
+
+
+def _flatten(item: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    cells: dict[str, str] = {}
+    for key, value in item.items():
+        name = _storable(prefix + key)
+        if isinstance(value, dict):
+            cells.update(_flatten(value, f"{name}."))
+        elif isinstance(value, str):
+            cells[name] = _storable(value)
+        else:
+            cells[name] = "" if value is None else json.dumps(value)
+    return cells
+
+
+def _storable(text: str) -> str:
+    """JSON can spell a NUL or half of a surrogate pair, and no database can store them."""
+    return text if text.isprintable() else text.replace("\0", "").encode(errors="replace").decode()

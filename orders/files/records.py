@@ -1,0 +1,24 @@
+"""What every format is read into: numbered rows of text cells."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+Record = tuple[int, list[str]]  # the line that the row starts on, and its cells
+
+
+class Malformed(list[str]):
+    """Cells that cannot be trusted to stand under the right headers."""
+
+    def __init__(self, cells: list[str], problem: str) -> None:
+        super().__init__(cells)
+        self.problem = problem
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One way to read a file. There may be several; the table picks the one that fits best."""
+
+    records: Callable[[], Iterator[Record]]
+    detected: dict[str, str] = field(default_factory=dict)
+    # Workbooks and JSON hold real numbers, which are always written with a decimal point.
+    has_native_numbers: bool = False

@@ -1,0 +1,101 @@
+"""Turns bytes into lines: the BOM, then strict UTF-8, then cp1252.
+
+Encoding detectors misread small cp1252 files, so none is used.
+"""
+
+import codecs
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO
+
+from orders.files import limits
+from orders.files.containers import Content, refusing_damage
+
+_BOMS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_MIXED = "utf-8 with cp1252"
+_BLOCK = limits.MAX_ROW_BYTES
+
+
+def _as_windows_would(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    byte = error.object[error.start : error.start + 1]
+    return byte.decode("cp1252", "ignore") or byte.decode("latin-1"), error.start + 1
+
+
+codecs.register_error("counterfoil.cp1252", _as_windows_would)
+
+
+@dataclass(frozen=True)
+class Text:
+    content: Content
+    encoding: str
+    size: int
+
+    @contextmanager
+    def lines(self) -> Iterator[IO[str]]:
+        codec = "utf-8-sig" if self.encoding.startswith("utf-8") else self.encoding
+        with self.content.open() as stream:
+            yield io.TextIOWrapper(stream, codec, errors="counterfoil.cp1252", newline=None)
+
+
+def decode(content: Content) -> Text:
+    """Reads the whole content once, so that damage and excess are refused before any row is."""
+    with refusing_damage(), content.open() as stream:
+        block = stream.read(_BLOCK)
+        wide = _wide_encoding(block)
+        decoder = codecs.getincrementaldecoder(wide or "utf-8")("strict" if wide else "replace")
+        size = invalid = accented = line_length = 0
+        has_nul = False
+        while True:
+            size += len(block)
+            limits.check_unpacked_size(size, content.packed_size)
+            try:
+                text = decoder.decode(block, final=not block)
+            except UnicodeError:
+                raise limits.unreadable(
+                    f"The file starts as {wide} text but is damaged. Export it again."
+                ) from None
+            line_length = _check_line_length(text, line_length)
+            has_nul = has_nul or "\0" in text
+            if not wide and not text.isascii():
+                invalid += text.count("\ufffd") - block.count("\ufffd".encode())
+                accented += len(text) - len(text.encode("ascii", "ignore"))
+            if not block:
+                break
+            block = stream.read(_BLOCK)
+    if has_nul:
+        raise limits.unreadable("This is not a text file. Export the table as CSV or xlsx.")
+    if wide or invalid <= 0:
+        return Text(content, wide or "utf-8", size)
+    # Files get joined. Reading all of one as cp1252 would garble its UTF-8 part.
+    return Text(content, _MIXED if (accented - invalid) * 10 >= invalid else "cp1252", size)
+
+
+def _wide_encoding(start: bytes) -> str | None:
+    for bom, encoding in _BOMS.items():
+        if start.startswith(bom):
+            return encoding
+    even, odd = start[:400:2], start[1:400:2]
+    if odd.count(0) > len(odd) / 2 > even.count(0):
+        return "utf-16-le"
+    if even.count(0) > len(even) / 2 > odd.count(0):
+        return "utf-16-be"
+    return None
+
+
+def _check_line_length(text: str, carried: int) -> int:
+    """Returns the length of the line that is still open at the end of `text`."""
+    ends = [at for at in (text.find("\n"), text.find("\r")) if at >= 0]
+    if carried + min(ends, default=len(text)) > limits.MAX_ROW_BYTES:
+        raise limits.too_large(
+            f"A line is longer than {limits.MAX_ROW_BYTES:,} characters",
+            "Check that the file has one row a line.",
+        )
+    return len(text) - 1 - max(text.rfind("\n"), text.rfind("\r")) if ends else carried + len(text)

@@ -1,0 +1,234 @@
+import json
+from dataclasses import asdict
+from typing import Annotated, Any
+from uuid import UUID
+
+from django.http import FileResponse
+from drf_spectacular.utils import extend_schema, inline_serializer
+from pydantic import Field, StringConstraints, ValidationError
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from orders.imports import quarantine, revert, services
+from orders.imports.exports import quarantined_rows_csv
+from orders.imports.models import Import, Kind, QuarantinedRow
+from orders.imports.reading.conventions import Options
+from orders.imports.reading.mapping import parse_pairs
+from tenants.accounts.actors import Role
+from tenants.accounts.queries import store_by_code
+from tenants.base.refusals import invalid, invalid_shape
+from tenants.base.shapes import Name, Sentence, Shape
+from tenants.web.api import RecordSerializer, StoreFilter, TenantApi, csv_download
+
+Cell = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
+
+
+class UploadSerializer(serializers.Serializer[Any]):
+    file = serializers.FileField(allow_empty_file=True)
+    kind = serializers.ChoiceField(Kind.values, default=Kind.ORDERS.value)
+    store = serializers.CharField(required=False)
+    map = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="FIELD=COLUMN, or a JSON object"
+    )
+    date_order = serializers.ChoiceField(["dmy", "mdy", "ymd"], required=False)
+    decimal_mark = serializers.ChoiceField([".", ","], required=False)
+
+
+class Correction(Shape):
+    values: dict[str, Cell] = {}
+
+
+class Replacement(Shape):
+    column: Sentence
+    old: Cell
+    new: Cell
+
+
+class ByReason(Shape):
+    reason: Name | None = None
+
+
+class QuarantineFilter(StoreFilter):
+    source: Annotated[UUID | None, Field(alias="import")] = None
+    status: Name | None = None
+    reason: Name | None = None
+
+
+class ImportSerializer(RecordSerializer):
+    file = serializers.CharField(source="file_name")
+    rows = serializers.IntegerField()
+    quarantined = serializers.IntegerField()
+    reasons = serializers.DictField(child=serializers.IntegerField())
+    totals_minor = serializers.DictField(child=serializers.IntegerField())
+
+    class Meta:
+        model = Import
+        fields = (
+            *("id", "status", "kind", "file", "store", "rows", "accepted", "updated", "duplicates"),
+            *("quarantined", "reasons", "orders_created", "customers_created", "totals_minor"),
+            *("rows_in_file", "skipped", "detected", "code", "detail", "created_at", "finished_at"),
+        )
+
+
+class QuarantinedRowSerializer(RecordSerializer):
+    line = serializers.IntegerField(source="line_number")
+    raw = serializers.SerializerMethodField()
+    corrected = serializers.SerializerMethodField()
+
+    class Meta:
+        model = QuarantinedRow
+        fields = ("id", "store", "line", "status", "reason", "detail", "raw", "corrected")
+
+    def get_fields(self) -> dict[str, Any]:
+        return {**super().get_fields(), "import": serializers.CharField(source="source_id")}
+
+    def get_raw(self, row: QuarantinedRow) -> dict[str, str]:
+        return dict(zip(row.header, row.cells, strict=True))
+
+    def get_corrected(self, row: QuarantinedRow) -> dict[str, str] | None:
+        return dict(zip(row.header, row.corrected, strict=True)) if row.corrected else None
+
+
+RevertPreviewSerializer = inline_serializer(
+    "RevertPreview",
+    {
+        name: serializers.ListField(child=serializers.CharField())
+        if name == "import_again"
+        else serializers.IntegerField()
+        for name in revert.RevertPreview.__dataclass_fields__
+    },
+)
+
+
+class ImportApi(ListModelMixin, RetrieveModelMixin, TenantApi):
+    """Imports and their reports."""
+
+    queryset = Import.objects.select_related("store")
+    serializer_class = ImportSerializer
+    query_shapes = {"list": StoreFilter}
+
+    def get_parsers(self) -> list[Any]:
+        is_upload = getattr(self, "action_map", {}).get("post") == "create"
+        return [MultiPartParser()] if is_upload else super().get_parsers()
+
+    @extend_schema(request=UploadSerializer, responses={202: ImportSerializer})
+    def create(self, request: Request) -> Response:
+        """Uploads a file, which a worker then imports."""
+        self.actor.require(Role.OPERATOR)
+        form = UploadSerializer(data=request.data)
+        if unknown := sorted(set(request.data) - form.fields.keys()):
+            raise invalid(f"{unknown[0]}: there is no such field. Use {', '.join(form.fields)}.")
+        if not form.is_valid():
+            raise invalid(" ".join(f"{name}: {_first(why)}" for name, why in form.errors.items()))
+        given = form.validated_data
+        source = services.upload(
+            actor=self.actor,
+            kind=given["kind"],
+            file=given["file"],
+            name=given["file"].name,
+            store=store_by_code(given["store"]) if "store" in given else None,
+            options=_options(given),
+        )
+        services.start_import(actor=self.actor, source=source)
+        return self.respond(source, 202)
+
+    @extend_schema(methods=["GET"], responses=RevertPreviewSerializer)
+    @extend_schema(methods=["POST"], request=None, responses={202: ImportSerializer})
+    @action(detail=True, methods=["get", "post"])
+    def revert(self, request: Request, pk: str) -> Response:
+        """GET previews what reverting would do. POST has a worker do it."""
+        source = self.get_object()
+        if request.method != "POST":
+            return Response(asdict(revert.preview_revert(source)))
+        self.body(Shape)
+        revert.revert_import(actor=self.actor, source=source)
+        return self.respond(source, 202)
+
+    @extend_schema(responses={(200, "text/csv"): str})
+    @action(detail=True)
+    def quarantined(self, request: Request, pk: str) -> FileResponse:
+        """The rows that are still in quarantine, with their reasons."""
+        file = quarantined_rows_csv(actor=self.actor, source=self.get_object())
+        return csv_download(file, "quarantined-rows.csv")
+
+    @extend_schema(request=Replacement)
+    @action(detail=True, methods=["post"])
+    def replace(self, request: Request, pk: str) -> Response:
+        """Replaces one value of a column in every quarantined row, and replays those rows."""
+        source, change = self.get_object(), self.body(Replacement)
+        rows = quarantine.replace_value(actor=self.actor, source=source, **change.model_dump())
+        quarantine.replay_rows(actor=self.actor, rows=rows)
+        return self.respond(self.get_object())
+
+    @extend_schema(request=ByReason)
+    @action(detail=True, methods=["post"])
+    def replay(self, request: Request, pk: str) -> Response:
+        """Replays the quarantined rows: all of them, or those with one reason."""
+        quarantine.replay_rows(actor=self.actor, rows=self._chosen_rows())
+        return self.respond(self.get_object())
+
+    @extend_schema(request=ByReason)
+    @action(detail=True, methods=["post"])
+    def dismiss(self, request: Request, pk: str) -> Response:
+        """Dismisses the quarantined rows: all of them, or those with one reason."""
+        quarantine.dismiss_rows(actor=self.actor, rows=self._chosen_rows())
+        return self.respond(self.get_object())
+
+    def _chosen_rows(self) -> quarantine.Rows:
+        rows = QuarantinedRow.objects.filter(source=self.get_object())
+        return rows.filter(**self.body(ByReason).model_dump(exclude_none=True))
+
+
+class QuarantineApi(ListModelMixin, RetrieveModelMixin, TenantApi):
+    """Rows that could not be imported, each as it came."""
+
+    queryset = QuarantinedRow.objects.select_related("store", "source")
+    serializer_class = QuarantinedRowSerializer
+    query_shapes = {"list": QuarantineFilter}
+
+    @extend_schema(request=Correction)
+    @action(detail=True, methods=["post"])
+    def fix(self, request: Request, pk: str) -> Response:
+        """Saves corrected cells, by column name, without replaying the row."""
+        row = self.get_object()
+        quarantine.correct_row(actor=self.actor, row=row, values=self.body(Correction).values)
+        return self.respond(row)
+
+    @extend_schema(request=Correction)
+    @action(detail=True, methods=["post"])
+    def replay(self, request: Request, pk: str) -> Response:
+        """Tries the row again, with any corrections. If it is still bad, it stays `open`."""
+        row = self.get_object()
+        if values := self.body(Correction).values:
+            quarantine.correct_row(actor=self.actor, row=row, values=values)
+        quarantine.replay_rows(actor=self.actor, rows=quarantine.require_open(row))
+        return self.respond(self.get_object())
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def dismiss(self, request: Request, pk: str) -> Response:
+        quarantine.dismiss_rows(actor=self.actor, rows=quarantine.require_open(self.get_object()))
+        return self.respond(self.get_object())
+
+
+def _first(errors: Any) -> str:
+    return _first(next(iter(errors.values()))) if isinstance(errors, dict) else str(errors[0])
+
+
+def _options(given: dict[str, Any]) -> Options:
+    pairs = given.get("map", [])
+    try:
+        is_json = len(pairs) == 1 and pairs[0].startswith("{")
+        return Options(
+            map=json.loads(pairs[0]) if is_json else parse_pairs(pairs),
+            date_order=given.get("date_order"),
+            decimal_mark=given.get("decimal_mark"),
+        )
+    except ValidationError as error:
+        raise invalid_shape(error) from None
+    except ValueError:
+        raise invalid("map: this is not valid JSON.") from None

@@ -1,0 +1,119 @@
+from typing import Any
+
+from django import forms
+
+from orders.imports.models import Kind, QuarantinedRow
+from orders.imports.preview import Preview
+from orders.imports.reading import vocabulary
+from orders.imports.reading.conventions import Options
+from tenants.accounts.models import Store
+from tenants.web.forms import StoreField
+
+_FIELD_PREFIX = "map-"
+_ALWAYS_SHOWN = {
+    Kind.ORDERS: {"order_id", "placed_at", "total", "status", "customer_id", "email", "consent"},
+    Kind.CUSTOMERS: {"customer_id", "email", "phone", "name", "consent", "consent_at"},
+    Kind.PRODUCTS: {"sku", "product", "price", "stock"},
+}
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(help_text="CSV, TSV, xlsx or JSON Lines, just as your shop exported it.")
+    kind = forms.ChoiceField(
+        label="It holds", choices=Kind.choices, initial=Kind.ORDERS, widget=forms.RadioSelect
+    )
+    store = StoreField(required=False, empty_label="The file has a store column")
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if Store.objects.count() == 1:
+            del self.fields["store"]
+
+
+class MappingForm(forms.Form):
+    date_order = forms.ChoiceField(
+        label="Dates",
+        required=False,
+        choices=[
+            ("", "Work it out from the file"),
+            ("dmy", "Day first: 31/07/2026"),
+            ("mdy", "Month first: 07/31/2026"),
+            ("ymd", "Year first: 26/07/31"),
+        ],
+    )
+    decimal_mark = forms.ChoiceField(
+        label="Amounts",
+        required=False,
+        choices=[
+            ("", "Work it out from the file"),
+            (".", "Decimal point: 1,234.50"),
+            (",", "Decimal comma: 1.234,50"),
+        ],
+    )
+    store = StoreField(required=False, empty_label="The file has a store column")
+    remember = forms.BooleanField(
+        label="Use these choices for files with the same headers", required=False
+    )
+
+    def __init__(self, kind: str, found: Preview, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.guessed = found.columns
+        self._prominent = _ALWAYS_SHOWN[Kind(kind)] | found.columns.keys()
+        choices = [("", "Not in this file"), *((name, name) for name in found.header)]
+        for name in vocabulary.synonyms(kind):
+            self.fields[_FIELD_PREFIX + name] = forms.ChoiceField(
+                label=name.replace("_", " ").capitalize().replace("Sku", "SKU"),
+                choices=choices,
+                required=False,
+                initial=found.columns.get(name, ""),
+            )
+
+    def main_columns(self) -> list[forms.BoundField]:
+        return [field for name, field in self._columns().items() if name in self._prominent]
+
+    def other_columns(self) -> list[forms.BoundField]:
+        return [field for name, field in self._columns().items() if name not in self._prominent]
+
+    def options(self, so_far: Options) -> Options:
+        """Only what the user has changed is recorded, so the rest is still worked out."""
+        chosen = {name: self.cleaned_data[field.name] for name, field in self._columns().items()}
+        changed = {n: column for n, column in chosen.items() if column != self.guessed.get(n, "")}
+        return Options(
+            map={**so_far.map, **changed},
+            date_order=self.cleaned_data["date_order"] or None,
+            decimal_mark=self.cleaned_data["decimal_mark"] or None,
+        )
+
+    def _columns(self) -> dict[str, forms.BoundField]:
+        prefixed = (field for field in self if field.name.startswith(_FIELD_PREFIX))
+        return {field.name.removeprefix(_FIELD_PREFIX): field for field in prefixed}
+
+
+class RowForm(forms.Form):
+    """One box for each cell that the import reads."""
+
+    def __init__(self, row: QuarantinedRow, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        used = set((row.source.reading or {})["columns"].values())
+        for at, (name, cell) in enumerate(zip(row.header, row.current_cells, strict=True)):
+            # When cells have slipped sideways, any of them may need moving.
+            if at in used or row.reason == "malformed_row":
+                field = forms.CharField(label=name, initial=cell, required=False, strip=False)
+                if row.detail.startswith(f"{name}: "):
+                    field.widget.attrs["class"] = "cf-suspect"
+                self.fields[f"cell-{at}"] = field
+
+    def values(self) -> dict[str, str]:
+        return {str(self.fields[name].label): self.cleaned_data[name] for name in self.changed_data}
+
+
+class ReplaceForm(forms.Form):
+    column = forms.ChoiceField(label="In the column")
+    old = forms.CharField(
+        label="Where it says", required=False, help_text="Leave blank for blank cells."
+    )
+    new = forms.CharField(label="It means", required=False)
+
+    def __init__(self, header: list[str], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.fields["column"].choices = [(name, name) for name in header]  # type: ignore[attr-defined]

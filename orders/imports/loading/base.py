@@ -1,0 +1,101 @@
+"""What the loaders of orders, customers and products have in common."""
+
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from orders.files.cells import BadCell
+from orders.files.records import Record
+from orders.imports.reading.conventions import Reading
+from orders.imports.reading.rows import RowReader, Stores
+from tenants.accounts.models import Store
+
+Group = tuple[str, list[Record]]
+
+
+class Rejected(NamedTuple):
+    line_number: int
+    cells: list[str]
+    reason: str
+    detail: str
+    group: int  # the first line of the rows that stand or fall together
+    store_id: int | None
+
+
+@dataclass
+class Tally:
+    """What became of some rows. Each is counted exactly once."""
+
+    accepted: int = 0
+    updated: int = 0
+    duplicates: int = 0
+    rejected: list[Rejected] = field(default_factory=list)
+    orders_created: int = 0
+    customers_created: int = 0
+    totals_minor: Counter[str] = field(default_factory=Counter)
+    store_ids: set[int] = field(default_factory=set)
+
+    @property
+    def rows(self) -> int:
+        return self.accepted + self.updated + self.duplicates + len(self.rejected)
+
+
+@dataclass
+class Batch:
+    """Rows that have been read, which needs no lock, and wait to be loaded, which does."""
+
+    tally: Tally = field(default_factory=Tally)
+    by_store: defaultdict[Store, list[Any]] = field(default_factory=lambda: defaultdict(list))
+
+
+class Loader(ABC):
+    # True when a row's group depends on its values, so that the file must be surveyed first.
+    keys_need_conventions = False
+
+    def __init__(
+        self, reading: Reading, stores: Stores, import_id: UUID, imported_at: datetime
+    ) -> None:
+        self.reading, self.import_id, self.imported_at = reading, import_id, imported_at
+        self.reader = RowReader(reading, stores)
+
+    @abstractmethod
+    def key_of(self, cells: list[str]) -> str:
+        """Rows with one key are about one thing, and are read together."""
+
+    @abstractmethod
+    def read_group(self, key: str, records: list[Record], tally: Tally) -> Iterator[Any]:
+        """Yields what the rows describe. Each item has a `store`."""
+
+    @abstractmethod
+    def load_store(self, store: Store, items: Sequence[Any], tally: Tally, *, write: bool) -> None:
+        pass
+
+    def read(self, groups: Iterable[Group]) -> Batch:
+        batch = Batch()
+        for key, records in groups:
+            for item in self.read_group(key, records, batch.tally):
+                batch.by_store[item.store].append(item)
+        return batch
+
+    def load(self, batch: Batch, *, write: bool) -> Tally:
+        for store, items in batch.by_store.items():
+            batch.tally.store_ids.add(store.pk)
+            self.load_store(store, items, batch.tally, write=write)
+        return batch.tally
+
+    def reject(
+        self, tally: Tally, records: Sequence[Record], bad: BadCell, culprit: int | None = None
+    ) -> None:
+        """Quarantines rows together. `culprit` is the line at fault, when only one is."""
+        store = next(filter(None, (self.reader.store_of(cells) for _, cells in records)), None)
+        for line, cells in records:
+            detail = bad.detail
+            if culprit not in (None, line):
+                detail = f"Held back with line {culprit}, which is in the same order. {detail}"
+            tally.rejected.append(
+                Rejected(line, cells, bad.code, detail, records[0][0], store.pk if store else None)
+            )

@@ -1,0 +1,131 @@
+"""Decides what a later sight of an order means. Old files never roll an order back."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from typing import Any
+
+from orders.files.cells import BadCell
+from orders.imports.loading.order_rows import IncomingOrder
+from orders.sales.order_book import StoredOrder
+from orders.sales.rules import Line, OrderContent
+from tenants.base.money import DIGITS
+
+# An order only moves towards the higher numbers.
+_STAGE = {
+    "pending": 0,
+    "failed": 0,
+    "partially_paid": 1,
+    "paid": 2,
+    "partially_refunded": 3,
+    "refunded": 4,
+    "cancelled": 4,
+}
+_CHARGES = {"shipping_minor": 1, "tax_minor": 1, "discount_minor": -1}
+
+
+def first_content(order: IncomingOrder, customer_id: int | None) -> OrderContent:
+    lines = tuple(Line(n, **line) for n, line in enumerate(order.lines, 1)) if order.lines else ()
+    fields = {"currency": order.currency, "total_minor": order.total_minor, **order.fields}
+    return OrderContent(**fields, customer_id=customer_id, lines=lines)
+
+
+def revised_content(
+    order: IncomingOrder,
+    stored: StoredOrder,
+    earlier: Sequence[OrderContent],
+    customer_id: int | None,
+) -> OrderContent | None:
+    """What the order becomes, or None when the file says nothing new. Raises for quarantine."""
+    current = stored.content
+    if order.placed_on != stored.placed_on:
+        raise conflict(f"It is stored with the date {stored.placed_on}, not {order.placed_on}.")
+    if order.currency != current.currency and (
+        "currency" in order.fields or DIGITS[order.currency] != DIGITS[current.currency]
+    ):
+        raise conflict(f"It is stored in {current.currency}, not {order.currency}.")
+
+    highest = max((line.number for v in (current, *earlier) for line in v.lines), default=0)
+    revised = _merged(order, current, highest)._replace(customer_id=customer_id)
+    if revised == current:
+        return None
+    if order.updated_at and stored.updated_at and order.updated_at > stored.updated_at:
+        return revised
+    changes_customer = customer_id != current.customer_id
+    for version in earlier:
+        is_same_customer = not changes_customer or version.customer_id == customer_id
+        if is_same_customer and _merged(order, version, highest) == version:
+            return None
+    if step := _step_backwards(current, revised):
+        raise BadCell("stale_update", f"This looks like an old export: it would {step}.")
+    return revised
+
+
+def is_older(order: IncomingOrder, stored: StoredOrder) -> bool:
+    return bool(order.updated_at and stored.updated_at and order.updated_at < stored.updated_at)
+
+
+def conflict(why: str) -> BadCell:
+    return BadCell("conflicting_duplicate", f"Another order has this id. {why}")
+
+
+def _merged(order: IncomingOrder, base: OrderContent, highest_line: int) -> OrderContent:
+    """`base`, overlaid with the fields that the file has columns for."""
+    merged = base._replace(**order.fields)
+    if order.lines is None:
+        return merged
+    merged = merged._replace(lines=_merged_lines(order.lines, base.lines, highest_line))
+    if "total_minor" in order.fields or (base.lines and _priced(merged) == _priced(base)):
+        return merged
+    kept = sum(sign * getattr(base, n) for n, sign in _CHARGES.items() if n not in order.fields)
+    if "discount_minor" not in order.lines[0]:
+        kept -= sum(line.discount_minor for line in merged.lines)
+    return merged._replace(total_minor=order.total_minor + kept)
+
+
+def _priced(content: OrderContent) -> tuple[Any, ...]:
+    return (
+        [(line.gross_minor, line.discount_minor) for line in content.lines],
+        [getattr(content, name) for name in _CHARGES],
+    )
+
+
+def _merged_lines(
+    incoming: list[dict[str, Any]], stored: tuple[Line, ...], highest: int
+) -> tuple[Line, ...]:
+    """A line keeps its number: matched first as unchanged, then by SKU, then by name."""
+    given = list(incoming[0])
+    names: list[str] = [name for name in ("product", "variant") if name in given]
+    merged: list[Line] = []
+    unmatched, free = incoming, list(stored)
+    for fields in (given, ["sku"] if "sku" in given else names, names):
+        candidates: defaultdict[tuple[Any, ...], deque[Line]] = defaultdict(deque)
+        for old in free:
+            candidates[tuple(getattr(old, name) for name in fields)].append(old)
+        remaining = []
+        for line in unmatched:
+            queue = candidates[tuple(line[name] for name in fields)]
+            if queue and _may_be_one_line(line, queue[0], fields):
+                merged.append(queue.popleft()._replace(**line))
+            else:
+                remaining.append(line)
+        unmatched, free = remaining, sorted(old for queue in candidates.values() for old in queue)
+    merged.extend(Line(number, **line) for number, line in enumerate(unmatched, highest + 1))
+    return tuple(sorted(merged))
+
+
+def _may_be_one_line(line: dict[str, Any], old: Line, matched_on: list[str]) -> bool:
+    if matched_on == ["sku"]:
+        return bool(old.sku)
+    return not (old.sku and line.get("sku")) or old.sku == line["sku"]
+
+
+def _step_backwards(current: OrderContent, revised: OrderContent) -> str | None:
+    if _STAGE[revised.status] < _STAGE[current.status]:
+        return f"move the order from {current.status} back to {revised.status}".replace("_", " ")
+    if revised.refunded_minor < current.refunded_minor:
+        return "lower the amount that has been refunded"
+    if current.shipped_at and not revised.shipped_at:
+        return "mark a shipped order as not shipped"
+    if current.delivered_at and not revised.delivered_at:
+        return "mark a delivered order as not delivered"
+    return None

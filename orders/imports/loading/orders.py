@@ -1,0 +1,241 @@
+"""Loads orders: groups their rows, settles repeats within the file, and compares with the store."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from orders.files.cells import BadCell
+from orders.files.records import Record
+from orders.imports.loading import order_changes
+from orders.imports.loading.base import Loader, Tally
+from orders.imports.loading.order_rows import IncomingOrder, OrderBuilder
+from orders.imports.reading.rows import Values
+from orders.imports.reading.spool import natural
+from orders.sales import order_book
+from orders.sales.customer_book import CustomerBook, Entry
+from orders.sales.models import Order
+from orders.sales.order_book import NewOrder, Revision, StoredOrder
+from orders.sales.rules import Contact, Decision, OrderContent
+from tenants.accounts.models import Store
+from tenants.base.digests import digest_of
+from tenants.database.bulk import any_of
+
+_NOT_YET_SAVED = -1
+
+
+class OrderLoader(Loader):
+    # Set while quarantined rows are replayed, one by one, after the rest of their file.
+    is_replaying = False
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.builder = OrderBuilder(self.reader)
+        self.keys_need_conventions = "order_id" not in self.reading.columns
+
+    def key_of(self, cells: list[str]) -> str:
+        if not self.keys_need_conventions:
+            return natural(self.reader.raw_id(cells, "order_id"))
+        try:
+            order = self.builder.build([], [self.builder.row(cells)])
+        except BadCell:
+            return ""
+        # With no id, an order is known by what no later export of it would change.
+        who = next(filter(None, order.contact), "")
+        items = [(line.get("sku"), line.get("product")) for line in order.lines or ()]
+        facts = [order.store.code, order.placed_at.isoformat(), who, order.total_minor, items]
+        return f"{order.placed_on:%Y%m%d}-{digest_of([*facts, order.currency])[:14]}"
+
+    def read_group(self, key: str, records: list[Record], tally: Tally) -> Iterator[IncomingOrder]:
+        if self.keys_need_conventions:
+            yield from self._numbered(key, records, tally)
+            return
+        for same_store in self._by_store(records) if len(records) > 1 else [records]:
+            parts = [same_store] if self.builder.has_lines else [[row] for row in same_store]
+            versions = [order for part in parts for order in self._read(part, tally)]
+            if len(versions) > 1:
+                yield self._newest(versions, tally)
+            else:
+                yield from versions
+
+    def load_store(
+        self, store: Store, items: Sequence[IncomingOrder], tally: Tally, *, write: bool
+    ) -> None:
+        found = Order.objects.filter(any_of("number", [o.number for o in items]), store=store)
+        stored = {order.number: order for order in order_book.read_orders(found)}
+        earlier = order_book.earlier_versions(order.id for order in stored.values())
+        customers = CustomerBook(
+            store.pk,
+            self.import_id,
+            (order.contact for order in items),
+            filter(None, (order.content.customer_id for order in stored.values())),
+        )
+        created: list[tuple[IncomingOrder, Entry | None]] = []
+        revised: list[tuple[IncomingOrder, Entry | None, OrderContent]] = []
+        for order in items:
+            if old := stored.get(order.number):
+                try:
+                    customer, content = self._compare(order, old, earlier[old.id], customers, tally)
+                except BadCell as bad:
+                    self.reject(tally, order.records, bad)
+                    continue
+                if content:
+                    revised.append((order, customer, content))
+            else:
+                customer = _find_or_create(customers, order.contact)
+                created.append((order, customer))
+                tally.accepted += len(order.records)
+                tally.totals_minor[order.currency] += order.total_minor
+            if customer and not customer.contradicts(order.contact):
+                customers.describe(customer, order.details, overwrite=False)
+                if order.accepts_marketing:
+                    customers.decide(customer, Decision("yes", order.placed_at, "order"))
+        tally.orders_created += len(created)
+        tally.customers_created += len(customers.created)
+        if not write:
+            return
+
+        customers.save()
+        new_orders = [
+            NewOrder(
+                order.number,
+                order.placed_at,
+                order.placed_on,
+                order.updated_at,
+                order_changes.first_content(order, customer.id if customer else None),
+            )
+            for order, customer in created
+        ]
+        order_book.create_orders(store.pk, self.import_id, new_orders)
+        revisions = [
+            Revision(
+                stored[order.number],
+                content._replace(customer_id=customer.id if customer else None),
+                order.updated_at or stored[order.number].updated_at,
+                self.import_id,
+            )
+            for order, customer, content in revised
+        ]
+        order_book.revise_orders(store.pk, revisions)
+
+    def _compare(
+        self,
+        order: IncomingOrder,
+        old: StoredOrder,
+        earlier: list[OrderContent],
+        customers: CustomerBook,
+        tally: Tally,
+    ) -> tuple[Entry | None, OrderContent | None]:
+        """The order's customer, and its new content if anything is to be written."""
+        customer = customers.by_id.get(old.content.customer_id or 0)
+        if order_changes.is_older(order, old):
+            tally.duplicates += len(order.records)
+            return None, None
+        stored_id = customer.details["external_id"] if customer else ""
+        if stored_id and order.contact.external_id not in ("", stored_id):
+            raise order_changes.conflict(f"It is stored for the customer {stored_id}.")
+
+        # Without an id, the order follows the address that the shop now gives for it.
+        moves = (
+            any(order.contact)
+            and not stored_id
+            and (customer is None or customers.find(order.contact) is not customer)
+        )
+        customer_id = old.content.customer_id
+        if moves:
+            known = customers.find(order.contact)
+            customer_id = (known and known.id) or _NOT_YET_SAVED
+        content = order_changes.revised_content(order, old, earlier, customer_id)
+        is_newer = bool(order.updated_at) and order.updated_at != old.updated_at
+        if content is None:
+            tally.duplicates += len(order.records)
+            if is_newer and (old.updated_at or not earlier):
+                # The same content at a later time: what lies between must not win afterwards.
+                return customer, old.content
+            return None if moves else customer, None
+        if old.import_id == self.import_id and not is_newer:
+            raise order_changes.conflict("It is on another row of this file, with other content.")
+        tally.updated += len(order.records)
+        return _find_or_create(customers, order.contact) if moves else customer, content
+
+    def _numbered(self, key: str, records: list[Record], tally: Tally) -> Iterator[IncomingOrder]:
+        """Identical rows are separate orders, so each is numbered within its group."""
+        first = 1
+        if self.is_replaying:
+            twins = Order.objects.filter(import_id=self.import_id, number__startswith=f"{key}-")
+            first += twins.count()
+        for count, record in enumerate(records, first):
+            for order in self._read([record], tally):
+                order.number = f"{key}-{count}"
+                yield order
+
+    def _by_store(self, records: list[Record]) -> list[list[Record]]:
+        """Two stores may use one order id. A line with a blank store goes with the line before."""
+        if "store" not in self.reading.columns:
+            return [records]
+        cells = [self.reader.raw_id(row, "store").casefold() for _, row in records]
+        current = next(filter(None, cells), "")
+        stores: dict[Store | str, list[Record]] = {}
+        for cell, record in zip(cells, records, strict=True):
+            current = cell or (current if self.builder.has_lines else "")
+            try:
+                stores.setdefault(self.reader.stores.named(current), []).append(record)
+            except BadCell:
+                if self.builder.has_lines:
+                    return [records]  # The line could belong to any of them.
+                stores.setdefault(current, []).append(record)
+        return list(stores.values())
+
+    def _read(self, records: list[Record], tally: Tally) -> list[IncomingOrder]:
+        """Usually one order. None when a row is bad; several when the rows hold its versions."""
+        rows: list[Values] = []
+        try:
+            for _, cells in records:
+                row = self.builder.row(cells)
+                if "store" in row:
+                    self.reader.stores.named(row["store"])
+                rows.append(row)
+        except BadCell as bad:
+            self.reject(tally, records, bad, culprit=records[len(rows)][0])
+            return []
+        try:
+            return [self.builder.build(*version) for version in _versions(records, rows)]
+        except BadCell as bad:
+            self.reject(tally, records, bad)
+            return []
+
+    def _newest(self, versions: list[IncomingOrder], tally: Tally) -> IncomingOrder:
+        dated = [order for order in versions if order.updated_at]
+        winner = max(dated, key=lambda order: order.updated_at or 0) if dated else versions[0]
+        for order in versions:
+            if order is winner:
+                continue
+            is_older = order.updated_at and order.updated_at != winner.updated_at
+            if is_older or order.says_the_same_as(winner):
+                tally.duplicates += len(order.records)
+            else:
+                why = f"It is on line {winner.records[0][0]}, with other content."
+                self.reject(tally, order.records, order_changes.conflict(why))
+        return winner
+
+
+def _find_or_create(customers: CustomerBook, contact: Contact) -> Entry | None:
+    return (customers.find(contact) or customers.create(contact)) if any(contact) else None
+
+
+def _versions(records: list[Record], rows: list[Values]) -> list[tuple[list[Record], list[Values]]]:
+    """Rows with different `updated_at` are versions if they repeat an item, and otherwise lines."""
+    if len(rows) == 1 or len({row["updated_at"] for row in rows if "updated_at" in row}) < 2:
+        return [(records, rows)]
+    versions: dict[Any, tuple[list[Record], list[Values]]] = {}
+    stamp = next(row["updated_at"] for row in rows if "updated_at" in row)
+    for record, row in zip(records, rows, strict=True):
+        stamp = row.get("updated_at", stamp)
+        own_records, own_rows = versions.setdefault(stamp, ([], []))
+        own_records.append(record)
+        own_rows.append(row)
+    items = Counter(
+        item
+        for _, own_rows in versions.values()
+        for item in {(row.get("sku"), row.get("product")) for row in own_rows}
+    )
+    return list(versions.values()) if max(items.values()) > 1 else [(records, rows)]

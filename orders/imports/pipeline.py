@@ -1,0 +1,118 @@
+"""From a file to batches that are ready to load. Nothing here writes to the database."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from orders.files.records import Malformed
+from orders.files.table import Table, open_table
+from orders.imports.loading.base import Batch, Group, Loader
+from orders.imports.loading.customers import CustomerLoader
+from orders.imports.loading.line_columns import settle_line_columns
+from orders.imports.loading.orders import OrderLoader
+from orders.imports.loading.products import ProductLoader
+from orders.imports.models import Import, Kind
+from orders.imports.reading.conventions import Options, Reading, Survey, unsurveyed
+from orders.imports.reading.mapping import ColumnMap, header_score, map_columns, require_columns
+from orders.imports.reading.rows import Stores
+from orders.imports.reading.spool import Spool
+from tenants.accounts.models import Store
+from tenants.database.bulk import batches
+
+# One batch is one transaction, and holds SQLite's write lock for a fraction of a second.
+BATCH_ROWS = 5000
+_SAMPLE_ROWS = 200
+_LOADERS: dict[str, Callable[..., Loader]] = {
+    Kind.ORDERS: OrderLoader,
+    Kind.CUSTOMERS: CustomerLoader,
+    Kind.PRODUCTS: ProductLoader,
+}
+
+
+@dataclass(frozen=True)
+class PreparedFile:
+    table: Table
+    loader: Loader
+    spool: Spool
+
+    def describe(self, source: Import) -> None:
+        """Notes on the import what was found, without saving it."""
+        reading = self.loader.reading
+        source.reading = reading.to_json()
+        source.detected = {**self.table.detected, **reading.summary()}
+        source.skipped = {kind: self.table.skipped[kind] for kind in SKIPPED_KINDS}
+        source.rows_in_file = self.spool.rows
+
+    def batches(self, skip_groups: int = 0) -> Iterator[tuple[int, Batch]]:
+        """Each batch, with the number of groups in it."""
+        groups: list[Group] = []
+        rows = 0
+        for group in islice(self.spool.groups(), skip_groups, None):
+            groups.append(group)
+            rows += len(group[1])
+            if rows >= BATCH_ROWS:
+                yield len(groups), self.loader.read(groups)
+                groups, rows = [], 0
+        if groups:
+            yield len(groups), self.loader.read(groups)
+
+
+SKIPPED_KINDS = ("blank", "title", "header", "footer")
+
+
+def table_of(source: Import, path: Path | None = None) -> Table:
+    return open_table(path or source.path, header_score(source.kind, source.options["map"]))
+
+
+def map_table(source: Import, table: Table) -> ColumnMap:
+    sample = [
+        cells for _, cells in islice(table.rows(), _SAMPLE_ROWS) if not isinstance(cells, Malformed)
+    ]
+    return map_columns(
+        source.kind, table.header, sample, told=source.options["map"], file_name=source.file_name
+    )
+
+
+def loader_for(source: Import, reading: Reading) -> Loader:
+    allowed = [source.store] if source.store else list(Store.objects.all())
+    stores = Stores(allowed, source.default_store)
+    return _LOADERS[source.kind](reading, stores, source.pk, source.started_at or source.created_at)
+
+
+@contextmanager
+def prepared(
+    source: Import,
+    table: Table,
+    keep_alive: Callable[[], None] = lambda: None,
+    max_rows: int | None = None,
+) -> Iterator[PreparedFile]:
+    """Reads the whole file first, so that one which cannot be read safely loads no row at all."""
+    mapped = map_table(source, table)
+    require_columns(source.kind, mapped, has_store=source.default_store is not None)
+    survey = Survey(table, mapped)
+    loader = loader_for(source, unsurveyed(mapped))
+    with closing(Spool(keep_alive)) as spool:
+        for records in batches(islice(table.rows(), max_rows), BATCH_ROWS):
+            survey.add(records)
+            spool.add([] if loader.keys_need_conventions else records, loader.key_of)
+
+        stores = loader.reader.stores
+        reachable = stores.all if "store" in mapped.columns else filter(None, [stores.default])
+        reading = survey.conclude(Options(**source.options), {s.currency for s in reachable})
+        loader = loader_for(source, reading)
+        if loader.keys_need_conventions:
+            for records in batches(islice(table.rows(), max_rows), BATCH_ROWS):
+                spool.add(records, loader.key_of)
+        if source.kind == Kind.ORDERS:
+            settle_line_columns(reading, loader.reader, spool.groups())
+            _note_gaps(reading)
+        yield PreparedFile(table, loader_for(source, reading), spool)
+
+
+def _note_gaps(reading: Reading) -> None:
+    if not reading.columns.keys() & {"customer_id", "email", "phone"}:
+        reading.notes.append("No column identifies customers, so every order is a guest order.")
+    if "order_id" not in reading.columns:
+        reading.notes.append("No column holds an order id, so each row is an order of its own.")

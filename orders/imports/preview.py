@@ -1,0 +1,78 @@
+"""The first rows of a file as they would be read, for the upload wizard."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from orders.files.amounts import Amount
+from orders.files.cells import BadCell
+from orders.imports import pipeline
+from orders.imports.models import Import
+from orders.imports.reading.mapping import distinct_names
+from tenants.base.refusals import Refusal
+
+ROWS_JUDGED = 5000
+_ROWS_SHOWN = 8
+
+
+@dataclass
+class Preview:
+    header: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)  # by field
+    as_written: list[list[str]] = field(default_factory=list)
+    as_read: list[list[str] | BadCell] = field(default_factory=list)
+    report: Import | None = None  # unsaved, and only of the rows judged
+    is_whole_file: bool = False
+    refusal: Refusal | None = None
+
+    @property
+    def advice(self) -> str:
+        """The refusal, pointing to the form where it would point to a command's flag."""
+        detail = self.refusal.detail if self.refusal else ""
+        return re.sub(r"(Say which|Name it|Name its store) with --.*", r"\1 below.", detail)
+
+
+def preview(source: Import) -> Preview:
+    """Writes nothing. A refusal is part of the preview, beside whatever was found before it."""
+    found = Preview()
+    trial = Import(
+        **{name: getattr(source, name) for name in ("tenant_id", "kind", "file_name", "options")},
+        store=source.store,
+        default_store=source.default_store,
+    )
+    try:
+        table = pipeline.table_of(source)
+        found.header = distinct_names(table.header)
+        found.as_written = [cells for _, cells in islice(table.rows(), _ROWS_SHOWN)]
+        mapped = pipeline.map_table(trial, table)
+        found.columns = mapped.named
+        with pipeline.prepared(trial, table, max_rows=ROWS_JUDGED) as prepared:
+            prepared.describe(trial)
+            for _, batch in prepared.batches():
+                trial.count(prepared.loader.load(batch, write=False))
+    except Refusal as refusal:
+        found.refusal = refusal
+        return found
+
+    found.report, found.is_whole_file = trial, trial.rows < ROWS_JUDGED
+    found.columns = trial.detected["columns"]
+    for cells in found.as_written:
+        try:
+            values = prepared.loader.reader.values(cells)
+            found.as_read.append([_shown(values.get(name, "")) for name in found.columns])
+        except BadCell as bad:
+            found.as_read.append(bad)
+    return found
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, datetime):
+        # The month in words, so that a swapped day and month cannot be missed.
+        return f"{value.day} {value:%b %Y %H:%M %z}".strip().removesuffix(" 00:00")
+    if isinstance(value, Amount):
+        return f"{value.value:f}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return value.detail if isinstance(value, BadCell) else str(value)

@@ -1,0 +1,141 @@
+from collections import Counter
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpResponseBase
+from django.shortcuts import redirect
+
+from orders.imports import quarantine
+from orders.imports.forms import ReplaceForm, RowForm
+from orders.imports.models import Import, QuarantinedRow
+from tenants.accounts.actors import Role
+from tenants.web.filters import page_url, words
+from tenants.web.pages import OPERATOR, Access, done, form_page, posted
+from tenants.web.records import RecordAdmin, page
+from tenants.web.registry import Link, SiteRequest
+from tenants.web.sites import MenuItem, tenant_site
+
+Status = QuarantinedRow.Status
+_OPERATOR_POST = Access(Role.OPERATOR, post_only=True)
+
+
+class StatusFilter(admin.SimpleListFilter):
+    """Shows the open rows unless asked for others."""
+
+    title = parameter_name = "status"
+
+    def lookups(self, request: Any, model_admin: Any) -> list[tuple[str, str]]:
+        return [choice for choice in Status.choices if choice[0] != Status.OPEN]
+
+    def choices(self, changelist: Any) -> Any:
+        default, *others = super().choices(changelist)
+        return [{**default, "display": "Open"}, *others]
+
+    def queryset(self, request: Any, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(
+            status=self.value() if self.value() in Status.values else Status.OPEN
+        )
+
+
+@admin.register(QuarantinedRow, site=tenant_site)
+class QuarantineAdmin(RecordAdmin):
+    menu = MenuItem("Data", 2, "Quarantine", "rule")
+    intro = "Rows that could not be imported. They count in no figure until they are replayed."
+    when_empty = "No row is waiting. When an import meets a row that it cannot read, it lands here."
+    template = "orders/quarantined_row.html"
+    list_display = ("where", "why", "detail", "as_it_came")
+    list_filter = (StatusFilter,)
+    list_lookups = ("source", "reason", "status")
+    list_select_related = ("source",)
+    ordering = ("-source__created_at", "line_number")
+    actions = ("replay_selected", "dismiss_selected")
+
+    @admin.display(description="row")
+    def where(self, row: QuarantinedRow) -> str:
+        return str(row)
+
+    @admin.display(description="reason")
+    def why(self, row: QuarantinedRow) -> str:
+        return words(row.reason).capitalize()
+
+    @admin.display(description="as it came")
+    def as_it_came(self, row: QuarantinedRow) -> str:
+        text = ", ".join(row.cells)
+        return text if len(text) <= 90 else f"{text[:89]}…"
+
+    def has_review_permission(self, request: SiteRequest) -> bool:
+        return OPERATOR.allows(request)
+
+    @admin.action(description="Replay the selected rows", permissions=["review"])
+    def replay_selected(self, request: Any, rows: QuerySet[QuarantinedRow]) -> None:
+        _say(request, quarantine.replay_rows(actor=request.actor, rows=rows))
+
+    @admin.action(description="Dismiss the selected rows", permissions=["review"])
+    def dismiss_selected(self, request: Any, rows: QuerySet[QuarantinedRow]) -> None:
+        count = quarantine.dismiss_rows(actor=request.actor, rows=rows)
+        messages.success(request, f"Rows dismissed: {count:,}.")
+
+    def record_context(self, request: SiteRequest, record: QuarantinedRow) -> dict[str, Any]:
+        together = QuarantinedRow.objects.filter(source=record.source_id, group=record.group)
+        may_act = record.status == Status.OPEN and OPERATOR.allows(request)
+        return {
+            "form": RowForm(record) if may_act else None,
+            "together": together.exclude(pk=record.pk).order_by("line_number")[:50],
+        }
+
+    @page(_OPERATOR_POST)
+    def replay(self, request: SiteRequest, row: QuarantinedRow) -> HttpResponseBase:
+        form = RowForm(row, **posted(request))
+        if form.is_valid() and form.has_changed():
+            quarantine.correct_row(actor=request.actor, row=row, values=form.values())
+        outcome = quarantine.replay_rows(actor=request.actor, rows=quarantine.require_open(row))
+        _say(request, outcome)
+        return redirect(page_url(row if outcome[Status.OPEN] else row.source))
+
+    @page(_OPERATOR_POST)
+    def dismiss(self, request: SiteRequest, row: QuarantinedRow) -> HttpResponseBase:
+        count = quarantine.dismiss_rows(actor=request.actor, rows=quarantine.require_open(row))
+        return redirect(done(request, f"Rows dismissed: {count:,}.", page_url(row.source)))
+
+    @page(OPERATOR, of=Import)
+    def replace(self, request: SiteRequest, source: Import) -> HttpResponseBase:
+        def replace(form: ReplaceForm) -> str:
+            rows = quarantine.replace_value(actor=request.actor, source=source, **form.cleaned_data)
+            _say(request, quarantine.replay_rows(actor=request.actor, rows=rows))
+            return page_url(source)
+
+        reading = source.reading or {"header": [], "columns": {}}
+        used = [reading["header"][at] for at in sorted(reading["columns"].values())]
+        return form_page(
+            request,
+            ReplaceForm(
+                used, **posted(request), initial=_first_suspect(source, request.GET.get("reason"))
+            ),
+            replace,
+            title="Fix many rows at once",
+            about="Each of this file's quarantined rows with this value is corrected and replayed.",
+            submit="Replace and replay",
+            crumbs=[Link(str(source), page_url(source))],
+        )
+
+
+def _first_suspect(source: Import, reason: str | None) -> dict[str, str]:
+    """The column and value at fault in the first row with this reason, as a starting point."""
+    rows = QuarantinedRow.objects.filter(source=source, status=Status.OPEN).select_related("source")
+    for row in rows.filter(reason=(reason or "").replace("\0", "")).order_by("line_number")[:20]:
+        for column, cell in zip(row.header, row.current_cells, strict=True):
+            if row.detail.startswith(f"{column}: "):
+                return {"column": column, "old": cell}
+    return {}
+
+
+def _say(request: SiteRequest, outcome: Counter[str]) -> None:
+    if count := outcome[Status.REPLAYED]:
+        messages.success(request, f"Rows replayed: {count:,}.")
+    if count := outcome[Status.REPLAYING]:
+        messages.info(request, f"A worker is replaying {count:,} rows.")
+    if count := outcome[Status.OPEN]:
+        messages.warning(request, f"Rows that still cannot be imported: {count:,}.")
+    if not outcome:
+        messages.warning(request, "No open row matched, so nothing was replayed.")

@@ -1,0 +1,138 @@
+"""How a file is to be read: its columns, and the conventions that each of them follows."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from orders.files.amounts import AmountSurvey
+from orders.files.cells import clean
+from orders.files.dates import DateStyle, DateSurvey
+from orders.files.records import Malformed, Record
+from orders.files.table import Table
+from orders.imports.reading.mapping import ColumnMap, unit_in
+from tenants.base.money import DIGITS
+from tenants.base.shapes import Sentence, Shape
+
+DATE_FIELDS = frozenset(
+    {"placed_at", "updated_at", "cancelled_at", "shipped_at", "delivered_at"}
+    | {"consent_at", "opted_in_at", "opted_out_at"}
+)
+COUNT_FIELDS = frozenset({"quantity", "stock"})
+MONEY_FIELDS = frozenset(
+    {"total", "refunded", "shipping", "discount", "tax", "price"}
+    | {"unit_price", "line_total", "line_discount", "compare_at_price"}
+)
+
+
+class Options(Shape):
+    """What the user has said about a file."""
+
+    map: Annotated[dict[Sentence, Sentence], Field(max_length=100)] = {}
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+
+
+@dataclass
+class Reading:
+    """Stored with the import, so that a corrected row is later read just as its file was."""
+
+    header: list[str]
+    columns: dict[str, int]
+    preset: str = ""
+    fixed: dict[str, str] = field(default_factory=dict)
+    guest_ids: list[str] = field(default_factory=list)
+    per_line: list[str] = field(default_factory=list)
+    date_styles: dict[str, DateStyle] = field(default_factory=dict)
+    decimal_marks: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def has_lines(self) -> bool:
+        return "unit_price" in self.columns or "line_total" in self.columns
+
+    def unit(self, name: str) -> str:
+        """The currency or time zone that a field's header names, if any."""
+        return unit_in(self.header[self.columns[name]])[1] if name in self.columns else ""
+
+    def summary(self) -> dict[str, Any]:
+        used = set(self.columns.values())
+        return {
+            "preset": self.preset or None,
+            "rows_are": "lines" if self.has_lines else "records",
+            "columns": {name: self.header[at] for name, at in self.columns.items()},
+            "unused_columns": [name for at, name in enumerate(self.header) if at not in used],
+            "date_orders": {n: s.order for n, s in self.date_styles.items() if s.order},
+            "decimal_marks": self.decimal_marks,
+            "notes": self.notes,
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Reading":
+        styles = {name: DateStyle(**style) for name, style in stored["date_styles"].items()}
+        return cls(**{**stored, "date_styles": styles})
+
+
+class Survey:
+    """Watches every row go by, and then settles each column's convention."""
+
+    def __init__(self, table: Table, mapped: ColumnMap) -> None:
+        self.table, self.mapped = table, mapped
+        named = mapped.named
+        self.dates = {n: DateSurvey(c) for n, c in named.items() if n in DATE_FIELDS}
+        self.amounts = {
+            n: AmountSurvey(c) for n, c in named.items() if n in MONEY_FIELDS | COUNT_FIELDS
+        }
+        self.currencies: set[str] = set()
+
+    def add(self, records: Sequence[Record]) -> None:
+        rows = [cells for _, cells in records if not isinstance(cells, Malformed)]
+        columns = self.mapped.columns
+        surveys: dict[str, DateSurvey | AmountSurvey] = {**self.dates, **self.amounts}
+        for name, survey in surveys.items():
+            at = columns[name]
+            survey.add([row[at] for row in rows])
+        if "currency" in columns:
+            cells = {row[columns["currency"]] for row in rows}
+            self.currencies |= {clean(cell).upper() for cell in cells} & DIGITS.keys()
+
+    def conclude(self, options: Options, store_currencies: set[str]) -> Reading:
+        preset = self.mapped.preset
+        reading = unsurveyed(self.mapped)
+        orders = {order for survey in self.dates.values() for order in survey.proven_orders()}
+        for name, dates in self.dates.items():
+            reading.date_styles[name] = dates.style(
+                told=options.date_order, elsewhere=orders, usual=preset.date_order
+            )
+        if options.decimal_mark:
+            reading.decimal_marks = dict.fromkeys(self.amounts, options.decimal_mark)
+            return reading
+
+        marks = {mark for survey in self.amounts.values() if (mark := survey.proven_mark())}
+        if not marks and self.table.layout.has_native_numbers:
+            marks = {"."}
+        in_header = {reading.unit(name) for name in self.amounts} & DIGITS.keys()
+        digits = {DIGITS[code] for code in self.currencies or in_header or store_currencies}
+        for name, amounts in self.amounts.items():
+            reading.decimal_marks[name] = amounts.decimal_mark(
+                elsewhere=marks,
+                currency_digits=2 if name in COUNT_FIELDS or len(digits) != 1 else min(digits),
+                separator=self.table.detected.get("separator"),
+            )
+        return reading
+
+
+def unsurveyed(mapped: ColumnMap) -> Reading:
+    preset = mapped.preset
+    return Reading(
+        header=mapped.header,
+        columns=dict(mapped.columns),
+        preset=preset.name,
+        fixed={name: value for name, value in preset.fixed.items() if name not in mapped.columns},
+        guest_ids=preset.guest_ids,
+        per_line=list(preset.per_line),
+    )

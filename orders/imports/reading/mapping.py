@@ -1,0 +1,184 @@
+"""Decides which column holds which field: the user's word, then a preset, then the vocabulary."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from orders.files.cells import clean, squash
+from orders.files.table import HeaderScore
+from orders.imports.reading import vocabulary
+from orders.imports.reading.vocabulary import Preset
+from tenants.base.money import DIGITS
+from tenants.base.refusals import Refusal, invalid
+
+LINE_FIELDS = frozenset(
+    {"sku", "product", "variant", "quantity", "line_discount", "compare_at_price", "on_sale"}
+)
+# Two columns for any other field would leave a figure or an identity in doubt.
+_DESCRIPTIVE = {"name", "first_name", "last_name", "address", "address2", "city", "postcode"}
+_DESCRIPTIVE |= {"region", "country", "product", "variant"}
+_PERSON_HEADERS = {"customer", "client", "buyer", "kunde"}
+_SUBSCRIPTION_WORDS = {"subscribed", "unsubscribed", "cleaned", "nonsubscribed"}
+_UNIT = re.compile(r"(.+?)[\s_(\[]+(?:in )?([A-Za-z]{3}|[$€£¥])[)\]]?")
+
+
+@dataclass(frozen=True)
+class ColumnMap:
+    header: list[str]
+    columns: dict[str, int]
+    preset: Preset
+
+    @property
+    def named(self) -> dict[str, str]:
+        return {name: self.header[at] for name, at in self.columns.items()}
+
+
+def parse_pairs(pairs: Sequence[str]) -> dict[str, str]:
+    """From `FIELD=COLUMN`, as commands and the API take it."""
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise invalid(f"“{wrong[0]}” maps nothing. Write it like total=Amount.")
+    return {name.strip(): column for name, _, column in (pair.partition("=") for pair in pairs)}
+
+
+def unit_in(header: str) -> tuple[str, str]:
+    """Splits `Total (EUR)` or `Created (UTC)` into its name and its unit."""
+    if match := _UNIT.fullmatch(header):
+        unit = {"€": "EUR", "£": "GBP"}.get(match[2], match[2].upper())
+        if unit in DIGITS or unit in ("UTC", "$", "¥"):
+            return match[1], unit
+    return header, ""
+
+
+@lru_cache(maxsize=4096)
+def _key(header: str) -> str:
+    return squash(unit_in(header)[0]) if len(header) < 100 else ""
+
+
+def header_score(kind: str, told: Mapping[str, str]) -> HeaderScore:
+    known = {word for words in vocabulary.synonyms(kind).values() for word in words}
+    known |= _PERSON_HEADERS | {_key(column) for column in told.values()}
+    known.discard("")
+    return lambda cells: len(known.intersection(map(_key, cells)))
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """A name for every column, so that a blank or repeated header can still be chosen."""
+    seen: Counter[str] = Counter()
+    names = []
+    for number, name in enumerate(header, 1):
+        seen[squash(name)] += 1
+        count = seen[squash(name)]
+        names.append(
+            f"Column {number}" if not name else name if count == 1 else f"{name} ({count})"
+        )
+    return names
+
+
+def map_columns(
+    kind: str,
+    header: Sequence[str],
+    sample: Sequence[Sequence[str]],
+    *,
+    told: Mapping[str, str],
+    file_name: str,
+) -> ColumnMap:
+    """In `told`, a blank column means that the field is not to be read."""
+    synonyms = vocabulary.synonyms(kind)
+    names, keys = distinct_names(header), [_key(name) for name in header]
+    if unknown := sorted(told.keys() - synonyms.keys()):
+        raise invalid(f"“{unknown[0]}” is not a field. Use one of: {', '.join(synonyms)}.")
+    columns = {name: _position(column, names) for name, column in told.items() if column}
+    preset = _preset(kind, set(keys), file_name)
+
+    def take(name: str, candidates: Sequence[str]) -> None:
+        if name in columns or name in told:
+            return
+        for key in candidates:
+            found = [at for at, own in enumerate(keys) if own == key and at not in columns.values()]
+            if name not in _DESCRIPTIVE and any(
+                row[at] != row[found[0]] for at in found for row in sample
+            ):
+                raise Refusal(
+                    "ambiguous_column",
+                    f"Both “{names[found[0]]}” and “{names[found[1]]}” could be {name}. "
+                    f'Say which with --map "{name}={names[found[0]]}".',
+                )
+            if found:
+                columns[name] = found[0]
+                return
+
+    for name, column in preset.columns.items():
+        take(name, [_key(column)])
+    for name, candidates in synonyms.items():
+        take(name, candidates)
+    for at, key in enumerate(keys):
+        if (guess := _by_content(kind, key, [clean(row[at]) for row in sample])) in synonyms:
+            take(guess, [key])
+
+    if kind == "orders":
+        _settle_order_columns(columns, told)
+    return ColumnMap(names, {name: columns[name] for name in synonyms if name in columns}, preset)
+
+
+def require_columns(kind: str, mapped: ColumnMap, *, has_store: bool) -> None:
+    needs = {
+        "orders": [("placed_at",), ("total", "unit_price", "line_total")],
+        "customers": [("customer_id", "email", "phone")],
+        "products": [("sku",)],
+    }[kind]
+    for choices in needs:
+        if not mapped.columns.keys() & set(choices):
+            raise Refusal(
+                "missing_column",
+                f"No column looks like {' or '.join(choices[:2])}. Name it with --map "
+                f"{choices[0]}=COLUMN. The columns are: {', '.join(mapped.header[:30])[:600]}.",
+            )
+    if not has_store and "store" not in mapped.columns:
+        raise Refusal(
+            "missing_column", "The file has no store column. Name its store with --store."
+        )
+
+
+def _settle_order_columns(columns: dict[str, int], told: Mapping[str, str]) -> None:
+    if "placed_at" not in columns and "time" in columns and "time" not in told:
+        columns["placed_at"] = columns.pop("time")
+    if not columns.keys() & {"unit_price", "line_total"}:
+        for name in LINE_FIELDS:
+            columns.pop(name, None)
+    elif "unit_price" in columns and "line_total" not in told:
+        # Whether a line's total is before or after discount and tax varies. Its price does not.
+        columns.pop("line_total", None)
+
+
+def _position(column: str, names: list[str]) -> int:
+    if column in names:
+        return names.index(column)
+    if squash(column) in (squashed := [squash(name) for name in names]):
+        return squashed.index(squash(column))
+    raise Refusal(
+        "missing_column",
+        f"The file has no column “{column}”. The columns are: {', '.join(names[:30])[:600]}.",
+    )
+
+
+def _preset(kind: str, keys: set[str], file_name: str) -> Preset:
+    for preset in vocabulary.presets(kind):
+        is_excluded = preset.unless_named and preset.unless_named in squash(file_name)
+        if keys.issuperset(map(_key, preset.requires)) and not is_excluded:
+            return preset
+    return Preset()
+
+
+def _by_content(kind: str, key: str, cells: list[str]) -> str:
+    """A header such as `Customer` or `Status` says too little, so the cells decide."""
+    cells = [cell for cell in cells if cell]
+    if key in _PERSON_HEADERS:
+        if sum("@" in cell for cell in cells) * 2 > len(cells):
+            return "email"
+        names = sum(" " in cell and not any(map(str.isdigit, cell)) for cell in cells)
+        return "name" if names * 2 > len(cells) else "customer_id"
+    if kind == "customers" and key == "status" and _SUBSCRIPTION_WORDS & set(map(squash, cells)):
+        return "consent"
+    return ""

@@ -1,0 +1,69 @@
+"""Loads the two data files beside this one."""
+
+import tomllib
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+from zoneinfo import available_timezones
+
+from orders.files.cells import squash
+
+_SECTIONS = {
+    "orders": ("shared", "orders", "people"),
+    "customers": ("shared", "people", "customers"),
+    "products": ("shared", "products"),
+}
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str = ""
+    requires: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+    fixed: dict[str, str] = field(default_factory=dict)
+    per_line: list[str] = field(default_factory=list)
+    date_order: str | None = None
+    guest_ids: list[str] = field(default_factory=list)
+    unless_named: str | None = None
+
+
+@cache
+def _load(name: str) -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+
+
+def _words(listed: str) -> list[str]:
+    return [squash(word) for word in listed.split(",")]
+
+
+@cache
+def synonyms(kind: str) -> dict[str, list[str]]:
+    """Each field of a kind of file, with its squashed headers, best first."""
+    found: dict[str, list[str]] = {}
+    for section in _SECTIONS[kind]:
+        for name, listed in _load("vocabulary.toml")["headers"][section].items():
+            found.setdefault(name, []).extend(_words(listed))
+    return found
+
+
+@cache
+def presets(kind: str) -> list[Preset]:
+    return [Preset(**preset) for preset in _load("presets.toml").get(kind, [])]
+
+
+@cache
+def statuses() -> dict[str, str]:
+    listed = _load("vocabulary.toml")["statuses"]
+    return {word: status for status, words in listed.items() for word in _words(words)}
+
+
+@cache
+def time_zones() -> dict[str, str]:
+    """Zones by their full name, by their city, and by the names that exports use."""
+    names = sorted(available_timezones())
+    return {
+        **{squash(name.rpartition("/")[2]): name for name in names},
+        **{squash(name): name for name in names},
+        **{squash(alias): name for alias, name in _load("vocabulary.toml")["time_zones"].items()},
+    }

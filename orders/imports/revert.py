@@ -1,0 +1,129 @@
+"""Undoing an import that was made by mistake. Opt-outs and receipts survive it."""
+
+from dataclasses import dataclass
+
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from orders.imports.models import Import, QuarantinedRow
+from orders.sales.models import (
+    ConsentEvent,
+    Customer,
+    CustomerChange,
+    Order,
+    OrderVersion,
+    Product,
+    ProductChange,
+    Retraction,
+)
+from orders.sales.summaries import refresh_summaries
+from orders.sales.undo import undo_steps
+from tenants.accounts.actors import WORKER, Actor, Role
+from tenants.audit.services import audited, record
+from tenants.base.refusals import Conflict
+from tenants.database.locks import Lock, locked
+from tenants.jobs.leases import Lease
+from tenants.jobs.services import JobKind, carry_out, enqueue, lease_here
+
+
+@dataclass(frozen=True)
+class RevertPreview:
+    orders_removed: int
+    orders_restored: int
+    orders_changed_since: int
+    # Those with an opt-out, a receipt or another import's order are kept.
+    customers_created: int
+    products_created: int
+    records_restored: int
+    opt_outs_kept: int
+    # Later imports that counted rows as duplicates may have relied on this one's.
+    import_again: list[str]
+
+
+def preview_revert(source: Import) -> RevertPreview:
+    if source.status != Import.Status.REVERTING:
+        _require_revertible(source)
+    own = Q(import_id=source.pk, store_id__in=source.store_ids)
+    orders = Order.objects.filter(own)
+    earlier = OrderVersion.objects.filter(order=OuterRef("pk")).exclude(import_id=source.pk)
+    restored = orders.filter(Exists(earlier)).count()
+    later = Import.objects.filter(
+        status=Import.Status.COMPLETED, duplicates__gt=0, started_at__gt=source.started_at
+    )
+    return RevertPreview(
+        orders_removed=orders.count() - restored,
+        orders_restored=restored,
+        orders_changed_since=OrderVersion.objects.filter(own).count(),
+        customers_created=Customer.objects.filter(own).count(),
+        products_created=Product.objects.filter(own).count(),
+        records_restored=sum(
+            m.objects.filter(own).count() for m in (CustomerChange, ProductChange)
+        ),
+        opt_outs_kept=ConsentEvent.objects.filter(own, value="no").count(),
+        import_again=[
+            other.file_name
+            for other in later.order_by("started_at")
+            if set(other.store_ids) & set(source.store_ids)
+        ],
+    )
+
+
+def revert_import(*, actor: Actor, source: Import, in_worker: bool = True) -> None:
+    actor.require(Role.OPERATOR)
+    with audited(Lock.SALES):
+        source.refresh_from_db()
+        if in_worker or source.status != Import.Status.REVERTING:
+            _begin(actor, source)
+        if in_worker:
+            enqueue(REVERT_JOB, source.pk)
+            return
+        lease = lease_here(REVERT_JOB, source.pk)
+    if lease:
+        carry_out(REVERT_JOB, lease)
+    source.refresh_from_db()
+
+
+def _begin(actor: Actor, source: Import) -> None:
+    _require_revertible(source)
+    source.status = Import.Status.REVERTING
+    source.save(update_fields=["status"])
+    unsettled = (QuarantinedRow.Status.OPEN, QuarantinedRow.Status.REPLAYING)
+    QuarantinedRow.objects.filter(source=source, status__in=unsettled).update(
+        status=QuarantinedRow.Status.DISMISSED
+    )
+    # From this moment, snapshots taken since the import began are stale.
+    since = source.started_at or source.created_at
+    Retraction.objects.bulk_create(
+        Retraction(store_id=pk, import_id=source.pk, since=since) for pk in source.store_ids
+    )
+    record(actor, "import.revert_started", source)
+
+
+def _require_revertible(source: Import) -> None:
+    has_written = source.status == Import.Status.FAILED and source.groups_done
+    if source.status != Import.Status.COMPLETED and not has_written:
+        raise Conflict(
+            "not_revertible",
+            f"This import is {source.status}. Only a finished one can be reverted.",
+        )
+
+
+def _work(lease: Lease) -> None:
+    source = Import.objects.get(pk=lease.target)
+    if source.status != Import.Status.REVERTING:
+        return
+    for store_id in source.store_ids:
+        for step in undo_steps(source.pk, store_id):
+            with locked(Lock.SALES):
+                lease.confirm()
+                step()
+    refresh_summaries(source.store_ids, lease.keep_alive)
+    with audited():
+        lease.confirm()
+        Retraction.objects.filter(import_id=source.pk).update(until=timezone.now())
+        source.status = Import.Status.REVERTED
+        source.save(update_fields=["status"])
+        record(WORKER, "import.reverted", source)
+
+
+REVERT_JOB = JobKind("orders.revert_import", "imports", _work)

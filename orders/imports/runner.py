@@ -1,0 +1,93 @@
+"""Loads an import a batch at a time. Each commits with its counts, so a kill loses nothing."""
+
+from collections.abc import Callable
+from uuid import UUID
+
+from django.utils import timezone
+
+from orders.imports import pipeline
+from orders.imports.loading.base import Rejected, Tally
+from orders.imports.models import Import, QuarantinedRow
+from orders.sales.models import Customer, Order, OrderLine
+from orders.sales.summaries import refresh_summaries
+from tenants.accounts.actors import WORKER
+from tenants.audit.services import audited, record, record_refusal
+from tenants.base.refusals import Refusal
+from tenants.database.bulk import insert_rows
+from tenants.database.locks import Lock, locked
+from tenants.database.statistics import refresh_statistics
+from tenants.jobs.leases import Lease
+from tenants.jobs.services import JobKind
+
+Progress = Callable[[Import], None]
+
+
+def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
+    source = Import.objects.get(pk=lease.target)
+    if source.status not in (Import.Status.QUEUED, Import.Status.RUNNING):
+        return
+    source.status = Import.Status.RUNNING
+    source.save(update_fields=["status"])
+    try:
+        with pipeline.prepared(source, pipeline.table_of(source), lease.keep_alive) as prepared:
+            prepared.describe(source)
+            _narrow_to_one_store(source, prepared)
+            for number, (groups, batch) in enumerate(prepared.batches(source.groups_done), 1):
+                with locked(Lock.SALES):
+                    lease.confirm()
+                    tally = prepared.loader.load(batch, write=True)
+                    _quarantine(source, tally)
+                    source.count(tally)
+                    source.groups_done += groups
+                    source.save()
+                progress(source)
+                # Plans made for an empty table would get slower with every batch.
+                if tally.rows >= pipeline.BATCH_ROWS and number.bit_count() == 1:
+                    refresh_statistics(Customer, Order, OrderLine)
+    except Refusal as refusal:
+        _fail(source.pk, refusal)
+        return
+    refresh_summaries(source.store_ids, lease.keep_alive)
+    with audited():
+        lease.confirm()
+        source.status, source.finished_at = Import.Status.COMPLETED, timezone.now()
+        source.save()
+        counts = {name: getattr(source, name) for name in ("rows", "accepted", "quarantined")}
+        record(WORKER, "import.completed", source, **counts)
+
+
+def _fail(import_id: UUID, refusal: Refusal | None = None) -> None:
+    refusal = refusal or Refusal(
+        "import_failed", "The import stopped several times. See the worker's log, then resume it."
+    )
+    with audited():
+        source = Import.objects.get(pk=import_id)
+        source.status, source.code, source.detail = (
+            Import.Status.FAILED,
+            refusal.code,
+            refusal.detail,
+        )
+        source.finished_at = timezone.now()
+        source.save()
+        record_refusal(WORKER, "import", refusal, source)
+    refresh_summaries(source.store_ids)
+
+
+IMPORT_JOB = JobKind("orders.run_import", "imports", run_import, give_up=_fail)
+
+
+def _narrow_to_one_store(source: Import, prepared: pipeline.PreparedFile) -> None:
+    """A file that names no stores concerns only one, so that store's members may see it."""
+    if "store" not in prepared.loader.reading.columns:
+        source.store = source.default_store
+
+
+def _quarantine(source: Import, tally: Tally) -> None:
+    rows = [row._replace(store_id=source.store_id or row.store_id) for row in tally.rejected]
+    insert_rows(
+        QuarantinedRow,
+        Rejected._fields,
+        rows,
+        source_id=source.pk,
+        status=QuarantinedRow.Status.OPEN,
+    )

@@ -1,0 +1,64 @@
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from django.db.models import Count, DurationField, ExpressionWrapper, F, Q
+
+from orders.sales.models import PurchaseSummary
+from orders.sales.queries import data_runs_to
+from tenants.accounts.models import Store
+from tenants.base.refusals import invalid
+
+# Raise this whenever the same orders would give another figure.
+METRIC_VERSION = "repeat_rate/1"
+DEFAULT_WINDOW_DAYS = 30
+MAX_WINDOW_DAYS = 3650
+
+
+@dataclass(frozen=True)
+class RepeatRate:
+    store: str
+    as_of: date
+    window_days: int
+    numerator: int
+    denominator: int
+    rate: float | None
+    not_yet_observed: int
+    metric_version: str
+    definition: str
+    data_runs_to: date | None
+
+
+def repeat_rate(
+    store: Store, as_of: date | None = None, window_days: int = DEFAULT_WINDOW_DAYS
+) -> RepeatRate:
+    if not 1 <= window_days <= MAX_WINDOW_DAYS:
+        raise invalid(f"The window is between 1 and {MAX_WINDOW_DAYS} days.")
+    as_of = as_of or store.today()
+    window = timedelta(days=window_days)
+    # An observed customer's window has closed by `as_of`, so no later order can count.
+    observed = Q(first_on__lte=as_of - window)
+    counts = (
+        PurchaseSummary.objects.filter(store=store, first_on__lte=as_of)
+        .alias(gap=ExpressionWrapper(F("second_on") - F("first_on"), DurationField()))
+        .aggregate(
+            everyone=Count("pk"),
+            observed=Count("pk", filter=observed),
+            repeated=Count("pk", filter=observed & Q(second_on__isnull=False, gap__lte=window)),
+        )
+    )
+    return RepeatRate(
+        store=store.code,
+        as_of=as_of,
+        window_days=window_days,
+        numerator=counts["repeated"],
+        denominator=counts["observed"],
+        rate=counts["repeated"] / counts["observed"] if counts["observed"] else None,
+        not_yet_observed=counts["everyone"] - counts["observed"],
+        metric_version=METRIC_VERSION,
+        definition=(
+            f"Of the customers whose first purchase was at least {window_days} days before "
+            f"{as_of}, the share who purchased again on a later day, at most {window_days} days "
+            "after the first. Cancelled, unpaid and fully refunded orders are not purchases."
+        ),
+        data_runs_to=data_runs_to(store),
+    )

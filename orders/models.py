@@ -1,0 +1,43 @@
+from orders.imports.models import Import, QuarantinedRow, SavedMapping
+from orders.sales.models import (
+    ConsentEvent,
+    Coupon,
+    Customer,
+    CustomerChange,
+    CustomerTag,
+    Freshness,
+    OptOut,
+    Order,
+    OrderLine,
+    OrderVersion,
+    Product,
+    ProductChange,
+    PurchaseSummary,
+    Retraction,
+    StaleSummaries,
+)
+from orders.segments.models import Segment, Snapshot, SnapshotMember
+
+__all__ = [
+    "ConsentEvent",
+    "Coupon",
+    "Customer",
+    "CustomerChange",
+    "CustomerTag",
+    "Freshness",
+    "Import",
+    "OptOut",
+    "Order",
+    "OrderLine",
+    "OrderVersion",
+    "Product",
+    "ProductChange",
+    "PurchaseSummary",
+    "QuarantinedRow",
+    "Retraction",
+    "SavedMapping",
+    "Segment",
+    "Snapshot",
+    "SnapshotMember",
+    "StaleSummaries",
+]

@@ -1,0 +1,115 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.urls import reverse
+
+from orders.sales.models import Customer, Order, Product
+from orders.sales.rules import OrderContent
+from tenants.accounts.actors import Role
+from tenants.accounts.models import Store
+from tenants.web.filters import badge, money
+from tenants.web.records import RecordAdmin
+from tenants.web.registry import Link, SiteRequest
+from tenants.web.sites import MenuItem, tenant_site
+
+_SHOWN = 50
+
+
+class SalesAdmin(RecordAdmin):
+    ordering = ("-pk",)
+    list_select_related: Any = ("store",)
+    kind: str
+
+    def list_links(self, request: SiteRequest) -> list[Link]:
+        url = f"{reverse('tenant:orders_import_upload')}?kind={self.kind}"
+        return [Link(f"Import {self.kind}", url)] if request.actor.has(Role.OPERATOR) else []
+
+    def get_search_results(
+        self, request: Any, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        """Whole values only, within named stores, so that a search is answered from an index."""
+        if not (term := search_term.strip()):
+            return queryset, False
+        stores = list(Store.objects.values_list("pk", flat=True))
+        spellings = {term, term.lower(), f"#{term}"}
+        matches = [Q(store__in=stores, **{f"{name}__in": spellings}) for name in self.search_fields]
+        return queryset.filter(Q(*matches, _connector=Q.OR)), False
+
+
+@admin.register(Customer, site=tenant_site)
+class CustomerAdmin(SalesAdmin):
+    menu = MenuItem("Data", 3, "Customers", "person")
+    kind = "customers"
+    intro = (
+        "Each record belongs to one store. Search by a whole id, e-mail address or phone number."
+    )
+    when_empty = "Customers come from your order and customer files. Import one to begin."
+    template = "orders/customer.html"
+    list_display = ("reference", "name", "email", "consent_badge", "store")
+    list_filter = ("store", "consent")
+    search_fields = ("external_id", "email", "phone")
+
+    @admin.display(description="customer")
+    def reference(self, customer: Customer) -> str:
+        return customer.ref
+
+    @admin.display(description="consent")
+    def consent_badge(self, customer: Customer) -> str:
+        return badge(customer.consent)
+
+    def record_context(self, request: SiteRequest, record: Customer) -> dict[str, Any]:
+        parts = (record.address, record.address2, record.city, record.region, record.postcode)
+        return {
+            "address": ", ".join(filter(None, (*parts, record.country))),
+            "orders": record.orders.order_by("-placed_at")[:_SHOWN],
+            "consent_events": record.consent_events.order_by("-pk")[:_SHOWN],
+        }
+
+
+@admin.register(Order, site=tenant_site)
+class OrderAdmin(SalesAdmin):
+    menu = MenuItem("Data", 4, "Orders", "shopping_bag")
+    kind = "orders"
+    intro = "Orders as their newest export has them. Search by a whole order id."
+    when_empty = "Import an order export from your shop to begin."
+    template = "orders/order.html"
+    list_display = ("number", "placed_on", "buyer", "status_badge", "total", "store")
+    list_filter = ("store", "status")
+    list_select_related = ("store", "customer")
+    search_fields = ("number",)
+
+    @admin.display(description="customer")
+    def buyer(self, order: Order) -> str:
+        return str(order.customer or "Guest")
+
+    @admin.display(description="total")
+    def total(self, order: Order) -> str:
+        return money(order.total_minor, order.currency)
+
+    def record_context(self, request: SiteRequest, record: Order) -> dict[str, Any]:
+        versions = record.versions.order_by("-pk")[:_SHOWN]
+        return {
+            "title": f"Order {record}",
+            "lines": record.lines.order_by("number"),
+            "versions": [(v.replaced_at, OrderContent.from_json(v.content)) for v in versions],
+        }
+
+
+@admin.register(Product, site=tenant_site)
+class ProductAdmin(SalesAdmin):
+    menu = MenuItem("Data", 5, "Products", "inventory_2")
+    kind = "products"
+    intro = "Each variant that a store sells. Search by a whole SKU."
+    when_empty = "Import a file with a SKU, a price and the stock of each variant."
+    list_display = ("sku", "name", "variant", "price", "stock", "store")
+    list_filter = ("store",)
+    search_fields = ("sku",)
+
+    @admin.display(description="price")
+    def price(self, product: Product) -> str:
+        return (
+            ""
+            if product.price_minor is None
+            else money(product.price_minor, product.store.currency)
+        )

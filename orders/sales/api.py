@@ -1,0 +1,111 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework import serializers
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+
+from orders.sales.models import Customer, Order, OrderLine, Product
+from orders.sales.queries import with_ref
+from tenants.base.shapes import Sentence
+from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
+
+
+class CustomerFilter(StoreFilter):
+    ref: Sentence | None = None
+    consent: Sentence | None = None
+    tag: Sentence | None = None
+
+
+class OrderFilter(StoreFilter):
+    order_id: Sentence | None = None
+    status: Sentence | None = None
+
+
+class CustomerSerializer(RecordSerializer):
+    ref = serializers.CharField()
+    tags = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Customer
+        fields = (
+            *("id", "ref", "store", "name", "email", "phone", "country"),
+            *("consent", "consent_at", "consent_source", "tags"),
+        )
+
+    def get_tags(self, customer: Customer) -> list[str]:
+        return sorted(tag.tag for tag in customer.tags.all())
+
+
+class LineSerializer(serializers.ModelSerializer[OrderLine]):
+    quantity = serializers.FloatField()
+
+    class Meta:
+        model = OrderLine
+        fields = (
+            *("number", "sku", "product", "variant", "quantity"),
+            *("gross_minor", "discount_minor", "on_sale"),
+        )
+
+
+class OrderSerializer(RecordSerializer):
+    order_id = serializers.CharField(source="number")
+    customer_ref = serializers.CharField(source="customer.ref", allow_null=True)
+    lines = LineSerializer(many=True)
+
+    class Meta:
+        model = Order
+        fields = (
+            *("id", "order_id", "store", "customer", "customer_ref", "placed_at", "placed_on"),
+            *("status", "currency", "total_minor", "refunded_minor", "shipping_minor"),
+            *("discount_minor", "tax_minor", "shipped_at", "delivered_at"),
+            *("is_purchase", "is_credit_note", "lines"),
+        )
+
+
+class ProductSerializer(RecordSerializer):
+    product_id = serializers.CharField(source="external_id")
+    product = serializers.CharField(source="name")
+    currency = serializers.CharField(source="store.currency")
+
+    class Meta:
+        model = Product
+        fields = (
+            *("id", "store", "sku", "product_id", "product", "variant"),
+            *("price_minor", "currency", "stock"),
+        )
+
+
+def for_listing(customers: QuerySet[Customer]) -> QuerySet[Customer]:
+    return customers.select_related("store").prefetch_related("tags")
+
+
+class CustomerApi(ListModelMixin, RetrieveModelMixin, TenantApi):
+    """Customer records. Each belongs to one store."""
+
+    queryset = for_listing(Customer.objects.all())
+    serializer_class = CustomerSerializer
+    query_shapes = {"list": CustomerFilter}
+
+    def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
+        if name == "ref":
+            return with_ref(queryset, value)
+        return super().apply_filter(queryset, "tags__tag" if name == "tag" else name, value)
+
+
+class OrderApi(ListModelMixin, RetrieveModelMixin, TenantApi):
+    """Orders, as their newest version has them."""
+
+    queryset = Order.objects.select_related("store", "customer").prefetch_related("lines")
+    serializer_class = OrderSerializer
+    query_shapes = {"list": OrderFilter}
+
+    def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
+        return super().apply_filter(queryset, "number" if name == "order_id" else name, value)
+
+
+class ProductApi(ListModelMixin, RetrieveModelMixin, TenantApi):
+    """Product variants, with their prices and stock."""
+
+    queryset = Product.objects.select_related("store")
+    serializer_class = ProductSerializer
+    query_shapes = {"list": StoreFilter}

@@ -1,0 +1,180 @@
+"""Finds, creates and updates a batch of one store's customers. Use it under the sales lock."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from orders.sales.models import ConsentEvent, Customer, CustomerChange, OptOut
+from orders.sales.rules import UNDECIDED, Contact, Decision
+from tenants.database.bulk import any_of, insert_rows, reserve_ids, update_rows
+
+DETAILS = (*Contact._fields, "name", "address", "address2", "city", "postcode", "region", "country")
+_STORED = (*DETAILS, "consent", "consent_at", "consent_source")
+_BLANK = dict.fromkeys(DETAILS, "")
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    id: int | None  # None until the book is saved
+    details: dict[str, str]
+    consent: Decision = UNDECIDED
+    before: dict[str, str] = field(default_factory=dict)
+
+    def contradicts(self, contact: Contact) -> bool:
+        """Whether the strongest identifier that both have says that they differ."""
+        for name, theirs in zip(Contact._fields, contact, strict=True):
+            if theirs and self.details[name]:
+                return theirs != self.details[name]
+        return False
+
+
+class CustomerBook:
+    def __init__(
+        self, store_id: int, import_id: UUID, contacts: Iterable[Contact], ids: Iterable[int] = ()
+    ) -> None:
+        """Loads every record that `contacts` could mean, and those with these `ids`."""
+        self.store_id, self.import_id = store_id, import_id
+        self.by_id: dict[int, Entry] = {}
+        self.created: list[Entry] = []
+        self._index: dict[str, defaultdict[str, list[Entry]]] = {
+            name: defaultdict(list) for name in Contact._fields
+        }
+        self._changed: dict[Entry, None] = {}
+        self._new_addresses: dict[Entry, None] = {}
+        self._events: dict[tuple[Entry, str], Decision] = {}
+        self._opt_outs: dict[str, Decision] = {}
+
+        contacts = set(contacts)
+        self._load("external_id", {contact.external_id for contact in contacts})
+        unknown = [c for c in contacts if c.external_id not in self._index["external_id"]]
+        self._load("email", {contact.email for contact in unknown})
+        self._load("phone", {contact.phone for contact in unknown})
+        self._load("id", set(ids) - self.by_id.keys())
+
+    def find(self, contact: Contact) -> Entry | None:
+        """By id, else e-mail, else phone. Two ids are two records, even with one address."""
+        for index, value in zip(self._index.values(), contact, strict=True):
+            for entry in index.get(value, ()):
+                if not entry.contradicts(contact):
+                    return entry
+        return None
+
+    def create(self, contact: Contact) -> Entry:
+        entry = Entry(None, {**_BLANK, **contact._asdict()})
+        self.created.append(entry)
+        self._add_to_index(entry, entry.details)
+        self._new_addresses[entry] = None
+        return entry
+
+    def describe(self, entry: Entry, details: Mapping[str, str], *, overwrite: bool) -> bool:
+        """Says whether anything changed. A blank never erases what is known."""
+        known = entry.details
+        news = {
+            name: value
+            for name, value in details.items()
+            if value and value != known[name] and (overwrite or not known[name])
+        }
+        if not news:
+            return False
+        for name in news:
+            entry.before.setdefault(name, known[name])
+            if name in self._index and known[name]:
+                self._index[name][known[name]].remove(entry)
+        known.update(news)
+        self._add_to_index(entry, news)
+        self._changed[entry] = None
+        if "email" in news:
+            self._new_addresses[entry] = None
+        return True
+
+    def decide(self, entry: Entry, decision: Decision) -> bool:
+        """Says whether the customer's answer changed."""
+        answer = entry.consent.value
+        wins = decision.overrides(entry.consent)
+        if wins:
+            entry.consent = decision
+            self._changed[entry] = None
+        # A no is kept even when a later yes outranks it, in case that yes is taken back.
+        if wins or (decision.value == "no" and entry.consent.value == "yes"):
+            key = (entry, decision.value)
+            if decision.overrides(self._events.get(key, UNDECIDED)):
+                self._events[key] = decision
+        return entry.consent.value != answer
+
+    def opt_out(self, email: str, decision: Decision) -> bool:
+        """Says whether any record's answer changed."""
+        if decision.overrides(self._opt_outs.get(email, UNDECIDED)):
+            self._opt_outs[email] = decision
+        return sum(self.decide(entry, decision) for entry in self._index["email"][email]) > 0
+
+    def save(self) -> None:
+        self._apply_opt_outs()
+        shared = {"store_id": self.store_id, "import_id": self.import_id}
+        changed = [entry for entry in self._changed if entry.id]
+        update_rows(Customer, _STORED, [_row(entry) for entry in changed])
+        for entry, pk in zip(self.created, reserve_ids(Customer, len(self.created)), strict=True):
+            entry.id = pk
+        insert_rows(Customer, ("id", *_STORED), [_row(entry) for entry in self.created], **shared)
+        changes = [
+            (entry.id, entry.before, {name: entry.details[name] for name in entry.before})
+            for entry in changed
+            if entry.before
+        ]
+        insert_rows(CustomerChange, ("customer_id", "before", "after"), changes, **shared)
+        insert_rows(ConsentEvent, ("customer_id", *Decision._fields), self._new_events(), **shared)
+
+    def _load(self, name: str, values: set[str] | set[int]) -> None:
+        if not (values := values - {"", None}):
+            return
+        found = Customer.objects.filter(any_of(name, values), store_id=self.store_id)
+        # Sorted, so that an address that several records share always means the oldest.
+        for pk, *stored in sorted(found.values_list("id", *_STORED)):
+            if pk not in self.by_id:
+                details = dict(zip(DETAILS, stored, strict=False))
+                details["external_id"] = details["external_id"] or ""
+                entry = self.by_id[pk] = Entry(pk, details, Decision(*stored[len(DETAILS) :]))
+                self._add_to_index(entry, details)
+
+    def _add_to_index(self, entry: Entry, details: Mapping[str, str]) -> None:
+        for name, index in self._index.items():
+            if value := details.get(name):
+                index[value].append(entry)
+                if len(index[value]) > 1 and entry.id:
+                    index[value].sort(key=lambda other: (other.id is None, other.id))
+
+    def _apply_opt_outs(self) -> None:
+        addresses = {entry.details["email"] for entry in self._new_addresses} - {""}
+        standing: dict[str, Decision] = {}
+        if wanted := addresses | self._opt_outs.keys():
+            stored = OptOut.objects.filter(any_of("email", wanted), store_id=self.store_id)
+            for email, at, source in stored.order_by("at").values_list("email", "at", "source"):
+                standing[email] = Decision("no", at, source)
+        news = {
+            email: decision
+            for email, decision in self._opt_outs.items()
+            if decision.overrides(standing.get(email, UNDECIDED))
+        }
+        rows = [(email, decision.at, decision.source) for email, decision in news.items()]
+        insert_rows(OptOut, ("email", "at", "source"), rows, store_id=self.store_id)
+        standing.update(news)
+        for entry in self._new_addresses:
+            if decision := standing.get(entry.details["email"]):
+                self.decide(entry, decision)
+
+    def _new_events(self) -> list[tuple[object, ...]]:
+        events = {(entry.id, *decision) for (entry, _), decision in self._events.items()}
+        outranked = [
+            entry.id
+            for (entry, value), _ in self._events.items()
+            if entry.id in self.by_id and value != entry.consent.value
+        ]
+        if outranked:
+            stored = ConsentEvent.objects.filter(any_of("customer_id", outranked))
+            events -= set(stored.values_list("customer_id", *Decision._fields))
+        return sorted(events, key=lambda event: event[:2])
+
+
+def _row(entry: Entry) -> tuple[object, ...]:
+    external_id, *details = entry.details.values()
+    return (entry.id, external_id or None, *details, *entry.consent)

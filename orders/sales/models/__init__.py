@@ -1,0 +1,23 @@
+from orders.sales.models.customers import ConsentEvent, Customer, CustomerChange, OptOut
+from orders.sales.models.offers import Coupon, CustomerTag
+from orders.sales.models.orders import Order, OrderLine, OrderVersion
+from orders.sales.models.products import Product, ProductChange
+from orders.sales.models.summaries import Freshness, PurchaseSummary, Retraction, StaleSummaries
+
+__all__ = [
+    "ConsentEvent",
+    "Coupon",
+    "Customer",
+    "CustomerChange",
+    "CustomerTag",
+    "Freshness",
+    "OptOut",
+    "Order",
+    "OrderLine",
+    "OrderVersion",
+    "Product",
+    "ProductChange",
+    "PurchaseSummary",
+    "Retraction",
+    "StaleSummaries",
+]

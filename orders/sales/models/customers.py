@@ -1,0 +1,83 @@
+from django.db import models
+
+from orders.sales.rules import Consent
+from tenants.accounts.scoped import BulkStoreModel, StoreModel
+
+
+class Customer(BulkStoreModel):
+    """One store's record of a shopper. Only a person may say that two records are one shopper."""
+
+    # Null, not blank, so that the unique index admits many customers without one.
+    external_id = models.CharField("shop's id", max_length=255, null=True)  # noqa: DJ001
+    email = models.CharField("e-mail", max_length=255, blank=True)
+    phone = models.CharField(max_length=255, blank=True)
+    name = models.TextField(blank=True)
+    address = models.TextField(blank=True)
+    address2 = models.TextField(blank=True)
+    city = models.TextField(blank=True)
+    postcode = models.TextField(blank=True)
+    region = models.TextField(blank=True)
+    country = models.TextField(blank=True)
+    consent = models.CharField(max_length=7, choices=Consent.choices, default=Consent.UNKNOWN)
+    consent_at = models.DateTimeField(null=True)
+    consent_source = models.CharField(max_length=40, blank=True)
+    import_id = models.UUIDField(null=True)  # the import that created the record
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("store", "external_id"), name="customer_external_id"),
+        )
+        indexes = (
+            models.Index(fields=("store", "email"), name="customer_email"),
+            models.Index(fields=("store", "phone"), name="customer_phone"),
+        )
+
+    def __str__(self) -> str:
+        return self.name or self.ref
+
+    @property
+    def ref(self) -> str:
+        return self.external_id or self.email or self.phone
+
+
+class CustomerRow(BulkStoreModel):
+    """A row about one customer. With PROTECT, it keeps the record when an import is undone."""
+
+    customer = models.ForeignKey(Customer, models.CASCADE, related_name="+", db_constraint=False)
+
+    checked_relations = ("customer",)
+
+    class Meta:
+        abstract = True
+
+
+class ConsentEvent(CustomerRow):
+    """Every no, and every yes that changed anything."""
+
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, related_name="consent_events", db_constraint=False
+    )
+    value = models.CharField(max_length=7, choices=Consent.choices)
+    at = models.DateTimeField(null=True)
+    source = models.CharField(max_length=40)
+    import_id = models.UUIDField(null=True)
+
+
+class CustomerChange(CustomerRow):
+    """What an import changed on a record, so that it can be undone."""
+
+    customer = models.ForeignKey(Customer, models.PROTECT, related_name="+", db_constraint=False)
+    import_id = models.UUIDField(db_index=True)
+    before = models.JSONField()
+    after = models.JSONField()
+
+
+class OptOut(StoreModel):
+    """A no given by e-mail address. It covers every record with the address, later ones too."""
+
+    email = models.CharField(max_length=255)
+    at = models.DateTimeField()
+    source = models.CharField(max_length=40)
+
+    class Meta:
+        indexes = (models.Index(fields=("store", "email"), name="opt_out_email"),)

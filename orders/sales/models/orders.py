@@ -1,0 +1,67 @@
+from django.db import models
+
+from orders.sales.models.customers import Customer
+from orders.sales.rules import Status
+from tenants.accounts.scoped import BulkStoreModel
+
+
+class Order(BulkStoreModel):
+    number = models.CharField("order", max_length=255)
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, null=True, related_name="orders", db_constraint=False
+    )
+    placed_at = models.DateTimeField()
+    placed_on = models.DateField("day")  # in the store's time zone
+    updated_at = models.DateTimeField(null=True)  # the shop's own time of change, when it gives one
+    status = models.CharField(max_length=20, choices=Status.choices)
+    currency = models.CharField(max_length=3)
+    total_minor = models.BigIntegerField()
+    refunded_minor = models.BigIntegerField(default=0)
+    shipping_minor = models.BigIntegerField(default=0)
+    discount_minor = models.BigIntegerField(default=0)
+    tax_minor = models.BigIntegerField(default=0)
+    discount_code = models.TextField(blank=True)
+    shipped_at = models.DateTimeField(null=True)
+    delivered_at = models.DateTimeField(null=True)
+    is_credit_note = models.BooleanField(default=False)
+    is_purchase = models.BooleanField()
+    import_id = models.UUIDField()  # the import that wrote this version
+
+    checked_relations = ("customer",)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("store", "number"), name="order_number"),)
+
+    def __str__(self) -> str:
+        return self.number
+
+
+class OrderLine(BulkStoreModel):
+    order = models.ForeignKey(
+        Order, models.CASCADE, related_name="lines", db_constraint=False, db_index=False
+    )
+    number = models.PositiveIntegerField()  # kept through every later version of the order
+    sku = models.TextField(blank=True)
+    product = models.TextField(blank=True)
+    variant = models.TextField(blank=True)
+    quantity = models.DecimalField(max_digits=13, decimal_places=4)
+    gross_minor = models.BigIntegerField()  # quantity times price, before discounts
+    discount_minor = models.BigIntegerField(default=0)
+    on_sale = models.BooleanField(default=False)
+
+    checked_relations = ("order",)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("order", "number"), name="line_number"),)
+
+
+class OrderVersion(BulkStoreModel):
+    """What an order was before an import changed it."""
+
+    order = models.ForeignKey(Order, models.CASCADE, related_name="versions", db_constraint=False)
+    content = models.JSONField()  # OrderContent.to_json()
+    updated_at = models.DateTimeField(null=True)
+    import_id = models.UUIDField(db_index=True)  # the import that had written it
+    replaced_at = models.DateTimeField()
+
+    checked_relations = ("order",)

@@ -1,0 +1,48 @@
+from django.db import models
+
+from orders.sales.models.customers import Customer
+from tenants.accounts.scoped import BulkStoreModel, StoreModel
+
+
+class PurchaseSummary(BulkStoreModel):
+    """One row for each customer who has purchased, so that figures need not read every order."""
+
+    customer = models.OneToOneField(
+        Customer, models.CASCADE, primary_key=True, related_name="summary", db_constraint=False
+    )
+    first_on = models.DateField()
+    second_on = models.DateField(null=True)  # the first purchase on a later day than `first_on`
+    last_on = models.DateField()
+    purchases = models.PositiveIntegerField()
+    spent_minor = models.BigIntegerField()  # net of refunds, in the store's currency only
+
+    checked_relations = ("customer",)
+
+    class Meta:
+        indexes = (models.Index(fields=("store", "first_on"), name="summary_first_purchase"),)
+
+
+class StaleSummaries(StoreModel):
+    """A block of customer ids whose orders have changed. Written with them, so none is missed."""
+
+    block = models.BigIntegerField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("store", "block"), name="stale_once"),)
+
+
+class Freshness(StoreModel):
+    """The day that a store's data runs to."""
+
+    newest_order_on = models.DateField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("store",), name="one_freshness"),)
+
+
+class Retraction(StoreModel):
+    """A span in which the store held data that was later taken back. Open while that goes on."""
+
+    import_id = models.UUIDField()
+    since = models.DateTimeField()
+    until = models.DateTimeField(null=True)

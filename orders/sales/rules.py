@@ -1,0 +1,106 @@
+"""What consent, a contact and an order's content are, apart from how they are stored."""
+
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from django.db import models
+
+_NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+class Consent(models.TextChoices):
+    YES = "yes"
+    NO = "no"
+    UNKNOWN = "unknown"
+
+
+class Decision(NamedTuple):
+    """A yes or a no to marketing. A no always has a time; a yes may have none."""
+
+    value: str
+    at: datetime | None
+    source: str
+
+    def overrides(self, other: "Decision") -> bool:
+        """The later one wins and a no wins a tie, so the order of arrival never matters."""
+        if other.value == Consent.UNKNOWN:
+            return self.value != Consent.UNKNOWN
+        return (self.at or _NEVER, self.value == "no") > (other.at or _NEVER, other.value == "no")
+
+
+UNDECIDED = Decision("unknown", None, "")
+
+
+class Contact(NamedTuple):
+    """What identifies a customer, strongest first. All blank for a guest."""
+
+    external_id: str = ""
+    email: str = ""
+    phone: str = ""
+
+
+class Status(models.TextChoices):
+    PENDING = "pending"
+    FAILED = "failed"
+    PARTIALLY_PAID = "partially_paid"
+    PAID = "paid"
+    PARTIALLY_REFUNDED = "partially_refunded"
+    REFUNDED = "refunded"
+    CANCELLED = "cancelled"
+
+
+PAID_STATUSES = frozenset({"partially_paid", "paid", "partially_refunded"})
+
+
+class Line(NamedTuple):
+    number: int = 0
+    sku: str = ""
+    product: str = ""
+    variant: str = ""
+    quantity: Decimal = Decimal(1)
+    gross_minor: int = 0
+    discount_minor: int = 0
+    on_sale: bool = False
+
+
+class OrderContent(NamedTuple):
+    """The part of an order that a later export may change."""
+
+    currency: str
+    total_minor: int
+    status: str = "paid"
+    refunded_minor: int = 0
+    shipping_minor: int = 0
+    discount_minor: int = 0
+    tax_minor: int = 0
+    discount_code: str = ""
+    shipped_at: datetime | None = None
+    delivered_at: datetime | None = None
+    is_credit_note: bool = False
+    customer_id: int | None = None
+    lines: tuple[Line, ...] = ()
+
+    @property
+    def is_purchase(self) -> bool:
+        fully_refunded = 0 < self.total_minor <= self.refunded_minor
+        return self.status in PAID_STATUSES and not self.is_credit_note and not fully_refunded
+
+    def to_json(self) -> dict[str, Any]:
+        content = self._asdict()
+        for name in ("shipped_at", "delivered_at"):
+            content[name] = content[name] and content[name].isoformat()
+        content["lines"] = [
+            {**line._asdict(), "quantity": str(line.quantity)} for line in self.lines
+        ]
+        return content
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "OrderContent":
+        content = dict(stored)
+        for name in ("shipped_at", "delivered_at"):
+            content[name] = content[name] and datetime.fromisoformat(content[name])
+        content["lines"] = tuple(
+            Line(**{**line, "quantity": Decimal(line["quantity"])}) for line in content["lines"]
+        )
+        return cls(**content)

@@ -1,0 +1,152 @@
+"""Takes back what one import wrote, a batch at a time. Each step is safe to repeat."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db import models
+from django.db.models import Exists, OuterRef, QuerySet
+
+from orders.sales import order_book, summaries
+from orders.sales.models import (
+    ConsentEvent,
+    Customer,
+    CustomerChange,
+    OptOut,
+    Order,
+    OrderVersion,
+    Product,
+    ProductChange,
+)
+from orders.sales.rules import UNDECIDED, Decision, OrderContent
+from tenants.database.bulk import any_of, delete_rows, update_rows
+
+BATCH = 2000
+
+Step = Callable[[], None]
+
+
+def undo_steps(import_id: UUID, store_id: int) -> Iterator[Step]:
+    """Run each step in its own transaction, under the sales lock, before asking for the next."""
+    own: dict[str, Any] = {"import_id": import_id, "store_id": store_id}
+    # What later imports have overwritten stays as they left it, and this version is forgotten.
+    yield from _batched(OrderVersion.objects.filter(**own), delete_rows)
+    yield from _batched(Order.objects.filter(**own), lambda rows: _undo_orders(rows, store_id))
+    yield from _batched(
+        CustomerChange.objects.filter(**own), _undo_changes("customer"), newest_first=True
+    )
+    yield from _batched(
+        ProductChange.objects.filter(**own), _undo_changes("product"), newest_first=True
+    )
+    yield from _batched(ConsentEvent.objects.filter(value="yes", **own), _withdraw_yeses)
+    yield from _batched(Customer.objects.filter(**own), _delete_unless_needed)
+    yield from _batched(Product.objects.filter(**own), _delete_unless_needed)
+    yield lambda: summaries.recompute_freshness(store_id)
+
+
+def _batched(
+    rows: QuerySet[Any], act: Callable[[QuerySet[Any]], Any], *, newest_first: bool = False
+) -> Iterator[Step]:
+    ordered = rows.order_by("-pk" if newest_first else "pk").values_list("pk", flat=True)
+    remaining = ordered
+    while ids := list(remaining[:BATCH]):
+        yield lambda ids=ids: act(rows.filter(any_of("id", ids)))  # type: ignore[misc]
+        remaining = ordered.filter(**{"pk__lt" if newest_first else "pk__gt": ids[-1]})
+
+
+def _undo_orders(rows: QuerySet[Order], store_id: int) -> None:
+    stored = order_book.read_orders(rows)
+    versions = OrderVersion.objects.filter(any_of("order_id", [order.id for order in stored]))
+    previous = {version.order_id: version for version in versions.order_by("pk")}
+    revisions = [
+        order_book.Revision(order, OrderContent.from_json(v.content), v.updated_at, v.import_id)
+        for order in stored
+        if (v := previous.get(order.id))
+    ]
+    # The customer of an earlier version may have gone with another revert.
+    wanted = [r.content.customer_id for r in revisions if r.content.customer_id]
+    present = {None, *Customer.objects.filter(any_of("id", wanted)).values_list("pk", flat=True)}
+    order_book.overwrite_orders(
+        store_id,
+        [
+            r
+            if r.content.customer_id in present
+            else r._replace(content=r.content._replace(customer_id=r.stored.content.customer_id))
+            for r in revisions
+        ],
+    )
+    delete_rows(OrderVersion.objects.filter(any_of("id", [v.pk for v in previous.values()])))
+    created = [order for order in stored if order.id not in previous]
+    _delete_with_dependants(Order, [order.id for order in created])
+    summaries.mark_stale(store_id, (order.content.customer_id for order in created))
+
+
+def _undo_changes(relation: str) -> Callable[[QuerySet[Any]], None]:
+    def undo(changes: QuerySet[Any]) -> None:
+        records: dict[int, models.Model] = {}
+        names: set[str] = set()
+        for change in changes.select_related(relation).order_by("-pk"):
+            record = records.setdefault(getattr(change, relation).pk, getattr(change, relation))
+            for name, before in change.before.items():
+                # A value that something else has changed since is left as it is.
+                if getattr(record, name) == change.after[name]:
+                    is_null = before == "" and record._meta.get_field(name).null
+                    setattr(record, name, None if is_null else before)
+                    names.add(name)
+        if names:
+            model = type(next(iter(records.values())))
+            rows = [
+                (pk, *(getattr(r, name) for name in sorted(names))) for pk, r in records.items()
+            ]
+            update_rows(model, sorted(names), rows)
+        delete_rows(changes)
+
+    return undo
+
+
+def _withdraw_yeses(events: QuerySet[ConsentEvent]) -> None:
+    """Every no stays. Each customer's consent becomes what the remaining answers make it."""
+    customers = Customer.objects.filter(
+        any_of("id", set(events.values_list("customer_id", flat=True)))
+    )
+    addresses = dict(customers.values_list("pk", "email"))
+    delete_rows(events)
+    answers: defaultdict[int | str, list[Decision]] = defaultdict(list)
+    remaining = ConsentEvent.objects.filter(any_of("customer_id", addresses))
+    for customer_id, *decision in remaining.values_list("customer_id", *Decision._fields):
+        answers[customer_id].append(Decision._make(decision))
+    opt_outs = OptOut.objects.filter(
+        any_of("email", addresses.values()), store__in=customers.values("store")
+    )
+    for opt_out in opt_outs:
+        answers[opt_out.email].append(Decision("no", opt_out.at, opt_out.source))
+    rows = []
+    for pk, email in addresses.items():
+        standing = UNDECIDED
+        for answer in (*answers[pk], *answers[email]):
+            standing = answer if answer.overrides(standing) else standing
+        rows.append((pk, *standing))
+    update_rows(Customer, ("consent", "consent_at", "consent_source"), rows)
+
+
+def _delete_unless_needed(records: QuerySet[Any]) -> None:
+    """A record stays if anything protects it: an order, an opt-out, a receipt, a later change."""
+    for relation in _relations(records.model, models.PROTECT):
+        referrers = relation.related_model.objects.filter(**{relation.field.name: OuterRef("pk")})
+        records = records.exclude(Exists(referrers))
+    _delete_with_dependants(records.model, list(records.values_list("pk", flat=True)))
+
+
+def _delete_with_dependants(model: Any, ids: Sequence[int]) -> None:
+    for relation in _relations(model, models.CASCADE):
+        delete_rows(relation.related_model.objects.filter(any_of(relation.field.attname, ids)))
+    delete_rows(model.objects.filter(any_of("id", ids)))
+
+
+def _relations(model: type[models.Model], on_delete: Any) -> list[Any]:
+    return [
+        field
+        for field in model._meta.get_fields(include_hidden=True)
+        if isinstance(field, models.ForeignObjectRel) and field.on_delete is on_delete
+    ]

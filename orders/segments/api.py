@@ -1,0 +1,96 @@
+from typing import Annotated, Any
+
+from drf_spectacular.utils import extend_schema
+from pydantic import Field
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from orders.sales.api import CustomerSerializer, for_listing
+from orders.segments.models import Segment, Snapshot
+from orders.segments.queries import members_of
+from orders.segments.services import create_segment, take_snapshot
+from tenants.accounts.actors import Role
+from tenants.accounts.queries import store_by_code
+from tenants.base.shapes import Day, Name, Shape
+from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
+
+
+class NewSegment(Shape):
+    name: Name
+    store: Name
+    rules: dict[str, Any]
+    require_consent: bool = True
+
+
+class NewSnapshot(Shape):
+    as_of: Day | None = None
+    limit: Annotated[int, Field(ge=1, le=10**9)] | None = None
+
+
+class SegmentSerializer(RecordSerializer):
+    description = serializers.CharField()
+
+    class Meta:
+        model = Segment
+        fields = ("id", "name", "store", "rules", "description", "require_consent", "created_at")
+
+
+class SnapshotSerializer(RecordSerializer):
+    truncated = serializers.BooleanField()
+    excluded = serializers.DictField(child=serializers.IntegerField())
+
+    class Meta:
+        model = Snapshot
+        fields = (
+            *("id", "segment", "store", "as_of", "count", "total_eligible", "truncated"),
+            *("excluded", "data_runs_to", "created_at"),
+        )
+
+
+class SegmentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
+    """Rules that pick a store's customers."""
+
+    queryset = Segment.objects.select_related("store")
+    serializer_class = SegmentSerializer
+    query_shapes = {"list": StoreFilter}
+
+    @extend_schema(request=NewSegment)
+    def create(self, request: Request) -> Response:
+        self.actor.require(Role.OPERATOR)
+        new = self.body(NewSegment)
+        segment = create_segment(
+            actor=self.actor,
+            store=store_by_code(new.store),
+            name=new.name,
+            rules=new.rules,
+            require_consent=new.require_consent,
+        )
+        return self.respond(segment, 201)
+
+    @extend_schema(request=NewSnapshot, responses={201: SnapshotSerializer})
+    @action(detail=True, methods=["post"])
+    def snapshots(self, request: Request, pk: str) -> Response:
+        """Freezes the segment's members as they are on a day."""
+        segment, new = self.get_object(), self.body(NewSnapshot)
+        snapshot = take_snapshot(
+            actor=self.actor, segment=segment, as_of=new.as_of, limit=new.limit
+        )
+        return Response(SnapshotSerializer(snapshot).data, status=201)
+
+
+class SnapshotApi(ListModelMixin, RetrieveModelMixin, TenantApi):
+    """Who was in a segment at one moment."""
+
+    queryset = Snapshot.objects.select_related("store")
+    serializer_class = SnapshotSerializer
+    query_shapes = {"list": StoreFilter}
+
+    @extend_schema(responses=CustomerSerializer(many=True))
+    @action(detail=True)
+    def members(self, request: Request, pk: str) -> Response:
+        return self.respond_with_page(
+            for_listing(members_of(self.get_object())), CustomerSerializer
+        )

@@ -1,0 +1,61 @@
+from datetime import date
+from typing import Any
+
+from orders.sales.queries import data_runs_to
+from orders.sales.summaries import refresh_summaries
+from orders.segments.models import Segment, Snapshot, SnapshotMember
+from orders.segments.queries import ELIGIBLE, classify, count_verdicts
+from orders.segments.rules import parse_rules
+from tenants.accounts.actors import Actor, Role
+from tenants.accounts.models import Store
+from tenants.audit.services import audited, record
+from tenants.database.bulk import insert_from
+from tenants.database.locks import Lock
+
+
+def create_segment(
+    *, actor: Actor, store: Store, name: str, rules: Any, require_consent: bool = True
+) -> Segment:
+    actor.require(Role.OPERATOR)
+    parse_rules(rules)
+    with audited():
+        segment = Segment.objects.create(
+            store=store, name=name, rules=rules, require_consent=require_consent
+        )
+        record(actor, "segment.created", segment, require_consent=require_consent)
+    return segment
+
+
+def take_snapshot(
+    *, actor: Actor, segment: Segment, as_of: date | None = None, limit: int | None = None
+) -> Snapshot:
+    """With a limit, the customers who have spent the most are kept."""
+    actor.require(Role.OPERATOR)
+    as_of = as_of or segment.store.today()
+    # The sales lock keeps an import from changing anything between the counts and the members.
+    with audited(Lock.SALES):
+        refresh_summaries([segment.store_id])
+        customers = classify(segment, as_of)
+        counts = count_verdicts(customers)
+        eligible = counts.pop(ELIGIBLE)
+        snapshot = Snapshot.objects.create(
+            store=segment.store,
+            segment=segment,
+            as_of=as_of,
+            count=min(eligible, limit or eligible),
+            total_eligible=eligible,
+            excluded=counts,
+            data_runs_to=data_runs_to(segment.store),
+        )
+        members = customers.filter(verdict=ELIGIBLE).values_list("pk")
+        if snapshot.truncated:
+            members = members.order_by("-spent_minor", "pk")[:limit]
+        insert_from(
+            SnapshotMember,
+            ["customer_id"],
+            members,
+            snapshot_id=snapshot.pk,
+            store_id=segment.store_id,
+        )
+        record(actor, "snapshot.taken", snapshot, count=snapshot.count, as_of=str(as_of))
+    return snapshot

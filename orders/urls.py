@@ -1,0 +1,18 @@
+from rest_framework.routers import SimpleRouter
+
+from orders.imports.api import ImportApi, QuarantineApi
+from orders.metrics.api import MetricApi
+from orders.sales.api import CustomerApi, OrderApi, ProductApi
+from orders.segments.api import SegmentApi, SnapshotApi
+
+router = SimpleRouter()
+router.register("customers", CustomerApi)
+router.register("orders", OrderApi)
+router.register("products", ProductApi)
+router.register("imports", ImportApi)
+router.register("quarantine", QuarantineApi)
+router.register("metrics", MetricApi, basename="metric")
+router.register("segments", SegmentApi)
+router.register("snapshots", SnapshotApi)
+
+urlpatterns = router.urls

@@ -1,0 +1,3 @@
+import portal.dashboard.admin
+import portal.demo.admin
+import portal.onboarding.admin  # noqa: F401

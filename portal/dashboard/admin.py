@@ -1,0 +1,96 @@
+"""The two home pages. Each shows what waits for a person."""
+
+from django.db.models import Count
+from django.http import HttpResponseBase
+from django.urls import reverse
+
+from agents.controls import budgets
+from agents.controls.models import Purpose, WriteStop
+from agents.controls.write_stop import platform_stop
+from agents.ledger.models import Execution
+from agents.proposals.models import Proposal
+from agents.proposals.queries import waiting_proposals
+from orders.imports.models import Import, QuarantinedRow
+from orders.imports.queries import import_is_running
+from orders.metrics.queries import repeat_rate
+from orders.sales.models import Customer, Freshness
+from orders.sales.queries import data_age
+from orders.sales.rules import Consent
+from orders.segments.models import Segment, Snapshot
+from tenants.accounts.models import Store, Tenant
+from tenants.web.filters import page_url
+from tenants.web.pages import OPERATOR, render_page
+from tenants.web.registry import Link, SiteRequest
+from tenants.web.sites import MenuItem, staff_site, tenant_site
+
+_HOME = MenuItem("", 1, "Home", "home")
+_SHOWN = 10
+
+
+@tenant_site.page("", "index", menu=_HOME)
+def tenant_home(request: SiteRequest) -> HttpResponseBase:
+    stores = []
+    for store in Store.objects.all():
+        rate = repeat_rate(store)
+        stores.append(
+            (store, rate, import_is_running(store), data_age(rate.data_runs_to, rate.as_of))
+        )
+    unimported = Import.objects.filter(status__in=(Import.Status.DRAFT, Import.Status.FAILED))
+    held = Execution.objects.filter(status=Execution.Status.HELD).select_related("proposal")
+    context = {
+        "title": "Home",
+        "steps": _first_steps() if OPERATOR.allows(request) else [],
+        "proposals": waiting_proposals().select_related("store").order_by("expires_at")[:_SHOWN],
+        "quarantined": QuarantinedRow.objects.filter(status=QuarantinedRow.Status.OPEN).count(),
+        "unimported": unimported.order_by("-created_at")[:_SHOWN],
+        "held": held[:_SHOWN],
+        "stores": stores,
+        "budgets": [budget for budget in budgets.standings() if budget.purpose == Purpose.OFFERS],
+    }
+    return render_page(request, "portal/tenant_home.html", context)
+
+
+def _first_steps() -> list[tuple[Link, bool]]:
+    """The way to a first campaign, with what is done. Empty once there has been one."""
+    if Execution.objects.exists():
+        return []
+    upload, build = reverse("tenant:orders_import_upload"), reverse("tenant:orders_segment_new")
+    snapshot = Snapshot.objects.filter(count__gt=0).order_by("created_at").last()
+    return [
+        (Link("Upload your orders", upload), Freshness.objects.exists()),
+        (
+            Link("Upload your customers, with their consent", f"{upload}?kind=customers"),
+            Customer.objects.filter(consent=Consent.YES).exists(),
+        ),
+        (Link("Build a segment of lapsed customers", build), Segment.objects.exists()),
+        (
+            Link("Propose a coupon", page_url(snapshot) if snapshot else build),
+            Proposal.objects.exists(),
+        ),
+        (Link("Approve it", reverse("tenant:agents_proposal_changelist")), False),
+    ]
+
+
+@staff_site.page("", "index", menu=_HOME)
+def staff_home(request: SiteRequest) -> HttpResponseBase:
+    open_rows = QuarantinedRow.objects.filter(status=QuarantinedRow.Status.OPEN)
+    proposals, rows = (
+        dict(waiting.values_list("tenant").annotate(count=Count("pk")))
+        for waiting in (Proposal.objects.filter(pk__in=waiting_proposals().values("pk")), open_rows)
+    )
+    stopped = set(WriteStop.objects.filter(stopped=True).values_list("tenant", flat=True))
+    own = {member.tenant_id for member in request.memberships}
+    tenants = list(Tenant.objects.all())
+    links = [Link("Set up your shop", reverse("admin:set_up"), primary=True)]
+    if any(tenant.is_demo for tenant in tenants):
+        links.append(Link("Remove the demo", reverse("admin:remove_demo")))
+    context = {
+        "title": "Home",
+        "links": links,
+        "all_stopped": platform_stop() is not None,
+        "tenants": [
+            (t, t.pk in own, proposals.get(t.pk, 0), rows.get(t.pk, 0), t.pk in stopped)
+            for t in tenants
+        ],
+    }
+    return render_page(request, "portal/staff_home.html", context)

@@ -1,0 +1,43 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from portal.management.base import Result, TenantCommand, named_store
+from tenants.access.services import add_member, issue_password_link
+from tenants.accounts.actors import COMMAND_LINE, Role
+
+
+class GrantCommand(TenantCommand):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--user", required=True, metavar="EMAIL")
+        parser.add_argument("--role", required=True, choices=Role.values)
+        parser.add_argument(
+            "--store", action="append", default=[], metavar="CODE", help="limit to these stores"
+        )
+
+    def grant(self, options: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "actor": COMMAND_LINE,
+            "email": options["user"],
+            "role": Role(options["role"]),
+            "stores": [named_store(code) for code in options["store"]],
+        }
+
+
+class Command(GrantCommand):
+    help = "Adds or changes a member, and prints a one-time link to set a password."
+
+    def run_in_tenant(self, **options: Any) -> Result:
+        member, _ = add_member(**self.grant(options))
+        return {
+            "user": member.user.email,
+            "role": member.role,
+            "stores": options["store"] or None,
+            "link": issue_password_link(actor=COMMAND_LINE, user=member.user),
+        }
+
+    def show(self, result: Result) -> None:
+        self.console.print(
+            "{user} has the role {role}. This link sets a password, once, within three days:\n"
+            "{link}".format(**result)
+        )

@@ -1,0 +1,43 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from portal.management.base import ProductCommand, Result
+from portal.onboarding.services import set_up_tenant
+from tenants.accounts.actors import COMMAND_LINE
+
+
+class Command(ProductCommand):
+    help = "Creates a tenant with its stores, the default policy and its budgets."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("slug")
+        parser.add_argument("--store", action="extend", nargs="+", required=True, metavar="CODE")
+        parser.add_argument("--name", help="shown on its pages; the slug by default")
+        parser.add_argument("--currency", default="USD")
+        parser.add_argument("--timezone", default="UTC")
+        parser.add_argument("--offer-budget", default="0", metavar="AMOUNT", help="for each month")
+        parser.add_argument("--auto-approve-up-to", default="0", metavar="AMOUNT")
+
+    def run(self, **options: Any) -> Result:
+        stores = {code: code for code in options["store"]}
+        tenant = set_up_tenant(
+            actor=COMMAND_LINE,
+            slug=options["slug"],
+            name=options["name"] or options["slug"],
+            stores=stores,
+            currency=options["currency"],
+            timezone=options["timezone"],
+            offer_budget=options["offer_budget"],
+            auto_approve_up_to=options["auto_approve_up_to"],
+        )
+        return {
+            "tenant": tenant.slug,
+            "stores": list(stores),
+            "currency": tenant.currency,
+            "timezone": tenant.timezone,
+        }
+
+    def show(self, result: Result) -> None:
+        slug = result["tenant"]
+        self.console.print(f"Created {slug}, with the stores {', '.join(result['stores'])}.")
+        self.console.print(f"Next: add_member --tenant {slug} --user EMAIL --role owner")

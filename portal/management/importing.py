@@ -1,0 +1,91 @@
+"""The three import commands differ only in the kind of file that they read."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import Progress
+
+from orders.files.amounts import DECIMAL_MARKS
+from orders.files.dates import DATE_ORDERS
+from orders.imports import services
+from orders.imports.reading.conventions import Options
+from orders.imports.reading.mapping import parse_pairs
+from portal.management.base import Result, TenantCommand, named_store
+from tenants.accounts.actors import COMMAND_LINE
+from tenants.base.money import format_money
+
+
+class ImportCommand(TenantCommand):
+    kind: str
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("file", type=Path)
+        parser.add_argument("--store", help="the store of rows that name none")
+        parser.add_argument(
+            "--map",
+            action="append",
+            default=[],
+            metavar="FIELD=COLUMN",
+            help="read a field from this column; with no column, do not read it",
+        )
+        parser.add_argument("--date-order", choices=DATE_ORDERS)
+        parser.add_argument("--decimal-mark", choices=DECIMAL_MARKS, metavar="MARK")
+        parser.add_argument("--dry-run", action="store_true", help="report, but write nothing")
+
+    def run_in_tenant(self, **options: Any) -> Result:
+        arguments: dict[str, Any] = {
+            "actor": COMMAND_LINE,
+            "kind": self.kind,
+            "path": Path(options["file"]),
+            "store": named_store(options["store"]) if options["store"] else None,
+            "options": Options(
+                map=parse_pairs(options["map"]),
+                date_order=options["date_order"],
+                decimal_mark=options["decimal_mark"],
+            ),
+        }
+        if options["dry_run"]:
+            return services.dry_run(**arguments).report()
+        hidden = not self.progress.is_terminal
+        with Progress(console=self.progress, transient=True, disable=hidden) as bar:
+            task = bar.add_task("Importing", total=None)
+            source = services.import_now(
+                **arguments,
+                progress=lambda now: bar.update(task, total=now.rows_in_file, completed=now.rows),
+            )
+        return source.report()
+
+    def show(self, result: Result) -> None:
+        show_counts(self.console, result)
+        detected = result["detected"]
+        found = [detected.get(name) for name in ("preset", "packing", "format", "encoding")]
+        found += [f"dates {order}" for order in sorted(set(detected["date_orders"].values()))]
+        found += ["decimal comma"] * ("," in detected["decimal_marks"].values())
+        self.console.print(f"  Read as: {', '.join(filter(None, found))}")
+        columns = ", ".join(f"{name}={column}" for name, column in detected["columns"].items())
+        self.console.print(f"  Columns: {columns}")
+        if detected["unused_columns"]:
+            self.console.print(f"  Not used: {', '.join(detected['unused_columns'])}")
+        if detected.get("unused_sheets"):
+            self.console.print(f"  Sheets not read: {detected['unused_sheets']}")
+        if skipped := [f"{count} {kind}" for kind, count in result["skipped"].items() if count]:
+            self.console.print(f"  Rows that are not data: {', '.join(skipped)}")
+        for note in detected["notes"]:
+            self.console.print(f"  {note}", style="yellow")
+        self.console.print(f"  Import {result['id']}" if result["id"] else "  Nothing was written.")
+
+
+def show_counts(console: Console, report: Result) -> None:
+    console.print(
+        "{file}: {rows:,} rows = {accepted:,} accepted + {updated:,} updated + "
+        "{duplicates:,} duplicates + {quarantined:,} quarantined".format(**report)
+    )
+    if report["reasons"]:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in report["reasons"].items())
+        console.print(f"  In quarantine: {reasons}", style="yellow")
+    if report["orders_created"]:
+        totals = " and ".join(format_money(v, code) for code, v in report["totals_minor"].items())
+        console.print(f"  New orders: {report['orders_created']:,}, worth {totals}")

@@ -1,0 +1,80 @@
+from django.contrib import admin
+from django.contrib.auth import login
+from django.http import HttpResponseBase
+from django.urls import reverse
+
+from orders.sales.queries import data_runs_to
+from portal.onboarding import services
+from portal.onboarding.forms import ShopForm, StoreForm
+from tenants.access.admin import show_password_link
+from tenants.accounts.models import Store
+from tenants.accounts.queries import current_tenant
+from tenants.web.middleware import TenantUrlconf
+from tenants.web.pages import MANAGER, done, form_page, posted
+from tenants.web.records import RecordAdmin, page
+from tenants.web.registry import Link, SiteRequest
+from tenants.web.sites import MenuItem, staff_site, tenant_site
+
+
+@staff_site.page("set-up/", "set_up", MANAGER, MenuItem("", 2, "Set up your shop", "add_business"))
+def set_up_shop(request: SiteRequest) -> HttpResponseBase:
+    def set_up(form: ShopForm) -> str | HttpResponseBase:
+        owner, is_new_login = services.set_up_shop(actor=request.actor, **form.cleaned_data)
+        if form.leaves_demo:
+            login(request, owner.user)
+        if owner.user == request.user:
+            upload = TenantUrlconf(owner.tenant.slug).reverse("orders_import_upload")
+            return done(request, f"{owner.tenant} is set up. Now upload your orders.", upload)
+        back = Link(
+            str(owner.tenant), reverse("admin:tenants_tenant_change", args=[owner.tenant_id])
+        )
+        if is_new_login:
+            return show_password_link(request, owner.user, back)
+        return done(request, f"{owner.tenant} is set up, and {owner} can sign in to it.", back.url)
+
+    return form_page(
+        request,
+        ShopForm(request.user, **posted(request)),  # type: ignore[arg-type]
+        set_up,
+        title="Set up your shop",
+        about="After this come your orders, a segment and a first coupon.",
+        submit="Set it up",
+    )
+
+
+@admin.register(Store, site=tenant_site)
+class StoreAdmin(RecordAdmin):
+    menu = MenuItem("Settings", 1, "Stores", "store")
+    intro = "Each store has its own customers, currency and time zone."
+    when_empty = "Add a store to import orders into."
+    list_display = ("code", "name", "currency", "timezone", "data_runs_to")
+
+    @admin.display(description="data runs to")
+    def data_runs_to(self, store: Store) -> object:
+        return data_runs_to(store) or "No orders yet"
+
+    def list_links(self, request: SiteRequest) -> list[Link]:
+        return [Link("Add a store", self.url("new"), primary=True)] * MANAGER.allows(request)
+
+    @page(MANAGER, of=False)
+    def new(self, request: SiteRequest) -> HttpResponseBase:
+        def add(form: StoreForm) -> str:
+            store = services.open_store(actor=request.actor, **form.cleaned_data)
+            return done(request, f"Added {store}.", self.url())
+
+        tenant = current_tenant()
+        return form_page(
+            request,
+            StoreForm(
+                **posted(request),
+                initial={"currency": tenant.currency, "timezone": tenant.timezone},
+            ),
+            add,
+            title="Add a store",
+            about=(
+                "The currency and time zone cannot be changed later. A new currency gets a budget "
+                "of its own and a new version of the policy, which ends waiting proposals."
+            ),
+            submit="Add",
+            crumbs=self.crumbs(),
+        )

@@ -1,0 +1,193 @@
+"""Django and Celery settings. docs/configuration.md describes the variables."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+from django.core.exceptions import ImproperlyConfigured
+
+from portal.environment import prepare_home, read_environment, stored_secret_key
+
+django_stubs_ext.monkeypatch()
+
+env = read_environment()
+COUNTERFOIL_HOME = prepare_home(env)
+COUNTERFOIL_URL = env.str("COUNTERFOIL_URL", default="http://127.0.0.1:8000").rstrip("/")
+
+SECRET_KEY = env.str("SECRET_KEY", default="") or stored_secret_key(COUNTERFOIL_HOME)
+DEBUG = env.bool("DEBUG", default=False)
+ALLOWED_HOSTS = env.list(
+    "ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]", urlsplit(COUNTERFOIL_URL).hostname]
+)
+CSRF_TRUSTED_ORIGINS = [COUNTERFOIL_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = COUNTERFOIL_URL.startswith("https://")
+if SESSION_COOKIE_SECURE:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+
+INSTALLED_APPS = [
+    # Ours come first, so that their templates and commands take precedence.
+    "portal",
+    "tenants",
+    "orders",
+    "agents",
+    "unfold.apps.BasicAppConfig",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "whitenoise.runserver_nostatic",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "tenants.web.middleware.TenantSiteMiddleware",
+    "django.middleware.common.CommonMiddleware",
+]
+
+ROOT_URLCONF = "portal.urls"
+WSGI_APPLICATION = "portal.wsgi.application"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": ["django.contrib.humanize.templatetags.humanize", "tenants.web.filters"],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+database: dict[str, Any] = (
+    env.db_url("DATABASE_URL")
+    if "DATABASE_URL" in env
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": COUNTERFOIL_HOME / "counterfoil.sqlite3"}
+)
+if database.get("ENGINE") == "django.db.backends.sqlite3":
+    database["ENGINE"] = "tenants.database.sqlite"
+    database["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 30}
+elif database.get("ENGINE") == "django.db.backends.postgresql":
+    database["ENGINE"] = "tenants.database.postgresql"
+    database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
+else:
+    raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite://.")
+DATABASES = {"default": {"CONN_MAX_AGE": 0, "CONN_HEALTH_CHECKS": True, **database}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+AUTH_USER_MODEL = "tenants.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "start"
+
+LANGUAGE_CODE = "en-gb"
+TIME_ZONE = "UTC"
+USE_TZ = True
+
+STATIC_URL = "/static/"
+# Served straight from the packages, so there is no collectstatic step.
+WHITENOISE_USE_FINDERS = True
+MEDIA_ROOT = COUNTERFOIL_HOME / "uploads"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", default="WARNING")},
+    "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}},
+}
+
+if "REDIS_URL" in env:
+    CELERY_BROKER_URL = env.str("REDIS_URL")
+    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"socket_connect_timeout": 2}
+else:
+    CELERY_BROKER_URL = "filesystem://"
+    CELERY_BROKER_TRANSPORT = "portal.broker:Transport"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "data_folder_in": str(COUNTERFOIL_HOME / "broker/queue"),
+        "data_folder_out": str(COUNTERFOIL_HOME / "broker/queue"),
+        "control_folder": str(COUNTERFOIL_HOME / "broker/control"),
+        "polling_interval": 0.05,
+    }
+# A worker started without -Q takes all of these.
+CELERY_TASK_QUEUES = {name: {"routing_key": name} for name in ("executions", "runs", "imports")}
+CELERY_TASK_DEFAULT_QUEUE = "executions"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = "REDIS_URL" in env
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BEAT_SCHEDULE_FILENAME = str(COUNTERFOIL_HOME / "broker/schedule")
+CELERY_BEAT_SCHEDULE = {
+    "sweep": {"task": "tenants.sweep_jobs", "schedule": 5.0, "options": {"expires": 30}}
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_SCHEMA_CLASS": "tenants.web.openapi.Schema",
+    "EXCEPTION_HANDLER": "tenants.web.problems.handle_exception",
+    "URL_FORMAT_OVERRIDE": None,
+}
+API_KEY_RATE = "100/second"
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Counterfoil API",
+    "DESCRIPTION": "Import orders, build segments, and propose and approve actions.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "COMPONENT_SPLIT_REQUEST": True,
+    # Enums stay inline: many objects have a `status`, each with its own values.
+    "POSTPROCESSING_HOOKS": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": f"{STATIC_URL}counterfoil/icon.svg",
+}
+
+UNFOLD = {
+    "SITE_TITLE": "Counterfoil",
+    "SITE_HEADER": "Counterfoil",
+    "SITE_SYMBOL": "receipt_long",
+    "SITE_URL": None,
+    "SHOW_HISTORY": False,
+    "SITE_FAVICONS": [{"rel": "icon", "href": f"{STATIC_URL}counterfoil/icon.svg"}],
+    "STYLES": [f"{STATIC_URL}counterfoil/admin.css"],
+    "COLORS": {
+        "primary": {
+            "50": "#f0fdfa",
+            "100": "#ccfbf1",
+            "200": "#99f6e4",
+            "300": "#5eead4",
+            "400": "#2dd4bf",
+            "500": "#14b8a6",
+            "600": "#0f766e",
+            "700": "#115e59",
+            "800": "#134e4a",
+            "900": "#0b3d39",
+            "950": "#042f2e",
+        }
+    },
+}

@@ -1,0 +1,171 @@
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpResponseBase
+from django.urls import reverse
+from django.utils import timezone
+
+from tenants.access import services
+from tenants.access.forms import GrantForm, KeyForm, MemberForm
+from tenants.access.models import ApiKey, Grant, Member
+from tenants.accounts.models import Store, User
+from tenants.web.pages import MANAGER, done, form_page, posted, render_page
+from tenants.web.records import RecordAdmin, page
+from tenants.web.registry import Link, SiteRequest
+from tenants.web.sites import MenuItem, tenant_site
+
+
+def show_password_link(request: SiteRequest, user: User, back: Link) -> HttpResponseBase:
+    origin = request.build_absolute_uri("/").rstrip("/")
+    link = services.issue_password_link(actor=request.actor, user=user, origin=origin)
+    about = f"Pass this link to {user.email}. It sets their password, once, within three days."
+    context = {"title": "Password link", "about": about, "secret": link, "back": back}
+    return render_page(request, "counterfoil/secret.html", context)
+
+
+class GrantAdmin(RecordAdmin):
+    access = MANAGER
+    list_select_related = ("user",)
+    template = "tenants/grant.html"
+
+    @admin.display(description="stores")
+    def stores(self, grant: Grant) -> str:
+        if grant.store_ids is None:
+            return "All"
+        return ", ".join(map(str, Store.objects.filter(pk__in=grant.store_ids))) or "None"
+
+
+@admin.register(Member, site=tenant_site)
+class MemberAdmin(GrantAdmin):
+    menu = MenuItem("Settings", 2, "Members", "group")
+    intro = "The people who can sign in to this tenant, and what each may do."
+    list_display = ("user", "role", "stores", "created_at")
+    ordering = ("user__email",)
+
+    def list_links(self, request: SiteRequest) -> list[Link]:
+        return [Link("Add a member", self.url("new"), primary=True)]
+
+    def record_context(self, request: SiteRequest, record: Member) -> dict[str, Any]:
+        links = [
+            Link("Change access", self.url("edit", record)),
+            Link("Remove", self.url("remove", record)),
+        ]
+        return {"stores": self.stores(record), "links": links}
+
+    @page(MANAGER, of=False)
+    def new(self, request: SiteRequest) -> HttpResponseBase:
+        def add(form: MemberForm) -> str | HttpResponseBase:
+            email = form.cleaned_data["email"]
+            member, is_new_login = services.add_member(
+                actor=request.actor, email=email, **form.grant()
+            )
+            if is_new_login:
+                return show_password_link(request, member.user, self.crumbs()[0])
+            return done(
+                request, f"{member} has access, with the login they already have.", self.url()
+            )
+
+        form = MemberForm(**posted(request))
+        return form_page(
+            request, form, add, title="Add a member", submit="Add", crumbs=self.crumbs()
+        )
+
+    @page(MANAGER)
+    def edit(self, request: SiteRequest, member: Member) -> HttpResponseBase:
+        def change(form: GrantForm) -> str:
+            services.add_member(actor=request.actor, email=member.user.email, **form.grant())
+            return done(request, f"Changed the access of {member}.", self._after(request, member))
+
+        return form_page(
+            request,
+            GrantForm(**posted(request), initial={"role": member.role, "stores": member.store_ids}),
+            change,
+            title="Change access",
+            about="Any of their API keys that could do more than this is revoked.",
+            submit="Save",
+            crumbs=self.crumbs(member),
+        )
+
+    @page(MANAGER)
+    def remove(self, request: SiteRequest, member: Member) -> HttpResponseBase:
+        def remove(form: forms.Form) -> str:
+            services.remove_member(actor=request.actor, member=member)
+            return done(request, f"Removed {member}.", self._after(request, member))
+
+        return form_page(
+            request,
+            forms.Form(**posted(request)),
+            remove,
+            title="Remove member",
+            about=f"{member} loses access to this tenant at once, and their API keys are revoked.",
+            submit="Remove",
+            dangerous=True,
+            crumbs=self.crumbs(member),
+        )
+
+    def _after(self, request: SiteRequest, member: Member) -> str:
+        """Someone who has changed their own access may no longer see this list."""
+        return reverse("start") if member.user_id == request.user.pk else self.url()
+
+
+@admin.register(ApiKey, site=tenant_site)
+class KeyAdmin(GrantAdmin):
+    menu = MenuItem("Settings", 3, "API keys", "key")
+    intro = "A key acts for the member who made it. Only its hash is stored."
+    when_empty = "Create a key to use the API. Its routes are described at /api/docs/."
+    list_display = ("__str__", "user", "role", "stores", "status_badge", "expires_at")
+    ordering = ("-created_at",)
+
+    def list_links(self, request: SiteRequest) -> list[Link]:
+        return [
+            Link("Create a key", self.url("new"), primary=True),
+            Link("API docs", reverse("api_docs")),
+        ]
+
+    def record_context(self, request: SiteRequest, record: ApiKey) -> dict[str, Any]:
+        links = [Link("Revoke", self.url("revoke", record))] if record.status == "active" else []
+        return {"stores": self.stores(record), "links": links}
+
+    @page(MANAGER, of=False)
+    def new(self, request: SiteRequest) -> HttpResponseBase:
+        def create(form: KeyForm) -> HttpResponseBase:
+            days = form.cleaned_data["days"]
+            _, secret = services.create_key(
+                actor=request.actor,
+                email=request.user.get_username(),
+                name=form.cleaned_data["name"],
+                expires_at=timezone.now() + timedelta(days) if days else None,
+                **form.grant(),
+            )
+            about = "Copy this key now. It cannot be shown again."
+            context = {
+                "title": "New API key",
+                "about": about,
+                "secret": secret,
+                "back": self.crumbs()[0],
+            }
+            return render_page(request, "counterfoil/secret.html", context)
+
+        form = KeyForm(**posted(request))
+        return form_page(
+            request, form, create, title="Create a key", submit="Create", crumbs=self.crumbs()
+        )
+
+    @page(MANAGER)
+    def revoke(self, request: SiteRequest, key: ApiKey) -> HttpResponseBase:
+        def revoke(form: forms.Form) -> str:
+            services.revoke_key(actor=request.actor, key=key)
+            return done(request, f"Revoked {key}.", self.url())
+
+        return form_page(
+            request,
+            forms.Form(**posted(request)),
+            revoke,
+            title="Revoke key",
+            about="Every program that uses this key stops working at once.",
+            submit="Revoke",
+            dangerous=True,
+            crumbs=self.crumbs(key),
+        )

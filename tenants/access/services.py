@@ -1,0 +1,141 @@
+import secrets
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.conf import settings
+from django.contrib.auth.tokens import default_token_generator
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.http import urlsafe_base64_encode
+
+from tenants.access.models import ApiKey, Member
+from tenants.access.queries import hash_secret
+from tenants.accounts.actors import Actor, Role
+from tenants.accounts.models import Store, User
+from tenants.audit.services import audited, record
+from tenants.base.refusals import Conflict, Refusal, invalid
+
+
+def add_member(
+    *, actor: Actor, email: str, role: Role, stores: Sequence[Store] = ()
+) -> tuple[Member, bool]:
+    """Adds a member, or changes one. Also says whether the login itself is new.
+
+    No stores means every store, later ones too.
+    """
+    actor.require_manager()
+    email = _clean_email(email)
+    with audited():
+        user = User.objects.filter(email=email).first()
+        is_new_login = user is None
+        user = user or User.objects.create_user(email)
+        member = Member.objects.filter(user=user).first() or Member(user=user)
+        action = "member.changed" if member.pk else "member.added"
+        was_manager = _manages(member)
+        member.role, member.store_ids = role, _store_ids(stores)
+        if was_manager and not _manages(member):
+            _require_another_manager(member)
+        member.save()
+        record(actor, action, member, user=user.pk, role=role, stores=member.store_ids)
+        for key in ApiKey.objects.filter(user=user, revoked_at=None):
+            if not member.covers(key):
+                revoke_key(actor=actor, key=key)
+    return member, is_new_login
+
+
+def remove_member(*, actor: Actor, member: Member) -> None:
+    actor.require_manager()
+    with audited():
+        if _manages(member):
+            _require_another_manager(member)
+        for key in ApiKey.objects.filter(user=member.user, revoked_at=None):
+            revoke_key(actor=actor, key=key)
+        record(actor, "member.removed", member, user=member.user_id)
+        member.delete()
+
+
+def create_key(
+    *,
+    actor: Actor,
+    email: str,
+    role: Role,
+    stores: Sequence[Store] = (),
+    name: str = "",
+    expires_at: datetime | None = None,
+) -> tuple[ApiKey, str]:
+    """Returns the key and its secret, which is not stored and cannot be shown again."""
+    actor.require_manager()
+    if expires_at and expires_at <= timezone.now():
+        raise invalid("The key would already have expired. Choose a later time.")
+    secret = f"cf_{secrets.token_urlsafe(32)}"
+    with audited():
+        member = Member.objects.filter(user__email=_clean_email(email)).first()
+        if member is None:
+            member, _ = add_member(actor=actor, email=email, role=role, stores=stores)
+        key = ApiKey.objects.create(
+            user=member.user,
+            role=role,
+            store_ids=_store_ids(stores),
+            name=name[:100],
+            prefix=secret[:9],
+            secret_hash=hash_secret(secret),
+            expires_at=expires_at,
+        )
+        record(actor, "key.created", key, user=key.user_id, role=role, stores=key.store_ids)
+    return key, secret
+
+
+def revoke_key(*, actor: Actor, key: ApiKey) -> None:
+    actor.require_manager()
+    with audited():
+        if ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
+            record(actor, "key.revoked", key)
+
+
+def change_login(*, actor: Actor, user: User, is_active: bool, is_staff: bool) -> None:
+    """For platform staff, who cannot lock themselves out."""
+    if user.pk == actor.user_id and not (is_active and is_staff):
+        raise Conflict("last_staff", "You cannot take away your own access. Ask a colleague.")
+    with audited():
+        User.objects.filter(pk=user.pk).update(is_active=is_active, is_staff=is_staff)
+        record(actor, "login.changed", user, is_active=is_active, is_staff=is_staff)
+
+
+def issue_password_link(*, actor: Actor, user: User, origin: str | None = None) -> str:
+    """The link works once, for three days.
+
+    A login can span tenants, so a tenant's owner may only get this for one that they just made.
+    """
+    record(actor, "password_link.issued", user)
+    path = reverse(
+        "set_password",
+        args=[
+            urlsafe_base64_encode(str(user.pk).encode()),
+            default_token_generator.make_token(user),
+        ],
+    )
+    return f"{origin or settings.COUNTERFOIL_URL}{path}"
+
+
+def _clean_email(email: str) -> str:
+    email = email.strip().lower()
+    try:
+        validate_email(email if len(email) <= 254 else "")
+    except ValidationError:
+        raise Refusal("invalid_email", f"“{email}” is not an e-mail address.") from None
+    return email
+
+
+def _store_ids(stores: Sequence[Store]) -> list[int] | None:
+    return sorted({store.pk for store in stores}) or None
+
+
+def _manages(member: Member) -> bool:
+    return member.role == Role.OWNER and member.store_ids is None
+
+
+def _require_another_manager(member: Member) -> None:
+    if not any(_manages(other) for other in Member.objects.exclude(pk=member.pk)):
+        raise Conflict("last_owner", "This is the only owner. Make someone else an owner first.")

@@ -1,0 +1,89 @@
+from datetime import date
+from typing import Any, ClassVar
+from zoneinfo import ZoneInfo
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.models import PermissionsMixin
+from django.db import models
+from django.utils import timezone
+
+from tenants.accounts.scoped import TenantModel
+
+
+class UserManager(BaseUserManager["User"]):
+    def get_by_natural_key(self, username: str | None) -> "User":
+        return self.get(email=(username or "").strip().lower())
+
+    def create_user(self, email: str, password: str | None = None, **fields: Any) -> "User":
+        user = self.model(email=email.strip().lower(), **fields)
+        user.set_password(password)
+        user.save(using=self._db)
+        return user
+
+    def create_superuser(self, email: str, password: str | None = None, **fields: Any) -> "User":
+        return self.create_user(email, password, is_staff=True, is_superuser=True, **fields)
+
+
+class User(AbstractBaseUser, PermissionsMixin):
+    email = models.EmailField("e-mail address", unique=True)
+    is_active = models.BooleanField("active", default=True)
+    is_staff = models.BooleanField(
+        "platform staff", default=False, help_text="Manages every tenant, in the staff site."
+    )
+    is_demo = models.BooleanField("demo login", default=False, editable=False)
+    created_at = models.DateTimeField("created", default=timezone.now, editable=False)
+
+    objects: ClassVar[UserManager] = UserManager()
+
+    USERNAME_FIELD = "email"
+    EMAIL_FIELD = "email"
+
+
+class Locale(models.Model):
+    currency = models.CharField(max_length=3)
+    timezone = models.CharField("time zone", max_length=64)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    def today(self) -> date:
+        return timezone.localdate(timezone=self.zone)
+
+
+class Tenant(Locale):
+    """A retailer. Its time zone starts each budget month, and is the default for its stores."""
+
+    slug = models.SlugField(unique=True)
+    name = models.CharField(max_length=100)
+    is_demo = models.BooleanField("demo", default=False, editable=False)
+    created_at = models.DateTimeField("created", auto_now_add=True)
+
+    class Meta:
+        ordering = ("name",)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return f"/t/{self.slug}/"
+
+
+class Store(TenantModel, Locale):
+    code = models.CharField(max_length=40)
+    name = models.CharField(max_length=100)
+    connector = models.CharField(max_length=40, default="local", editable=False)
+    supported_actions = models.JSONField(default=list, editable=False)
+    auto_approve_up_to_minor = models.BigIntegerField(default=0, editable=False)
+
+    store_field = "id"
+
+    class Meta:
+        ordering = ("code",)
+        constraints = (models.UniqueConstraint(fields=("tenant", "code"), name="store_code"),)
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,156 @@
+"""Base models whose every query and write is confined to the current scope."""
+
+import uuid
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self, TypeVar
+
+from django.core.exceptions import EmptyResultSet, FullResultSet, ValidationError
+from django.db import models
+from django.utils import timezone
+
+from tenants.base.refusals import NotFound
+from tenants.base.scope import ScopeError, current_scope
+
+M = TypeVar("M", bound="TenantModel")
+
+
+class _InTenant(models.Lookup):
+    """Reads the scope when the query runs, so a queryset can safely be built at import time."""
+
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        tenant_id = current_scope().tenant_id
+        if tenant_id is None:
+            raise FullResultSet
+        column, params = self.process_lhs(compiler, connection)
+        return f"{column} = %s", [*params, tenant_id]
+
+
+class _InStores(models.Lookup):
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        store_ids = current_scope().store_ids
+        if store_ids is None:
+            raise FullResultSet
+        if not store_ids:
+            raise EmptyResultSet
+        column, params = self.process_lhs(compiler, connection)
+        return f"{column} IN ({', '.join(['%s'] * len(store_ids))})", [*params, *store_ids]
+
+
+class ScopedQuerySet(models.QuerySet[M]):
+    def bulk_create(self, objs: Iterable[M], *args: Any, **kwargs: Any) -> list[M]:
+        objs = list(objs)
+        for obj in objs:
+            obj.confine_to_scope()
+        return super().bulk_create(objs, *args, **kwargs)
+
+    def update(self, **kwargs: Any) -> int:
+        if kwargs.keys() & {"tenant", "tenant_id", "store", "store_id"}:
+            raise ScopeError("Rows cannot be moved to another tenant or store.")
+        return super().update(**kwargs)
+
+    def raw(self, *args: Any, **kwargs: Any) -> Any:
+        raise ScopeError("Raw SQL is not confined to the scope.")
+
+    def find(self, pk: Any) -> M:
+        """For ids from outside. A malformed id, or another tenant's, is simply not found."""
+        try:
+            return self.get(pk=pk)
+        except (self.model.DoesNotExist, ValidationError, ValueError, TypeError):
+            name = self.model._meta.verbose_name
+            raise NotFound("not_found", f"There is no such {name}. Check the id.") from None
+
+
+class ScopedManager(models.Manager[M]):
+    def get_queryset(self) -> ScopedQuerySet[M]:
+        rows: ScopedQuerySet[M] = ScopedQuerySet(self.model, using=self._db)
+        rows = rows.filter(_InTenant(models.F("tenant_id"), True))
+        if self.model.store_field:
+            rows = rows.filter(_InStores(models.F(self.model.store_field), True))
+        return rows
+
+    def find(self, pk: Any) -> M:
+        return self.get_queryset().find(pk)
+
+
+class TenantModel(models.Model):
+    # Unconstrained: a check on each row would slow bulk loads, and the scope supplies the value.
+    tenant = models.ForeignKey(
+        "tenants.Tenant",
+        models.DO_NOTHING,
+        related_name="+",
+        editable=False,
+        db_constraint=False,
+        db_index=False,
+    )
+
+    # The column that store limits apply to. Rows where it is null need access to every store.
+    store_field: ClassVar[str | None] = None
+
+    objects: ClassVar[ScopedManager[Self]] = ScopedManager()
+
+    class Meta:
+        abstract = True
+        # Django's own look-ups, such as following a foreign key, are scoped too.
+        base_manager_name = "objects"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.confine_to_scope()
+        super().save(*args, **kwargs)
+
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        self.confine_to_scope()
+        return super().delete(*args, **kwargs)
+
+    def confine_to_scope(self) -> None:
+        scope, name = current_scope(), self._meta.verbose_name
+        if scope.tenant_id is not None:
+            self.tenant_id = self.tenant_id or scope.tenant_id
+            if self.tenant_id != scope.tenant_id:
+                raise ScopeError(f"This {name} belongs to another tenant.")
+        if (
+            self.store_field
+            and scope.store_ids is not None
+            and getattr(self, self.store_field) not in scope.store_ids
+        ):
+            raise ScopeError(f"This {name} belongs to a store outside the scope.")
+        for related in self._state.fields_cache.values():
+            if isinstance(related, TenantModel) and related.tenant_id != self.tenant_id:
+                raise ScopeError(f"This {name} refers to a row of another tenant.")
+
+
+class StoreModel(TenantModel):
+    store = models.ForeignKey("tenants.Store", models.PROTECT, related_name="+")
+
+    store_field: ClassVar[str | None] = "store_id"
+
+    class Meta:
+        abstract = True
+
+
+class BulkStoreModel(TenantModel):
+    """For tables that take a million rows at a time, where each index and check has a price."""
+
+    store = models.ForeignKey(
+        "tenants.Store", models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False
+    )
+
+    store_field: ClassVar[str | None] = "store_id"
+    # The foreign keys that PostgreSQL checks, together with their tenant.
+    checked_relations: ClassVar[tuple[str, ...]] = ("store",)
+
+    class Meta:
+        abstract = True
+
+
+class Document(models.Model):
+    """Something that people refer to by id. The id says nothing about how many there are."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    created_at = models.DateTimeField("created", default=timezone.now, editable=False)
+
+    class Meta:
+        abstract = True

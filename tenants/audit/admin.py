@@ -1,0 +1,38 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+
+from tenants.audit.models import AuditEntry
+from tenants.web.records import RecordAdmin
+from tenants.web.sites import MenuItem, staff_site, tenant_site
+
+
+@admin.register(AuditEntry, site=tenant_site)
+class AuditAdmin(RecordAdmin):
+    menu = MenuItem("Controls", 4, "Audit log", "history")
+    intro = "Every change and every refusal, in a hash chain. The verify_audit command checks it."
+    when_empty = "Entries appear here as people import, propose and approve."
+    template = "tenants/audit_entry.html"
+    list_display = ("sequence", "at", "who", "what", "target")
+    list_select_related = ("user",)
+    search_fields = ("^action", "=target")
+    ordering = ("-sequence",)
+
+    @admin.display(description="who")
+    def who(self, entry: AuditEntry) -> str:
+        return entry.actor_name
+
+    @admin.display(description="what")
+    def what(self, entry: AuditEntry) -> str:
+        return f"refused: {entry.data['code']}" if entry.action == "refused" else entry.action
+
+
+@admin.register(AuditEntry, site=staff_site)
+class PlatformAuditAdmin(AuditAdmin):
+    menu = MenuItem("Platform", 4, "Platform log", "history")
+    intro = "What has been done to the platform itself. Each tenant has a log of its own."
+    when_empty = "Entries appear here when tenants are set up or removed."
+
+    def get_queryset(self, request: Any) -> QuerySet[AuditEntry]:
+        return AuditEntry.objects.filter(tenant=None).order_by("-sequence")

@@ -1,0 +1,45 @@
+"""Money is an integer of minor units with a currency. Minor units follow ISO 4217."""
+
+from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
+
+from iso4217 import Currency
+
+from tenants.base.refusals import Refusal
+
+DIGITS: dict[str, int] = {c.code: c.exponent for c in Currency if c.exponent is not None}
+# Far above any order, and low enough that sums stay inside 64 bits.
+MAX_MINOR = 10**14
+
+
+def check_currency(code: str) -> str:
+    currency = code.strip().upper()
+    if currency not in DIGITS:
+        raise Refusal("unknown_currency", f"“{code}” is not a currency. Use a code such as USD.")
+    return currency
+
+
+def round_to_minor(amount: Decimal, currency: str) -> int:
+    """Halves round away from zero."""
+    return int(amount.scaleb(DIGITS[currency]).to_integral_value(ROUND_HALF_UP))
+
+
+def to_minor(amount: Decimal | str, currency: str) -> int:
+    """For amounts that people type: never negative, and never rounded."""
+    try:
+        minor = Decimal(amount).scaleb(DIGITS[currency])
+        if 0 <= minor <= MAX_MINOR and minor == minor.to_integral_value():
+            return int(minor)
+    except (InvalidOperation, ArithmeticError):
+        pass
+    example = to_decimal(25 * 10 ** DIGITS[currency], currency)
+    raise Refusal(
+        "invalid_amount", f"“{amount}” is not an amount in {currency}. Write it like {example}."
+    )
+
+
+def to_decimal(minor: int, currency: str) -> Decimal:
+    return Decimal(minor).scaleb(-DIGITS[currency])
+
+
+def format_money(minor: int, currency: str) -> str:
+    return f"{to_decimal(minor, currency):,} {currency}"

@@ -1,0 +1,21 @@
+"""The base of every structure that arrives from outside, from a client or from a model."""
+
+from datetime import date
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+# PostgreSQL cannot store a NUL character.
+_NO_NUL = r"^[^\x00]*$"
+
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=_NO_NUL)
+]
+Sentence = Annotated[str, StringConstraints(strip_whitespace=True, max_length=500, pattern=_NO_NUL)]
+Day = Annotated[date, Field(ge=date(1900, 1, 1), le=date(2200, 1, 1))]
+
+
+class Shape(BaseModel):
+    """Unknown fields and wrongly typed values are refused, never coerced."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True)

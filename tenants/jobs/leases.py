@@ -1,0 +1,80 @@
+"""A lease lets one worker at a time do a job, and lets another take over when it dies."""
+
+import os
+import socket
+import time
+import uuid
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from tenants.jobs.models import Job
+
+LEASE_TIME = timedelta(seconds=30)
+
+
+class LeaseLost(Exception):
+    """Another worker has taken the job over. Stop, and write nothing more."""
+
+
+@dataclass
+class Lease:
+    job: Job
+    renewed: float = field(default_factory=time.monotonic)
+
+    @property
+    def target(self) -> uuid.UUID:
+        return self.job.target
+
+    def held_row(self) -> QuerySet[Job]:
+        return Job.objects.filter(pk=self.job.pk, lease_token=self.job.lease_token)
+
+    def confirm(self) -> None:
+        """Call inside each transaction that makes progress, so a stale worker cannot commit."""
+        self._renew(attempts=1)
+        self.job.attempts = 1
+
+    def keep_alive(self) -> None:
+        """Cheap enough to call often during long work that writes nothing."""
+        if time.monotonic() - self.renewed > LEASE_TIME.total_seconds() / 6:
+            self._renew()
+
+    def _renew(self, **also: int) -> None:
+        if not self.held_row().update(lease_until=timezone.now() + LEASE_TIME, **also):
+            raise LeaseLost
+        self.renewed = time.monotonic()
+
+
+def unleased() -> Q:
+    return Q(lease_until=None) | Q(lease_until__lt=timezone.now())
+
+
+def claim(job_id: uuid.UUID | str) -> Lease | None:
+    """None when the job is finished or someone else has it."""
+    token = uuid.uuid4()
+    jobs = Job.objects.filter(pk=job_id)
+    _release_if_holder_died(jobs)
+    jobs.filter(unleased()).update(
+        lease_token=token,
+        lease_until=timezone.now() + LEASE_TIME,
+        holder=f"{socket.gethostname()}:{os.getpid()}",
+        attempts=F("attempts") + 1,
+        sent_at=None,
+    )
+    job = jobs.filter(lease_token=token).first()
+    return Lease(job) if job else None
+
+
+def _release_if_holder_died(jobs: QuerySet[Job]) -> None:
+    """On its own machine, a killed command can be run again without waiting out its lease."""
+    for holder in jobs.filter(holder__startswith=f"{socket.gethostname()}:").values_list(
+        "holder", flat=True
+    ):
+        try:
+            os.kill(int(holder.rpartition(":")[2]), 0)  # Signal 0 only asks whether it exists.
+        except ProcessLookupError:
+            jobs.filter(holder=holder).update(lease_until=None)
+        except PermissionError:
+            continue

@@ -1,0 +1,96 @@
+"""Tenants and their stores come and go."""
+
+import re
+import shutil
+from pathlib import Path
+from zoneinfo import available_timezones
+
+from django.apps import apps
+from django.conf import settings
+from django.db import transaction
+
+from tenants.accounts.actors import Actor
+from tenants.accounts.models import Store, Tenant
+from tenants.accounts.scoped import TenantModel
+from tenants.audit.services import audited, record
+from tenants.base.money import check_currency
+from tenants.base.refusals import Conflict, Refusal, invalid
+from tenants.base.scope import all_tenants, tenant_scope
+from tenants.database.bulk import delete_rows
+from tenants.database.locks import Lock
+
+
+def create_tenant(
+    *, actor: Actor, slug: str, name: str, currency: str, timezone: str, is_demo: bool = False
+) -> Tenant:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,49}", slug):
+        raise invalid(f"“{slug}” is not a slug. Use up to 50 small letters, digits and hyphens.")
+    with all_tenants(), audited():
+        if Tenant.objects.filter(slug=slug).exists():
+            raise Conflict("tenant_exists", f"The tenant “{slug}” exists. Choose another slug.")
+        tenant = Tenant.objects.create(
+            slug=slug,
+            name=name[:100],
+            currency=check_currency(currency),
+            timezone=_check_timezone(timezone),
+            is_demo=is_demo,
+        )
+        record(actor, "tenant.created", tenant)
+        with tenant_scope(tenant.pk):
+            record(actor, "tenant.created", tenant)
+    return tenant
+
+
+def add_store(
+    *,
+    actor: Actor,
+    code: str,
+    name: str,
+    currency: str,
+    timezone: str,
+    supported_actions: list[str],
+    auto_approve_up_to_minor: int = 0,
+) -> Store:
+    actor.require_manager()
+    if not re.fullmatch(r"\w([\w .-]{0,38}\w)?", code):
+        raise invalid(f"“{code}” is not a store code. Use up to 40 letters, digits and hyphens.")
+    with audited():
+        if any(code.casefold() == store.code.casefold() for store in Store.objects.all()):
+            raise Conflict("store_exists", f"The store “{code}” exists. Choose another code.")
+        store = Store.objects.create(
+            code=code,
+            name=name[:100] or code,
+            currency=check_currency(currency),
+            timezone=_check_timezone(timezone),
+            supported_actions=supported_actions,
+            auto_approve_up_to_minor=auto_approve_up_to_minor,
+        )
+        record(actor, "store.added", store, currency=store.currency, timezone=store.timezone)
+    return store
+
+
+def delete_tenant(*, actor: Actor, tenant: Tenant) -> None:
+    """Removes every row and file of the tenant. The platform's log keeps the fact."""
+    tenant_id = tenant.pk
+    with all_tenants(), audited():
+        record(actor, "tenant.deleted", tenant)
+        with tenant_scope(tenant_id), audited(Lock.SALES):
+            # The tenant goes first: only then does the database let go of its audit log.
+            delete_rows(Tenant.objects.filter(pk=tenant_id))
+            for model in apps.get_models():
+                if issubclass(model, TenantModel):
+                    delete_rows(model.objects.all())
+        folder = files_folder(tenant_id)
+        transaction.on_commit(lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
+def files_folder(tenant_id: int) -> Path:
+    return Path(settings.MEDIA_ROOT, str(tenant_id))
+
+
+def _check_timezone(name: str) -> str:
+    if name not in available_timezones():
+        raise Refusal(
+            "unknown_timezone", f"“{name}” is not a time zone. Use a name such as Europe/London."
+        )
+    return name

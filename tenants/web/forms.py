@@ -1,0 +1,64 @@
+from decimal import Decimal
+from typing import Any
+from zoneinfo import available_timezones
+
+from django import forms
+
+from tenants.accounts.models import Store
+from tenants.base.money import DIGITS, to_decimal, to_minor
+from tenants.base.refusals import Refusal
+
+
+class MoneyField(forms.DecimalField):
+    """Typed as a decimal amount, and cleaned to minor units."""
+
+    def __init__(
+        self, currency: str, *, label: str, initial: int | None = None, **kwargs: Any
+    ) -> None:
+        self.currency = currency
+        shown = None if initial is None else to_decimal(initial, currency)
+        super().__init__(
+            label=f"{label} ({currency})",
+            initial=shown,
+            min_value=Decimal(0),
+            decimal_places=DIGITS[currency],
+            **kwargs,
+        )
+
+    def clean(self, value: Any) -> Any:
+        amount = super().clean(value)
+        try:
+            return None if amount is None else to_minor(amount, self.currency)
+        except Refusal as refusal:
+            raise forms.ValidationError(refusal.detail) from None
+
+
+class DayField(forms.DateField):
+    widget = forms.DateInput(attrs={"type": "date"}, format="%Y-%m-%d")
+
+    def validate(self, value: Any) -> None:
+        super().validate(value)
+        if value and not 1900 <= value.year <= 2200:
+            raise forms.ValidationError("Enter a date between 1900 and 2200.")
+
+
+class StoreField(forms.ModelChoiceField[Store]):
+    """Only the stores in scope. It starts on the first unless it may be left blank."""
+
+    def __init__(self, *, empty_label: str | None = None, **kwargs: Any) -> None:
+        super().__init__(
+            Store.objects.all(), to_field_name="code", empty_label=empty_label, **kwargs
+        )
+
+
+def currency_field() -> forms.ChoiceField:
+    return forms.ChoiceField(choices=[(code, code) for code in sorted(DIGITS)], initial="USD")
+
+
+def timezone_field() -> forms.ChoiceField:
+    return forms.ChoiceField(
+        label="Time zone",
+        choices=lambda: [(name, name) for name in sorted(available_timezones())],
+        initial="UTC",
+        help_text="Decides which day an order falls on.",
+    )

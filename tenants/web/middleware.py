@@ -1,0 +1,70 @@
+"""Enters the scope for every page of both admin sites, so that no view has to remember it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
+from django.http import Http404, HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import include, path, reverse
+from django.utils import timezone
+
+from tenants.access.queries import memberships_of
+from tenants.accounts.actors import Actor, Role
+from tenants.base.scope import all_tenants, tenant_scope
+from tenants.web.registry import SiteRequest
+from tenants.web.sites import tenant_site
+
+_TENANT_PATH = re.compile(r"/t/(?P<slug>[^/]+)(?P<slash>/(?!login/$)|$)")
+
+
+@dataclass(frozen=True)
+class TenantUrlconf:
+    """The admin cannot reverse URLs under a variable prefix, so each tenant gets a fixed one."""
+
+    slug: str
+
+    @cached_property
+    def urlpatterns(self) -> list[Any]:
+        return [path(f"t/{self.slug}/", tenant_site.urls), path("", include(settings.ROOT_URLCONF))]
+
+    def reverse(self, name: str) -> str:
+        """For linking into this tenant's site from outside it."""
+        return reverse(f"tenant:{name}", urlconf=self)  # type: ignore[arg-type]
+
+
+class TenantSiteMiddleware:
+    def __init__(self, get_response: Callable[[SiteRequest], HttpResponseBase]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: SiteRequest) -> HttpResponseBase:
+        if match := _TENANT_PATH.match(request.path_info):
+            if not match["slash"]:
+                return redirect(f"{request.path}/")
+            return self._in_tenant_site(request, match["slug"])
+        if request.path_info.startswith("/admin/") and request.user.is_staff:
+            user: Any = request.user
+            request.member, request.memberships = None, memberships_of(user)
+            request.actor = Actor.for_user(user.pk, Role.OWNER, via="staff site")
+            with all_tenants():
+                return self.get_response(request)
+        return self.get_response(request)
+
+    def _in_tenant_site(self, request: SiteRequest, slug: str) -> HttpResponseBase:
+        if not request.user.is_authenticated:
+            return redirect_to_login(request.get_full_path())
+        request.memberships = memberships_of(request.user)
+        member = next((m for m in request.memberships if m.tenant.slug == slug), None)
+        if member is None:
+            raise Http404  # Also for platform staff, and whether or not the tenant exists.
+        request.member, request.actor = member, member.actor
+        request.urlconf = TenantUrlconf(slug)
+        with (
+            tenant_scope(member.tenant_id, member.store_ids),
+            timezone.override(member.tenant.zone),
+        ):
+            return self.get_response(request)

@@ -1,0 +1,125 @@
+"""The staff site at /admin/, and the site that each tenant has at /t/<slug>/."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from django.shortcuts import redirect
+from django.urls import path, reverse
+from unfold.sites import UnfoldAdminSite
+
+from tenants.web import registry
+from tenants.web.pages import ANYONE, Access, View, guarded
+from tenants.web.registry import SiteRequest
+from tenants.web.sign_in import SignIn
+
+SECTIONS = ("", "Campaigns", "Data", "Controls", "Settings", "Platform")
+# Nothing uses these, and each would be one more way to reach a record.
+_UNUSED_ROUTES = {"search", "autocomplete", "view_on_site"}
+
+
+@dataclass(frozen=True)
+class MenuItem:
+    section: str
+    position: int
+    title: str
+    icon: str
+
+
+class Site(UnfoldAdminSite):
+    final_catch_all_view = False
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.disable_action("delete_selected")
+        self.menu: dict[str, tuple[MenuItem, Access]] = {}  # by URL name
+        self._pages: dict[str, tuple[str, View]] = {}
+
+    def page(
+        self, route: str, name: str, access: Access = ANYONE, menu: MenuItem | None = None
+    ) -> Callable[[View], View]:
+        """Registers a page that is about no single model. The one named `index` is the home."""
+
+        def register(view: View) -> View:
+            self._pages[name] = (route, guarded(view, access))
+            if menu:
+                self.menu[name] = (menu, access)
+            return view
+
+        return register
+
+    def admin_view(self, view: Any, cacheable: bool = False) -> Any:
+        def in_this_site(request: SiteRequest, *args: Any, **kwargs: Any) -> Any:
+            request.admin_site, request.current_app = self, self.name
+            return view(request, *args, **kwargs)
+
+        return super().admin_view(in_this_site, cacheable)
+
+    def get_urls(self) -> list[Any]:
+        own = [
+            path(route, self.admin_view(view), name=n) for n, (route, view) in self._pages.items()
+        ]
+        replaced = _UNUSED_ROUTES | self._pages.keys()
+        return own + [u for u in super().get_urls() if getattr(u, "name", None) not in replaced]
+
+    def login(self, request: Any, extra_context: Any = None) -> Any:
+        return SignIn.as_view()(request)
+
+    def app_index(self, request: Any, app_label: str, extra_context: Any = None) -> Any:
+        return redirect(f"{self.name}:index")
+
+    def get_app_list(self, request: Any, app_label: str | None = None) -> list[Any]:
+        return []
+
+    def get_sidebar_list(self, request: Any) -> list[dict[str, Any]]:
+        home = reverse(f"{self.name}:index")
+        entries = sorted(
+            (SECTIONS.index(item.section), item.position, reverse(f"{self.name}:{name}"), item)
+            for name, (item, access) in self.menu.items()
+            if access.allows(request)
+        )
+        return [
+            {
+                "title": SECTIONS[section],
+                "items": [
+                    {
+                        "title": item.title,
+                        "icon": item.icon,
+                        "link": url,
+                        "has_permission": True,
+                        "active": request.path == url
+                        or (url != home and request.path.startswith(url)),
+                    }
+                    for *_, url, item in items
+                ],
+            }
+            for section, items in groupby(entries, key=lambda entry: entry[0])
+        ]
+
+    def extra_context(self, context: dict[str, Any], request: SiteRequest) -> dict[str, Any]:
+        if not self.has_permission(request):
+            return context
+        member = request.member
+        places = [
+            {"title": m.tenant.name, "link": m.tenant.get_absolute_url(), "icon": "storefront"}
+            for m in request.memberships
+        ]
+        if request.user.is_staff:
+            places.append({"title": "Staff site", "link": reverse("admin:index"), "icon": "shield"})
+        return {
+            **context,
+            "site_header": member.tenant.name if member else "Staff site",
+            "site_subheader": f"Counterfoil · {member.role}" if member else "Counterfoil",
+            "site_dropdown": places if len(places) > 1 else [],
+            "banners": [found for banner in registry.banners if (found := banner(request))],
+        }
+
+
+class TenantSite(Site):
+    def has_permission(self, request: Any) -> bool:
+        return getattr(request, "member", None) is not None
+
+
+staff_site = Site("admin")
+tenant_site = TenantSite("tenant")

@@ -1,0 +1,43 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.installation import Installation
+from tests.support.shop import Shop
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def shop(db):
+    """A tenant with the stores A and B and an offer budget of 100.00, in scope for the test."""
+    shop = Shop.create("acme")
+    with shop.scope():
+        yield shop
+
+
+@pytest.fixture
+def committed_shop(transactional_db):
+    """The same, really committed, so that other threads can see it."""
+    shop = Shop.create("acme")
+    with shop.scope():
+        yield shop
+
+
+@pytest.fixture
+def lapsed(shop):
+    """A snapshot of p01 and p04, from the reactivation case."""
+    return shop.lapsed_snapshot()
+
+
+@pytest.fixture
+def installation(tmp_path):
+    with Installation(tmp_path) as installation:
+        yield installation

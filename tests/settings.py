@@ -1,0 +1,23 @@
+"""The product's own settings, in a throwaway home. DATABASE_URL still picks the database."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["COUNTERFOIL_HOME"] = tempfile.mkdtemp(prefix="counterfoil-tests-")
+atexit.register(shutil.rmtree, os.environ["COUNTERFOIL_HOME"], ignore_errors=True)
+
+from portal.settings import *  # noqa: E402, F403
+from portal.settings import COUNTERFOIL_HOME, DATABASES  # noqa: E402
+
+if DATABASES["default"]["ENGINE"].endswith("sqlite"):
+    # A file, as in real use, so that threads contend for it.
+    DATABASES["default"]["TEST"] = {"NAME": str(COUNTERFOIL_HOME / "test.sqlite3")}
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True
+API_KEY_RATE = "100000/second"
+# In-process tests run jobs with `work()`. Those with real workers use `Installation`.
+CELERY_BROKER_URL = "memory://"
+CELERY_BROKER_TRANSPORT = "memory"
