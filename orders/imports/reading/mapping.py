@@ -123,12 +123,12 @@ def map_columns(
 
 
 def require_columns(kind: str, mapped: ColumnMap, *, has_store: bool) -> None:
-    needs = {
+    needs: dict[str, list[tuple[str, ...]]] = {
         "orders": [("placed_at",), ("total", "unit_price", "line_total")],
         "customers": [("customer_id", "email", "phone")],
         "products": [("sku",)],
-    }[kind]
-    for choices in needs:
+    }
+    for choices in needs[kind]:
         if not mapped.columns.keys() & set(choices):
             raise Refusal(
                 "missing_column",

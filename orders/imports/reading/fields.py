@@ -1,0 +1,136 @@
+"""How one cell of each field is read."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from orders.files.amounts import Amount, read_amount
+from orders.files.cells import (
+    NOTHING,
+    BadCell,
+    clean,
+    is_blank,
+    quoted,
+    read_id,
+    read_text,
+    read_yes_no,
+    squash,
+)
+from orders.files.dates import DateStyle, read_time
+from orders.imports.reading import vocabulary
+from orders.imports.reading.conventions import DATE_FIELDS, Reading
+from tenants.base.money import DIGITS
+
+MAX_ID_LENGTH = 255
+_CACHED_CELLS = 20_000
+_NOBODY = frozenset({"guest", "anonymous", "unknown", "walk-in", "walk in"})
+_EMAIL = re.compile(r"(?:.*<|mailto:)?([^\s@<>,;]+@[^\s@<>,;]+\.[^\s@<>,;.]+)>?")
+_NEEDED_AMOUNTS = ("total", "unit_price", "line_total", "quantity")
+_CURRENCY_SIGNS = {"€": "EUR", "£": "GBP", "EURO": "EUR", "US$": "USD"}
+
+
+def parser_for(name: str, reading: Reading) -> Callable[[str], Any]:
+    """The parser returns None or "" for a blank, and raises BadCell."""
+    if name in DATE_FIELDS:
+        return reading.date_styles.get(name, DateStyle()).read
+    if name in reading.decimal_marks:
+        parse = partial(_amount, reading.decimal_marks[name], name in _NEEDED_AMOUNTS)
+        return lru_cache(_CACHED_CELLS)(parse)
+    if name == "customer_id":
+        return partial(_customer_id, nobody(reading))
+    return _PARSERS.get(name, read_text)
+
+
+def nobody(reading: Reading) -> frozenset[str]:
+    """The customer ids, in small letters, that stand for a guest."""
+    return _NOBODY.union(reading.guest_ids)
+
+
+def _amount(mark: str, is_needed: bool, cell: str) -> Amount | None:
+    return None if not is_needed and is_blank(cell) else read_amount(cell, mark)
+
+
+def _id(cell: str) -> str:
+    text = read_id(cell)
+    if len(text) > MAX_ID_LENGTH:
+        raise BadCell("invalid_id", f"{quoted(text)} is longer than {MAX_ID_LENGTH} characters.")
+    return text
+
+
+def _customer_id(nobody: frozenset[str], cell: str) -> str:
+    text = _id(cell)
+    return "" if text.lower() in nobody else text
+
+
+def _email(cell: str) -> str | BadCell:
+    text = clean(cell).lower()
+    if text in NOTHING or text in _NOBODY:
+        return ""
+    if len(text) <= MAX_ID_LENGTH and (match := _EMAIL.fullmatch(text)):
+        return match[1]
+    return BadCell("invalid_email", f"{quoted(cell)} is not an e-mail address.")
+
+
+def _phone(cell: str) -> str:
+    """Digits only, so that spellings of one number match. Too few of them identify nobody."""
+    try:
+        text = read_id(cell)
+    except BadCell:
+        return ""
+    digits = re.sub(r"[^0-9]", "", text.replace("(0)", ""))
+    if not 6 <= len(digits) <= 20 or len(set(digits)) == 1:
+        return ""
+    if text.lstrip("(").startswith("+"):
+        return f"+{digits}"
+    return f"+{digits[2:]}" if digits.startswith("00") else digits
+
+
+def _postcode(cell: str) -> str:
+    return re.sub(r"^(\d+)\.0$", r"\1", read_text(cell))
+
+
+@lru_cache(1000)
+def _status(cell: str) -> str | None:
+    if is_blank(cell):
+        return None
+    if status := vocabulary.statuses().get(squash(cell)):
+        return status
+    raise BadCell(
+        "unknown_status",
+        f"{quoted(cell)} is not a known status. Use paid, pending, refunded or cancelled.",
+    )
+
+
+@lru_cache(1000)
+def _currency(cell: str) -> str | None:
+    code = clean(cell).upper()
+    if is_blank(cell):
+        return None
+    if (code := _CURRENCY_SIGNS.get(code, code)) in DIGITS:
+        return code
+    raise BadCell("unknown_currency", f"{quoted(cell)} is not a currency. Use a code such as USD.")
+
+
+@lru_cache(1000)
+def _time_zone(cell: str) -> ZoneInfo | None:
+    if is_blank(cell):
+        return None
+    # Squashing drops the sign, which would turn GMT-5 into GMT+5.
+    if not re.search(r"\d", cell) and (name := vocabulary.time_zones().get(squash(cell))):
+        return ZoneInfo(name)
+    raise BadCell("invalid_date", f"{quoted(cell)} is not a time zone. Use one like Europe/London.")
+
+
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(("store", "order_id", "sku", "product_id"), _id),
+    **dict.fromkeys(("consent", "opted_out", "on_sale"), lru_cache(1000)(read_yes_no)),
+    "email": _email,
+    "phone": _phone,
+    "postcode": _postcode,
+    "status": _status,
+    "currency": _currency,
+    "time": read_time,
+    "time_zone": _time_zone,
+}
