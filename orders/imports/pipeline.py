@@ -45,11 +45,16 @@ class PreparedFile:
         source.skipped = {kind: self.table.skipped[kind] for kind in SKIPPED_KINDS}
         source.rows_in_file = self.spool.rows
 
-    def batches(self, skip_groups: int = 0) -> Iterator[tuple[int, Batch]]:
-        """Each batch, with the number of groups in it."""
+    def batches(
+        self, skip_groups: int = 0, keep_alive: Callable[[], None] = lambda: None
+    ) -> Iterator[tuple[int, Batch]]:
+        """Each batch, with the number of groups in it. Any thread may ask for all but the first."""
+        remaining = self.spool.groups()
+        for _ in batches(islice(remaining, skip_groups), BATCH_ROWS):
+            keep_alive()
         groups: list[Group] = []
         rows = 0
-        for group in islice(self.spool.groups(), skip_groups, None):
+        for group in remaining:
             groups.append(group)
             rows += len(group[1])
             if rows >= BATCH_ROWS:
@@ -108,7 +113,8 @@ def prepared(
         if source.kind == Kind.ORDERS:
             settle_line_columns(reading, loader.reader, spool.groups())
             _note_gaps(reading)
-        yield PreparedFile(table, loader_for(source, reading), spool)
+        with closing(loader_for(source, reading)) as loader:
+            yield PreparedFile(table, loader, spool)
 
 
 def _note_gaps(reading: Reading) -> None:

@@ -1,6 +1,9 @@
 """Loads an import a batch at a time. Each commits with its counts, so a kill loses nothing."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from uuid import UUID
 
 from django.utils import timezone
@@ -29,21 +32,13 @@ def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
     source.status = Import.Status.RUNNING
     source.save(update_fields=["status"])
     try:
-        with pipeline.prepared(source, pipeline.table_of(source), lease.keep_alive) as prepared:
+        with (
+            _fewer_collections(),
+            pipeline.prepared(source, pipeline.table_of(source), lease.keep_alive) as prepared,
+        ):
             prepared.describe(source)
             _narrow_to_one_store(source, prepared)
-            for number, (groups, batch) in enumerate(prepared.batches(source.groups_done), 1):
-                with locked(Lock.SALES):
-                    lease.confirm()
-                    tally = prepared.loader.load(batch, write=True)
-                    _quarantine(source, tally)
-                    source.count(tally)
-                    source.groups_done += groups
-                    source.save()
-                progress(source)
-                # Plans made for an empty table would get slower with every batch.
-                if tally.rows >= pipeline.BATCH_ROWS and number.bit_count() == 1:
-                    refresh_statistics(Customer, Order, OrderLine)
+            _load(source, prepared, lease, progress)
     except Refusal as refusal:
         _fail(source.pk, refusal)
         return
@@ -54,6 +49,44 @@ def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
         source.save()
         counts = {name: getattr(source, name) for name in ("rows", "accepted", "quarantined")}
         record(WORKER, "import.completed", source, **counts)
+
+
+def _load(
+    source: Import, prepared: pipeline.PreparedFile, lease: Lease, progress: Progress
+) -> None:
+    batches = prepared.batches(source.groups_done, lease.keep_alive)
+    upcoming = next(batches, None)
+    analyse_at = pipeline.BATCH_ROWS
+    with ThreadPoolExecutor(max_workers=1) as reader:
+        while upcoming:
+            groups, batch = upcoming
+            with locked(Lock.SALES):
+                lease.confirm()
+                tally = prepared.loader.load(batch, write=True)
+                _quarantine(source, tally)
+                source.count(tally)
+                source.groups_done += groups
+                source.save()
+                # The commit is the longest wait, since it checks the foreign keys. Started any
+                # sooner, the reader would only compete with this thread for the interpreter.
+                reading = reader.submit(next, batches, None)
+            progress(source)
+            upcoming = reading.result()
+            # Plans made for an empty table would get slower with every batch.
+            if source.rows >= (analyse_at if upcoming else pipeline.BATCH_ROWS):
+                refresh_statistics(Customer, Order, OrderLine)
+                analyse_at = source.rows * 8
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """A batch is many small objects without cycles, which the collector would scan in vain."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _fail(import_id: UUID, refusal: Refusal | None = None) -> None:

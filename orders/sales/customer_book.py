@@ -1,17 +1,18 @@
 """Finds, creates and updates a batch of one store's customers. Use it under the sales lock."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
 from orders.sales.models import ConsentEvent, Customer, CustomerChange, OptOut
+from orders.sales.rehearsal import Rehearsal
 from orders.sales.rules import UNDECIDED, Contact, Decision
-from tenants.database.bulk import any_of, insert_rows, reserve_ids, update_rows
+from tenants.database.bulk import any_of, find_rows, insert_rows, reserve_ids, update_rows
 
 DETAILS = (*Contact._fields, "name", "address", "address2", "city", "postcode", "region", "country")
 _STORED = (*DETAILS, "consent", "consent_at", "consent_source")
-_BLANK = dict.fromkeys(DETAILS, "")
+_NO_DESCRIPTION = ("",) * (len(DETAILS) - len(Contact._fields))
 
 
 @dataclass(slots=True, eq=False)
@@ -28,13 +29,53 @@ class Entry:
                 return theirs != self.details[name]
         return False
 
+    def is_known_by(self, contact: Contact) -> bool:
+        """Whether they share an identifier, and no stronger one differs."""
+        pairs = zip(self.details.values(), contact, strict=False)
+        return any(own and theirs for own, theirs in pairs) and not self.contradicts(contact)
+
+    def outranks(self, contact: Contact) -> bool:
+        """Whether the record has a stronger identifier than any of the contact's."""
+        for name, theirs in zip(Contact._fields, contact, strict=True):
+            if theirs or self.details[name]:
+                return not theirs
+        return False
+
+
+def settled_ids(
+    store_id: int, descriptions: Sequence[Mapping[str, str]], names: Sequence[str]
+) -> list[int | None]:
+    """For each description, the record with its external id, if it fills none of its blanks.
+
+    Such a record needs no place in a `CustomerBook`, which costs several times as much to load.
+    `names` are the other details that the descriptions may hold.
+    """
+    external_ids = [description["external_id"] for description in descriptions]
+    fields = ("external_id", "id", *names)
+    rows = find_rows(Customer, fields, "external_id", filter(None, external_ids), store_id=store_id)
+    ids = list(map({row[0]: row[1] for row in rows}.get, external_ids))
+    if incomplete := {row[0]: row[2:] for row in rows if "" in row}:
+        for at, external_id in enumerate(external_ids):
+            for name, known in zip(names, incomplete.get(external_id, ()), strict=False):
+                if not known and descriptions[at].get(name):
+                    ids[at] = None
+    return ids
+
 
 class CustomerBook:
     def __init__(
-        self, store_id: int, import_id: UUID, contacts: Iterable[Contact], ids: Iterable[int] = ()
+        self,
+        store_id: int,
+        import_id: UUID,
+        contacts: Iterable[Contact],
+        ids: Iterable[int] = (),
+        rehearsal: Rehearsal | None = None,
     ) -> None:
-        """Loads every record that `contacts` could mean, and those with these `ids`."""
-        self.store_id, self.import_id = store_id, import_id
+        """Loads every record that `contacts` could mean, and those with these `ids`.
+
+        With a `rehearsal`, the book is saved there and the database is only read.
+        """
+        self.store_id, self.import_id, self._rehearsal = store_id, import_id, rehearsal
         self.by_id: dict[int, Entry] = {}
         self.created: list[Entry] = []
         self._index: dict[str, defaultdict[str, list[Entry]]] = {
@@ -61,7 +102,7 @@ class CustomerBook:
         return None
 
     def create(self, contact: Contact) -> Entry:
-        entry = Entry(None, {**_BLANK, **contact._asdict()})
+        entry = Entry(None, dict(zip(DETAILS, contact + _NO_DESCRIPTION, strict=True)))
         self.created.append(entry)
         self._add_to_index(entry, entry.details)
         self._new_addresses[entry] = None
@@ -109,9 +150,17 @@ class CustomerBook:
         return sum(self.decide(entry, decision) for entry in self._index["email"][email]) > 0
 
     def save(self) -> None:
-        self._apply_opt_outs()
-        shared = {"store_id": self.store_id, "import_id": self.import_id}
+        opt_outs = self._apply_opt_outs()
         changed = [entry for entry in self._changed if entry.id]
+        if self._rehearsal:
+            for entry in self.created:
+                entry.id = next(self._rehearsal.ids)
+            self._rehearsal.keep(self.store_id, list(map(_row, changed + self.created)), opt_outs)
+            return
+
+        shared = {"store_id": self.store_id, "import_id": self.import_id}
+        rows = [(email, decision.at, decision.source) for email, decision in opt_outs.items()]
+        insert_rows(OptOut, ("email", "at", "source"), rows, store_id=self.store_id)
         update_rows(Customer, _STORED, [_row(entry) for entry in changed])
         for entry, pk in zip(self.created, reserve_ids(Customer, len(self.created)), strict=True):
             entry.id = pk
@@ -125,11 +174,12 @@ class CustomerBook:
         insert_rows(ConsentEvent, ("customer_id", *Decision._fields), self._new_events(), **shared)
 
     def _load(self, name: str, values: set[str] | set[int]) -> None:
-        if not (values := values - {"", None}):
-            return
-        found = Customer.objects.filter(any_of(name, values), store_id=self.store_id)
+        values = values - {""}
+        found = find_rows(Customer, ("id", *_STORED), name, values, store_id=self.store_id)
+        if self._rehearsal:
+            found = self._rehearsal.customers(self.store_id, name, values, found)
         # Sorted, so that an address that several records share always means the oldest.
-        for pk, *stored in sorted(found.values_list("id", *_STORED)):
+        for pk, *stored in sorted(found):
             if pk not in self.by_id:
                 details = dict(zip(DETAILS, stored, strict=False))
                 details["external_id"] = details["external_id"] or ""
@@ -143,24 +193,26 @@ class CustomerBook:
                 if len(index[value]) > 1 and entry.id:
                     index[value].sort(key=lambda other: (other.id is None, other.id))
 
-    def _apply_opt_outs(self) -> None:
+    def _apply_opt_outs(self) -> dict[str, Decision]:
+        """Returns the opt-outs by address that are not yet stored."""
         addresses = {entry.details["email"] for entry in self._new_addresses} - {""}
-        standing: dict[str, Decision] = {}
-        if wanted := addresses | self._opt_outs.keys():
-            stored = OptOut.objects.filter(any_of("email", wanted), store_id=self.store_id)
-            for email, at, source in stored.order_by("at").values_list("email", "at", "source"):
-                standing[email] = Decision("no", at, source)
+        wanted = addresses | self._opt_outs.keys()
+        stored = find_rows(
+            OptOut, ("at", "email", "source"), "email", wanted, store_id=self.store_id
+        )
+        standing = {email: Decision("no", at, source) for at, email, source in sorted(stored)}
+        if self._rehearsal:
+            standing |= self._rehearsal.opt_outs(self.store_id, wanted)
         news = {
             email: decision
             for email, decision in self._opt_outs.items()
             if decision.overrides(standing.get(email, UNDECIDED))
         }
-        rows = [(email, decision.at, decision.source) for email, decision in news.items()]
-        insert_rows(OptOut, ("email", "at", "source"), rows, store_id=self.store_id)
         standing.update(news)
         for entry in self._new_addresses:
             if decision := standing.get(entry.details["email"]):
                 self.decide(entry, decision)
+        return news
 
     def _new_events(self) -> list[tuple[object, ...]]:
         events = {(entry.id, *decision) for (entry, _), decision in self._events.items()}

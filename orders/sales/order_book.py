@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -12,7 +13,15 @@ from django.utils import timezone
 from orders.sales import summaries
 from orders.sales.models import Order, OrderLine, OrderVersion
 from orders.sales.rules import Line, OrderContent
-from tenants.database.bulk import any_of, delete_rows, insert_rows, reserve_ids, update_rows
+from tenants.database.bulk import (
+    any_of,
+    delete_rows,
+    find_rows,
+    insert_columns,
+    insert_rows,
+    reserve_ids,
+    update_rows,
+)
 
 _CONTENT = OrderContent._fields[:-1]  # all but the lines
 
@@ -26,12 +35,16 @@ class StoredOrder(NamedTuple):
     content: OrderContent
 
 
-class NewOrder(NamedTuple):
+_STORED = (*StoredOrder._fields[:-1], *_CONTENT)
+
+
+@dataclass(slots=True)
+class NewOrder:
     number: str
     placed_at: datetime
     placed_on: date
     updated_at: datetime | None
-    content: OrderContent
+    content: OrderContent  # without its customer, who may be new too
 
 
 class Revision(NamedTuple):
@@ -42,16 +55,16 @@ class Revision(NamedTuple):
 
 
 def read_orders(orders: QuerySet[Order]) -> list[StoredOrder]:
-    rows: list[Any] = list(orders.values_list(*StoredOrder._fields[:-1], *_CONTENT))
-    lines: defaultdict[int, list[Line]] = defaultdict(list)
-    if rows:
-        stored = OrderLine.objects.filter(any_of("order_id", [row[0] for row in rows]))
-        for order_id, *line in stored.values_list("order_id", *Line._fields):
-            lines[order_id].append(Line(*line))
-    return [
-        StoredOrder._make((*row[:5], OrderContent._make((*row[5:], tuple(sorted(lines[row[0]]))))))
-        for row in rows
-    ]
+    rows: list[Any] = list(orders.values_list(*_STORED))
+    lines = OrderLine.objects.filter(any_of("order_id", [row[0] for row in rows]))
+    return _with_lines(rows, lines.values_list("order_id", *Line._fields))
+
+
+def find_orders(store_id: int, numbers: Iterable[str]) -> list[StoredOrder]:
+    rows = find_rows(Order, _STORED, "number", numbers, store_id=store_id)
+    ids = [row[0] for row in rows]
+    lines = find_rows(OrderLine, ("order_id", *Line._fields), "order_id", ids, store_id=store_id)
+    return _with_lines(rows, lines)
 
 
 def earlier_versions(order_ids: Iterable[int]) -> dict[int, list[OrderContent]]:
@@ -63,20 +76,27 @@ def earlier_versions(order_ids: Iterable[int]) -> dict[int, list[OrderContent]]:
     return versions
 
 
-def create_orders(store_id: int, import_id: UUID, orders: Sequence[NewOrder]) -> None:
+def create_orders(
+    store_id: int, import_id: UUID, orders: Sequence[NewOrder], customer_ids: Sequence[int | None]
+) -> None:
     if not orders:
         return
-    numbered = list(zip(reserve_ids(Order, len(orders)), orders, strict=True))
-    insert_rows(
-        Order,
-        ("id", *NewOrder._fields[:-1], *_CONTENT, "is_purchase"),
-        [(pk, *new[:-1], *new.content[:-1], new.content.is_purchase) for pk, new in numbered],
-        store_id=store_id,
-        import_id=import_id,
-    )
-    _insert_lines(store_id, [(pk, new.content) for pk, new in numbered])
-    summaries.mark_stale(store_id, (new.content.customer_id for new in orders))
-    summaries.advance_freshness(store_id, max(new.placed_on for new in orders))
+    contents = [order.content for order in orders]
+    columns: dict[str, Sequence[Any]] = {
+        "number": [order.number for order in orders],
+        "placed_at": [order.placed_at for order in orders],
+        "placed_on": [order.placed_on for order in orders],
+        "updated_at": [order.updated_at for order in orders],
+        "is_purchase": [content.is_purchase for content in contents],
+        **dict(zip(OrderContent._fields, zip(*contents, strict=True), strict=True)),
+        "customer_id": customer_ids,
+    }
+    if any(columns.pop("lines")):
+        columns["id"] = reserve_ids(Order, len(orders))
+    insert_columns(Order, columns, store_id=store_id, import_id=import_id)
+    _insert_lines(store_id, zip(columns.get("id", ()), contents, strict=False))
+    summaries.mark_stale(store_id, customer_ids)
+    summaries.advance_freshness(store_id, max(columns["placed_on"]))
 
 
 def revise_orders(store_id: int, revisions: Sequence[Revision]) -> None:
@@ -106,6 +126,18 @@ def overwrite_orders(store_id: int, revisions: Sequence[Revision]) -> None:
     summaries.mark_stale(
         store_id, (c.customer_id for r in revisions for c in (r.stored.content, r.content))
     )
+
+
+def _with_lines(rows: list[Any], line_rows: Iterable[Any]) -> list[StoredOrder]:
+    lines: defaultdict[int, list[Line]] = defaultdict(list)
+    for row in line_rows:
+        lines[row[0]].append(Line._make(row[1:]))
+    return [
+        StoredOrder._make(
+            (*row[:5], OrderContent._make((*row[5:], tuple(sorted(lines.get(row[0], ()))))))
+        )
+        for row in rows
+    ]
 
 
 def _insert_lines(store_id: int, orders: Iterable[tuple[int, OrderContent]]) -> None:

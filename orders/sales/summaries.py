@@ -33,7 +33,9 @@ _REBUILD = """
 
 
 def mark_stale(store_id: int, customer_ids: Iterable[int | None]) -> None:
+    """Use it under the sales lock."""
     blocks = {pk // BLOCK_SIZE for pk in customer_ids if pk}
+    blocks -= set(StaleSummaries.objects.filter(store_id=store_id).values_list("block", flat=True))
     StaleSummaries.objects.bulk_create(
         [StaleSummaries(store_id=store_id, block=block) for block in blocks], ignore_conflicts=True
     )

@@ -1,19 +1,25 @@
-"""Writes many rows of the tenant in scope at once, in the fastest way that each database has."""
+"""Reads and writes many rows of the tenant in scope, in the fastest way that each database has."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, date
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from django.core.exceptions import EmptyResultSet
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db import connection, models
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models
+from psycopg.types.json import Jsonb
 
 from tenants.base.scope import current_tenant_id
 
 T = TypeVar("T")
 Row = Sequence[Any]
+Columns = Mapping[str, Sequence[Any]]
+
+_SQLITE_ROWS_A_STATEMENT = 500
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -35,12 +41,48 @@ class AnyOf(models.Lookup):
 
     def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, params = self.process_lhs(compiler, connection)
-        kind = self.lhs.output_field.cast_db_type(connection).partition("(")[0]
-        return f"{column} = ANY(%s::{kind}[])", [*params, list(self.rhs)]
+        kind = _type(self.lhs.output_field)
+        return f"{column} = ANY(%s::{kind}[])", [*params, _array(self.rhs)]
 
 
 def any_of(field: str, values: Iterable[int] | Iterable[str]) -> AnyOf:
     return AnyOf(models.F(field), list(values))
+
+
+def find_rows(
+    model: type[models.Model],
+    fields: Sequence[str],
+    key: str,
+    values: Iterable[int] | Iterable[str],
+    *,
+    store_id: int,
+) -> list[tuple[Any, ...]]:
+    """`fields` of the store's rows whose `key` is one of `values`, by one index probe for each.
+
+    Unlike `any_of`, this leaves the planner no choice. Its statistics say that a new store is
+    empty, so it would read all of that store's rows for every batch of the store's first import.
+    """
+    if not (wanted := sorted(set(values))):
+        return []
+    table, columns = model._meta.db_table, _columns(model, fields)
+    matches = (
+        f"{_columns(model, [key])} = wanted.value AND store_id = (SELECT {store_id:d}) "
+        f"AND tenant_id + 0 = {current_tenant_id():d}"
+    )
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute(
+                f"SELECT {columns} FROM (SELECT value FROM json_each(%s)) wanted "
+                f"CROSS JOIN {table} WHERE {matches}",
+                [json.dumps(wanted)],
+            )
+        else:
+            cursor.execute(
+                f"SELECT found.* FROM unnest(%s::{_type(_field(model, key))}[]) wanted (value), "
+                f"LATERAL (SELECT {columns} FROM {table} WHERE {matches} OFFSET 0) found",
+                [_array(wanted)],
+            )
+        return _converted(model, fields, cursor.fetchall())
 
 
 def reserve_ids(model: type[models.Model], count: int) -> Sequence[int]:
@@ -65,39 +107,57 @@ def insert_rows(
     model: type[models.Model], fields: Sequence[str], rows: Sequence[Row], **shared: Any
 ) -> None:
     """Inserts `rows` of `fields`, each with the `shared` values too. Needs a transaction."""
-    if not rows:
+    if rows:
+        insert_columns(model, dict(zip(fields, zip(*rows, strict=True), strict=True)), **shared)
+
+
+def insert_columns(model: type[models.Model], columns: Columns, **shared: Any) -> None:
+    """`insert_rows`, for values that are already held field by field."""
+    first, *others = columns
+    if not columns[first]:
         return
-    table = model._meta.db_table
+    # Most columns of a batch hold one value throughout, which need be sent only once.
+    shared |= {name: columns[name][0] for name in others if _is_constant(columns[name])}
+    varying = _adapted(model, {name: columns[name] for name in columns if name not in shared})
     shared_columns, shared_values = _shared(model, shared)
-    own_columns = _columns(model, fields)
-    insert = f"INSERT INTO {table} ({shared_columns}, {own_columns})"
+    insert = f"INSERT INTO {model._meta.db_table} ({shared_columns}, {_columns(model, varying)})"
+    select = f"SELECT {_marks(shared_values)}, *"
     with connection.cursor() as cursor:
-        if connection.vendor == "sqlite":
-            marks = ", ".join(["%s"] * (len(shared_values) + len(fields)))
-            constant = [[value] * len(rows) for value in shared_values]
-            values = zip(*constant, *_adapted_columns(model, fields, rows), strict=True)
-            cursor.executemany(f"{insert} VALUES ({marks})", values)  # type: ignore[arg-type]
+        if connection.vendor == "postgresql":
+            with _staged(cursor, model, varying):
+                cursor.execute(f"{insert} {select} FROM staged", shared_values)
             return
-        # Row-level security refuses COPY into the table itself.
-        cursor.execute(f"CREATE TEMP TABLE staged AS SELECT {own_columns} FROM {table} LIMIT 0")
-        with connection.wrap_database_errors, cursor.copy("COPY staged FROM STDIN") as copy:
-            for row in zip(*_adapted_columns(model, fields, rows), strict=True):
-                copy.write_row(row)
-        marks = ", ".join(["%s"] * len(shared_values))
-        cursor.execute(f"{insert} SELECT {marks}, * FROM staged", shared_values)
-        cursor.execute("DROP TABLE staged")
+        limit = connection.connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)
+        size = min(_SQLITE_ROWS_A_STATEMENT, (limit - len(shared_values)) // len(varying))
+        for rows in batches(zip(*varying.values(), strict=True), size):
+            values = ", ".join([f"({_marks(rows[0])})"] * len(rows))
+            cursor.execute(
+                f"{insert} {select} FROM (VALUES {values})",
+                [*shared_values, *chain.from_iterable(rows)],
+            )
 
 
 def update_rows(model: type[models.Model], fields: Sequence[str], rows: Sequence[Row]) -> None:
-    """Each row is a primary key followed by the new values of `fields`."""
+    """Each row is a primary key followed by the new values of `fields`. Needs a transaction."""
     if not rows:
         return
-    assignments = ", ".join(f"{_columns(model, [name])} = %s" for name in fields)
-    ids, *values = _adapted_columns(model, ["id", *fields], rows)
+    latest = {row[0]: row for row in rows}.values()
+    columns = _adapted(model, dict(zip(["id", *fields], zip(*latest, strict=True), strict=True)))
+    table, names = model._meta.db_table, [_columns(model, [name]) for name in fields]
+    in_tenant = f"{table}.tenant_id + 0 = {current_tenant_id():d}"
     with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            assignments = ", ".join(f"{name} = staged.{name}" for name in names)
+            with _staged(cursor, model, columns):
+                cursor.execute(
+                    f"UPDATE {table} SET {assignments} FROM staged "
+                    f"WHERE {table}.id = staged.id AND {in_tenant}"
+                )
+            return
+        assignments = ", ".join(f"{name} = %s" for name in names)
+        ids, *values = columns.values()
         cursor.executemany(
-            f"UPDATE {model._meta.db_table} SET {assignments} "
-            f"WHERE id = %s AND tenant_id = {current_tenant_id():d}",
+            f"UPDATE {table} SET {assignments} WHERE id = %s AND {in_tenant}",
             list(zip(*values, ids, strict=True)),
         )
 
@@ -114,11 +174,10 @@ def insert_from(
     except EmptyResultSet:
         return 0
     shared_columns, shared_values = _shared(model, shared)
-    marks = ", ".join(["%s"] * len(shared_values))
     with connection.cursor() as cursor:
         cursor.execute(
             f"INSERT INTO {model._meta.db_table} ({shared_columns}, {_columns(model, fields)}) "
-            f"SELECT {marks}, source.* FROM ({select}) source",
+            f"SELECT {_marks(shared_values)}, source.* FROM ({select}) source",
             [*shared_values, *params],
         )
         return int(cursor.rowcount)
@@ -127,6 +186,43 @@ def insert_from(
 def delete_rows(rows: models.QuerySet[Any]) -> int:
     """One DELETE, without loading the rows or following their relations."""
     return rows._raw_delete(rows.db) or 0
+
+
+@contextmanager
+def _staged(cursor: Any, model: type[models.Model], columns: Columns) -> Iterator[None]:
+    """Fills the temporary table `staged`, since row-level security refuses COPY into our own."""
+    types = [_type(_field(model, name)) for name in columns]
+    definitions = ", ".join(
+        f"{_columns(model, [name])} {kind}" for name, kind in zip(columns, types, strict=True)
+    )
+    cursor.execute(f"CREATE TEMP TABLE staged ({definitions})")
+    with connection.wrap_database_errors, cursor.copy("COPY staged FROM STDIN BINARY") as copy:
+        copy.set_types(types)
+        for row in zip(*columns.values(), strict=True):
+            copy.write_row(row)
+    yield
+    cursor.execute("DROP TABLE staged")
+
+
+def _is_constant(column: Sequence[Any]) -> bool:
+    first = column[0]
+    is_plain = first is None or isinstance(first, str | int)
+    return is_plain and first == column[-1] and column.count(first) == len(column)
+
+
+def _array(values: Sequence[Any]) -> str:
+    """PostgreSQL's literal for an array. The driver takes ten times as long to write one."""
+    texts = [str(v).replace("\\", "\\\\").replace('"', '\\"') for v in values if v is not None]
+    return '{"' + '","'.join(texts) + '"}' if texts else "{}"
+
+
+def _marks(values: Sequence[Any]) -> str:
+    return ", ".join(["%s"] * len(values))
+
+
+def _type(field: Any) -> str:
+    """Without its length, since a cast to that would cut a value short instead of failing."""
+    return str(field.cast_db_type(connection).partition("(")[0])
 
 
 def _field(model: type[models.Model], name: str) -> Any:
@@ -143,23 +239,38 @@ def _shared(model: type[models.Model], shared: dict[str, Any]) -> tuple[str, lis
     return _columns(model, shared), values
 
 
-_JSON_ADAPTER: dict[str, Callable[[Any], Any]] = {"JSONField": DjangoJSONEncoder().encode}
-_SQLITE_ADAPTERS: dict[str, Callable[[Any], Any]] = {
-    **_JSON_ADAPTER,
-    "DateTimeField": lambda moment: str(moment.astimezone(UTC))[:-6],
-    "DateField": date.isoformat,
-    "DecimalField": str,
-    "UUIDField": lambda uuid: uuid.hex,
+_encode_json = DjangoJSONEncoder().encode
+_ADAPTERS: dict[str, dict[str, Callable[[Any], Any]]] = {
+    "postgresql": {"JSONField": lambda value: Jsonb(value, _encode_json)},
+    "sqlite": {
+        "JSONField": _encode_json,
+        "DateTimeField": lambda moment: moment.astimezone(UTC).isoformat(" ")[:-6],
+        "DateField": date.isoformat,
+        "DecimalField": str,
+        "UUIDField": lambda uuid: uuid.hex,
+    },
 }
 
 
-def _adapted_columns(
-    model: type[models.Model], fields: Sequence[str], rows: Sequence[Row]
-) -> list[Sequence[Any]]:
-    adapters = _SQLITE_ADAPTERS if connection.vendor == "sqlite" else _JSON_ADAPTER
-    columns: list[Sequence[Any]] = []
-    for name, column in zip(fields, zip(*rows, strict=True), strict=True):
+def _adapted(model: type[models.Model], columns: Columns) -> Columns:
+    adapted, adapters = dict(columns), _ADAPTERS[connection.vendor]
+    for name, column in columns.items():
         field = _field(model, name)
-        adapt = adapters.get(getattr(field, "target_field", field).get_internal_type())
-        columns.append([v if v is None else adapt(v) for v in column] if adapt else column)
-    return columns
+        if adapt := adapters.get(getattr(field, "target_field", field).get_internal_type()):
+            adapted[name] = [value if value is None else adapt(value) for value in column]
+    return adapted
+
+
+def _converted(
+    model: type[models.Model], fields: Sequence[str], rows: list[tuple[Any, ...]]
+) -> list[tuple[Any, ...]]:
+    """The values as the ORM would give them."""
+    if not rows:
+        return rows
+    database = connections[DEFAULT_DB_ALIAS]  # `connection` is a proxy, too slow for each value.
+    columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
+    for at, name in enumerate(fields):
+        column = _field(model, name).cached_col
+        for convert in database.ops.get_db_converters(column) + column.get_db_converters(database):
+            columns[at] = [v if v is None else convert(v, column, database) for v in columns[at]]
+    return list(zip(*columns, strict=True))

@@ -12,6 +12,9 @@ from orders.files.cells import BadCell
 from orders.files.records import Record
 from orders.imports.reading.conventions import Reading
 from orders.imports.reading.rows import RowReader, Stores
+from orders.sales.customer_book import CustomerBook
+from orders.sales.rehearsal import Rehearsal
+from orders.sales.rules import Contact
 from tenants.accounts.models import Store
 
 Group = tuple[str, list[Record]]
@@ -61,6 +64,7 @@ class Loader(ABC):
     ) -> None:
         self.reading, self.import_id, self.imported_at = reading, import_id, imported_at
         self.reader = RowReader(reading, stores)
+        self._rehearsal: Rehearsal | None = None
 
     @abstractmethod
     def key_of(self, cells: list[str]) -> str:
@@ -74,7 +78,7 @@ class Loader(ABC):
     def load_store(self, store: Store, items: Sequence[Any], tally: Tally, *, write: bool) -> None:
         pass
 
-    def read(self, groups: Iterable[Group]) -> Batch:
+    def read(self, groups: Sequence[Group]) -> Batch:
         batch = Batch()
         for key, records in groups:
             for item in self.read_group(key, records, batch.tally):
@@ -86,6 +90,19 @@ class Loader(ABC):
             batch.tally.store_ids.add(store.pk)
             self.load_store(store, items, batch.tally, write=write)
         return batch.tally
+
+    def customer_book(
+        self, store: Store, contacts: Iterable[Contact], ids: Iterable[int] = (), *, write: bool
+    ) -> CustomerBook:
+        if not write and self._rehearsal is None:
+            self._rehearsal = Rehearsal()
+        return CustomerBook(
+            store.pk, self.import_id, contacts, ids, None if write else self._rehearsal
+        )
+
+    def close(self) -> None:
+        if self._rehearsal:
+            self._rehearsal.close()
 
     def reject(
         self, tally: Tally, records: Sequence[Record], bad: BadCell, culprit: int | None = None

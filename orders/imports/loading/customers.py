@@ -9,7 +9,6 @@ from orders.files.records import Record
 from orders.imports.loading.base import Loader, Tally
 from orders.imports.reading.rows import Values
 from orders.imports.reading.spool import natural
-from orders.sales.customer_book import CustomerBook
 from orders.sales.rules import Contact, Decision
 from tenants.accounts.models import Store
 
@@ -62,9 +61,8 @@ class CustomerLoader(Loader):
     def load_store(
         self, store: Store, items: Sequence[IncomingCustomer], tally: Tally, *, write: bool
     ) -> None:
-        book = CustomerBook(
-            store.pk, self.import_id, (row.contact for item in items for row in item.rows)
-        )
+        contacts = (row.contact for item in items for row in item.rows)
+        book = self.customer_book(store, contacts, write=write)
         for item in items:
             # A customer's rows are joined first, so that the same file again changes nothing.
             details = {name: v for row in item.rows for name, v in row.details.items() if v}
@@ -72,7 +70,9 @@ class CustomerLoader(Loader):
             known = book.find(contact)
             customer = known or book.create(contact)
             answer = customer.consent.value
-            changed = book.describe(customer, details, overwrite=True)
+            # A row that lacks the record's strongest identifier only fills its blanks, or two
+            # rows that reach one record by different keys would overwrite each other for ever.
+            changed = book.describe(customer, details, overwrite=not customer.outranks(contact))
             for decision in (decision for row in item.rows for decision in row.decisions):
                 if decision.value == "no" and contact.email and not contact.external_id:
                     changed |= book.opt_out(contact.email, decision)
@@ -87,8 +87,7 @@ class CustomerLoader(Loader):
             tally.updated += counted - (not known)
             tally.duplicates += rows - counted
         tally.customers_created += len(book.created)
-        if write:
-            book.save()
+        book.save()
 
     def _decisions(self, values: Values, store: Store) -> list[Decision]:
         stated_at, in_at, out_at = (

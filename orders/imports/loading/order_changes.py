@@ -23,10 +23,13 @@ _STAGE = {
 _CHARGES = {"shipping_minor": 1, "tax_minor": 1, "discount_minor": -1}
 
 
-def first_content(order: IncomingOrder, customer_id: int | None) -> OrderContent:
-    lines = tuple(Line(n, **line) for n, line in enumerate(order.lines, 1)) if order.lines else ()
-    fields = {"currency": order.currency, "total_minor": order.total_minor, **order.fields}
-    return OrderContent(**fields, customer_id=customer_id, lines=lines)
+def is_exact_repeat(order: IncomingOrder, stored: StoredOrder, customer_id: int) -> bool:
+    """The quick test for what most rows of a re-export are. `revised_content` would agree."""
+    return (
+        order.placed_on == stored.placed_on
+        and order.updated_at in (None, stored.updated_at)
+        and stored.content == (*order.content[:-2], customer_id, order.content.lines)
+    )
 
 
 def revised_content(
@@ -39,10 +42,11 @@ def revised_content(
     current = stored.content
     if order.placed_on != stored.placed_on:
         raise conflict(f"It is stored with the date {stored.placed_on}, not {order.placed_on}.")
-    if order.currency != current.currency and (
-        "currency" in order.fields or DIGITS[order.currency] != DIGITS[current.currency]
+    currency = order.content.currency
+    if currency != current.currency and (
+        "currency" in order.fields or DIGITS[currency] != DIGITS[current.currency]
     ):
-        raise conflict(f"It is stored in {current.currency}, not {order.currency}.")
+        raise conflict(f"It is stored in {current.currency}, not {currency}.")
 
     highest = max((line.number for v in (current, *earlier) for line in v.lines), default=0)
     revised = _merged(order, current, highest)._replace(customer_id=customer_id)
@@ -79,7 +83,7 @@ def _merged(order: IncomingOrder, base: OrderContent, highest_line: int) -> Orde
     kept = sum(sign * getattr(base, n) for n, sign in _CHARGES.items() if n not in order.fields)
     if "discount_minor" not in order.lines[0]:
         kept -= sum(line.discount_minor for line in merged.lines)
-    return merged._replace(total_minor=order.total_minor + kept)
+    return merged._replace(total_minor=order.content.total_minor + kept)
 
 
 def _priced(content: OrderContent) -> tuple[Any, ...]:

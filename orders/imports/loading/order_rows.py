@@ -1,7 +1,7 @@
 """Builds one order from its row, or from the rows of its lines."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import datetime, time
 from decimal import Decimal
 from typing import Any
 
@@ -11,7 +11,8 @@ from orders.files.records import Record
 from orders.imports.reading.conventions import MONEY_FIELDS
 from orders.imports.reading.mapping import LINE_FIELDS
 from orders.imports.reading.rows import RowReader, Values, check_symbol, exact_minor, rounded_minor
-from orders.sales.rules import PAID_STATUSES, Contact
+from orders.sales.order_book import NewOrder
+from orders.sales.rules import PAID_STATUSES, Contact, Line, OrderContent
 from tenants.accounts.models import Store
 
 _OF_A_LINE = LINE_FIELDS | {"unit_price", "line_total"}
@@ -35,27 +36,20 @@ _MAX_QUANTITY = 10**9
 
 
 @dataclass(slots=True)
-class IncomingOrder:
+class IncomingOrder(NewOrder):
     records: list[Record]
     store: Store
-    number: str
-    placed_at: datetime
-    placed_on: date
-    updated_at: datetime | None
     contact: Contact
     details: dict[str, str]
     accepts_marketing: bool
-    currency: str
     # Only what the file has columns for, named as in OrderContent and Line.
     fields: dict[str, Any]
     lines: list[dict[str, Any]] | None
-    # Given, or else worked out from the lines.
-    total_minor: int
 
     def says_the_same_as(self, other: "IncomingOrder") -> bool:
         return all(
             getattr(self, name) == getattr(other, name)
-            for name in ("placed_at", "contact", "currency", "fields", "lines")
+            for name in ("placed_at", "contact", "content", "fields", "lines")
         )
 
 
@@ -120,20 +114,21 @@ class OrderBuilder:
         total_minor = self._total(order, fields, net, currency)
 
         contact = reader.contact(order)
+        numbered = tuple(Line(number, **line) for number, line in enumerate(lines or (), 1))
+        content = {"currency": currency, "total_minor": total_minor, "lines": numbered, **fields}
         return IncomingOrder(
-            records,
-            store,
             order.get("order_id", ""),
             placed_at,
             placed_at.astimezone(store.zone).date(),
             reader.moment(order, "updated_at", zone),
+            OrderContent(**content),
+            records,
+            store,
             contact,
             reader.details(order, contact),
             order.get("consent") is True,
-            currency,
             fields,
             lines,
-            total_minor,
         )
 
     def _total(self, order: Values, fields: dict[str, Any], net: Decimal, currency: str) -> int:

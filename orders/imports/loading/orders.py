@@ -7,18 +7,18 @@ from typing import Any
 from orders.files.cells import BadCell
 from orders.files.records import Record
 from orders.imports.loading import order_changes
-from orders.imports.loading.base import Loader, Tally
+from orders.imports.loading.base import Batch, Group, Loader, Tally
 from orders.imports.loading.order_rows import IncomingOrder, OrderBuilder
+from orders.imports.loading.plain_orders import PlainOrders
 from orders.imports.reading.rows import Values
 from orders.imports.reading.spool import natural
 from orders.sales import order_book
-from orders.sales.customer_book import CustomerBook, Entry
+from orders.sales.customer_book import DETAILS, CustomerBook, Entry, settled_ids
 from orders.sales.models import Order
-from orders.sales.order_book import NewOrder, Revision, StoredOrder
+from orders.sales.order_book import Revision, StoredOrder
 from orders.sales.rules import Contact, Decision, OrderContent
 from tenants.accounts.models import Store
 from tenants.base.digests import digest_of
-from tenants.database.bulk import any_of
 
 _NOT_YET_SAVED = -1
 
@@ -30,6 +30,7 @@ class OrderLoader(Loader):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self.builder = OrderBuilder(self.reader)
+        self.plain = PlainOrders(self.reader)
         self.keys_need_conventions = "order_id" not in self.reading.columns
 
     def key_of(self, cells: list[str]) -> str:
@@ -42,8 +43,25 @@ class OrderLoader(Loader):
         # With no id, an order is known by what no later export of it would change.
         who = next(filter(None, order.contact), "")
         items = [(line.get("sku"), line.get("product")) for line in order.lines or ()]
-        facts = [order.store.code, order.placed_at.isoformat(), who, order.total_minor, items]
-        return f"{order.placed_on:%Y%m%d}-{digest_of([*facts, order.currency])[:14]}"
+        facts = [
+            order.store.code,
+            order.placed_at.isoformat(),
+            who,
+            order.content.total_minor,
+            items,
+        ]
+        return f"{order.placed_on:%Y%m%d}-{digest_of([*facts, order.content.currency])[:14]}"
+
+    def read(self, groups: Sequence[Group]) -> Batch:
+        if not self.plain.suits_file:
+            return super().read(groups)
+        batch = Batch()
+        plain = iter(self.plain.read([records[0] for _, records in groups if len(records) == 1]))
+        for key, records in groups:
+            first = next(plain) if len(records) == 1 else None
+            for order in [first] if first else self.read_group(key, records, batch.tally):
+                batch.by_store[order.store].append(order)
+        return batch
 
     def read_group(self, key: str, records: list[Record], tally: Tally) -> Iterator[IncomingOrder]:
         if self.keys_need_conventions:
@@ -60,18 +78,32 @@ class OrderLoader(Loader):
     def load_store(
         self, store: Store, items: Sequence[IncomingOrder], tally: Tally, *, write: bool
     ) -> None:
-        found = Order.objects.filter(any_of("number", [o.number for o in items]), store=store)
-        stored = {order.number: order for order in order_book.read_orders(found)}
-        earlier = order_book.earlier_versions(order.id for order in stored.values())
-        customers = CustomerBook(
-            store.pk,
-            self.import_id,
-            (order.contact for order in items),
-            filter(None, (order.content.customer_id for order in stored.values())),
+        found = order_book.find_orders(store.pk, [order.number for order in items])
+        stored = {order.number: order for order in found}
+        created = [order for order in items if order.number not in stored]
+        # Most orders are new or exact repeats, and say nothing new about their customer.
+        customer_ids: dict[str, int | None] = {}
+        others = []
+        for order, customer_id in zip(items, self._settled_customers(store, items), strict=True):
+            old = stored.get(order.number)
+            if customer_id and not old:
+                customer_ids[order.number] = customer_id
+            elif customer_id and old and order_changes.is_exact_repeat(order, old, customer_id):
+                tally.duplicates += len(order.records)
+            else:
+                others.append(order)
+
+        changed = [stored[order.number] for order in others if order.number in stored]
+        earlier = order_book.earlier_versions(old.id for old in changed)
+        customers = self.customer_book(
+            store,
+            (order.contact for order in others),
+            filter(None, (old.content.customer_id for old in changed)),
+            write=write,
         )
-        created: list[tuple[IncomingOrder, Entry | None]] = []
+        buyers: dict[str, Entry] = {}
         revised: list[tuple[IncomingOrder, Entry | None, OrderContent]] = []
-        for order in items:
+        for order in others:
             if old := stored.get(order.number):
                 try:
                     customer, content = self._compare(order, old, earlier[old.id], customers, tally)
@@ -80,32 +112,21 @@ class OrderLoader(Loader):
                     continue
                 if content:
                     revised.append((order, customer, content))
-            else:
-                customer = _find_or_create(customers, order.contact)
-                created.append((order, customer))
-                tally.accepted += len(order.records)
-                tally.totals_minor[order.currency] += order.total_minor
+            elif customer := _find_or_create(customers, order.contact):
+                buyers[order.number] = customer
             if customer and not customer.contradicts(order.contact):
                 customers.describe(customer, order.details, overwrite=False)
                 if order.accepts_marketing:
                     customers.decide(customer, Decision("yes", order.placed_at, "order"))
-        tally.orders_created += len(created)
+        _count_created(tally, created)
         tally.customers_created += len(customers.created)
+        customers.save()
         if not write:
             return
 
-        customers.save()
-        new_orders = [
-            NewOrder(
-                order.number,
-                order.placed_at,
-                order.placed_on,
-                order.updated_at,
-                order_changes.first_content(order, customer.id if customer else None),
-            )
-            for order, customer in created
-        ]
-        order_book.create_orders(store.pk, self.import_id, new_orders)
+        customer_ids |= {number: customer.id for number, customer in buyers.items()}
+        owners = [customer_ids.get(order.number) for order in created]
+        order_book.create_orders(store.pk, self.import_id, created, owners)
         revisions = [
             Revision(
                 stored[order.number],
@@ -116,6 +137,15 @@ class OrderLoader(Loader):
             for order, customer, content in revised
         ]
         order_book.revise_orders(store.pk, revisions)
+
+    def _settled_customers(self, store: Store, orders: Sequence[IncomingOrder]) -> list[int | None]:
+        """The id of each order's customer, where the order cannot change that record."""
+        given = self.reading.columns.keys() | self.reading.fixed.keys()
+        if given & {"first_name", "last_name"}:
+            given.add("name")
+        names = [name for name in DETAILS if name in given]
+        ids = settled_ids(store.pk, [order.details for order in orders], names)
+        return [None if o.accepts_marketing else pk for o, pk in zip(orders, ids, strict=True)]
 
     def _compare(
         self,
@@ -138,7 +168,7 @@ class OrderLoader(Loader):
         moves = (
             any(order.contact)
             and not stored_id
-            and (customer is None or customers.find(order.contact) is not customer)
+            and (customer is None or not customer.is_known_by(order.contact))
         )
         customer_id = old.content.customer_id
         if moves:
@@ -216,6 +246,16 @@ class OrderLoader(Loader):
                 why = f"It is on line {winner.records[0][0]}, with other content."
                 self.reject(tally, order.records, order_changes.conflict(why))
         return winner
+
+
+def _count_created(tally: Tally, orders: Sequence[IncomingOrder]) -> None:
+    tally.orders_created += len(orders)
+    tally.accepted += sum([len(order.records) for order in orders])
+    contents = [order.content for order in orders]
+    for currency in {content.currency for content in contents}:
+        tally.totals_minor[currency] += sum(
+            [content.total_minor for content in contents if content.currency == currency]
+        )
 
 
 def _find_or_create(customers: CustomerBook, contact: Contact) -> Entry | None:

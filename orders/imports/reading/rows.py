@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from orders.files.amounts import Amount
@@ -21,6 +22,7 @@ from tenants.base.money import DIGITS, MAX_MINOR, round_to_minor
 
 Values = dict[str, Any]
 
+_CACHED_CELLS = 5000
 _DESCRIPTIONS = DETAILS[len(Contact._fields) :]
 
 
@@ -46,9 +48,10 @@ class RowReader:
     def __init__(self, reading: Reading, stores: Stores) -> None:
         self.reading, self.stores = reading, stores
         self.nobody = nobody(reading)
-        self._parsers = [
-            (name, at, parser_for(name, reading)) for name, at in reading.columns.items()
-        ]
+        self.parsers = {name: parser_for(name, reading) for name in reading.columns}
+        if reading.has_lines:  # An order's lines repeat its own cells, and products recur.
+            self.parsers = {n: lru_cache(_CACHED_CELLS)(p) for n, p in self.parsers.items()}
+        self._parsers = [(name, at, self.parsers[name]) for name, at in reading.columns.items()]
         self._fixed = {
             name: parser_for(name, reading)(cell) for name, cell in reading.fixed.items()
         }

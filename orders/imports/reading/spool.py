@@ -1,12 +1,25 @@
-"""Sorts a file's rows into groups on disk, so that memory does not grow with the file."""
+"""Sorts a file's rows into groups on disk, so that memory does not grow with the file.
+
+A merge sort. Each run of rows is sorted in memory and stored as many small blocks. Read in the
+order of their first keys, the blocks need a buffer of only about one block for each run.
+"""
 
 import marshal
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, groupby
 from operator import itemgetter
 
 from orders.files.records import Malformed, Record
+
+# Counted in cells, so that a wide file takes no more memory than a narrow one.
+RUN_CELLS = 300_000
+# The buffer stays smaller than one run until a file has this many runs.
+BLOCKS_A_RUN = 1000
+
+_Entry = tuple[str, Record]
+_key = itemgetter(0)
 
 
 class Spool:
@@ -15,46 +28,71 @@ class Spool:
     def __init__(self, keep_alive: Callable[[], None]) -> None:
         self.rows = 0
         self._keep_alive = keep_alive
-        self._is_sorted = False
+        self._run: list[_Entry] = []
         # An empty name is a temporary file that disappears even if the process is killed.
         self._scratch = sqlite3.connect("", check_same_thread=False)
         self._scratch.executescript(
-            "PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000;"
-            "CREATE TABLE spool (key TEXT, line INTEGER, cells BLOB)"
+            "PRAGMA journal_mode = OFF;"
+            "CREATE TABLE blocks (first_key TEXT, entries BLOB);"
+            "CREATE INDEX sorted ON blocks (first_key)"
         )
 
-    def add(self, records: Iterable[Record], key_of: Callable[[list[str]], str]) -> None:
+    def add(self, records: Sequence[Record], key_of: Callable[[list[str]], str]) -> None:
         """A row with a blank key is a group of its own."""
-        rows = [
-            (key_of(cells) or f" {line:012}", line, marshal.dumps(_plain(cells)))
-            for line, cells in records
-        ]
-        self._scratch.executemany("INSERT INTO spool VALUES (?, ?, ?)", rows)
-        self.rows += len(rows)
+        self._run += [(key_of(record[1]) or f" {record[0]:012}", record) for record in records]
+        self.rows += len(records)
+        if records and len(self._run) * min(len(cells) for _, cells in records) >= RUN_CELLS:
+            self._store_run()
         self._keep_alive()
 
     def groups(self) -> Iterator[tuple[str, list[Record]]]:
-        if not self._is_sorted:
-            self._scratch.set_progress_handler(self._keep_alive, 1_000_000)
-            self._scratch.execute("CREATE INDEX sorted ON spool (key, line)")
-            self._scratch.set_progress_handler(None, 0)
-            self._is_sorted = True
-        rows = self._scratch.execute("SELECT key, line, cells FROM spool ORDER BY key, line")
-        for key, group in groupby(rows, itemgetter(0)):
-            yield key, [(line, _restored(marshal.loads(cells))) for _, line, cells in group]  # noqa: S302
+        self._store_run()
+        for key, entries in groupby(chain.from_iterable(self._merged()), _key):
+            yield key, [record for _, record in entries]
 
     def close(self) -> None:
         self._scratch.close()
 
+    def _store_run(self) -> None:
+        run, self._run = sorted(self._run, key=_key), []
+        size = len(run) // BLOCKS_A_RUN + 1
+        blocks = [(run[at][0], _packed(run[at : at + size])) for at in range(0, len(run), size)]
+        self._scratch.executemany("INSERT INTO blocks VALUES (?, ?)", blocks)
+
+    def _merged(self) -> Iterator[list[_Entry]]:
+        buffer: list[_Entry] = []
+        sort_at = 0
+        blocks = self._scratch.execute("SELECT first_key, entries FROM blocks ORDER BY first_key")
+        for first_key, entries in blocks:
+            if len(buffer) > sort_at:
+                buffer.sort()
+                # No later block holds a key below its own first.
+                complete = bisect_left(buffer, first_key, key=_key)
+                yield buffer[:complete]
+                del buffer[:complete]
+                sort_at = len(buffer) * 3 // 2
+            buffer += _unpacked(entries)
+        yield sorted(buffer)
+
 
 def natural(key: str) -> str:
     """Sorts 9 before 10, so that orders are stored in about the order that they were placed."""
-    return f"{len(key):03}{key}" if key else ""
+    return str(len(key)).zfill(3) + key if key else ""
 
 
-def _plain(cells: list[str]) -> list[str] | tuple[list[str], str]:
-    return (list(cells), cells.problem) if isinstance(cells, Malformed) else cells
+def _packed(entries: list[_Entry]) -> bytes:
+    """Marshal is faster than pickle, but knows only the built-in types."""
+    problems = {}
+    for at, (key, (line, cells)) in enumerate(entries):
+        if isinstance(cells, Malformed):
+            entries[at], problems[at] = (key, (line, list(cells))), cells.problem
+    return marshal.dumps((entries, problems), 2)
 
 
-def _restored(plain: list[str] | tuple[list[str], str]) -> list[str]:
-    return Malformed(*plain) if isinstance(plain, tuple) else plain
+def _unpacked(block: bytes) -> list[_Entry]:
+    entries: list[_Entry]
+    entries, problems = marshal.loads(block)  # noqa: S302
+    for at, problem in problems.items():
+        key, (line, cells) = entries[at]
+        entries[at] = key, (line, Malformed(cells, problem))
+    return entries

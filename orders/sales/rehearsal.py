@@ -1,0 +1,63 @@
+"""What a dry run would have written about customers, so that its later batches can find it."""
+
+import json
+import pickle
+import sqlite3
+from collections.abc import Iterable, Sequence
+from itertools import count
+from typing import Any
+
+from orders.sales.rules import Decision
+
+Row = tuple[Any, ...]  # a customer's id, external id, e-mail and phone, and then the rest
+
+
+class Rehearsal:
+    """Kept in a temporary file, so that memory does not grow and no lock is needed."""
+
+    def __init__(self) -> None:
+        # Above every real id, as the ids of new records would be.
+        self.ids = count(2**62)
+        self._scratch = sqlite3.connect("")
+        self._scratch.executescript(
+            """
+            PRAGMA journal_mode = OFF;
+            CREATE TABLE customers (store, id INTEGER PRIMARY KEY, external_id, email, phone, row);
+            CREATE INDEX by_external_id ON customers (external_id, store);
+            CREATE INDEX by_email ON customers (email, store);
+            CREATE INDEX by_phone ON customers (phone, store);
+            CREATE TABLE opt_outs (store, email, row, PRIMARY KEY (email, store));
+            """
+        )
+
+    def keep(self, store_id: int, customers: Sequence[Row], opt_outs: dict[str, Decision]) -> None:
+        self._scratch.executemany(
+            "INSERT OR REPLACE INTO customers VALUES (?, ?, ?, ?, ?, ?)",
+            [(store_id, *row[:4], pickle.dumps(row)) for row in customers],
+        )
+        self._scratch.executemany(
+            "INSERT OR REPLACE INTO opt_outs VALUES (?, ?, ?)",
+            [(store_id, row[0], pickle.dumps(row)) for row in opt_outs.items()],
+        )
+
+    def customers(
+        self, store_id: int, key: str, values: Iterable[Any], stored: Sequence[Row]
+    ) -> list[Row]:
+        """The `stored` rows as they would now be, and any others that would have these values."""
+        changed = self._find("customers", store_id, "id", [row[0] for row in stored])
+        rows = (*stored, *changed, *self._find("customers", store_id, key, values))
+        return list({row[0]: row for row in rows}.values())
+
+    def opt_outs(self, store_id: int, emails: Iterable[str]) -> dict[str, Decision]:
+        return dict(self._find("opt_outs", store_id, "email", emails))
+
+    def close(self) -> None:
+        self._scratch.close()
+
+    def _find(self, table: str, store_id: int, key: str, values: Iterable[Any]) -> list[Any]:
+        rows = self._scratch.execute(
+            f"SELECT row FROM {table} "  # noqa: S608
+            f"WHERE store = ? AND {key} IN (SELECT value FROM json_each(?))",
+            [store_id, json.dumps(list(values))],
+        )
+        return [pickle.loads(row) for (row,) in rows]  # noqa: S301
