@@ -87,10 +87,15 @@ class QuarantinedRowSerializer(RecordSerializer):
         return {**super().get_fields(), "import": serializers.CharField(source="source_id")}
 
     def get_raw(self, row: QuarantinedRow) -> dict[str, str]:
-        return dict(zip(row.header, row.cells, strict=True))
+        return self._by_column(row, row.cells)
 
     def get_corrected(self, row: QuarantinedRow) -> dict[str, str] | None:
-        return dict(zip(row.header, row.corrected, strict=True)) if row.corrected else None
+        return self._by_column(row, row.corrected) if row.corrected else None
+
+    def _by_column(self, row: QuarantinedRow, cells: list[str]) -> dict[str, str]:
+        if not self.context["view"].actor.has(Role.OPERATOR):
+            cells = row.without_codes(cells)
+        return dict(zip(row.header, cells, strict=True))
 
 
 RevertPreviewSerializer = inline_serializer(
@@ -133,6 +138,15 @@ class ImportApi(ListModelMixin, RetrieveModelMixin, TenantApi):
             store=store_by_code(given["store"]) if "store" in given else None,
             options=_options(given),
         )
+        services.start_import(actor=self.actor, source=source)
+        return self.respond(source, 202)
+
+    @extend_schema(request=None, responses={202: ImportSerializer})
+    @action(detail=True, methods=["post"])
+    def resume(self, request: Request, pk: str) -> Response:
+        """Has a worker go on with a failed import from where it stopped."""
+        source = self.get_object()
+        self.body(Shape)
         services.start_import(actor=self.actor, source=source)
         return self.respond(source, 202)
 

@@ -4,6 +4,7 @@ from django import forms
 
 from orders.imports.models import Kind, QuarantinedRow
 from orders.imports.preview import Preview
+from orders.imports.queries import suspect_cells
 from orders.imports.reading import vocabulary
 from orders.imports.reading.conventions import Options
 from tenants.accounts.models import Store
@@ -95,16 +96,19 @@ class RowForm(forms.Form):
     def __init__(self, row: QuarantinedRow, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         used = set((row.source.reading or {})["columns"].values())
+        suspects = suspect_cells(row)
         for at, (name, cell) in enumerate(zip(row.header, row.current_cells, strict=True)):
             # When cells have slipped sideways, any of them may need moving.
-            if at in used or row.reason == "malformed_row":
+            if at in used or row.is_malformed:
                 field = forms.CharField(label=name, initial=cell, required=False, strip=False)
-                if row.detail.startswith(f"{name}: "):
+                if at in suspects:
                     field.widget.attrs["class"] = "cf-suspect"
                 self.fields[f"cell-{at}"] = field
 
     def values(self) -> dict[str, str]:
-        return {str(self.fields[name].label): self.cleaned_data[name] for name in self.changed_data}
+        """The cells that were sent, and differ."""
+        changed = (name for name in self.changed_data if name in self.data)
+        return {str(self.fields[name].label): self.cleaned_data[name] for name in changed}
 
 
 class ReplaceForm(forms.Form):

@@ -144,6 +144,11 @@ class QuarantinedRow(TenantModel):
         return f"Line {self.line_number} of {self.source}"
 
     @property
+    def is_malformed(self) -> bool:
+        """Whether a row of its order has cells that may stand under the wrong headers."""
+        return self.reason == "malformed_row"
+
+    @property
     def current_cells(self) -> list[str]:
         return list(self.corrected or self.cells)
 
@@ -152,6 +157,16 @@ class QuarantinedRow(TenantModel):
         """A name for each cell, including any that stood beyond the file's last column."""
         names: list[str] = (self.source.reading or {})["header"]
         return [*names, *(f"Extra cell {n + 1}" for n in range(len(self.cells) - len(names)))]
+
+    def without_codes(self, cells: list[str]) -> list[str]:
+        """For viewers, who see no coupon codes. In a malformed row, any cell may hold one."""
+        codes_at = (self.source.reading or {})["columns"].get("discount_code")
+        if codes_at is None:
+            return cells
+        return [
+            "(hidden)" if cell and (at == codes_at or self.is_malformed) else cell
+            for at, cell in enumerate(cells)
+        ]
 
 
 class SavedMapping(TenantModel):

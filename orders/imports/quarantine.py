@@ -1,25 +1,19 @@
 """Correcting, replaying and dismissing bad rows. The import's counts add up throughout."""
 
 import uuid
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from itertools import groupby
-from operator import attrgetter
+from collections import Counter
+from collections.abc import Callable, Mapping
 
 from django.db.models import Exists, OuterRef, QuerySet
 
 from orders.files.cells import clean
-from orders.files.records import Malformed, Record
 from orders.imports import pipeline
-from orders.imports.loading.base import Group, Loader
-from orders.imports.loading.orders import OrderLoader
 from orders.imports.models import Import, QuarantinedRow
-from orders.imports.reading.conventions import Reading
+from orders.imports.replay import regroup, replay_batch
 from orders.sales.summaries import refresh_summaries
 from tenants.accounts.actors import WORKER, Actor, Role
 from tenants.audit.services import audited, record
-from tenants.base.refusals import Conflict, invalid
-from tenants.base.scope import current_scope
+from tenants.base.refusals import Conflict, Forbidden, invalid
 from tenants.database.bulk import any_of, batches, update_rows
 from tenants.database.locks import Lock
 from tenants.jobs.leases import Lease
@@ -38,7 +32,8 @@ def correct_row(*, actor: Actor, row: QuarantinedRow, values: Mapping[str, str])
     actor.require(Role.OPERATOR)
     with audited():
         row.refresh_from_db()
-        _require_open(row)
+        selection = require_open(row)
+        (row.source,) = _sources_of(selection)
         header = row.header
         if unknown := sorted(values.keys() - set(header)):
             raise invalid(f"The file has no column “{unknown[0]}”. It has: {', '.join(header)}.")
@@ -46,13 +41,18 @@ def correct_row(*, actor: Actor, row: QuarantinedRow, values: Mapping[str, str])
             values.get(name, cell) for name, cell in zip(header, row.current_cells, strict=True)
         ]
         row.save(update_fields=["corrected"])
+        regroup(row.source, selection)
         record(actor, "quarantine.corrected", row, line=row.line_number)
 
 
 def replace_value(*, actor: Actor, source: Import, column: str, old: str, new: str) -> Rows:
-    """Corrects every open row in which `column` says `old`, and returns those rows."""
+    """Corrects every open row in which `column` says `old`, and returns those rows.
+
+    Malformed rows are left for a person to look at, since their cells may have slipped.
+    """
     actor.require(Role.OPERATOR)
-    header = (source.reading or {}).get("header", [])
+    _require_finished(source)
+    header = (source.reading or {})["header"]
     if column not in header:
         raise invalid(f"The file has no column “{column}”. It has: {', '.join(header)}.")
     at, wanted = header.index(column), clean(old).casefold()
@@ -64,9 +64,11 @@ def replace_value(*, actor: Actor, source: Import, column: str, old: str, new: s
                 (row.pk, [*cells[:at], new, *cells[at + 1 :]])
                 for row in still_open.filter(any_of("id", ids))
                 if clean((cells := row.current_cells)[at]).casefold() == wanted
+                and not row.is_malformed
             ]
             update_rows(QuarantinedRow, ["corrected"], corrections)
             if corrections:
+                regroup(source, still_open.filter(any_of("id", [pk for pk, _ in corrections])))
                 record(actor, "quarantine.corrected", source, rows=len(corrections), column=at + 1)
         changed.extend(pk for pk, _ in corrections)
     return QuarantinedRow.objects.filter(any_of("id", changed))
@@ -78,11 +80,8 @@ def replay_rows(*, actor: Actor, rows: Rows) -> Counter[str]:
     replay_id = uuid.uuid4()
     with audited(Lock.SALES):
         chosen = _with_their_orders(rows)
-        sources = list(Import.objects.filter(pk__in=chosen.values("source")))
-        if any(source.status != Import.Status.COMPLETED for source in sources):
-            raise Conflict("import_not_finished", "Wait until the import has finished.")
-        if current_scope().store_ids is not None and chosen.exclude(source__in=sources).exists():
-            raise _spans_stores()
+        for source in _sources_of(chosen):
+            _require_finished(source)
         count = chosen.update(status=Status.REPLAYING, replay_id=replay_id)
         if count:
             record(actor, "quarantine.replay_started", rows=count, replay=str(replay_id))
@@ -100,26 +99,36 @@ def dismiss_rows(*, actor: Actor, rows: Rows) -> int:
     actor.require(Role.OPERATOR)
     with audited(Lock.SALES):
         chosen = _with_their_orders(rows)
-        sources = Counter(chosen.values_list("source", flat=True))
-        count = chosen.update(status=Status.DISMISSED)
-        for source in Import.objects.filter(pk__in=sources):
-            record(actor, "quarantine.dismissed", source, rows=sources[source.pk])
+        count = 0
+        for source in _sources_of(chosen):
+            dismissed = chosen.filter(source=source).update(status=Status.DISMISSED)
+            record(actor, "quarantine.dismissed", source, rows=dismissed)
+            count += dismissed
     return count
 
 
 def require_open(row: QuarantinedRow) -> Rows:
     """The row as a selection of one, for callers that were asked about exactly this row."""
-    _require_open(row)
+    if row.status != Status.OPEN:
+        raise Conflict("row_not_open", f"This row is already {row.status}. Reload it.")
     return QuarantinedRow.objects.filter(pk=row.pk)
 
 
-def _require_open(row: QuarantinedRow) -> None:
-    if row.status != Status.OPEN:
-        raise Conflict("row_not_open", f"This row is already {row.status}. Reload it.")
+def _require_finished(source: Import) -> None:
+    if source.status != Import.Status.COMPLETED:
+        raise Conflict(
+            "import_not_finished",
+            f"This import is {source.status}. Only a completed one can have its rows replayed.",
+        )
 
 
-def _spans_stores() -> Conflict:
-    return Conflict("denied_scope", "This file spans stores. Ask someone with access to all.")
+def _sources_of(rows: Rows) -> list[Import]:
+    """A member with store limits may read their rows of a wider import, but not change it."""
+    ids = set(rows.values_list("source", flat=True).distinct())
+    sources = list(Import.objects.filter(pk__in=ids))
+    if len(sources) < len(ids):
+        raise Forbidden("denied_scope", "This file spans stores. Ask someone with access to all.")
+    return sources
 
 
 def _with_their_orders(rows: Rows) -> Rows:
@@ -130,67 +139,28 @@ def _with_their_orders(rows: Rows) -> Rows:
 
 
 def _replay(replay_id: uuid.UUID, confirm: Callable[[], None] = lambda: None) -> None:
-    waiting = QuarantinedRow.objects.filter(replay_id=replay_id, status=Status.REPLAYING)
-    for source_id in set(waiting.values_list("source", flat=True)):
-        of_source = waiting.filter(source=source_id)
-        groups = sorted(set(of_source.values_list("group", flat=True)))
+    rows = QuarantinedRow.objects.filter(replay_id=replay_id)
+    for source in _sources_of(rows):
+        waiting = rows.filter(source=source, status=Status.REPLAYING)
+        groups = sorted(set(waiting.values_list("group", flat=True)))
         for some in batches(groups, _GROUPS_A_BATCH):
             with audited(Lock.SALES):
                 confirm()
-                rows = list(
-                    of_source.filter(any_of("group", some)).order_by("group", "line_number")
-                )
-                _replay_batch(Import.objects.get(pk=source_id), rows)
-        refresh_summaries(Import.objects.get(pk=source_id).store_ids, confirm)
-
-
-def _replay_batch(source: Import, rows: Sequence[QuarantinedRow]) -> None:
-    if not rows:
-        return
-    loader = pipeline.loader_for(source, Reading.from_json(source.reading or {}))
-    if isinstance(loader, OrderLoader):
-        loader.is_replaying = True
-    tally = loader.load(loader.read(_regrouped(loader, rows)), write=True)
-    still_bad = {rejected.line_number: rejected for rejected in tally.rejected}
-    update_rows(
-        QuarantinedRow,
-        ["status", "reason", "detail", "group"],
-        [
-            (row.pk, Status.OPEN.value, bad.reason, bad.detail, bad.group)
-            if (bad := still_bad.get(row.line_number))
-            else (row.pk, Status.REPLAYED.value, row.reason, row.detail, row.group)
-            for row in rows
-        ],
-    )
-    source.count(tally, no_longer_quarantined=Counter(row.reason for row in rows))
-    source.save()
-    record(WORKER, "quarantine.replayed", source, rows=len(rows), still_bad=len(still_bad))
-
-
-def _regrouped(loader: Loader, rows: Sequence[QuarantinedRow]) -> list[Group]:
-    """By their keys as corrected: giving a line its missing order id moves it to that order."""
-    width = len(loader.reading.header)
-    groups: defaultdict[str, list[Record]] = defaultdict(list)
-    for _, together in groupby(rows, attrgetter("group")):
-        for row in together:
-            cells = row.current_cells
-            if any(map(clean, cells[width:])):
-                cells = Malformed(
-                    cells, "Move each value under its header, and empty the extra cells."
-                )
-            elif row.reason == "malformed_row" and row.corrected is None and _is_culprit(row):
-                cells = Malformed(cells, row.detail)
-            groups[loader.key_of(cells) or f" {row.line_number}"].append((row.line_number, cells))
-    return [(key, sorted(records)) for key, records in groups.items()]
-
-
-def _is_culprit(row: QuarantinedRow) -> bool:
-    return not row.detail.startswith("Held back")
+                source.refresh_from_db()
+                # A revert may have dismissed them meanwhile.
+                if batch := list(waiting.filter(any_of("group", some))):
+                    bad = replay_batch(source, batch)
+                    record(WORKER, "quarantine.replayed", source, rows=len(batch), still_bad=bad)
+        refresh_summaries(source.store_ids, confirm)
 
 
 def _reopen(replay_id: uuid.UUID) -> None:
-    waiting = QuarantinedRow.objects.filter(replay_id=replay_id, status=Status.REPLAYING)
-    waiting.update(status=Status.OPEN)
+    rows = QuarantinedRow.objects.filter(replay_id=replay_id)
+    with audited(Lock.SALES):
+        count = rows.filter(status=Status.REPLAYING).update(status=Status.OPEN)
+        record(WORKER, "quarantine.replay_failed", rows=count, replay=str(replay_id))
+    for source in _sources_of(rows):
+        refresh_summaries(source.store_ids)
 
 
 def _work(lease: Lease) -> None:

@@ -9,7 +9,9 @@ from django.shortcuts import redirect
 from orders.imports import quarantine
 from orders.imports.forms import ReplaceForm, RowForm
 from orders.imports.models import Import, QuarantinedRow
+from orders.imports.queries import suspect_cells
 from tenants.accounts.actors import Role
+from tenants.base.refusals import invalid
 from tenants.web.filters import page_url, words
 from tenants.web.pages import OPERATOR, Access, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
@@ -47,9 +49,12 @@ class QuarantineAdmin(RecordAdmin):
     list_display = ("where", "why", "detail", "as_it_came")
     list_filter = (StatusFilter,)
     list_lookups = ("source", "reason", "status")
-    list_select_related = ("source",)
     ordering = ("-source__created_at", "line_number")
     actions = ("replay_selected", "dismiss_selected")
+
+    def get_queryset(self, request: Any) -> QuerySet[QuarantinedRow]:
+        # Joined, because a member may see a row of their store without seeing its import.
+        return QuarantinedRow.objects.select_related("source")
 
     @admin.display(description="row")
     def where(self, row: QuarantinedRow) -> str:
@@ -61,7 +66,7 @@ class QuarantineAdmin(RecordAdmin):
 
     @admin.display(description="as it came")
     def as_it_came(self, row: QuarantinedRow) -> str:
-        text = ", ".join(row.cells)
+        text = ", ".join(filter(None, row.without_codes(row.cells)))
         return text if len(text) <= 90 else f"{text[:89]}…"
 
     def has_review_permission(self, request: SiteRequest) -> bool:
@@ -78,17 +83,26 @@ class QuarantineAdmin(RecordAdmin):
 
     def record_context(self, request: SiteRequest, record: QuarantinedRow) -> dict[str, Any]:
         together = QuarantinedRow.objects.filter(source=record.source_id, group=record.group)
-        may_act = record.status == Status.OPEN and OPERATOR.allows(request)
+        sees_import = Import.objects.filter(pk=record.source_id).exists()
+        is_operator = OPERATOR.allows(request)
+        may_act = record.status == Status.OPEN and is_operator and sees_import
+        shown = list if is_operator else record.without_codes
         return {
             "form": RowForm(record) if may_act else None,
+            "sees_import": sees_import,
+            "cells": shown(record.cells),
+            "corrected": shown(record.corrected or []),
             "together": together.exclude(pk=record.pk).order_by("line_number")[:50],
         }
 
     @page(_OPERATOR_POST)
+    def correct(self, request: SiteRequest, row: QuarantinedRow) -> HttpResponseBase:
+        _save_corrections(request, row)
+        return redirect(done(request, "Saved. The row has not been replayed.", page_url(row)))
+
+    @page(_OPERATOR_POST)
     def replay(self, request: SiteRequest, row: QuarantinedRow) -> HttpResponseBase:
-        form = RowForm(row, **posted(request))
-        if form.is_valid() and form.has_changed():
-            quarantine.correct_row(actor=request.actor, row=row, values=form.values())
+        _save_corrections(request, row)
         outcome = quarantine.replay_rows(actor=request.actor, rows=quarantine.require_open(row))
         _say(request, outcome)
         return redirect(page_url(row if outcome[Status.OPEN] else row.source))
@@ -120,13 +134,20 @@ class QuarantineAdmin(RecordAdmin):
         )
 
 
+def _save_corrections(request: SiteRequest, row: QuarantinedRow) -> None:
+    form = RowForm(row, **posted(request))
+    if not form.is_valid():
+        raise invalid("A cell holds a character that cannot be stored. Type it again.")
+    if values := form.values():
+        quarantine.correct_row(actor=request.actor, row=row, values=values)
+
+
 def _first_suspect(source: Import, reason: str | None) -> dict[str, str]:
     """The column and value at fault in the first row with this reason, as a starting point."""
     rows = QuarantinedRow.objects.filter(source=source, status=Status.OPEN).select_related("source")
     for row in rows.filter(reason=(reason or "").replace("\0", "")).order_by("line_number")[:20]:
-        for column, cell in zip(row.header, row.current_cells, strict=True):
-            if row.detail.startswith(f"{column}: "):
-                return {"column": column, "old": cell}
+        if suspects := suspect_cells(row):
+            return {"column": row.header[suspects[0]], "old": row.current_cells[suspects[0]]}
     return {}
 
 

@@ -1,20 +1,59 @@
 from django.db.models import Q
 
-from orders.files.cells import squash
+from orders.files.cells import BadCell, squash
 from orders.files.table import open_table
-from orders.imports.models import UNDER_WAY, Import, SavedMapping
-from orders.imports.reading.conventions import Options
+from orders.imports.models import UNDER_WAY, Import, QuarantinedRow, SavedMapping
+from orders.imports.reading.conventions import Options, Reading
+from orders.imports.reading.fields import parser_for
 from orders.imports.reading.mapping import header_score
 from tenants.accounts.models import Store
 from tenants.base.digests import digest_of
 from tenants.base.refusals import Refusal
 from tenants.base.scope import tenant_scope
 
+# For each reason, the fields that cause it by being blank.
+_NEEDED = {
+    "unknown_store": ("store",),
+    "invalid_date": ("placed_at",),
+    "invalid_amount": ("total", "unit_price", "line_total", "quantity", "price", "stock"),
+    "missing_order_id": ("order_id",),
+    "missing_customer_id": ("customer_id", "email", "phone"),
+    "missing_sku": ("sku",),
+}
+_READABLE_BUT_WRONG = {
+    "unknown_store": ("store",),
+    "invalid_email": ("email",),
+    "negative_amount": ("total", "price"),
+}
+
 
 def import_is_running(store: Store) -> bool:
     """Whether the store's figures may be about to change, even by an import that spans stores."""
     with tenant_scope(store.tenant_id):
-        return Import.objects.filter(Q(store=store) | Q(store=None), status__in=UNDER_WAY).exists()
+        imports = Import.objects.filter(Q(store=store) | Q(store=None))
+        replaying = QuarantinedRow.objects.filter(status=QuarantinedRow.Status.REPLAYING)
+        return (
+            imports.filter(status__in=UNDER_WAY).exists()
+            or replaying.filter(source__in=imports).exists()
+        )
+
+
+def suspect_cells(row: QuarantinedRow) -> list[int]:
+    """The positions of the cells that most likely need correcting."""
+    reading = Reading.from_json(row.source.reading or {})
+    cells, suspects = row.current_cells, []
+    for name, at in reading.columns.items():
+        if not cells[at].strip():
+            is_suspect = name in _NEEDED.get(row.reason, ())
+        else:
+            try:
+                parser_for(name, reading)(cells[at])
+                is_suspect = name in _READABLE_BUT_WRONG.get(row.reason, ())
+            except BadCell:
+                is_suspect = True
+        if is_suspect:
+            suspects.append(at)
+    return suspects
 
 
 def header_digest(source: Import) -> str:
