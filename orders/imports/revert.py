@@ -1,11 +1,12 @@
 """Undoing an import that was made by mistake. Opt-outs and receipts survive it."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from orders.imports.models import Import, QuarantinedRow
+from orders.imports.models import Import, Kind, QuarantinedRow
 from orders.sales.models import (
     ConsentEvent,
     Customer,
@@ -36,7 +37,7 @@ class RevertPreview:
     products_created: int
     records_restored: int
     opt_outs_kept: int
-    # Later imports that counted rows as duplicates may have relied on this one's.
+    # Later imports whose rows were duplicates of this one's, or conflicted with them.
     import_again: list[str]
 
 
@@ -47,24 +48,18 @@ def preview_revert(source: Import) -> RevertPreview:
     orders = Order.objects.filter(own)
     earlier = OrderVersion.objects.filter(order=OuterRef("pk")).exclude(import_id=source.pk)
     restored = orders.filter(Exists(earlier)).count()
-    later = Import.objects.filter(
-        status=Import.Status.COMPLETED, duplicates__gt=0, started_at__gt=source.started_at
-    )
     return RevertPreview(
         orders_removed=orders.count() - restored,
         orders_restored=restored,
         orders_changed_since=OrderVersion.objects.filter(own).count(),
         customers_created=Customer.objects.filter(own).count(),
         products_created=Product.objects.filter(own).count(),
-        records_restored=sum(
-            m.objects.filter(own).count() for m in (CustomerChange, ProductChange)
+        records_restored=(
+            _records_changed(CustomerChange.objects.filter(own), "customer", source)
+            + _records_changed(ProductChange.objects.filter(own), "product", source)
         ),
         opt_outs_kept=ConsentEvent.objects.filter(own, value="no").count(),
-        import_again=[
-            other.file_name
-            for other in later.order_by("started_at")
-            if set(other.store_ids) & set(source.store_ids)
-        ],
+        import_again=[other.file_name for other in _relying_on(source)],
     )
 
 
@@ -81,6 +76,25 @@ def revert_import(*, actor: Actor, source: Import, in_worker: bool = True) -> No
     if lease:
         carry_out(REVERT_JOB, lease)
     source.refresh_from_db()
+
+
+def _records_changed(changes: QuerySet[Any], relation: str, source: Import) -> int:
+    of_older_records = changes.exclude(**{f"{relation}__import_id": source.pk})
+    return of_older_records.values(relation).distinct().count()
+
+
+def _relying_on(source: Import) -> list[Import]:
+    later = Import.objects.filter(
+        Q(duplicates__gt=0) | Q(reasons__has_any_keys=["conflicting_duplicate", "stale_update"]),
+        status=Import.Status.COMPLETED,
+        started_at__gt=source.started_at,
+    )
+    return [
+        other
+        for other in later.order_by("started_at")
+        if set(other.store_ids) & set(source.store_ids)
+        and (other.kind == Kind.PRODUCTS) == (source.kind == Kind.PRODUCTS)
+    ]
 
 
 def _begin(actor: Actor, source: Import) -> None:
@@ -112,8 +126,10 @@ def _work(lease: Lease) -> None:
     source = Import.objects.get(pk=lease.target)
     if source.status != Import.Status.REVERTING:
         return
+    taken_back = Import.objects.filter(status=Import.Status.REVERTED)
+    undone = list(taken_back.values_list("pk", flat=True))
     for store_id in source.store_ids:
-        for step in undo_steps(source.pk, store_id):
+        for step in undo_steps(source.pk, store_id, undone):
             with locked(Lock.SALES):
                 lease.confirm()
                 step()

@@ -1,7 +1,7 @@
 """Takes back what one import wrote, a batch at a time. Each step is safe to repeat."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -27,21 +27,25 @@ BATCH = 2000
 Step = Callable[[], None]
 
 
-def undo_steps(import_id: UUID, store_id: int) -> Iterator[Step]:
-    """Run each step in its own transaction, under the sales lock, before asking for the next."""
+def undo_steps(import_id: UUID, store_id: int, undone: Collection[UUID]) -> Iterator[Step]:
+    """Run each step in its own transaction, under the sales lock, before asking for the next.
+
+    The imports in `undone` were taken back earlier, and may have left records for this one's sake.
+    """
     own: dict[str, Any] = {"import_id": import_id, "store_id": store_id}
     # What later imports have overwritten stays as they left it, and this version is forgotten.
     yield from _batched(OrderVersion.objects.filter(**own), delete_rows)
     yield from _batched(Order.objects.filter(**own), lambda rows: _undo_orders(rows, store_id))
+    yield from _batched(CustomerChange.objects.filter(**own), _undo_details, newest_first=True)
     yield from _batched(
-        CustomerChange.objects.filter(**own), _undo_changes("customer"), newest_first=True
-    )
-    yield from _batched(
-        ProductChange.objects.filter(**own), _undo_changes("product"), newest_first=True
+        ProductChange.objects.filter(**own),
+        lambda changes: _undo_changes(changes, "product"),
+        newest_first=True,
     )
     yield from _batched(ConsentEvent.objects.filter(value="yes", **own), _withdraw_yeses)
-    yield from _batched(Customer.objects.filter(**own), _delete_unless_needed)
-    yield from _batched(Product.objects.filter(**own), _delete_unless_needed)
+    for model in (Customer, Product):
+        created = model.objects.filter(store_id=store_id, import_id__in=[import_id, *undone])
+        yield from _batched(created, _delete_unless_needed)
     yield lambda: summaries.recompute_freshness(store_id)
 
 
@@ -82,36 +86,52 @@ def _undo_orders(rows: QuerySet[Order], store_id: int) -> None:
     summaries.mark_stale(store_id, (order.content.customer_id for order in created))
 
 
-def _undo_changes(relation: str) -> Callable[[QuerySet[Any]], None]:
-    def undo(changes: QuerySet[Any]) -> None:
-        records: dict[int, models.Model] = {}
-        names: set[str] = set()
-        for change in changes.select_related(relation).order_by("-pk"):
-            record = records.setdefault(getattr(change, relation).pk, getattr(change, relation))
-            for name, before in change.before.items():
-                # A value that something else has changed since is left as it is.
-                if getattr(record, name) == change.after[name]:
-                    is_null = before == "" and record._meta.get_field(name).null
-                    setattr(record, name, None if is_null else before)
-                    names.add(name)
-        if names:
-            model = type(next(iter(records.values())))
-            rows = [
-                (pk, *(getattr(r, name) for name in sorted(names))) for pk, r in records.items()
-            ]
-            update_rows(model, sorted(names), rows)
-        delete_rows(changes)
+def _undo_details(changes: QuerySet[CustomerChange]) -> None:
+    readdressed = {change.customer_id for change in changes if "email" in change.before}
+    _undo_changes(changes, "customer")
+    # The address that comes back may have opted out in the meantime.
+    _settle_consent(readdressed)
 
-    return undo
+
+def _undo_changes(changes: QuerySet[Any], relation: str) -> None:
+    undone = list(changes.select_related(relation).order_by("-pk"))
+    records = {getattr(change, relation).pk: getattr(change, relation) for change in undone}
+    others = changes.model.objects.filter(any_of(f"{relation}_id", records))
+    history: defaultdict[int, list[Any]] = defaultdict(list)
+    for other in others.exclude(any_of("id", [change.pk for change in undone])).order_by("pk"):
+        history[getattr(other, f"{relation}_id")].append(other)
+
+    names: set[str] = set()
+    rebased = set()
+    for change in undone:
+        record = records[getattr(change, relation).pk]
+        for name, before in change.before.items():
+            later = [c for c in history[record.pk] if c.pk > change.pk and name in c.before]
+            if later:
+                # The later value stays. If that is undone too, this one must not come back.
+                later[0].before[name] = before
+                rebased.add(later[0])
+            elif getattr(record, name) == change.after[name]:
+                is_null = before == "" and record._meta.get_field(name).null
+                setattr(record, name, None if is_null else before)
+                names.add(name)
+    if fields := sorted(names):
+        rows = [(pk, *(getattr(r, name) for name in fields)) for pk, r in records.items()]
+        update_rows(changes.model._meta.get_field(relation).related_model, fields, rows)
+    update_rows(changes.model, ["before"], [(change.pk, change.before) for change in rebased])
+    delete_rows(changes)
 
 
 def _withdraw_yeses(events: QuerySet[ConsentEvent]) -> None:
-    """Every no stays. Each customer's consent becomes what the remaining answers make it."""
-    customers = Customer.objects.filter(
-        any_of("id", set(events.values_list("customer_id", flat=True)))
-    )
-    addresses = dict(customers.values_list("pk", "email"))
+    customer_ids = set(events.values_list("customer_id", flat=True))
     delete_rows(events)
+    _settle_consent(customer_ids)
+
+
+def _settle_consent(customer_ids: Collection[int]) -> None:
+    """Every no stays. Each customer's consent becomes what the remaining answers make it."""
+    customers = Customer.objects.filter(any_of("id", customer_ids))
+    addresses = dict(customers.values_list("pk", "email"))
     answers: defaultdict[int | str, list[Decision]] = defaultdict(list)
     remaining = ConsentEvent.objects.filter(any_of("customer_id", addresses))
     for customer_id, *decision in remaining.values_list("customer_id", *Decision._fields):
