@@ -20,6 +20,8 @@ from tenants.base.refusals import Refusal
 _GRACE_SECONDS = 5
 _RESTART_PAUSE_SECONDS = 2
 _PR_SET_PDEATHSIG = 1
+# Each worker would print eight lines of it. `serve` says it once.
+_ROOT_WARNING = "ignore:You're running the worker with superuser privileges"
 
 
 def require_free_port(host: str, port: int) -> None:
@@ -36,6 +38,8 @@ def require_free_port(host: str, port: int) -> None:
 def serve(host: str, port: int, on_ready: Callable[[], None]) -> None:
     """Returns after Ctrl-C or SIGTERM. A process that dies before then is started again."""
     require_free_port(host, port)
+    if os.geteuid() == 0:
+        sys.stderr.write("Warning: running as root. For real work, use an account of its own.\n")
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())
@@ -80,7 +84,7 @@ def _commands(host: str, port: int) -> dict[str, list[str]]:
 def _start(command: list[str]) -> "subprocess.Popen[bytes]":
     search_path = os.pathsep.join(filter(None, [str(SOURCE_ROOT), os.environ.get("PYTHONPATH")]))
     return subprocess.Popen(  # noqa: S603
-        [sys.executable, "-m", *command],
+        [sys.executable, "-W", _ROOT_WARNING, "-m", *command],
         env={**os.environ, "PYTHONPATH": search_path, "CELERY_SKIP_CHECKS": "1"},
         stdin=subprocess.DEVNULL,
         stdout=sys.stderr,

@@ -53,13 +53,18 @@ class BudgetSerializer(serializers.Serializer[Any]):
     spent_minor = serializers.IntegerField()
 
 
+class SecondsField(serializers.IntegerField):
+    def to_representation(self, value: Any) -> int:
+        return int(value.total_seconds())
+
+
 class PolicySerializer(serializers.Serializer[Policy]):
     version = serializers.IntegerField()
     allowed_tags = serializers.ListField(child=serializers.CharField())
     largest_coupon_minor = serializers.DictField(child=serializers.IntegerField())
     second_person_above_minor = serializers.DictField(child=serializers.IntegerField())
-    snapshot_lifetime_seconds = serializers.IntegerField(source="snapshot_lifetime.total_seconds")
-    proposal_lifetime_seconds = serializers.IntegerField(source="proposal_lifetime.total_seconds")
+    snapshot_lifetime_seconds = SecondsField(source="snapshot_lifetime")
+    proposal_lifetime_seconds = SecondsField(source="proposal_lifetime")
 
 
 class WriteStopApi(TenantApi):

@@ -42,7 +42,7 @@ def admit(
     if not isinstance(raw, dict):
         raise ToolRefusal("invalid_arguments", "The arguments must be one JSON object.")
     arguments = tool.parse(call.arguments)
-    if "store" in raw and raw["store"] not in authority.stores:
+    if "store" in raw and not any(raw["store"] == code for code in authority.stores):
         stores = ", ".join(sorted(authority.stores))
         raise ToolRefusal("denied_scope", f"This run may only use the store {stores}.")
     return tool, arguments

@@ -79,8 +79,8 @@ class ProposalAdmin(RecordAdmin):
         elif not budget.covers(record.total_minor):
             obstacle = "It costs more than is left in this month's budget."
         left_out = [
-            (record.without_consent, "are in the snapshot, but have not agreed to marketing"),
-            (record.held_out, "are held out at random, to compare with"),
+            (record.without_consent, "in the snapshot, but without consent to marketing"),
+            (record.held_out, "held out at random, to compare with"),
         ]
         return {
             "gets": record.parsed_action.describe(record.currency),

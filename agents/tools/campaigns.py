@@ -16,7 +16,6 @@ from agents.tools.base import make_tool
 from orders.imports.queries import import_is_running
 from orders.metrics.queries import DEFAULT_WINDOW_DAYS, repeat_rate
 from orders.segments.models import Snapshot
-from orders.segments.rules import describe, parse_rules
 from orders.segments.services import create_segment, take_snapshot
 from tenants.accounts.actors import Actor
 from tenants.accounts.queries import store_by_code
@@ -78,15 +77,15 @@ class CampaignTools:
     def build_segment(self, arguments: SegmentArguments) -> dict[str, Any]:
         """Freezes the consenting customers who meet some rules, and counts who is left out."""
         store = store_by_code(arguments.store)
-        description = describe(parse_rules(arguments.rules), store.currency)
-        name = (description[0].upper() + description[1:])[:100]
-        segment = create_segment(actor=self.actor, store=store, name=name, rules=arguments.rules)
+        segment = create_segment(
+            actor=self.actor, store=store, name="Built by an agent run", rules=arguments.rules
+        )
         snapshot = take_snapshot(
             actor=self.actor, segment=segment, as_of=arguments.as_of, limit=arguments.limit
         )
         return {
             "snapshot": str(snapshot.pk),
-            "rules": description,
+            "rules": segment.description,
             "as_of": str(snapshot.as_of),
             "count": snapshot.count,
             "total_eligible": snapshot.total_eligible,

@@ -6,6 +6,7 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 
 from orders.sales.models import Customer, Order, OrderLine, Product
 from orders.sales.queries import with_ref
+from tenants.accounts.actors import Role
 from tenants.base.shapes import Sentence
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
@@ -22,7 +23,12 @@ class OrderFilter(StoreFilter):
 
 
 class CustomerSerializer(RecordSerializer):
+    """A viewer exports no contacts, so for one the name, e-mail and phone are null."""
+
     ref = serializers.CharField()
+    name = serializers.CharField(allow_null=True)
+    email = serializers.CharField(allow_null=True)
+    phone = serializers.CharField(allow_null=True)
     tags = serializers.SerializerMethodField()
 
     class Meta:
@@ -31,6 +37,10 @@ class CustomerSerializer(RecordSerializer):
             *("id", "ref", "store", "name", "email", "phone", "country"),
             *("consent", "consent_at", "consent_source", "tags"),
         )
+
+    def to_representation(self, instance: Customer) -> dict[str, Any]:
+        hidden = () if self.context["actor"].has(Role.OPERATOR) else ("name", "email", "phone")
+        return {**super().to_representation(instance), **dict.fromkeys(hidden)}
 
     def get_tags(self, customer: Customer) -> list[str]:
         return sorted(tag.tag for tag in customer.tags.all())

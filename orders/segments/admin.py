@@ -2,14 +2,15 @@ from typing import Any
 
 from django.contrib import admin
 from django.http import HttpResponseBase
+from django.utils.html import format_html
 
 from orders.sales.queries import data_age
 from orders.segments.forms import SegmentForm, SnapshotForm
-from orders.segments.models import Segment, Snapshot
+from orders.segments.models import Segment, Snapshot, SnapshotMember
 from orders.segments.queries import members_of
 from orders.segments.services import create_segment, take_snapshot
 from tenants.accounts.actors import Role
-from tenants.web.filters import page_url
+from tenants.web.filters import badge, page_url
 from tenants.web.pages import OPERATOR, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
@@ -89,6 +90,26 @@ class SnapshotAdmin(RecordAdmin):
             "members": members_of(record).order_by("pk")[:_SHOWN],
             "age": data_age(record.data_runs_to, max(record.as_of, record.store.today())),
         }
+
+
+@admin.register(SnapshotMember, site=tenant_site)
+class SnapshotMemberAdmin(RecordAdmin):
+    intro = "The customers who were in the snapshot when it was taken."
+    when_empty = "Open a snapshot to see its customers."
+    list_display = ("reference", "name", "consent_now")
+    list_lookups = ("snapshot",)
+    list_select_related = ("customer",)
+    ordering = ("snapshot_id", "customer_id")
+
+    @admin.display(description="customer")
+    def reference(self, member: SnapshotMember) -> str:
+        return format_html('<a href="{}">{}</a>', page_url(member.customer), member.customer.ref)
+
+    def name(self, member: SnapshotMember) -> str:
+        return member.customer.name
+
+    def consent_now(self, member: SnapshotMember) -> str:
+        return badge(member.customer.consent)
 
 
 def _take(request: SiteRequest, segment: Segment, form: SnapshotForm) -> str:

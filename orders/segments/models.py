@@ -6,10 +6,10 @@ from tenants.accounts.scoped import Document, StoreModel
 
 # A customer who is left out is counted once, under the first of these that holds.
 EXCLUSIONS = {
-    "no_consent": "have not agreed to marketing",
-    "unknown_purchase": "have no purchase on record",
-    "outside_window": "last purchased outside the chosen days",
-    "other_rules": "do not meet the other rules",
+    "no_consent": "without consent to marketing",
+    "unknown_purchase": "with no purchase on record",
+    "outside_window": "whose last purchase is outside the chosen days",
+    "other_rules": "left out by the other rules",
 }
 
 
@@ -48,7 +48,7 @@ class Snapshot(StoreModel, Document):
     @property
     def left_out(self) -> list[tuple[int, str]]:
         counts = [(self.excluded[reason], text) for reason, text in EXCLUSIONS.items()]
-        counts.append((self.total_eligible - self.count, "were eligible, but over the limit"))
+        counts.append((self.total_eligible - self.count, "eligible, but over the limit"))
         return [entry for entry in counts if entry[0]]
 
 

@@ -12,19 +12,19 @@ MAX_CONDITIONS = 50
 MAX_DAYS = 36500
 
 _COMPARISONS = {
-    "eq": "is",
-    "gte": "is at least",
-    "lte": "is at most",
-    "gt": "is more than",
-    "lt": "is less than",
-    "between": "is between",
+    "eq": "exactly",
+    "gte": "at least",
+    "lte": "at most",
+    "gt": "more than",
+    "lt": "less than",
+    "between": "between",
 }
-_MATCHES = {"eq": "is", "in": "is one of"}
+_MATCHES = {"eq": "", "in": "one of"}
 
 
 @dataclass(frozen=True)
 class Field:
-    label: str
+    sentence: str
     largest: int | None = None  # None for text
 
     @property
@@ -33,12 +33,12 @@ class Field:
 
 
 FIELDS = {
-    "days_since_last_order": Field("days since the last purchase", MAX_DAYS),
-    "days_since_first_order": Field("days since the first purchase", MAX_DAYS),
-    "order_count": Field("number of purchases", 10**9),
-    "total_spent_minor": Field("total spend", MAX_MINOR),
-    "tag": Field("tag"),
-    "country": Field("country"),
+    "days_since_last_order": Field("the last purchase was {} days ago", MAX_DAYS),
+    "days_since_first_order": Field("the first purchase was {} days ago", MAX_DAYS),
+    "order_count": Field("the number of purchases is {}", 10**9),
+    "total_spent_minor": Field("the total spend is {}", MAX_MINOR),
+    "tag": Field("a tag is {}"),
+    "country": Field("the country is {}"),
 }
 
 
@@ -92,11 +92,11 @@ def describe(rule: Rule, currency: str, *, nested: bool = False) -> str:
         values = rule.value if isinstance(rule.value, list) else [rule.value]
         shown = [format_money(v, currency) if "minor" in rule.field else str(v) for v in values]
         joined = (" and " if rule.op == "between" else ", ").join(shown)
-        return f"{field.label} {field.operators[rule.op]} {joined}"
+        return field.sentence.format(f"{field.operators[rule.op]} {joined}".strip())
     if rule.kind == "not":
         return f"not ({describe(rule.rules[0], currency)})"
     parts = [describe(part, currency, nested=True) for part in rule.rules]
-    text = (", and " if rule.kind == "all" else ", or ").join(parts) or "every customer"
+    text = (", and " if rule.kind == "all" else ", or ").join(parts) or "no rule applies"
     return f"({text})" if nested and len(parts) > 1 else text
 
 

@@ -38,6 +38,10 @@ class User(AbstractBaseUser, PermissionsMixin):
     USERNAME_FIELD = "email"
     EMAIL_FIELD = "email"
 
+    def get_full_name(self) -> str:
+        """The admin shows this above the address. We store no names."""
+        return self.email.partition("@")[0]
+
 
 class Locale(models.Model):
     currency = models.CharField(max_length=3)

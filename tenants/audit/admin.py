@@ -14,7 +14,7 @@ class AuditAdmin(RecordAdmin):
     intro = "Every change and every refusal, in a hash chain. The verify_audit command checks it."
     when_empty = "Entries appear here as people import, propose and approve."
     template = "tenants/audit_entry.html"
-    list_display = ("sequence", "at", "who", "what", "target")
+    list_display = ("sequence", "at", "who", "what", "on")
     list_select_related = ("user",)
     search_fields = ("^action", "=target")
     ordering = ("-sequence",)
@@ -22,6 +22,11 @@ class AuditAdmin(RecordAdmin):
     @admin.display(description="who")
     def who(self, entry: AuditEntry) -> str:
         return entry.actor_name
+
+    @admin.display(description="on")
+    def on(self, entry: AuditEntry) -> str:
+        kind, _, identifier = entry.target.partition(":")
+        return f"{kind} {identifier[:8]}"
 
     @admin.display(description="what")
     def what(self, entry: AuditEntry) -> str:

@@ -140,13 +140,19 @@ class TenantApi(viewsets.GenericViewSet[Any]):
     def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
         return queryset.filter(**{name: store_by_code(value) if name == "store" else value})
 
+    def get_serializer_context(self) -> dict[str, Any]:
+        # There is no actor while the schema is being generated.
+        return {**super().get_serializer_context(), "actor": getattr(self, "actor", None)}
+
     def respond(self, record: Any, status: int = 200) -> Response:
         return Response(self.get_serializer(record).data, status=status)
 
     def respond_with_page(
         self, rows: Any, serializer: type[serializers.Serializer[Any]]
     ) -> Response:
-        page = serializer(self.paginate_queryset(rows), many=True, context={"actor": self.actor})
+        page = serializer(
+            self.paginate_queryset(rows), many=True, context=self.get_serializer_context()
+        )
         return self.get_paginated_response(page.data)
 
 

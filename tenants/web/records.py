@@ -42,6 +42,7 @@ class RecordAdmin(ModelAdmin):
     # A list never counts its table.
     paginator = InfinitePaginator
     show_full_result_count = False
+    sortable_by = ()  # Sorting by any column would read the whole table.
     show_facets = admin.ShowFacets.NEVER
 
     def __init__(self, model: type[models.Model], admin_site: Site) -> None:

@@ -7,7 +7,6 @@ from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
-from unfold.forms import AuthenticationForm
 from unfold.settings import get_config
 
 from tenants.access.queries import memberships_of
@@ -26,7 +25,6 @@ def _theme() -> dict[str, Any]:
 
 class SignIn(views.LoginView):
     template_name = "counterfoil/sign_in.html"
-    form_class = AuthenticationForm
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(

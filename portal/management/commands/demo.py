@@ -1,3 +1,4 @@
+import textwrap
 from argparse import ArgumentParser
 from dataclasses import asdict
 from typing import Any
@@ -72,7 +73,7 @@ class Command(ProductCommand):
             for count, why in segment["left_out"]:
                 say(f"  {count:>5,} {why}")
         say(f"\n4. Agent run: the reactivation playbook, which is {FIXED_SCRIPT}", style="bold")
-        say(result["run"]["answer"], soft_wrap=False, width=96)
+        say(textwrap.fill(result["run"]["answer"], 96))
         if proposal := result["proposal"]:
             say("\n5. Proposal", style="bold")
             cost = format_money(proposal["total_minor"], proposal["currency"])

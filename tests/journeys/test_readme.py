@@ -1,0 +1,20 @@
+import re
+import shlex
+
+from tests.support.shop import ROOT, command
+
+README = (ROOT / "README.md").read_text()
+
+
+def test_the_readmes_commands_give_the_worked_repeat_rate(db, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    lines = re.findall(r"^python manage\.py (?!migrate|serve)(.+)$", README, re.MULTILINE)
+    results = [command(*shlex.split(line)) for line in lines]
+    assert [code for code, _ in results] == [0] * 4
+    assert results[-1][1]["rate"] == 0.4
+
+
+def test_every_link_between_the_pages_leads_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"

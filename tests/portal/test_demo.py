@@ -1,0 +1,65 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from agents.proposals.queries import waiting_proposals
+from orders.models import Import, Order, QuarantinedRow
+from orders.sales.queries import data_runs_to
+from portal.demo import data
+from tenants.base.scope import all_tenants, tenant_scope
+from tenants.lifecycle.services import files_folder
+from tenants.models import Store, Tenant, User
+from tests.support.routes import fill
+from tests.support.shop import Browser, Shop, command, stored_state
+
+
+def test_the_same_seed_gives_the_same_history_which_only_grows():
+    today = timezone.localdate()
+    now, later = (data.invent(data.SHOPS[1], today, today + timedelta(n)) for n in (0, 9))
+    assert now == data.invent(data.SHOPS[1], today, today)
+    assert len(later.orders) > len(now.orders)
+    assert later.orders[: len(now.orders)] == now.orders
+
+
+def test_the_demo_loads_runs_again_safely_and_is_removed_in_one_step(
+    transactional_db, time_machine
+):
+    real = Shop.create("real")
+    fill(real)
+    without_demo = stored_state()
+
+    _, first = command("demo", "--no-serve")
+    assert first["run"]["status"] == "completed"
+    demo_tenants = list(Tenant.objects.filter(is_demo=True))
+    assert len(demo_tenants) == 2
+    for tenant in demo_tenants:
+        with tenant_scope(tenant.pk):
+            assert max(map(data_runs_to, Store.objects.all())) == tenant.today()
+            assert Order.objects.count() > 1000
+            assert waiting_proposals().count() == 1
+            assert QuarantinedRow.objects.filter(status="open").count() == 6
+            assert Import.objects.filter(status="draft").count() == 1
+
+    loaded = stored_state("User")
+    _, second = command("demo", "--no-serve")
+    assert stored_state("User") == loaded
+    assert not Browser().login(username=first["email"], password=first["password"])
+    assert Browser().login(username=second["email"], password=second["password"])
+
+    time_machine.move_to(timezone.now() + timedelta(days=10))
+    _, later = command("demo", "--no-serve")
+    assert later["import"]["accepted"] == later["import"]["rows"] > 0
+    assert later["proposal"]["id"] != first["proposal"]["id"]
+
+    assert command("demo", "--remove")[1] == {"removed": {"tenants": 2, "logins": 4}}
+    assert stored_state() == without_demo
+    assert not any(files_folder(tenant.pk).exists() for tenant in demo_tenants)
+    assert command("verify_audit")[0] == 0
+
+
+def test_the_demo_is_not_removed_from_the_admin_while_it_holds_the_only_staff_login(db):
+    browser = Browser()
+    browser.force_login(User.objects.create_superuser("owner@demo.example.test", is_demo=True))
+    assert "Set up your shop first" in browser.post("/admin/remove-demo/").text
+    with all_tenants():
+        assert User.objects.exists()

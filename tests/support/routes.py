@@ -1,0 +1,88 @@
+"""Finds every route, and fills a store with one of everything that a route could show."""
+
+import io
+import re
+from dataclasses import dataclass
+
+from django.apps import apps
+from django.urls import URLResolver
+
+from agents.runs.services import start_playbook
+from orders.imports.services import upload
+from orders.segments.services import create_segment
+from tenants.accounts.actors import COMMAND_LINE
+from tenants.accounts.scoped import TenantModel
+from tenants.web.middleware import TenantUrlconf
+from tests.support.shop import CASE_DAY, work
+
+# In every text that a file or a person supplied. It would run as a script if it were not escaped.
+MARK = "zebra"
+MARKUP = f"<script>{MARK}</script>"
+REQUEST_KEY = "the-request-key"
+TENANT_MODELS = [model for model in apps.get_models() if issubclass(model, TenantModel)]
+
+_PARAMETER = re.compile(r"\(\?P<\w+>[^)]*\)|<[\w:]+>")
+
+
+@dataclass(frozen=True)
+class Route:
+    template: str  # with {} for each parameter
+    name: str | None
+
+    @property
+    def takes_id(self):
+        return "{}" in self.template
+
+    def url(self, identifier=""):
+        return self.template.replace("{}", str(identifier))
+
+
+def routes(slug, under):
+    def walk(patterns, prefix):
+        for pattern in patterns:
+            path = prefix + _PARAMETER.sub("{}", str(pattern.pattern)).strip("^$")
+            if isinstance(pattern, URLResolver):
+                yield from walk(pattern.url_patterns, path)
+            else:
+                yield Route(path, pattern.name)
+
+    return [r for r in walk(TenantUrlconf(slug).urlpatterns, "/") if r.template.startswith(under)]
+
+
+def fill(shop, store="A", batch=""):
+    """`batch` tells a second filling's records from the first's."""
+    who = f"{MARK}{batch}"
+    shop.load(
+        f"customer_id,name,email,consent,address\n{who},{MARKUP},{who}@example.test,yes,{MARKUP}\n",
+        "customers",
+        store,
+    )
+    shop.load(f"sku,product,price\n{who},{MARKUP},5.00\n", "products", store)
+    header = f"order_id,customer_id,placed_at,status,product,unit_price,{MARKUP}\n"
+    order = f"{who}-1,{who},2026-07-01,{{}},{MARKUP},5.00,x\n"
+    bad = f"{who}-2,{who},{MARKUP},paid,{MARKUP},5.00,x\n"
+    shop.load(header + order.format("pending"), store=store)
+    shop.load(header + order.format("paid") + bad, store=store, name=f"{MARK}.csv")
+    with shop.scope():
+        own = {"actor": COMMAND_LINE, "store": shop.store(store)}
+        upload(**own, kind="orders", file=io.BytesIO((header + bad).encode()), name=MARKUP)
+        create_segment(**own, name=MARKUP, rules={"field": "tag", "op": "eq", "value": MARKUP})
+        start_playbook(**own, playbook="reactivation", as_of=CASE_DAY)
+    proposal = shop.propose(shop.snapshot(store=store))
+    shop.api().approve(proposal, REQUEST_KEY + batch)
+    work()
+
+
+def record_ids(shop):
+    """The ids of the first and the last row of each table, and an idempotency key."""
+    with shop.scope():
+        ends = [
+            row.pk
+            for model in TENANT_MODELS
+            for rows in [
+                model.objects.order_by("created_at" if hasattr(model, "created_at") else "pk")
+            ]
+            for row in (rows.first(), rows.last())
+            if row
+        ]
+    return list(dict.fromkeys([*map(str, ends), REQUEST_KEY]))
