@@ -16,7 +16,7 @@ from orders.sales.summaries import refresh_summaries
 from tenants.accounts.actors import WORKER
 from tenants.audit.services import audited, record, record_refusal
 from tenants.base.refusals import Refusal
-from tenants.database.bulk import insert_rows
+from tenants.database.bulk import commit_without_waiting, insert_rows
 from tenants.database.locks import Lock, locked
 from tenants.database.statistics import refresh_statistics
 from tenants.jobs.leases import Lease
@@ -67,6 +67,7 @@ def _load(
                 source.count(tally)
                 source.groups_done += groups
                 source.save()
+                commit_without_waiting()
                 # The commit is the longest wait, since it checks the foreign keys. Started any
                 # sooner, the reader would only compete with this thread for the interpreter.
                 reading = reader.submit(next, batches, None)

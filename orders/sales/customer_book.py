@@ -1,7 +1,7 @@
 """Finds, creates and updates a batch of one store's customers. Use it under the sales lock."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -10,9 +10,10 @@ from orders.sales.rehearsal import Rehearsal
 from orders.sales.rules import UNDECIDED, Contact, Decision
 from tenants.database.bulk import any_of, find_rows, insert_rows, reserve_ids, update_rows
 
-DETAILS = (*Contact._fields, "name", "address", "address2", "city", "postcode", "region", "country")
+DESCRIPTIONS = ("name", "address", "address2", "city", "postcode", "region", "country")
+DETAILS = (*Contact._fields, *DESCRIPTIONS)
 _STORED = (*DETAILS, "consent", "consent_at", "consent_source")
-_NO_DESCRIPTION = ("",) * (len(DETAILS) - len(Contact._fields))
+_NO_DESCRIPTION = ("",) * len(DESCRIPTIONS)
 
 
 @dataclass(slots=True, eq=False)
@@ -40,26 +41,6 @@ class Entry:
             if theirs or self.details[name]:
                 return not theirs
         return False
-
-
-def settled_ids(
-    store_id: int, descriptions: Sequence[Mapping[str, str]], names: Sequence[str]
-) -> list[int | None]:
-    """For each description, the record with its external id, if it fills none of its blanks.
-
-    Such a record needs no place in a `CustomerBook`, which costs several times as much to load.
-    `names` are the other details that the descriptions may hold.
-    """
-    external_ids = [description["external_id"] for description in descriptions]
-    fields = ("external_id", "id", *names)
-    rows = find_rows(Customer, fields, "external_id", filter(None, external_ids), store_id=store_id)
-    ids = list(map({row[0]: row[1] for row in rows}.get, external_ids))
-    if incomplete := {row[0]: row[2:] for row in rows if "" in row}:
-        for at, external_id in enumerate(external_ids):
-            for name, known in zip(names, incomplete.get(external_id, ()), strict=False):
-                if not known and descriptions[at].get(name):
-                    ids[at] = None
-    return ids
 
 
 class CustomerBook:

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import UTC, date
+from datetime import UTC, date, datetime
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -83,6 +83,16 @@ def find_rows(
                 [_array(wanted)],
             )
         return _converted(model, fields, cursor.fetchall())
+
+
+def commit_without_waiting() -> None:
+    """For a transaction that would simply be done again if a power cut lost it whole.
+
+    PostgreSQL's next ordinary commit makes it durable too.
+    """
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET LOCAL synchronous_commit = off")
 
 
 def reserve_ids(model: type[models.Model], count: int) -> Sequence[int]:
@@ -239,12 +249,17 @@ def _shared(model: type[models.Model], shared: dict[str, Any]) -> tuple[str, lis
     return _columns(model, shared), values
 
 
+def _sqlite_moment(moment: datetime) -> str:
+    utc = moment.astimezone(UTC)
+    return utc.date().isoformat() + " " + utc.time().isoformat()
+
+
 _encode_json = DjangoJSONEncoder().encode
 _ADAPTERS: dict[str, dict[str, Callable[[Any], Any]]] = {
     "postgresql": {"JSONField": lambda value: Jsonb(value, _encode_json)},
     "sqlite": {
         "JSONField": _encode_json,
-        "DateTimeField": lambda moment: moment.astimezone(UTC).isoformat(" ")[:-6],
+        "DateTimeField": _sqlite_moment,
         "DateField": date.isoformat,
         "DecimalField": str,
         "UUIDField": lambda uuid: uuid.hex,

@@ -108,8 +108,11 @@ class Loader(ABC):
         self, tally: Tally, records: Sequence[Record], bad: BadCell, culprit: int | None = None
     ) -> None:
         """Quarantines rows together. `culprit` is the line at fault, when only one is."""
-        store = next(filter(None, (self.reader.store_of(cells) for _, cells in records)), None)
+        named = [cells for _, cells in records if self.reader.raw_id(cells, "store")]
+        shared = self.reader.store_of(named[0] if named else records[0][1])
         for line, cells in records:
+            # A row that names a store is shown only to those who may see that store.
+            store = self.reader.store_of(cells) if self.reader.raw_id(cells, "store") else shared
             detail = bad.detail
             if culprit not in (None, line):
                 detail = f"Held back with line {culprit}, which is in the same order. {detail}"

@@ -51,9 +51,8 @@ class CustomerLoader(Loader):
             except BadCell as bad:
                 self.reject(tally, [record], bad)
                 continue
-            row = CustomerRow(
-                contact, self.reader.details(values, contact), self._decisions(values, store)
-            )
+            details = contact._asdict() | self.reader.description(values)
+            row = CustomerRow(contact, details, self._decisions(values, store))
             people.setdefault((store, next(filter(None, contact))), []).append(row)
         for (store, _), rows in people.items():
             yield IncomingCustomer(store, rows)

@@ -44,7 +44,7 @@ def revised_content(
         raise conflict(f"It is stored with the date {stored.placed_on}, not {order.placed_on}.")
     currency = order.content.currency
     if currency != current.currency and (
-        "currency" in order.fields or DIGITS[currency] != DIGITS[current.currency]
+        "currency" in order.given or DIGITS[currency] != DIGITS[current.currency]
     ):
         raise conflict(f"It is stored in {current.currency}, not {currency}.")
 
@@ -78,9 +78,9 @@ def _merged(order: IncomingOrder, base: OrderContent, highest_line: int) -> Orde
     if order.lines is None:
         return merged
     merged = merged._replace(lines=_merged_lines(order.lines, base.lines, highest_line))
-    if "total_minor" in order.fields or (base.lines and _priced(merged) == _priced(base)):
+    if "total_minor" in order.given or (base.lines and _priced(merged) == _priced(base)):
         return merged
-    kept = sum(sign * getattr(base, n) for n, sign in _CHARGES.items() if n not in order.fields)
+    kept = sum(sign * getattr(base, n) for n, sign in _CHARGES.items() if n not in order.given)
     if "discount_minor" not in order.lines[0]:
         kept -= sum(line.discount_minor for line in merged.lines)
     return merged._replace(total_minor=order.content.total_minor + kept)

@@ -40,16 +40,24 @@ class IncomingOrder(NewOrder):
     records: list[Record]
     store: Store
     contact: Contact
-    details: dict[str, str]
+    description: dict[str, str]  # the customer's other details
     accepts_marketing: bool
     # Only what the file has columns for, named as in OrderContent and Line.
-    fields: dict[str, Any]
+    given: tuple[str, ...]
     lines: list[dict[str, Any]] | None
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return {name: getattr(self.content, name) for name in self.given}
+
+    @property
+    def details(self) -> dict[str, str]:
+        return dict(zip(Contact._fields, self.contact, strict=True), **self.description)
 
     def says_the_same_as(self, other: "IncomingOrder") -> bool:
         return all(
             getattr(self, name) == getattr(other, name)
-            for name in ("placed_at", "contact", "content", "fields", "lines")
+            for name in ("placed_at", "contact", "content", "given")
         )
 
 
@@ -125,9 +133,9 @@ class OrderBuilder:
             records,
             store,
             contact,
-            reader.details(order, contact),
+            reader.description(order),
             order.get("consent") is True,
-            fields,
+            tuple(sorted(fields)),
             lines,
         )
 

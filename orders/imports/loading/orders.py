@@ -13,7 +13,8 @@ from orders.imports.loading.plain_orders import PlainOrders
 from orders.imports.reading.rows import Values
 from orders.imports.reading.spool import natural
 from orders.sales import order_book
-from orders.sales.customer_book import DETAILS, CustomerBook, Entry, settled_ids
+from orders.sales.customer_book import DETAILS, CustomerBook, Entry
+from orders.sales.known_customers import KnownCustomers
 from orders.sales.models import Order
 from orders.sales.order_book import Revision, StoredOrder
 from orders.sales.rules import Contact, Decision, OrderContent
@@ -31,6 +32,10 @@ class OrderLoader(Loader):
         super().__init__(*args)
         self.builder = OrderBuilder(self.reader)
         self.plain = PlainOrders(self.reader)
+        given = self.reading.columns.keys() | self.reading.fixed.keys()
+        if given & {"first_name", "last_name"}:
+            given.add("name")
+        self.known = KnownCustomers([name for name in DETAILS if name in given])
         self.keys_need_conventions = "order_id" not in self.reading.columns
 
     def key_of(self, cells: list[str]) -> str:
@@ -121,6 +126,7 @@ class OrderLoader(Loader):
         _count_created(tally, created)
         tally.customers_created += len(customers.created)
         customers.save()
+        self.known.learn(customers)
         if not write:
             return
 
@@ -140,11 +146,7 @@ class OrderLoader(Loader):
 
     def _settled_customers(self, store: Store, orders: Sequence[IncomingOrder]) -> list[int | None]:
         """The id of each order's customer, where the order cannot change that record."""
-        given = self.reading.columns.keys() | self.reading.fixed.keys()
-        if given & {"first_name", "last_name"}:
-            given.add("name")
-        names = [name for name in DETAILS if name in given]
-        ids = settled_ids(store.pk, [order.details for order in orders], names)
+        ids = self.known.settled_ids(store.pk, orders)
         return [None if o.accepts_marketing else pk for o, pk in zip(orders, ids, strict=True)]
 
     def _compare(

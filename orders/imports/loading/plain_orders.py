@@ -4,17 +4,18 @@ It only ever gives what `OrderBuilder` would. Any row that is out of the ordinar
 row that ends in quarantine, is left to that class.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
-from functools import lru_cache, partial
+from functools import partial
 from itertools import repeat
 from typing import Any
 
 from orders.files.cells import BadCell
 from orders.files.records import Malformed, Record
 from orders.imports.loading.order_rows import IncomingOrder
-from orders.imports.reading.rows import RowReader, exact_minor
-from orders.sales.customer_book import DETAILS
+from orders.imports.reading.rows import RowReader, exact_minor, full_name
+from orders.sales.customer_book import DESCRIPTIONS
 from orders.sales.rules import Contact, OrderContent
 from tenants.accounts.models import Store
 from tenants.base.money import DIGITS
@@ -22,16 +23,14 @@ from tenants.base.money import DIGITS
 _AMOUNTS = ("total", "refunded", "shipping", "discount", "tax")
 _DATES = ("placed_at", "updated_at", "shipped_at", "delivered_at")
 _KNOWN = frozenset(
-    {"order_id", "store", "customer_id", "first_name", "last_name", "consent", "cancelled_at"}
-    | {"status", "currency", "discount_code", *_AMOUNTS, *_DATES, *DETAILS}
+    {"order_id", "store", "customer_id", "email", "phone", "first_name", "last_name", "consent"}
+    | {"cancelled_at", "status", "currency", "discount_code", *_AMOUNTS, *_DATES, *DESCRIPTIONS}
 )
-_CACHED_AMOUNTS = 50_000
 
 
 class PlainOrders:
     def __init__(self, reader: RowReader) -> None:
         self.reader = reader
-        self._minor = lru_cache(_CACHED_AMOUNTS)(self._read_minor)
 
     @property
     def suits_file(self) -> bool:
@@ -55,7 +54,6 @@ class PlainOrders:
             for at, zone in zip(moments["placed_at"], zones, strict=False)
         ]
         currencies, fields = self._fields(rows, stores, moments)
-        contacts, details = _people(rows)
         orders: list[IncomingOrder | None] = list(
             map(
                 IncomingOrder,
@@ -66,10 +64,10 @@ class PlainOrders:
                 _contents({"currency": currencies, **fields}),
                 [[record] for record in records],
                 stores,
-                contacts,
-                _dicts(details),
+                _contacts(rows),
+                _descriptions(rows),
                 [answer is True for answer in rows.values("consent")],
-                _dicts(fields),
+                repeat(tuple(sorted(fields))),
                 repeat(None),
             )
         )
@@ -97,18 +95,26 @@ class PlainOrders:
             fields["discount_code"] = rows.values("discount_code", "")
         for name in _AMOUNTS:
             if name in rows:
-                read = partial(self._minor, name, "currency" in fields)
-                fields[f"{name}_minor"] = minors = list(map(read, rows.cells(name), currencies))
-                if None in minors:
-                    rows.require([minor is not None for minor in minors])
+                fields[f"{name}_minor"] = self._minors(rows, name, currencies, "currency" in fields)
         return currencies, fields
 
-    def _read_minor(self, name: str, is_stated: bool, cell: str, currency: str) -> int | None:
+    def _minors(
+        self, rows: "_Rows", name: str, currencies: list[str], is_stated: bool
+    ) -> list[Any]:
+        mark = self.reader.reading.decimal_marks[name]
+        is_bare = {code: _bare_amount(mark, DIGITS[code]).fullmatch for code in set(currencies)}
+        minors = [
+            int(cell.replace(mark, ""))
+            if is_bare[currency](cell)
+            else self._minor(name, cell, currency, is_stated)
+            for cell, currency in zip(rows.cells(name), currencies, strict=True)
+        ]
+        if None in minors:
+            rows.require([minor is not None for minor in minors])
+        return minors
+
+    def _minor(self, name: str, cell: str, currency: str, is_stated: bool) -> int | None:
         """None unless it is a whole number of minor units, not negative, and in this currency."""
-        whole, _, fraction = cell.partition(self.reader.reading.decimal_marks[name])
-        digits = whole + fraction
-        if len(fraction) == DIGITS[currency] and len(digits) < 14 and digits.isdecimal():
-            return int(digits)
         try:
             amount = self.reader.parsers[name](cell) if cell else None
             if amount is None:
@@ -174,30 +180,34 @@ class _Rows:
         return column
 
 
-def _people(rows: _Rows) -> tuple[Iterable[Contact], dict[str, list[str]]]:
+def _bare_amount(mark: str, digits: int) -> re.Pattern[str]:
+    """An amount that is its own minor units once the mark is taken out, such as 12.50."""
+    fraction = f"[{mark}][0-9]{{{digits}}}" if digits else ""
+    return re.compile(f"[0-9]{{1,10}}{fraction}")
+
+
+def _contacts(rows: _Rows) -> Iterable[Contact]:
     emails = rows.values("email", "")
     rows.require([not isinstance(email, BadCell) for email in emails])
-    details = {
-        "external_id": rows.values("customer_id", ""),
-        "email": emails,
-        "phone": rows.values("phone", ""),
-    }
-    contacts = map(Contact._make, zip(*details.values(), strict=True))
-    details |= {name: rows.values(name, "") for name in DETAILS[len(details) :] if name in rows}
+    return _tuples(Contact, [rows.values("customer_id", ""), emails, rows.values("phone", "")])
+
+
+def _descriptions(rows: _Rows) -> Iterable[dict[str, str]]:
+    columns = {name: rows.values(name, "") for name in DESCRIPTIONS if name in rows}
     if "first_name" in rows or "last_name" in rows:
-        parts = zip(rows.values("first_name", ""), rows.values("last_name", ""), strict=True)
-        names = details.get("name") or repeat("")
-        details["name"] = [
-            name or " ".join(part).strip() for name, part in zip(names, parts, strict=False)
-        ]
-    return contacts, details
+        joined = map(full_name, rows.values("first_name", ""), rows.values("last_name", ""))
+        columns["name"] = [a or b for a, b in zip(rows.values("name"), joined, strict=True)]
+    if not columns:
+        return repeat({})
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _contents(columns: dict[str, list[Any]]) -> Iterable[OrderContent]:
     defaults = OrderContent._field_defaults
     filled = [columns.get(name) or repeat(defaults[name]) for name in OrderContent._fields]
-    return map(OrderContent._make, zip(*filled, strict=False))
+    return _tuples(OrderContent, filled)
 
 
-def _dicts(columns: dict[str, list[Any]]) -> Iterable[dict[str, Any]]:
-    return map(dict, map(zip, repeat(tuple(columns)), zip(*columns.values(), strict=True)))
+def _tuples(named_tuple: type[Any], columns: Sequence[Iterable[Any]]) -> Iterable[Any]:
+    """As `_make` for each row, without a call to Python code."""
+    return map(partial(tuple.__new__, named_tuple), zip(*columns, strict=False))

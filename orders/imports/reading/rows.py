@@ -15,7 +15,7 @@ from orders.files.cells import (
 from orders.files.records import Malformed
 from orders.imports.reading.conventions import MONEY_FIELDS, Reading
 from orders.imports.reading.fields import nobody, parser_for
-from orders.sales.customer_book import DETAILS
+from orders.sales.customer_book import DESCRIPTIONS
 from orders.sales.rules import Contact
 from tenants.accounts.models import Store
 from tenants.base.money import DIGITS, MAX_MINOR, round_to_minor
@@ -23,7 +23,6 @@ from tenants.base.money import DIGITS, MAX_MINOR, round_to_minor
 Values = dict[str, Any]
 
 _CACHED_CELLS = 5000
-_DESCRIPTIONS = DETAILS[len(Contact._fields) :]
 
 
 class Stores:
@@ -56,7 +55,7 @@ class RowReader:
             name: parser_for(name, reading)(cell) for name, cell in reading.fixed.items()
         }
         self._in_utc = {name for name in reading.columns if reading.unit(name) == "UTC"}
-        self._descriptions = [name for name in _DESCRIPTIONS if name in reading.columns]
+        self._descriptions = [name for name in DESCRIPTIONS if name in reading.columns]
         units = {reading.unit(name) for name in MONEY_FIELDS} & DIGITS.keys()
         self.header_currency = units.pop() if len(units) == 1 else None
 
@@ -107,15 +106,16 @@ class RowReader:
             email = ""
         return Contact(external_id, email, phone)
 
-    def details(self, values: Values, contact: Contact) -> dict[str, str]:
-        details = contact._asdict()
-        for name in self._descriptions:
-            details[name] = values.get(name, "")
+    def description(self, values: Values) -> dict[str, str]:
+        """What the row says about its customer, apart from who they are."""
+        details = {name: values.get(name, "") for name in self._descriptions}
         if "name" not in values and ("first_name" in values or "last_name" in values):
-            details["name"] = (
-                f"{values.get('first_name', '')} {values.get('last_name', '')}".strip()
-            )
+            details["name"] = full_name(values.get("first_name", ""), values.get("last_name", ""))
         return details
+
+
+def full_name(first: str, last: str) -> str:
+    return f"{first} {last}".strip()
 
 
 def exact_minor(amount: Amount, currency: str) -> int:

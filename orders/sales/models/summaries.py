@@ -41,7 +41,10 @@ class Freshness(StoreModel):
 
 
 class Retraction(StoreModel):
-    """A span in which the store held data that was later taken back. Open while that goes on."""
+    """A span in which the store held data that was later taken back. Open while that goes on.
+
+    Open one before deleting customers or their details: running imports then look them up afresh.
+    """
 
     import_id = models.UUIDField()
     since = models.DateTimeField()

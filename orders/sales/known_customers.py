@@ -1,0 +1,87 @@
+"""Remembers, for one import, which record each of the shop's customer ids means.
+
+Most orders say nothing new about their customer, and then the record's id is all that is needed.
+What is remembered stays true whatever other imports do: they never change a record's external
+id, blank a detail or delete a record. Whatever does so first opens a `Retraction`, which is
+looked for in each batch, under the same sales lock.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol
+
+from orders.sales.customer_book import CustomerBook
+from orders.sales.models import Customer, Retraction
+from orders.sales.rules import Contact
+from tenants.database.bulk import find_rows
+
+# About 35 MB. Past this it starts again, and asks the database more often.
+MAX_REMEMBERED = 250_000
+
+
+class Mention(Protocol):
+    """What a row says about a customer."""
+
+    contact: Contact
+
+    @property
+    def details(self) -> Mapping[str, str]: ...
+
+
+class KnownCustomers:
+    def __init__(self, names: Sequence[str]) -> None:
+        """`names` are the details, beside the external id, that the mentions may hold."""
+        self.names = names
+        self._stores: dict[int, _Remembered] = {}
+        self._shapes: dict[tuple[str, ...], tuple[str, ...]] = {}
+
+    def settled_ids(self, store_id: int, mentions: Sequence[Mention]) -> list[int | None]:
+        """For each mention, the record with its external id, if it fills none of its blanks."""
+        known = self._still_true(store_id)
+        external_ids = [mention.contact.external_id for mention in mentions]
+        unknown = set(external_ids).difference(known.ids) - {""}
+        fields = ("external_id", "id", *self.names)
+        self._note(known, find_rows(Customer, fields, "external_id", unknown, store_id=store_id))
+        ids = list(map(known.ids.get, external_ids))
+        if known.blanks:
+            for at, blanks in enumerate(map(known.blanks.get, external_ids)):
+                if blanks and any(map(mentions[at].details.get, blanks)):
+                    ids[at] = None
+        return ids
+
+    def learn(self, book: CustomerBook) -> None:
+        """Call once the book is saved, in the batch that asked for `settled_ids`."""
+        rows = [
+            (entry.details["external_id"], entry.id, *map(entry.details.get, self.names))
+            for entry in (*book.by_id.values(), *book.created)
+            if entry.details["external_id"]
+        ]
+        self._note(self._stores[book.store_id], rows)
+
+    def _still_true(self, store_id: int) -> "_Remembered":
+        if sum(len(known.ids) for known in self._stores.values()) > MAX_REMEMBERED:
+            self._stores.clear()
+        ends = list(
+            Retraction.objects.filter(store_id=store_id).order_by("pk").values_list("pk", "until")
+        )
+        known = self._stores.get(store_id)
+        if known is None or known.retractions != ends or any(not until for _, until in ends):
+            known = self._stores[store_id] = _Remembered(ends)
+        return known
+
+    def _note(self, known: "_Remembered", rows: Iterable[tuple[Any, ...]]) -> None:
+        for row in rows:
+            known.ids[row[0]] = row[1]
+            if "" in row:
+                blanks = tuple(n for n, value in zip(self.names, row[2:], strict=True) if not value)
+                known.blanks[row[0]] = self._shapes.setdefault(blanks, blanks)
+            elif known.blanks:
+                known.blanks.pop(row[0], None)
+
+
+class _Remembered:
+    """Of one store, by external id."""
+
+    def __init__(self, retractions: list[Any]) -> None:
+        self.retractions = retractions
+        self.ids: dict[str, int] = {}
+        self.blanks: dict[str, tuple[str, ...]] = {}
