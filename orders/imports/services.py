@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import IO
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from orders.imports import pipeline
@@ -88,13 +89,13 @@ def import_now(
     options: Options,
     progress: Progress = lambda source: None,
 ) -> Import:
-    """Imports in this process. The same import, if it was killed earlier, is finished instead."""
+    """Imports in this process. The same import, if it stopped part-way, is finished instead."""
     actor.require(Role.OPERATOR)
     source = _draft(actor, kind, path.name, store, options)
     with open_file(path) as file:
         source.file_sha256 = keep_file(file)
     with audited():
-        lease = _lease_unfinished(source)
+        lease = _lease_unfinished(actor, source)
         if lease is None:
             _mark_queued(actor, _save_draft(actor, source))
             lease = lease_here(IMPORT_JOB, source.pk)
@@ -150,21 +151,25 @@ def _save_draft(actor: Actor, source: Import) -> Import:
 
 def _mark_queued(actor: Actor, source: Import) -> None:
     source.status, source.code, source.detail = Import.Status.QUEUED, "", ""
+    source.finished_at = None
     source.started_at = source.started_at if source.groups_done else timezone.now()
     source.save()
     record(actor, "import.started", source)
 
 
-def _lease_unfinished(wanted: Import) -> Lease | None:
+def _lease_unfinished(actor: Actor, wanted: Import) -> Lease | None:
     unfinished = Import.objects.filter(
+        Q(status__in=(Import.Status.QUEUED, Import.Status.RUNNING))
+        | Q(status=Import.Status.FAILED, groups_done__gt=0),
         kind=wanted.kind,
         file_sha256=wanted.file_sha256,
         default_store=wanted.default_store,
-        status__in=(Import.Status.QUEUED, Import.Status.RUNNING),
     )
     for source in unfinished:
         if source.options == wanted.options and (lease := lease_here(IMPORT_JOB, source.pk)):
             lease.confirm()
+            if source.status == Import.Status.FAILED:
+                _mark_queued(actor, source)
             return lease
     return None
 
