@@ -8,6 +8,7 @@ from django.contrib import admin
 from django.db.models import Count, Min
 from django.http import HttpResponseBase
 from django.shortcuts import redirect
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from orders.imports import revert, services
@@ -15,6 +16,7 @@ from orders.imports.exports import quarantined_rows_csv
 from orders.imports.forms import MappingForm, UploadForm
 from orders.imports.models import Import, Kind, QuarantinedRow
 from orders.imports.preview import preview
+from orders.imports.queries import saved_options
 from orders.imports.reading.conventions import Options
 from orders.sales.models import Customer
 from orders.sales.rules import Consent
@@ -34,17 +36,19 @@ class ImportAdmin(RecordAdmin):
     intro = "Every row of every file is accounted for, and the file itself is kept."
     when_empty = "Export the orders from your shop, and upload the file just as it is."
     template = "orders/import.html"
-    list_display = (
-        "file_name",
-        "kind",
-        "status_badge",
-        "rows",
-        "accepted",
-        "quarantined",
-        "created_at",
-    )
+    list_display = ("file_name", "kind", "status_badge", "outcome", "created_at")
     list_filter = ("kind", "status")
     ordering = ("-created_at",)
+
+    @admin.display(description="rows")
+    def outcome(self, source: Import) -> str:
+        counts = {
+            "accepted": source.accepted,
+            "updated": source.updated,
+            f"duplicate{pluralize(source.duplicates)}": source.duplicates,
+            "quarantined": source.quarantined,
+        }
+        return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "None"
 
     def list_links(self, request: SiteRequest) -> list[Link]:
         return [Link("Upload a file", self.url("upload"), True)] if OPERATOR.allows(request) else []
@@ -65,6 +69,7 @@ class ImportAdmin(RecordAdmin):
                 "-count"
             ),
             "is_replaying": is_replaying,
+            "dismissed": rows.filter(status=QuarantinedRow.Status.DISMISSED).count(),
             "lacks_consent": lacks_consent,
             "may_act": OPERATOR.allows(request),
             "refresh": record.is_under_way or is_replaying,
@@ -122,12 +127,17 @@ class ImportAdmin(RecordAdmin):
             services.change_draft(
                 actor=request.actor, source=source, options=form.options(options), store=store
             )
-            if "import" not in request.POST:
-                return self.url("wizard", source)
+            if "import" not in request.POST or preview(source).refusal:
+                return f"{self.url('wizard', source)}{'?remember=on' if remember else ''}"
             services.start_import(actor=request.actor, source=source, remember=remember)
             return self.url("change", source)
 
-        initial = {**source.options, "store": source.default_store and source.default_store.code}
+        uses_saved = options != Options() and options == saved_options(source)
+        initial = {
+            **source.options,
+            "store": source.default_store and source.default_store.code,
+            "remember": uses_saved or "remember" in request.GET,
+        }
         return form_page(
             request,
             MappingForm(source.kind, found, **posted(request), initial=initial),
@@ -137,6 +147,7 @@ class ImportAdmin(RecordAdmin):
             template="orders/import_wizard.html",
             record=source,
             preview=found,
+            uses_saved=uses_saved,
             crumbs=self.crumbs(source),
         )
 

@@ -36,7 +36,7 @@ class Preview:
 
 def preview(source: Import) -> Preview:
     """Writes nothing. A refusal is part of the preview, beside whatever was found before it."""
-    found = Preview()
+    found = Preview(columns={name: told for name, told in source.options["map"].items() if told})
     trial = Import(
         **{name: getattr(source, name) for name in ("tenant_id", "kind", "file_name", "options")},
         store=source.store,

@@ -1,6 +1,7 @@
 from collections import Counter
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpResponseBase
@@ -111,6 +112,31 @@ class QuarantineAdmin(RecordAdmin):
     def dismiss(self, request: SiteRequest, row: QuarantinedRow) -> HttpResponseBase:
         count = quarantine.dismiss_rows(actor=request.actor, rows=quarantine.require_open(row))
         return redirect(done(request, f"Rows dismissed: {count:,}.", page_url(row.source)))
+
+    @page(_OPERATOR_POST, of=Import)
+    def replay_all(self, request: SiteRequest, source: Import) -> HttpResponseBase:
+        rows = QuarantinedRow.objects.filter(source=source)
+        _say(request, quarantine.replay_rows(actor=request.actor, rows=rows))
+        return redirect(page_url(source))
+
+    @page(OPERATOR, of=Import)
+    def dismiss_all(self, request: SiteRequest, source: Import) -> HttpResponseBase:
+        rows = QuarantinedRow.objects.filter(source=source, status=Status.OPEN)
+
+        def dismiss(form: forms.Form) -> str:
+            count = quarantine.dismiss_rows(actor=request.actor, rows=rows)
+            return done(request, f"Rows dismissed: {count:,}.", page_url(source))
+
+        return form_page(
+            request,
+            forms.Form(**posted(request)),
+            dismiss,
+            title="Dismiss all its waiting rows",
+            about=f"Rows waiting: {rows.count():,}. They are kept, but cannot be replayed.",
+            submit="Dismiss",
+            dangerous=True,
+            crumbs=[Link(str(source), page_url(source))],
+        )
 
     @page(OPERATOR, of=Import)
     def replace(self, request: SiteRequest, source: Import) -> HttpResponseBase:

@@ -32,13 +32,28 @@ class RevertPreview:
     orders_removed: int
     orders_restored: int
     orders_changed_since: int
-    # Those with an opt-out, a receipt or another import's order are kept.
     customers_created: int
     products_created: int
     records_restored: int
     opt_outs_kept: int
     # Later imports whose rows were duplicates of this one's, or conflicted with them.
     import_again: list[str]
+
+    def effects(self) -> list[tuple[int, str]]:
+        """Each count that is not zero, with words for it."""
+        effects = [
+            (self.orders_removed, "Orders removed"),
+            (self.orders_restored, "Orders put back to their earlier version"),
+            (self.orders_changed_since, "Orders kept, because a later import has changed them"),
+            (
+                self.customers_created,
+                "Customers removed, unless they have an opt-out, a receipt or later data",
+            ),
+            (self.products_created, "Products removed, unless a later import has changed them"),
+            (self.records_restored, "Records given their earlier details back"),
+            (self.opt_outs_kept, "Opt-outs kept"),
+        ]
+        return [(count, what) for count, what in effects if count]
 
 
 def preview_revert(source: Import) -> RevertPreview:

@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 from orders.imports.models import Import
-from orders.imports.revert import preview_revert, revert_import
+from orders.imports.revert import RevertPreview, preview_revert, revert_import
 from portal.management.base import Result, TenantCommand
 from tenants.accounts.actors import COMMAND_LINE
 
@@ -14,7 +14,7 @@ class Command(TenantCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("id", help="the id in the import's report")
-        parser.add_argument("--yes", action="store_true")
+        parser.add_argument("--yes", action="store_true", help="revert, and do not only preview")
 
     def run_in_tenant(self, **options: Any) -> Result:
         source = Import.objects.find(options["id"])
@@ -24,13 +24,16 @@ class Command(TenantCommand):
         return {"id": str(source.pk), "status": source.status, **asdict(preview)}
 
     def show(self, result: Result) -> None:
-        for name, count in result.items():
-            if isinstance(count, int):
-                self.console.print(f"{name.replace('_', ' ').capitalize()}: {count:,}")
-        if result["import_again"]:
-            names = ", ".join(result["import_again"])
-            self.console.print(f"These repeated some rows, so import them again: {names}")
-        if result["status"] in (Import.Status.REVERTED, Import.Status.REVERTING):
-            self.console.print(f"The import is {result['status']}.")
+        preview = RevertPreview(**{f.name: result[f.name] for f in fields(RevertPreview)})
+        for count, what in preview.effects():
+            self.console.print(f"{what}: {count:,}")
+        if names := ", ".join(preview.import_again):
+            self.console.print(
+                f"These repeated or contradicted its rows. Import them again: {names}"
+            )
+        if result["status"] == Import.Status.REVERTED:
+            self.console.print("The import has been reverted.")
+        elif result["status"] == Import.Status.REVERTING:
+            self.console.print("The revert has begun. If no worker is running, --yes finishes it.")
         else:
             self.console.print("This is a preview. Add --yes to revert the import.")
