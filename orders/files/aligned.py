@@ -1,57 +1,133 @@
 """Columns lined up with spaces, as terminals and old reports print them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice, pairwise
+from itertools import pairwise
 
-from orders.files.records import Layout, Malformed, Record
+from orders.files.records import HeaderScore, Layout, Malformed, Record
 from orders.files.text import Text
 
 # A cell may hold single spaces; two or more separate cells.
-_CELL = re.compile(r"\S+(?: \S+)*")
-_SAMPLE_LINES = 5000
+_CELL = re.compile(r"[^ ]+(?: [^ ]+)*")
+_SAMPLE_CHARACTERS = 300_000
+_MAX_LINE = 10_000
+_HEADER_LINES = 50
+
+_Span = tuple[int, int]
 
 
-def aligned_layouts(text: Text) -> list[Layout]:
-    with text.lines() as stream:
-        sample = [line.rstrip() for line in islice(stream, _SAMPLE_LINES)]
-    counts = [len(_CELL.findall(line)) for line in sample[:50]]
-    if max(counts, default=0) < 2:
+@dataclass(frozen=True)
+class _Columns:
+    cuts: list[int]
+    # Some columns are only one space apart, as pandas prints them.
+    is_tight: bool
+    # False when cells are merely two spaces apart, and stand under no header in particular.
+    is_lined_up: bool
+
+
+def aligned_layouts(text: Text, score: HeaderScore) -> list[Layout]:
+    """One for each line that could be the header."""
+    sample = _sample(text)
+    cells = [_CELL.findall(line) for line in sample[:_HEADER_LINES]]
+    if not cells:
         return []
-    header = counts.index(max(counts))
-    cuts = _cuts(sample[header], sample[header + 1 :])
-    return [Layout(partial(_records, text, cuts), {"format": "aligned"})]
-
-
-def _cuts(header: str, rows: list[str]) -> list[int]:
-    """Between each two headers, the position that the fewest rows have text on."""
-    rows = [row for row in rows if len(_CELL.findall(row)) > 1]
+    measures = (
+        lambda at: score(cells[at]),
+        lambda at: len(cells[at]),
+        lambda at: score(sample[at].split()),
+    )
+    headers = dict.fromkeys(max(range(len(cells)), key=measure) for measure in measures)
+    found = [_columns(sample[at], sample[at + 1 :], score) for at in headers]
     return [
-        min(
-            range(right.start() - 1, left.end() - 1, -1),
-            key=lambda at: sum(_splits_a_cell(row, at) for row in rows),
-        )
-        for left, right in pairwise(_CELL.finditer(header))
+        Layout(partial(_records, text, columns), {"format": "aligned"})
+        for columns in found
+        if columns.cuts and (columns.is_lined_up or not columns.is_tight)
     ]
 
 
-def _splits_a_cell(row: str, at: int) -> int:
-    """2 inside a word, 1 on a single space between two words, else 0."""
-    around = row[at - 1 : at + 2].ljust(3)
-    return 2 if around[1] != " " else int(around[0] != " " and around[2] != " ")
+def _printed(line: str) -> str:
+    return line.lstrip("\f").expandtabs().rstrip()
 
 
-def _records(text: Text, cuts: list[int]) -> Iterator[Record]:
-    spans = list(pairwise([0, *cuts, None]))
-    with text.lines() as stream:
-        for number, line in enumerate(stream, 1):
+def _sample(text: Text) -> list[str]:
+    sample, room = [], _SAMPLE_CHARACTERS
+    with text.lines() as lines:
+        for line in lines:
+            if len(line) <= _MAX_LINE and any(map(str.isalnum, line)):
+                sample.append(_printed(line))
+            if (room := room - len(line)) < 0:
+                break
+    return sample
+
+
+def _columns(header: str, lines: list[str], score: HeaderScore) -> _Columns:
+    names = [name.span() for name in _CELL.finditer(header)]
+    words = len(header.split())
+    rows = [row for row in lines if "  " in row.strip() or len(row.split()) >= words]
+    inked = Counter(at for row in rows for at, character in enumerate(row) if character != " ")
+    covered = Counter(at for row in rows for c in _CELL.finditer(row) for at in range(*c.span()))
+
+    is_roomy = len(names) > 1 and all(
+        sum(not inked[at] for at in range(end, start)) > 1
+        for (_, end), (start, _) in pairwise(names)
+    )
+    spans = []
+    for start, end in names:
+        name = header[start:end]
+        is_one = score([name]) or (is_roomy and score(name.split()) < 2)
+        spans += [(start, end)] if is_one else _split_name(header, start, end, inked, len(rows))
+    is_tight = len(spans) > len(names)
+    if _has_row_labels(spans[0][0], rows):
+        spans.insert(0, (0, 0))
+    # Between each two headers, the position that the fewest rows have text on.
+    cuts = [
+        min(range(start - 1, end - 1, -1), key=lambda at: inked[at] + covered[at])
+        for (_, end), (start, _) in pairwise(spans)
+    ]
+    fitting = sum(not _cuts_a_word(row, cuts) for row in rows)
+    return _Columns(cuts, is_tight, is_lined_up=fitting * 4 >= len(rows) * 3)
+
+
+def _split_name(header: str, start: int, end: int, inked: Counter[int], rows: int) -> list[_Span]:
+    """A single space parts two headers when it runs down the table, with text on both sides."""
+    edges = [start - 1, *(at for at in range(start, end) if header[at] == " "), end]
+    has_text = [
+        max(inked[at] for at in range(left + 1, right)) * 5 > rows
+        for left, right in pairwise(edges)
+    ]
+    spans = []
+    left_has_text = False
+    for index, at in enumerate(edges[1:-1]):
+        left_has_text = left_has_text or has_text[index]
+        if inked[at] * 5 <= rows and left_has_text and any(has_text[index + 1 :]):
+            spans.append((start, at))
+            start, left_has_text = at + 1, False
+    return [*spans, (start, end)]
+
+
+def _has_row_labels(first_header: int, rows: list[str]) -> bool:
+    """pandas and R number the rows, in a column without a header."""
+    labelled = sum("  " in row[:first_header].lstrip() for row in rows)
+    return labelled * 2 > len(rows)
+
+
+def _cuts_a_word(line: str, cuts: list[int]) -> bool:
+    return any(line[at : at + 1].strip() for at in cuts)
+
+
+def _records(text: Text, columns: _Columns) -> Iterator[Record]:
+    spans = list(pairwise([0, *columns.cuts, None]))
+    with text.lines() as lines:
+        for number, line in enumerate(map(_printed, lines), 1):
             cells = _CELL.findall(line)
-            if len(cells) == len(spans):
+            sliced = [line[start:end].strip() for start, end in spans]
+            is_prose = len(cells) == 1 and cells[0] not in sliced and not columns.is_tight
+            if columns.is_lined_up and not is_prose and not _cuts_a_word(line, columns.cuts):
+                yield number, sliced
+            elif len(cells) == len(spans) or len(cells) <= 1:
                 yield number, cells
-            elif not any(_splits_a_cell(line.rstrip(), at) == 2 for at in cuts):
-                yield number, [line[start:end].strip() for start, end in spans]
-            elif len(cells) == 1:
-                yield number, cells  # A title or a footer.
             else:
                 yield number, Malformed(cells, "The cells do not line up with the headers.")

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
-from orders.files.cells import BadCell, clean, quoted
+from orders.files.cells import BadCell, narrow, quoted
 from tenants.base.money import DIGITS
 from tenants.base.refusals import Refusal
 
@@ -22,17 +23,28 @@ _SYMBOLS = {
     **{"₩": "KRW", "₪": "ILS", "₺": "TRY", "₽": "RUB", "₴": "UAH", "₫": "VND", "₱": "PHP"},
     **{"฿": "THB", "₦": "NGN", "zł": "PLN", "kč": "CZK", "ft": "HUF", "lei": "RON", "r": "ZAR"},
     **{"kr": "SEK NOK DKK ISK", "fr": "CHF", "rm": "MYR", "rp": "IDR", "kd": "KWD", "bd": "BHD"},
+    **{"euros": "EUR", "dollar": _DOLLARS, "dollars": _DOLLARS, "yen": "JPY", "sfr": "CHF"},
+    **{"usdollar": "USD", "usdollars": "USD"},
+    **{"tl": "TRY", "zl": "PLN", "лв": "BGN", "руб": "RUB", "грн": "UAH", "đ": "VND", "원": "KRW"},
+    **{"s/": "PEN", "ksh": "KES", "jd": "JOD", "rmb": "CNY", "sg$": "SGD", "₨": "INR PKR LKR NPR"},
 }
 _CURRENCIES = {
     **{code.lower(): (code,) for code in DIGITS},
     **{symbol: tuple(codes.split()) for symbol, codes in _SYMBOLS.items()},
 }
 
-_PARTS = re.compile(r"(\D*?)([.,]?\d(?:[\d.,'’\s]*\d)?)(?:[.,]-?(?!\w))?(\D*)")
-_SCIENTIFIC = re.compile(r"-?\d(\.\d+)?e-\d\d?", re.IGNORECASE)
+_MAX_LENGTH = 60
+_PLAIN = {mark: re.compile(rf"-?\d{{1,15}}(?:[{mark}]\d\d?)?") for mark in DECIMAL_MARKS}
+# The point in Rs.500 belongs to the symbol, and the dash in 12,- stands for no cents.
+_PARTS = re.compile(r"(\D*?)((?:(?<!\w)[.,])?\d(?:[\d.,'’\s]*\d)?)(?:[.,]-{0,2}(?!\w))?(\D*)")
+_SCIENTIFIC = {
+    mark: re.compile(rf"[-+]?\d(?:[{mark}]\d+)?e(?:-\d\d?|\+?0?\d)", re.IGNORECASE)
+    for mark in DECIMAL_MARKS
+}
+# Excel's accounting format writes zero as a symbol and a dash.
+_ACCOUNTING_ZERO = re.compile(r"([^-\d]+)-|-([^-\d]+)")
 _GROUPED = r"(\d*|[1-9]\d{{0,2}}(?:[{0}'’\s]\d\d)*(?:[{0}'’\s]\d{{3}})+)(?:[{1}](\d+))?"
 _NUMBER = {".": re.compile(_GROUPED.format(",", ".")), ",": re.compile(_GROUPED.format(".", ","))}
-_MINUS_SIGNS = str.maketrans("−–‑", "---")
 _TO_SHAPE = str.maketrans("12345678", "99999999")
 
 
@@ -44,27 +56,41 @@ class Amount(NamedTuple):
 
 def read_amount(cell: str, decimal_mark: str) -> Amount | None:
     """None for a blank. Brackets and a trailing minus make an amount negative."""
-    text = clean(cell).translate(_MINUS_SIGNS)
+    if _PLAIN[decimal_mark].fullmatch(cell):
+        return Amount(Decimal(cell.replace(",", ".")))
+    text = narrow(cell)
     if not text:
         return None
-    if _SCIENTIFIC.fullmatch(text):
-        return Amount(Decimal(text))
-    parts = _PARTS.fullmatch(text)
-    number = parts and _NUMBER[decimal_mark].fullmatch(parts[2])
-    if parts and number and len(parts[2]) <= 40:
-        around = parts[1] + " " + parts[3]
-        signs = re.sub(r"[^-+()]", "", around)
-        currencies = _currencies(re.sub(r"[-+().]", " ", around).lower().split())
-        if signs in ("", "+", "-", "()") and currencies is not None:
-            value = Decimal(re.sub(r"\D", "", number[1]) + "." + (number[2] or "0"))
-            return Amount(-value if signs in ("-", "()") else value, currencies)
+    if len(text) <= _MAX_LENGTH and (amount := _read(text, decimal_mark)):
+        return amount
     raise BadCell(
         "invalid_amount", f"{quoted(cell)} is not an amount. Write it like 1234{decimal_mark}50."
     )
 
 
+def _read(text: str, mark: str) -> Amount | None:
+    if _SCIENTIFIC[mark].fullmatch(text):
+        return Amount(Decimal(text.replace(",", ".")))
+    if zero := _ACCOUNTING_ZERO.fullmatch(text):
+        symbol = _currencies((zero[1] or zero[2]).lower().split())
+        return Amount(Decimal(0), symbol) if symbol else None
+    parts = _PARTS.fullmatch(text)
+    number = parts and _NUMBER[mark].fullmatch(parts[2])
+    if not parts or not number:
+        return None
+    around = parts[1] + " " + parts[3]
+    signs = re.sub(r"[^-+()]", "", around)
+    currencies = _currencies(re.sub(r"[-+().]", " ", around).lower().split())
+    if signs not in ("", "+", "-", "()") or currencies is None:
+        return None
+    value = Decimal(re.sub(r"\D", "", number[1]) + "." + (number[2] or "0"))
+    return Amount(-value if signs in ("-", "()") else value, currencies)
+
+
 def _currencies(words: list[str]) -> tuple[str, ...] | None:
     """None when the words around a number are not a currency, as in `12%` or `about 5`."""
+    if joined := _CURRENCIES.get("".join(words)):
+        return joined
     found: tuple[str, ...] = ()
     for word in words:
         meanings = _CURRENCIES.get(word) or _CURRENCIES.get(word.strip("$"), ())
@@ -72,6 +98,12 @@ def _currencies(words: list[str]) -> tuple[str, ...] | None:
         if not found:
             return None
     return found
+
+
+def currency_code(cell: str) -> str | None:
+    """None unless the cell names one currency, as `usd` and `€` do and `$` does not."""
+    meanings = _currencies(narrow(cell).lower().rstrip(".").split()) or ()
+    return meanings[0] if len(meanings) == 1 else None
 
 
 @dataclass
@@ -83,18 +115,20 @@ class AmountSurvey:
     proof: Counter[str] = field(default_factory=Counter)
     # An example for each mark that stands before exactly three digits, as in 1.234.
     unclear: dict[str, str] = field(default_factory=dict)
+    unclear_cells: Counter[str] = field(default_factory=Counter)
 
     def add(self, cells: Sequence[str]) -> None:
         # Only a cell's shape matters, and a batch has few shapes.
         shapes = "\0".join(cells).translate(_TO_SHAPE).split("\0")
         for shape, count in Counter(shapes).items():
-            readings = {mark: _try(shape, mark) for mark in DECIMAL_MARKS}
-            possible = [mark for mark, amount in readings.items() if amount]
-            if len(possible) == 1:
-                self.proof[possible[0]] += count
-            elif readings["."] != readings[","]:
-                mark = "," if re.search(r"\d,\d", shape) else "."
-                self.unclear.setdefault(mark, cells[shapes.index(shape)].strip())
+            point, comma = _try(shape, "."), _try(shape, ",")
+            if (point is None) != (comma is None):
+                self.proof["." if point else ","] += count
+            elif point != comma:
+                mark = "," if re.search(r"\d,\d", narrow(shape)) else "."
+                self.unclear_cells[mark] += count
+                if mark not in self.unclear:
+                    self.unclear[mark] = cells[shapes.index(shape)].strip()
 
     def proven_mark(self) -> str | None:
         """A few cells in the other style are bad cells. Many mean that there is no one style."""
@@ -111,21 +145,28 @@ class AmountSurvey:
     ) -> str:
         """`elsewhere` is what the file's other columns, or its format, prove."""
         if mark := self.proven_mark():
+            # One mistyped 12,5 must not turn a column of 1,200 and 3,000 into 1.2 and 3.
+            is_outnumbered = self.unclear_cells[mark] > 4 * self.proof[mark]
+            if is_outnumbered and (currency_digits == 0 or (currency_digits, mark) == (2, ",")):
+                raise self._thousands_or_decimals(mark)
             return mark
         if len(elsewhere) == 1:
             return next(iter(elsewhere))
         if not self.unclear:
             return "."
-        mark, example = next(iter(self.unclear.items()))
-        if len(self.unclear) == 1:
+        mark = next(iter(self.unclear))
+        if len(self.unclear) == 1 and not elsewhere:
             if currency_digits == 0:
                 return "," if mark == "." else "."
             if currency_digits == 3 and (mark == "." or separator == ";"):
                 return mark
             if currency_digits == 2 and mark == "," and separator != ";":
                 return "."
-        raise self._ambiguous(
-            f"has amounts such as {example}, which could be thousands or decimals"
+        raise self._thousands_or_decimals(mark)
+
+    def _thousands_or_decimals(self, mark: str) -> Refusal:
+        return self._ambiguous(
+            f"has amounts such as {self.unclear[mark]}, which could be thousands or decimals"
         )
 
     def _ambiguous(self, why: str) -> Refusal:
@@ -135,6 +176,7 @@ class AmountSurvey:
         )
 
 
+@lru_cache(4096)
 def _try(cell: str, mark: str) -> Amount | None:
     try:
         return read_amount(cell, mark)

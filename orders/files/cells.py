@@ -2,21 +2,31 @@
 
 import re
 import unicodedata
+from decimal import Decimal
 
 # What programs write where they have no value.
-NOTHING = frozenset({"", "-", "--", "—", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "\\n"})
+NOTHING = frozenset(
+    {"", "-", "--", "–", "—", "n/a", "#n/a", "na", "<na>", "nan", "nat", "null", "(null)", "none"}
+    | {"\\n", "(blank)", "undefined"}
+)
 
-_INVISIBLE = " \t\r\n\xa0\u202f\u2009\u3000\ufeff\u200b\u200e\u200f"
-_WHOLE_FLOAT = re.compile(r"([1-9]\d*|0)[.,]0+")
-_SCIENTIFIC = re.compile(r"\d[.,]\d+[eE]\+?\d+|\d[eE]\+\d+")
+_INVISIBLE = " \t\r\n\f\v\x1a\xa0\u202f\u2009\u3000\ufeff\u200b\u200e\u200f\u202a\u202c\u202d"
+_SPACES = str.maketrans("\xa0\u202f\u2009", "   ")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_TO_NARROW = {**_SPACES, **_FULL_WIDTH, **str.maketrans("\u3000−–‑", " ---")}
+# Three zeros are left alone: 1.000 may be the id after 999.
+_WHOLE_FLOAT = re.compile(r"(?![1-9]\d{0,2}[.,]000$)([1-9]\d*|0)[.,]0+")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,\xa0\u202f]\d{3})+")
+_SCIENTIFIC = re.compile(r"\d[.,](\d+)[eE]\+?(\d{1,3})|\d[eE]\+\d+")
 
 _YES = (
-    "yes y true t 1 on x ✓ ✔ checked subscribed optin optedin accepted granted agreed consented "
-    "ja j oui si sim wahr vrai"
+    "yes y true t 1 on x ✓ ✔ ✅ ☑ checked subscribed subscribe optin optedin accepted granted "
+    "agreed consented ja j oui si sim wahr vrai vero verdadero verdadeiro waar"
 )
 _NO = (
-    "no n false f 0 off unchecked unsubscribed optout optedout declined denied revoked "
-    "withdrawn refused cleaned nein nee non nao falsch faux"
+    "no n false f 0 off ✗ ✘ ❌ ☐ unchecked unsubscribed unsubscribe optout optedout declined "
+    "denied revoked withdrawn refused cleaned suppressed donotemail donotcontact "
+    "nein nee nej nei non nao falsch faux falso onwaar"
 )
 _UNKNOWN = "unknown pending notsubscribed nonsubscribed neversubscribed transactional notset ?"
 _ANSWERS: dict[str, bool | None] = {
@@ -43,10 +53,15 @@ def clean(cell: str) -> str:
     """Without stray spaces, or the marks that keep a spreadsheet from changing a cell."""
     cell = cell.strip(_INVISIBLE)
     if cell[:1] == "'":
-        return cell[1:].removesuffix("'").strip(_INVISIBLE)
+        cell = cell[1:].removesuffix("'").strip(_INVISIBLE)
     if cell[:2] == '="' and cell[-1] == '"':
         return cell[2:-1].strip(_INVISIBLE)
     return cell
+
+
+def narrow(cell: str) -> str:
+    """Cleaned, with a keyboard's characters for full-width ones, fixed spaces and long dashes."""
+    return clean(cell if cell.isascii() else cell.translate(_TO_NARROW))
 
 
 def is_blank(cell: str) -> bool:
@@ -60,31 +75,44 @@ def squash(text: str) -> str:
 
 def read_text(cell: str) -> str:
     text = clean(cell)
-    if text in ("NULL", "null", "NaN", "nan", "N/A", "n/a", "#N/A", "\\N"):
+    if text in ("NULL", "null", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "\\N"):
         return ""
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_SPACES))
 
 
 def read_id(cell: str) -> str:
     """`17850.0` is 17850, but `007` stays `007`."""
-    if cell.isdigit():
+    if cell.isdigit() and cell.isascii():
         return cell
     text = read_text(cell)
+    if not text.isascii():
+        text = text.translate(_FULL_WIDTH)
     if text.lower() in NOTHING:
         return ""
     if text[0].isdigit():
         if whole := _WHOLE_FLOAT.fullmatch(text):
             return whole[1]
-        if _SCIENTIFIC.fullmatch(text):
-            raise BadCell(
-                "invalid_id",
-                f"{quoted(text)} has lost digits in a spreadsheet. Use the original export.",
-            )
+        if _THOUSANDS.fullmatch(clean(cell)):
+            return re.sub(r"\D", "", text)
+        if number := _SCIENTIFIC.fullmatch(text):
+            return _from_scientific(number)
     return text
 
 
+def _from_scientific(number: re.Match[str]) -> str:
+    """5.501E+03 still has all its digits, but 8.1E+12 could have been any of many ids."""
+    if number[1] and int(number[2]) <= min(len(number[1]), 14):
+        value = Decimal(number[0].replace(",", "."))
+        if value == int(value):
+            return str(int(value))
+    raise BadCell(
+        "invalid_id",
+        f"{quoted(number[0])} has lost digits in a spreadsheet. Use the original export.",
+    )
+
+
 def read_yes_no(cell: str) -> bool | None:
-    text = clean(cell).lower()
+    text = narrow(cell).lower().removesuffix("\ufe0f")
     if text in NOTHING:
         return None
     if whole := _WHOLE_FLOAT.fullmatch(text):

@@ -1,6 +1,7 @@
 """Opens what is inside a file, judging by its bytes and never by its name."""
 
 import gzip
+import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -10,8 +11,19 @@ from pathlib import Path
 from typing import IO
 
 from orders.files import limits
+from tenants.base.refusals import Refusal
 
-_DAMAGE = (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
+# A workbook is itself a zip, so a zipped one takes two, and a download may add a gzip.
+_MAX_LAYERS = 3
+_DAMAGE = (
+    gzip.BadGzipFile,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    NotImplementedError,
+    UnicodeDecodeError,
+)
 _OTHER_FORMATS = {
     b"%PDF": "a PDF",
     b"\x89PNG": "a picture",
@@ -21,8 +33,17 @@ _OTHER_FORMATS = {
     b"Rar!": "a RAR archive",
     b"\xfd7zXZ": "an xz archive",
     b"BZh9": "a bzip2 archive",
+    b"\x28\xb5\x2f\xfd": "a Zstandard archive",
+    b"SQLite format": "a database",
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
 }
+_OTHER_ZIPS = {
+    "content.xml": "an OpenDocument file",
+    "xl/workbook.bin": "a binary Excel workbook",
+    "word/document.xml": "a Word document",
+    "Index/Document.iwa": "a Numbers file",
+}
+_TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".gz")
 
 
 @dataclass(frozen=True)
@@ -31,6 +52,8 @@ class Content:
     packed_size: int
     packing: str | None = None
     is_workbook: bool = False
+    # The name of the file inside a zip.
+    member: str = ""
 
 
 def unpack(path: Path) -> Content:
@@ -38,15 +61,20 @@ def unpack(path: Path) -> Content:
     limits.check_file_size(size)
     content = Content(lambda: path.open("rb"), size)
     with refusing_damage():
-        # Twice: a gzipped workbook is a zip inside a gzip.
-        for _ in range(2):
+        for _ in range(_MAX_LAYERS):
             content = _unwrap(content)
         with content.open() as stream:
-            start = stream.read(8)
+            start = stream.read(512)
+    if start[257:263] in (b"ustar\0", b"ustar "):
+        raise _other_format("a tar archive")
     for magic, name in _OTHER_FORMATS.items():
         if start.startswith(magic):
-            raise limits.unreadable(f"This is {name}. Export the table as CSV or xlsx instead.")
+            raise _other_format(name)
     return content
+
+
+def _other_format(name: str) -> Refusal:
+    return limits.unreadable(f"This is {name}. Export the table as CSV or xlsx instead.")
 
 
 @contextmanager
@@ -75,20 +103,34 @@ def _gunzip(outer: Content) -> Content:
         with outer.open() as stream, gzip.open(stream) as inner:
             yield inner  # type: ignore[misc]
 
-    return Content(open_inner, outer.packed_size, "gzip")
+    return Content(open_inner, outer.packed_size, "gzip", member=outer.member)
+
+
+def _check_unpacked_size(content: Content) -> None:
+    size = 0
+    with content.open() as stream:
+        while block := stream.read(limits.MIB):
+            size += len(block)
+            limits.check_unpacked_size(size, content.packed_size)
 
 
 def _unzip(outer: Content) -> Content:
+    if outer.packing:
+        _check_unpacked_size(outer)  # A zip's index is at its end, so all of it gets unpacked.
     with outer.open() as stream, zipfile.ZipFile(stream) as archive:
         members = [m for m in archive.infolist() if not m.is_dir() and not _is_clutter(m.filename)]
     limits.check_unpacked_size(sum(m.file_size for m in members), outer.packed_size)
+    if any(member.flag_bits & 1 for member in members):
+        raise limits.unreadable("The zip has a password. Unpack it first.")
     if any(member.filename == "xl/workbook.xml" for member in members):
         return Content(outer.open, outer.packed_size, outer.packing, is_workbook=True)
+    for member in members:
+        if member.filename in _OTHER_ZIPS:
+            raise _other_format(_OTHER_ZIPS[member.filename])
+    members = [m for m in members if m.filename.lower().endswith(_TABLE_ENDINGS)] or members
     if len(members) != 1:
         names = ", ".join(member.filename for member in members[:5]) or "nothing"
         raise limits.unreadable(f"The zip holds {names}. Import one CSV or xlsx file at a time.")
-    if members[0].flag_bits & 1:
-        raise limits.unreadable("The zip has a password. Unpack it first.")
 
     @contextmanager
     def open_inner() -> Iterator[IO[bytes]]:
@@ -99,7 +141,7 @@ def _unzip(outer: Content) -> Content:
         ):
             yield inner
 
-    return Content(open_inner, outer.packed_size, "zip")
+    return Content(open_inner, outer.packed_size, "zip", member=members[0].filename)
 
 
 def _is_clutter(name: str) -> bool:

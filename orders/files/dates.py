@@ -1,11 +1,13 @@
 """Dates. Whether 03/04 is March or April is decided from a whole column, never cell by cell."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from functools import lru_cache
 
-from orders.files.cells import NOTHING, BadCell, clean, quoted, squash
+from orders.files.cells import NOTHING, BadCell, narrow, quoted, squash
 from tenants.base.refusals import Refusal
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
@@ -36,16 +38,26 @@ _ZONE_HOURS = {
 }
 
 _TIME = re.compile(
-    r"(?:^|(?<=\d)t|[\s,_]+(?:at\s+|-\s+)?)(?P<hour>\d{1,2})"
+    r"(?:^|(?<=\d)t|(?<=\d{4}):|[\s,_]+(?:at\s+|-\s+)?)(?P<hour>\d{1,2})"
     r"(?:[:h](?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?|(?=\s*[ap]\.?m))"
     r"\s*(?:(?P<half>[ap])\.?m\.?)?"
     r"\s*(?P<zone>z|[a-z]{3,4})?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
     r"(?:\s*(?:\(.*\)|utc))?(?P<year>\s\d{4})?$"
 )
+_DOTTED_TIME = re.compile(r"(?<=\d{4} )\d\d?\.\d\d(?:\.\d\d)?$")
+_TIME_FIRST = re.compile(r"(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?),? (.*\d{4})$")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+")
-_YEAR_FIRST = re.compile(r"(\d{4})[-/. ](\d\d?)[-/. ](\d\d?)\.?")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/. 年년] ?(\d\d?)[-/. 月월] ?(\d\d?)[.日일]?")
 _NUMERIC = re.compile(r"(\d\d?)[-/. ] ?(\d\d?)[-/. ] ?(\d{4}|\d\d)(?!\d)\.?")
-_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[t _-]?(\d\d)(\d\d)(\d\d)?(z)?|\.0+)?")
+# No month is 19 or 20, so 20072026 cannot be mistaken for a day in 2007.
+_COMPACT_YEAR_LAST = re.compile(r"(\d\d)(\d\d)((?:19|20)\d\d)(?!\d)")
+_COMPACT = re.compile(
+    r"((?:19|20)\d\d)([01]\d)(\d\d)"
+    r"(?:[t _-]?(\d\d)(\d\d)(\d\d)?(?:\.\d+)? ?(z|[+-]\d\d:?\d\d)?|[.,]0+)?"
+)
+_NO_DATE = re.compile(r"0+[-/.]0+[-/.]0+(?:[ t][0:.]+)?")
+_ISO_LENGTHS = frozenset({10, 16, 19, 20, 23, 24, 25, 26, 27})
+_MAX_LENGTH = 100
 _NUMBER = re.compile(r"(\d{5}|\d{10}|\d{13})(?:[.,](\d+))?")
 _WORD_OR_NUMBER = re.compile(r"(\d+)(?:st|nd|rd|th|er)?|([^\W\d_]+)")
 _EXCEL_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
@@ -60,17 +72,16 @@ class DateStyle:
 
     def read(self, cell: str) -> datetime | None:
         """None for a blank. The result is naive when the cell gives no offset."""
-        if len(cell) in (10, 19, 20, 25) and cell[4] == cell[7] == "-" and "19" <= cell < "21":
+        if len(cell) in _ISO_LENGTHS and cell[4] == cell[7] == "-" and "19" <= cell < "21":
             try:
                 return datetime.fromisoformat(cell)
             except ValueError:
                 pass
-        text = " ".join(clean(cell).lower().split())
-        if text in NOTHING or text.startswith("0000-00-00"):
+        text = _tidy(cell)
+        if text in NOTHING or _NO_DATE.fullmatch(text):
             return None
         try:
-            moment = self._read(text)
-            if 1900 <= moment.year < 2100:
+            if len(text) <= _MAX_LENGTH and 1900 <= (moment := self._read(text)).year < 2100:
                 return moment
         except (ValueError, OverflowError, KeyError):
             pass
@@ -79,32 +90,47 @@ class DateStyle:
     def _read(self, text: str) -> datetime:
         if match := _COMPACT.fullmatch(text):
             year, month, day, hour, minute, second = (int(n or 0) for n in match.groups()[:6])
-            zone = UTC if match[7] else None
+            zone = time.fromisoformat(f"00:00{match[7].upper()}").tzinfo if match[7] else None
             return datetime(year, month, day, hour, minute, second, tzinfo=zone)
         if self.numbers and (match := _NUMBER.fullmatch(text)):
             return _from_number(match[1], match[2] or "0")
         clock = time()
         if match := _TIME.search(text):
             clock, text = _clock(match), text[: match.start()] + (match["year"] or "")
-        return datetime.combine(self._day(_WEEKDAY.sub("", text)), clock)
+        return datetime.combine(_day(text, self.order), clock)
 
-    def _day(self, text: str) -> date:
-        if match := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
-            return date(*map(int, match.groups()[:3]))
-        if match := _NUMERIC.fullmatch(text):
-            if self.order is None and int(match[1]) != int(match[2]):
-                raise ValueError("The column has no settled order.")
-            return _numeric_day(match.groups(), self.order or "dmy")
-        return _named_day(text)
+
+def _tidy(cell: str) -> str:
+    """In small letters, without a weekday, and with any time last and written with colons."""
+    text = " ".join(narrow(cell).lower().split()).removesuffix(" uhr")
+    if " " not in text:
+        return text
+    if match := _TIME_FIRST.match(text):
+        text = f"{match[2]} {match[1]}"
+    if "." in text[-3:]:
+        text = _DOTTED_TIME.sub(lambda match: match[0].replace(".", ":"), text)
+    return _WEEKDAY.sub("", text)
+
+
+@lru_cache(8192)
+def _day(text: str, order: str | None) -> date:
+    if match := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
+        return date(*map(int, match.groups()[:3]))
+    if match := _NUMERIC.fullmatch(text) or _COMPACT_YEAR_LAST.fullmatch(text):
+        if order is None and int(match[1]) != int(match[2]):
+            raise ValueError("The column has no settled order.")
+        return _numeric_day(match.groups(), order or "dmy")
+    return _named_day(text)
 
 
 def read_time(cell: str) -> time | None:
     """For files that keep the time of day in a column of its own."""
-    text = " ".join(clean(cell).lower().split())
+    text = _tidy(cell)
     if text in NOTHING:
         return None
     try:
-        if match := _TIME.fullmatch(text):
+        # A workbook may put a day before the time, often the day that its calendar starts on.
+        if len(text) <= _MAX_LENGTH and (match := _TIME.search(text)):
             return _clock(match)
         if re.fullmatch(r"0([.,]\d+)?", text):
             return _from_number(str(_EXCEL_DAYS.start), text[2:] or "0").time()
@@ -164,18 +190,20 @@ class DateSurvey:
     column: str
     cells: int = 0
     numbers: int = 0
-    numeric: set[tuple[str, ...]] = field(default_factory=set)
+    # Each date whose order is in question, in parts and as it was written.
+    numeric: dict[tuple[str, ...], str] = field(default_factory=dict)
 
     def add(self, cells: Iterable[str]) -> None:
-        for cell in cells:
-            if cell[4:5] == "-" and cell[:4].isdigit():
-                self.cells += 1
-            elif (text := clean(cell).lower()) not in NOTHING:
-                self.cells += 1
-                if match := _NUMERIC.match(_WEEKDAY.sub("", text)):
-                    self.numeric.add(match.groups())
+        cells = list(filter(None, cells))
+        not_iso = [cell for cell in cells if cell[7:8] != "-" or cell[4] != "-"]
+        self.cells += len(cells) - len(not_iso)
+        for cell, count in Counter(not_iso).items():
+            if (text := _tidy(cell)) not in NOTHING:
+                self.cells += count
+                if match := _NUMERIC.match(text) or _COMPACT_YEAR_LAST.match(text):
+                    self.numeric[match.groups()] = match[0]
                 elif _NUMBER.fullmatch(text):
-                    self.numbers += 1
+                    self.numbers += count
 
     def readings(self, order: str) -> dict[tuple[str, ...], date]:
         days = {}
@@ -201,7 +229,7 @@ class DateSurvey:
             raise self._ambiguous("has dates with the day first and others with the month first")
         unclear = [parts for parts in self.readings("dmy") if int(parts[0]) != int(parts[1])]
         if unclear and not orders:
-            example = "/".join(min(unclear))
+            example = self.numeric[min(unclear)]
             raise self._ambiguous(f"could have the day or the month first, as in {example}")
         order = next(iter(orders), None)
         if self._year_may_be_first(order or "dmy"):
@@ -209,12 +237,15 @@ class DateSurvey:
         return DateStyle(order, numbers)
 
     def _year_may_be_first(self, order: str) -> bool:
-        """26/07/02 and 26/07/20 are more likely one month than eighteen years."""
+        """26/07/02 and 26/07/20 are more likely one month than eighteen years, and 26/07/31 is
+        more likely in 2026 than in a year that has not come."""
         as_ymd, as_order = self.readings("ymd").values(), self.readings(order).values()
         if not as_order or len(as_ymd) < len(as_order):
             return False
         span = (max(as_order) - min(as_order)).days
-        return span > 365 and span > 4 * (max(as_ymd) - min(as_ymd)).days
+        if span >= 365 and span > 4 * (max(as_ymd) - min(as_ymd)).days:
+            return True
+        return max(as_order).year > datetime.now(UTC).year + 1 >= max(as_ymd).year
 
     def _ambiguous(self, why: str, choices: str = "dmy or mdy") -> Refusal:
         return Refusal(

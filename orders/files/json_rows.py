@@ -1,33 +1,47 @@
 """JSON Lines, or one JSON array of objects. Nested objects become `parent.child` columns."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from orders.files import limits
 from orders.files.records import Layout, Malformed, Record
-from orders.files.text import Text
+from orders.files.text import JSON_DOCUMENT, Text
 
+_MAX_DEPTH = 10
+_OBJECT = re.compile(r'\s*\{\s*"')
 # Numbers stay as written, so that no float comes between the file and an amount.
 _decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
 
 
 def json_layouts(text: Text) -> list[Layout]:
-    with text.lines() as stream:
-        start = "".join(stream.read(1000).split())
-    if not start.startswith(('{"', '[{"')):
+    is_array = bool(JSON_DOCUMENT.match(text.start)) and _is_one_document(text)
+    if not is_array and not _OBJECT.match(text.start):
         return []
-    is_array = start[0] == "["
     columns: dict[str, None] = {}
     for _, item in _objects(text, is_array):
         if isinstance(item, dict):
             columns.update(dict.fromkeys(item))
             limits.check_columns(len(columns))
     if not columns:
-        raise limits.unreadable("The file looks like JSON, but no line of it is a whole object.")
+        raise limits.unreadable(
+            "The file looks like JSON, but no line of it is a whole object. "
+            "Write one object a line, or one array of objects."
+        )
     records = partial(_records, text, is_array, list(columns))
-    return [Layout(records, {"format": "json"}, has_native_numbers=True)]
+    return [Layout(records, {"format": "json"}, has_native_numbers=True, is_keyed=True)]
+
+
+def _is_one_document(text: Text) -> bool:
+    """A line of JSON Lines may also start with a list, as in `{"items": [{`."""
+    if text.size > limits.MAX_JSON_ARRAY_BYTES:
+        raise limits.too_large("This JSON array is too large", "Write one object a line instead.")
+    with text.lines() as lines:
+        filled = (line for line in lines if line.strip())
+        first, second = next(filled), next(filled, "")
+    return not (first.rstrip().endswith("}") and second.startswith("{"))
 
 
 def _records(text: Text, is_array: bool, columns: list[str]) -> Iterator[Record]:
@@ -43,31 +57,34 @@ def _objects(text: Text, is_array: bool) -> Iterator[tuple[int, dict[str, str] |
     """Each object, flattened, or the text that stood where one should."""
     with text.lines() as stream:
         if is_array:
-            for number, item in enumerate(_array(stream.read(limits.MAX_JSON_ARRAY_BYTES + 1)), 1):
+            for number, item in enumerate(_array("".join(stream)), 1):
                 yield number, _flatten(item) if isinstance(item, dict) else json.dumps(item)
             return
         for number, line in enumerate(stream, 1):
             try:
-                item = _decode(line)
+                item = _decode(line.lstrip("\ufeff").rstrip().removesuffix(","))
                 yield number, _flatten(item) if isinstance(item, dict) else line.strip()
             except (ValueError, RecursionError):
                 yield number, line.strip()
 
 
 def _array(document: str) -> list[Any]:
-    if len(document) > limits.MAX_JSON_ARRAY_BYTES:
-        raise limits.too_large("This JSON array is too large", "Write one object a line instead.")
+    """The array itself, or the one that an API has wrapped, as in `{"orders": [...]}`."""
     try:
-        return list(_decode(document))
+        found = _decode(document)
     except (ValueError, RecursionError) as error:
         raise limits.unreadable(f"The JSON is damaged: {error}. Export it again.") from None
+    if isinstance(found, list):
+        return found
+    first, *others = found.values()
+    return first if isinstance(first, list) and not others else [found]
 
 
 def _flatten(item: dict[str, Any], prefix: str = "") -> dict[str, str]:
     cells: dict[str, str] = {}
     for key, value in item.items():
         name = _storable(prefix + key)
-        if isinstance(value, dict):
+        if isinstance(value, dict) and prefix.count(".") < _MAX_DEPTH:
             cells.update(_flatten(value, f"{name}."))
         elif isinstance(value, str):
             cells[name] = _storable(value)

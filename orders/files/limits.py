@@ -1,4 +1,4 @@
-"""Limits on a file, well above real use. docs/importing.md states them."""
+"""Limits on a file, well above real use. docs/importing-files.md states them."""
 
 from tenants.base.refusals import Refusal
 
@@ -6,8 +6,8 @@ MIB = 2**20
 MAX_FILE_BYTES = 2048 * MIB
 MAX_UNPACKED_BYTES = 4096 * MIB
 # Real exports pack 5 to 50 times. This applies only past RATIO_APPLIES_FROM.
-MAX_PACKING_RATIO = 500
-RATIO_APPLIES_FROM = 64 * MIB
+MAX_PACKING_RATIO = 250
+RATIO_APPLIES_FROM = 32 * MIB
 MAX_ROW_BYTES = MIB
 MAX_COLUMNS = 1000
 # A workbook's sheet and a JSON array are read whole, so they get limits of their own.

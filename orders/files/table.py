@@ -1,40 +1,30 @@
-"""The one reader of tables: finds the header, and tells data from titles, blanks and totals."""
+"""The one reader of tables: picks the layout that fits a file, and gives its data rows."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
 from orders.files import limits
 from orders.files.aligned import aligned_layouts
-from orders.files.cells import NOTHING, clean, squash
+from orders.files.amounts import DECIMAL_MARKS, read_amount
+from orders.files.cells import BadCell, clean
 from orders.files.containers import unpack
 from orders.files.delimited import declared_separator, delimited_layouts, rare_layouts
+from orders.files.headers import Candidate, find_header
 from orders.files.json_rows import json_layouts
-from orders.files.records import Layout, Malformed, Record
-from orders.files.text import decode
+from orders.files.records import HeaderScore, Layout, Malformed, Record
+from orders.files.row_kinds import Kind, RowKinds
+from orders.files.text import Text, decode
 from orders.files.workbooks import workbook_layouts
 
-# Says how many of a row's cells are headers that the caller knows.
-HeaderScore = Callable[[Sequence[str]], int]
+__all__ = ["HeaderScore", "Table", "open_table"]
 
-_SAMPLE_ROWS = 100
-_TOTAL_LABEL = re.compile(
-    r"((grand|sub|report|overall)[ -]?)?(totals?|sum|summe|gesamt(summe)?|totaal|totale)"
-    r"\b(?![-_@.]\w)",
-    re.IGNORECASE,
-)
-_NOTE_LABEL = re.compile(
-    r"(generated|exported|printed|downloaded|report|page|source|end of|rows?|records?|count)\b",
-    re.IGNORECASE,
-)
-_FIGURE = re.compile(r"[A-Za-z]{3}|\d+ [a-z]+|\D{0,5}\d[\d.,'\s]*\D{0,5}")
-_RULE = re.compile(r"[-=_+|:*\s]*")
-# A row that starts with none of these needs no closer look.
-_LABEL_STARTS = frozenset("tgsroepdc#-=_+*:'\ufeff\xa0\t ") | {""}
+_MAX_NOTES = 100
+_SKIPPED_AS = {Kind.BLANK: "blank", Kind.HEADER: "header", Kind.FOOTER: "footer"}
 
 
 @dataclass
@@ -43,68 +33,137 @@ class Table:
     header: list[str]
     header_position: int
     detected: dict[str, str]
+    # The first filled rows, which show what this table's rows are like.
+    sample: list[list[str]] = field(default_factory=list)
+    has_units_row: bool = False
     # Filled as `rows` is read.
     skipped: Counter[str] = field(default_factory=Counter)
 
     def rows(self) -> Iterator[Record]:
         """The data rows, each as wide as the header unless it is `Malformed`."""
         self.skipped.clear()
-        width = len(self.header)
-        starts = _LABEL_STARTS | {self.header[0][:1].lower()}
-        # Rows that are notes if they end the table or a page of it, and otherwise bad data.
-        undecided: list[Record] = []
         records = self.layout.records()
         for _, cells in islice(records, self.header_position):
             self.skipped["title" if any(map(clean, cells)) else "blank"] += 1
         next(records)
+        if self.has_units_row:
+            next(records)
+            self.skipped["header"] += 1
+        yield from self._keyed_rows(records) if self.layout.is_keyed else self._data_rows(records)
+
+    def _keyed_rows(self, records: Iterator[Record]) -> Iterator[Record]:
+        fit = _Fitter(len(self.header), [])
         for record in records:
-            cells = record[1]
-            if len(cells) != width or cells[0][:1].lower() in starts or not any(cells[1:]):
-                kind = self._classify(cells)
-                if kind == "note" and len(undecided) < _SAMPLE_ROWS:
-                    undecided.append(record)
+            if any(record[1]):
+                yield fit(record)
+            else:
+                self.skipped["blank"] += 1
+
+    def _data_rows(self, records: Iterator[Record]) -> Iterator[Record]:
+        kinds, fit = RowKinds(self.header, self.sample), _Fitter(len(self.header), self.sample)
+        is_plainly_data = kinds.is_plainly_data
+        # Rows whose meaning depends on whether data follows them.
+        held: list[tuple[Kind, Record]] = []
+        gap_ends_on = -1
+        for record in records:
+            line, cells = record
+            if not is_plainly_data(cells):
+                kind = kinds.kind_of(cells, after_gap=line == gap_ends_on + 1)
+                if kind is Kind.OTHER_HEADER:
+                    raise limits.unreadable(
+                        f"Line {line} starts a second table, with its columns in other places. "
+                        "Save each table as a file of its own."
+                    )
+                if kind is not Kind.DATA:
+                    gap_ends_on = line
+                if kind is Kind.HEADER:
+                    yield from self._end_page(held, fit, notes_are="title")
+                if kind in _SKIPPED_AS:
+                    self.skipped[_SKIPPED_AS[kind]] += 1
                     continue
-                if kind == "header":
-                    self.skipped["title"] += len(undecided)
-                    undecided.clear()
-                if kind not in ("data", "note"):
-                    self.skipped[kind] += 1
+                if kind is not Kind.DATA and len(held) < _MAX_NOTES:
+                    held.append((kind, record))
                     continue
-                record = self._fitted(record)
-            if undecided:
-                yield from map(self._fitted, undecided)
-                undecided.clear()
+                if self.layout.ends_mid_line and fit.is_first_short(cells):
+                    record = (line, self._unless_cut_short(record))
+                record = fit(record)
+            if held:
+                yield from (fit(earlier) for _, earlier in held)
+                held.clear()
             yield record
-        self.skipped["footer"] += len(undecided)
+        yield from self._end_page(held, fit, notes_are="footer")
 
-    def _classify(self, cells: list[str]) -> str:
-        filled = [text for cell in cells if (text := clean(cell))]
-        if not filled or (_RULE.fullmatch(filled[0]) and _RULE.fullmatch("".join(filled))):
-            return "blank"
-        label, *rest = filled
-        names = [name for name in self.header if name]
-        if label.lower() == names[0].lower() and list(map(squash, filled)) == list(
-            map(squash, names)
-        ):
-            return "header"
-        if _TOTAL_LABEL.match(label) and all(
-            text.lower() in NOTHING or _FIGURE.fullmatch(text) for text in rest
-        ):
-            return "footer"
-        if len(names) > 1 and not isinstance(cells, Malformed):
-            is_prose = not rest and " " in label and any(map(str.isalpha, label))
-            is_labelled = len(filled) < len(names) and _NOTE_LABEL.match(label) and "@" not in label
-            if is_prose or (is_labelled and len(rest) < 3) or label.startswith("# "):
-                return "note"
-        return "data"
+    def _end_page(
+        self, held: list[tuple[Kind, Record]], fit: "_Fitter", notes_are: str
+    ) -> Iterator[Record]:
+        for index, (kind, record) in enumerate(held):
+            if kind is Kind.NOTE:
+                self.skipped[notes_are] += 1
+            elif notes_are == "footer" and index == 0 and self._adds_up(record):
+                self.skipped["footer"] += 1
+            else:
+                yield fit(record)
+        held.clear()
 
-    def _fitted(self, record: Record) -> Record:
+    def _unless_cut_short(self, record: Record) -> list[str]:
         line, cells = record
-        width = len(self.header)
+        if any(later > line for later, _ in self.layout.records()):
+            return cells
+        return Malformed(cells, "The file ends in the middle of this row. Was it cut short?")
+
+    def _adds_up(self, record: Record) -> bool:
+        """Whether a row's last figure is the sum of the two or more above it."""
+        line, cells = record
+        at = max(at for at, cell in enumerate(cells) if any(map(str.isdigit, cell)) or not at)
+        for mark in DECIMAL_MARKS:
+            if not (stated := _figure(cells[at], mark)):
+                continue
+            total, count = Decimal(0), 0
+            for earlier, row in islice(self.layout.records(), self.header_position + 1, None):
+                if earlier < line and at < len(row) and (figure := _figure(row[at], mark)):
+                    total, count = total + figure, count + 1
+            if count > 1 and abs(total - stated) < Decimal("0.005"):
+                return True
+        return False
+
+
+def _figure(cell: str, mark: str) -> Decimal | None:
+    with suppress(BadCell):
+        if amount := read_amount(cell, mark):
+            return amount.value
+    return None
+
+
+class _Fitter:
+    """Makes a row as wide as the header, unless its cells may have slipped to other columns."""
+
+    def __init__(self, width: int, sample: list[list[str]]) -> None:
+        self._width = width
+        widths = Counter(map(len, sample))
+        self._usual_widths = {found for found, count in widths.items() if count * 3 > len(sample)}
+        # Then an unquoted 1,234.50 pushes only a blank over the edge, and nothing looks wrong.
+        self._may_end_blank = any(len(row) == width and not row[-1] for row in sample)
+        self._has_short_rows = (
+            sum(count for found, count in widths.items() if 1 < found < width) > 1
+        )
+
+    def is_first_short(self, cells: list[str]) -> bool:
+        """In a file that leaves off blank cells, a short row is no sign of damage."""
+        if len(cells) >= self._width or self._has_short_rows or isinstance(cells, Malformed):
+            return False
+        self._has_short_rows = True
+        return True
+
+    def __call__(self, record: Record) -> Record:
+        line, cells = record
+        width = self._width
+        if len(cells) == width:
+            return record
         padding = [""] * (width - len(cells))
         if isinstance(cells, Malformed):
             return line, Malformed([*cells, *padding], cells.problem)
-        if any(map(clean, cells[width:])):
+        has_slipped = self._may_end_blank and len(cells) not in self._usual_widths
+        if not padding and (has_slipped or clean("".join(cells[width:]))):
             problem = f"The row has {len(cells)} cells, but the header has {width}."
             return line, Malformed(cells, problem)
         return line, cells[:width] + padding
@@ -112,46 +171,51 @@ class Table:
 
 def open_table(path: Path, score: HeaderScore = lambda cells: 0) -> Table:
     content = unpack(path)
-    detected = {"packing": content.packing} if content.packing else {}
+    detected = {"packing": content.packing, "member": content.member}
     if content.is_workbook:
-        layouts = workbook_layouts(content)
+        candidates = _candidates(workbook_layouts(content), score)
     else:
         text = decode(content)
+        if text.start.lstrip().lower().startswith(("<!doctype", "<html", "<?xml", "<table")):
+            raise limits.unreadable("This is a web page or XML, not a table. Export CSV or xlsx.")
         detected["encoding"] = text.encoding
-        if separator := declared_separator(text):
-            layouts = delimited_layouts(text, (separator,))
-        else:
-            layouts = json_layouts(text) or [
-                *delimited_layouts(text),
-                *aligned_layouts(text),
-                *rare_layouts(text),
-            ]
-
-    candidates = [found for layout in layouts if (found := _find_header(layout, score))]
+        candidates = _text_candidates(text, score)
     if not candidates:
         raise limits.unreadable("The file is empty. Export it again.")
-    _, layout, position, header = max(candidates, key=lambda candidate: candidate[0])
-    limits.check_columns(len(header))
-    if header[0].lower().startswith(("<!doctype", "<html", "<?xml")):
-        raise limits.unreadable("This is a web page or XML, not a table. Export CSV or xlsx.")
-    if content.is_workbook and len(candidates) > 1:
-        others = [other.detected["sheet"] for _, other, *_ in candidates if other is not layout]
+
+    # A sheet with the right headers and no rows is a blank form.
+    best = max(candidates, key=lambda found: (found.known > 1 and bool(found.sample), found.fit))
+    limits.check_columns(len(best.header))
+    if content.is_workbook:
+        others = [other.layout.detected["sheet"] for other in candidates if other is not best]
         detected["unused_sheets"] = ", ".join(others)
-    return Table(layout, header, position, {**layout.detected, **detected})
+    found = {**best.layout.detected, **{name: value for name, value in detected.items() if value}}
+    return Table(best.layout, best.header, best.position, found, best.sample, best.has_units)
 
 
-def _find_header(
-    layout: Layout, score: HeaderScore
-) -> tuple[tuple[int, bool], Layout, int, list[str]] | None:
-    """The row with the most known headers, or else the first that is as wide as most rows."""
-    with closing(layout.records()) as records:  # type: ignore[type-var]
-        sample = [[clean(cell) for cell in cells] for _, cells in islice(records, _SAMPLE_ROWS)]
-    filled = {at: count for at, cells in enumerate(sample) if (count := sum(map(bool, cells)))}
-    if not filled:
-        return None
-    usual, frequency = Counter(len(sample[at]) for at in filled).most_common(1)[0]
-    is_tabular = usual > 1 and frequency * 2 > len(filled)
-    widest = max(filled.values())
-    ranks = {at: (score(sample[at]), filled[at] * 2 > widest) for at in list(filled)[:50]}
-    position = max(ranks, key=ranks.__getitem__)
-    return (ranks[position][0], is_tabular), layout, position, sample[position]
+def _candidates(layouts: list[Layout], score: HeaderScore) -> list[Candidate]:
+    return [found for layout in layouts if (found := find_header(layout, score))]
+
+
+def _text_candidates(text: Text, score: HeaderScore) -> list[Candidate]:
+    """The likeliest first, since the first of equals is taken."""
+    if separator := declared_separator(text):
+        return _candidates(delimited_layouts(text, (separator,)), score)
+    if layouts := json_layouts(text):
+        return _candidates(layouts, score)
+    found = _candidates(delimited_layouts(text), score)
+    found.sort(key=lambda c: (len(c.header) > 1, c.full_rows, len(c.header)), reverse=True)
+    tabular = [candidate for candidate in found if candidate.is_tabular]
+    if any(candidate.known > 1 for candidate in tabular):
+        return found
+    # Split at its spaces, “Paid On,Order Value” would seem to have more known headers.
+    taken = {candidate.position for candidate in tabular}
+    found += [
+        candidate
+        for candidate in _candidates([*aligned_layouts(text, score), *rare_layouts(text)], score)
+        if candidate.is_tabular
+        and candidate.full_rows * 2 >= max(1, len(candidate.sample))
+        and candidate.position not in taken
+    ]
+    # A comma in each amount also makes a table, but one of fewer columns.
+    return sorted(found, key=lambda candidate: -candidate.full_rows * len(candidate.header))

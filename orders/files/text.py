@@ -5,10 +5,10 @@ Encoding detectors misread small cp1252 files, so none is used.
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO
 
 from orders.files import limits
 from orders.files.containers import Content, refusing_damage
@@ -21,6 +21,9 @@ _BOMS = {
 }
 _MIXED = "utf-8 with cp1252"
 _BLOCK = limits.MAX_ROW_BYTES
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
+# One JSON document is often written on a single line. It has a limit of its own.
+JSON_DOCUMENT = re.compile(r'\s*(?:\{\s*"\w+"\s*:\s*)?\[\s*\{\s*"')
 
 
 def _as_windows_would(error: UnicodeError) -> tuple[str, int]:
@@ -37,12 +40,17 @@ class Text:
     content: Content
     encoding: str
     size: int
+    start: str
+    # Fixed-width exports pad with NUL, which no database can store.
+    has_nul: bool
+    ends_mid_line: bool
 
     @contextmanager
-    def lines(self) -> Iterator[IO[str]]:
+    def lines(self) -> Iterator[Iterator[str]]:
         codec = "utf-8-sig" if self.encoding.startswith("utf-8") else self.encoding
         with self.content.open() as stream:
-            yield io.TextIOWrapper(stream, codec, errors="counterfoil.cp1252", newline=None)
+            lines = io.TextIOWrapper(stream, codec, errors="counterfoil.cp1252", newline=None)
+            yield (line.replace("\0", "") for line in lines) if self.has_nul else lines
 
 
 def decode(content: Content) -> Text:
@@ -52,7 +60,7 @@ def decode(content: Content) -> Text:
         wide = _wide_encoding(block)
         decoder = codecs.getincrementaldecoder(wide or "utf-8")("strict" if wide else "replace")
         size = invalid = accented = line_length = 0
-        has_nul = False
+        start, has_nul, has_bom = "", False, block.startswith(codecs.BOM_UTF8)
         while True:
             size += len(block)
             limits.check_unpacked_size(size, content.packed_size)
@@ -62,7 +70,11 @@ def decode(content: Content) -> Text:
                 raise limits.unreadable(
                     f"The file starts as {wide} text but is damaged. Export it again."
                 ) from None
-            line_length = _check_line_length(text, line_length)
+            start = start or text[:4096].lstrip("\ufeff")
+            if len(_CONTROL.findall(start)) * 50 > len(start):
+                raise limits.unreadable("This is not a text file. Export the table as CSV or xlsx.")
+            if not JSON_DOCUMENT.match(start):
+                line_length = _check_line_length(text, line_length)
             has_nul = has_nul or "\0" in text
             if not wide and not text.isascii():
                 invalid += text.count("\ufffd") - block.count("\ufffd".encode())
@@ -70,12 +82,12 @@ def decode(content: Content) -> Text:
             if not block:
                 break
             block = stream.read(_BLOCK)
-    if has_nul:
-        raise limits.unreadable("This is not a text file. Export the table as CSV or xlsx.")
     if wide or invalid <= 0:
-        return Text(content, wide or "utf-8", size)
-    # Files get joined. Reading all of one as cp1252 would garble its UTF-8 part.
-    return Text(content, _MIXED if (accented - invalid) * 10 >= invalid else "cp1252", size)
+        encoding = wide or "utf-8"
+    else:
+        # Files get joined. Reading all of one as cp1252 would garble its UTF-8 part.
+        encoding = _MIXED if has_bom or (accented - invalid) * 10 >= invalid else "cp1252"
+    return Text(content, encoding, size, start, has_nul, ends_mid_line=line_length > 0)
 
 
 def _wide_encoding(start: bytes) -> str | None:

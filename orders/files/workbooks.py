@@ -2,20 +2,27 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, datetime, time
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache, partial
 from typing import IO, Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from orders.files import limits
 from orders.files.containers import Content, refusing_damage
 from orders.files.records import Layout, Record
 
-_COLUMN = re.compile(rb' r="([A-Z]+)\d')
-_ROW = re.compile(rb'row [^>]*?r="(\d+)"')
+# A cell that only has a format closes its own tag, and takes no memory.
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,7})(\d{1,10})"[^<>]*(?<!/)>')
+_OVERLAP = 200
 
 
 def workbook_layouts(content: Content) -> list[Layout]:
@@ -26,14 +33,16 @@ def workbook_layouts(content: Content) -> list[Layout]:
             workbook = CalamineWorkbook.from_filelike(stream)
         except CalamineError as error:
             raise _damaged(error) from None
+    # The chosen sheet is read several times, and parsing it is most of the work.
+    load = lru_cache(1)(workbook.get_sheet_by_name)
     return [
         Layout(
-            partial(_records, workbook, sheet.name),
+            partial(_records, load, sheet.name),
             {"format": "xlsx", "sheet": sheet.name},
             has_native_numbers=True,
         )
         for sheet in workbook.sheets_metadata
-        if sheet.visible == SheetVisibleEnum.Visible
+        if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
     ]
 
 
@@ -44,11 +53,14 @@ def _check_sheet_sizes(stream: IO[bytes]) -> None:
             if not name.startswith("xl/worksheets/"):
                 continue
             letters: set[bytes] = set()
-            height = 0
+            height, tail = 0, b""
             with archive.open(name) as sheet:
                 while block := sheet.read(limits.MIB):
-                    letters.update(_COLUMN.findall(block))
-                    height = max([height, *map(int, _ROW.findall(block))])
+                    if cells := _FILLED_CELL.findall(tail + block):
+                        columns, rows = zip(*cells, strict=True)
+                        letters.update(columns)
+                        height = max(height, *map(int, set(rows)))
+                    tail = block[-_OVERLAP:]
             width = max(map(_column_number, letters), default=0)
             limits.check_columns(width)
             if width * height > limits.MAX_SHEET_CELLS:
@@ -61,9 +73,9 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def _records(workbook: CalamineWorkbook, name: str) -> Iterator[Record]:
+def _records(load: Callable[[str], CalamineSheet], name: str) -> Iterator[Record]:
     try:
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = load(name)
     except CalamineError as error:
         raise _damaged(error) from None
     if sheet.height:
@@ -72,13 +84,15 @@ def _records(workbook: CalamineWorkbook, name: str) -> Iterator[Record]:
 
 
 def _as_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell.replace("\0", "")
     if isinstance(cell, float):
         if abs(cell) >= 1e15:
             return f"{cell:E}"  # Excel has kept only 15 digits, and this spelling says so.
         return format(Decimal(f"{cell:.15g}"), "f")
     if isinstance(cell, datetime | date | time):
         return cell.isoformat()
-    return str(cell).replace("\0", "")
+    return str(cell)
 
 
 def _damaged(error: Exception) -> Exception:

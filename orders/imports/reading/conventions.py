@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from operator import itemgetter
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from orders.files.amounts import AmountSurvey
-from orders.files.cells import clean
+from orders.files.amounts import AmountSurvey, currency_code
 from orders.files.dates import DateStyle, DateSurvey
 from orders.files.records import Malformed, Record
 from orders.files.table import Table
-from orders.imports.reading.mapping import ColumnMap, unit_in
+from orders.imports.reading.mapping import ColumnMap, date_order_in, unit_in
 from tenants.base.money import DIGITS
 from tenants.base.shapes import Sentence, Shape
 
@@ -94,27 +94,28 @@ class Survey:
         columns = self.mapped.columns
         surveys: dict[str, DateSurvey | AmountSurvey] = {**self.dates, **self.amounts}
         for name, survey in surveys.items():
-            at = columns[name]
-            survey.add([row[at] for row in rows])
+            survey.add(list(map(itemgetter(columns[name]), rows)))
         if "currency" in columns:
-            cells = {row[columns["currency"]] for row in rows}
-            self.currencies |= {clean(cell).upper() for cell in cells} & DIGITS.keys()
+            cells = set(map(itemgetter(columns["currency"]), rows))
+            self.currencies |= set(filter(None, map(currency_code, cells)))
 
     def conclude(self, options: Options, store_currencies: set[str]) -> Reading:
         preset = self.mapped.preset
         reading = unsurveyed(self.mapped)
+        reading.notes += self._notes()
         orders = {order for survey in self.dates.values() for order in survey.proven_orders()}
         for name, dates in self.dates.items():
+            usual = date_order_in(dates.column) or preset.date_order
             reading.date_styles[name] = dates.style(
-                told=options.date_order, elsewhere=orders, usual=preset.date_order
+                told=options.date_order, elsewhere=orders, usual=usual
             )
         if options.decimal_mark:
             reading.decimal_marks = dict.fromkeys(self.amounts, options.decimal_mark)
             return reading
 
         marks = {mark for survey in self.amounts.values() if (mark := survey.proven_mark())}
-        if not marks and self.table.layout.has_native_numbers:
-            marks = {"."}
+        if self.table.layout.has_native_numbers:
+            marks.add(".")
         in_header = {reading.unit(name) for name in self.amounts} & DIGITS.keys()
         digits = {DIGITS[code] for code in self.currencies or in_header or store_currencies}
         for name, amounts in self.amounts.items():
@@ -124,6 +125,22 @@ class Survey:
                 separator=self.table.detected.get("separator"),
             )
         return reading
+
+    def _notes(self) -> list[str]:
+        """What was left unread and could change the figures."""
+        notes = []
+        if others := self.table.detected.get("unused_sheets"):
+            notes.append(
+                f"Only the sheet “{self.table.detected['sheet']}” was read, not: {others}."
+            )
+        columns = self.mapped.columns
+        if "unit_price" in columns and "total" not in columns:
+            notes += [
+                f"“{name}” is a percentage, and was not applied to the totals."
+                for at, name in enumerate(self.mapped.header)
+                if "%" in name and at not in columns.values()
+            ]
+        return notes
 
 
 def unsurveyed(mapped: ColumnMap) -> Reading:

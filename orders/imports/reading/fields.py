@@ -6,12 +6,12 @@ from functools import lru_cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from orders.files.amounts import Amount, read_amount
+from orders.files.amounts import Amount, currency_code, read_amount
 from orders.files.cells import (
     NOTHING,
     BadCell,
-    clean,
     is_blank,
+    narrow,
     quoted,
     read_id,
     read_text,
@@ -20,15 +20,15 @@ from orders.files.cells import (
 )
 from orders.files.dates import DateStyle, read_time
 from orders.imports.reading import vocabulary
-from orders.imports.reading.conventions import DATE_FIELDS, Reading
-from tenants.base.money import DIGITS
+from orders.imports.reading.conventions import COUNT_FIELDS, DATE_FIELDS, Reading
 
 MAX_ID_LENGTH = 255
 _CACHED_CELLS = 20_000
-_NOBODY = frozenset({"guest", "anonymous", "unknown", "walk-in", "walk in"})
+_NOBODY = frozenset({"guest", "anonymous", "unknown", "walk-in", "walk in", "walkin"})
 _EMAIL = re.compile(r"(?:.*<|mailto:)?([^\s@<>,;]+@[^\s@<>,;]+\.[^\s@<>,;.]+)>?")
+_EXTENSION = re.compile(r"(?<=\d{4}),? ?(?:x|ext\.?) ?\d{1,6}$", re.IGNORECASE)
 _NEEDED_AMOUNTS = ("total", "unit_price", "line_total", "quantity")
-_CURRENCY_SIGNS = {"€": "EUR", "£": "GBP", "EURO": "EUR", "US$": "USD"}
+_PIECES = re.compile(r"(?<=\d) ?(?:x|pcs?|pieces?|units?|ea|each|stk)\.?\s*$", re.IGNORECASE)
 
 
 def parser_for(name: str, reading: Reading) -> Callable[[str], Any]:
@@ -36,7 +36,8 @@ def parser_for(name: str, reading: Reading) -> Callable[[str], Any]:
     if name in DATE_FIELDS:
         return reading.date_styles.get(name, DateStyle()).read
     if name in reading.decimal_marks:
-        parse = partial(_amount, reading.decimal_marks[name], name in _NEEDED_AMOUNTS)
+        read = _count if name in COUNT_FIELDS else _amount
+        parse = partial(read, reading.decimal_marks[name], name in _NEEDED_AMOUNTS)
         return lru_cache(_CACHED_CELLS)(parse)
     if name == "customer_id":
         return partial(_customer_id, nobody(reading))
@@ -52,6 +53,10 @@ def _amount(mark: str, is_needed: bool, cell: str) -> Amount | None:
     return None if not is_needed and is_blank(cell) else read_amount(cell, mark)
 
 
+def _count(mark: str, is_needed: bool, cell: str) -> Amount | None:
+    return _amount(mark, is_needed, _PIECES.sub("", cell))
+
+
 def _id(cell: str) -> str:
     text = read_id(cell)
     if len(text) > MAX_ID_LENGTH:
@@ -65,7 +70,7 @@ def _customer_id(nobody: frozenset[str], cell: str) -> str:
 
 
 def _email(cell: str) -> str | BadCell:
-    text = clean(cell).lower()
+    text = narrow(cell).lower()
     if text in NOTHING or text in _NOBODY:
         return ""
     if len(text) <= MAX_ID_LENGTH and (match := _EMAIL.fullmatch(text)):
@@ -79,7 +84,7 @@ def _phone(cell: str) -> str:
         text = read_id(cell)
     except BadCell:
         return ""
-    digits = re.sub(r"[^0-9]", "", text.replace("(0)", ""))
+    digits = re.sub(r"[^0-9]", "", _EXTENSION.sub("", text).replace("(0)", ""))
     if not 6 <= len(digits) <= 20 or len(set(digits)) == 1:
         return ""
     if text.lstrip("(").startswith("+"):
@@ -105,10 +110,9 @@ def _status(cell: str) -> str | None:
 
 @lru_cache(1000)
 def _currency(cell: str) -> str | None:
-    code = clean(cell).upper()
     if is_blank(cell):
         return None
-    if (code := _CURRENCY_SIGNS.get(code, code)) in DIGITS:
+    if code := currency_code(cell):
         return code
     raise BadCell("unknown_currency", f"{quoted(cell)} is not a currency. Use a code such as USD.")
 

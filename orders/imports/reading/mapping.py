@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from orders.files.cells import clean, squash
-from orders.files.table import HeaderScore
+from orders.files.cells import clean, is_blank, narrow, squash
+from orders.files.records import HeaderScore
 from orders.imports.reading import vocabulary
 from orders.imports.reading.vocabulary import Preset
 from tenants.base.money import DIGITS
@@ -21,7 +21,13 @@ _DESCRIPTIVE = {"name", "first_name", "last_name", "address", "address2", "city"
 _DESCRIPTIVE |= {"region", "country", "product", "variant"}
 _PERSON_HEADERS = {"customer", "client", "buyer", "kunde"}
 _SUBSCRIPTION_WORDS = {"subscribed", "unsubscribed", "cleaned", "nonsubscribed"}
-_UNIT = re.compile(r"(.+?)[\s_(\[]+(?:in )?([A-Za-z]{3}|[$€£¥])[)\]]?")
+_UNIT = re.compile(r"(.+?)[\s_(\[]+(?:in )?([A-Za-z]{3}|[$€£¥])([)\]]?)")
+_UNIT_NAMES = {"€": "EUR", "£": "GBP", "GMT": "UTC"}
+# Currency codes that are more often words, unless they stand in brackets.
+_WORDS = {"ALL", "TOP", "CUP", "PEN"}
+_DATE_PATTERN = re.compile(r"[\s(\[]*\b([dmyjt]{1,4}[-/.][dm]{1,2}[-/.][dyjt]{1,4})[)\]]?$", re.I)
+# Under these headers, words are a method or a code, and not a charge.
+_CHARGES = ("shipping", "tax", "discount")
 
 
 @dataclass(frozen=True)
@@ -44,16 +50,25 @@ def parse_pairs(pairs: Sequence[str]) -> dict[str, str]:
 
 def unit_in(header: str) -> tuple[str, str]:
     """Splits `Total (EUR)` or `Created (UTC)` into its name and its unit."""
-    if match := _UNIT.fullmatch(header):
-        unit = {"€": "EUR", "£": "GBP"}.get(match[2], match[2].upper())
-        if unit in DIGITS or unit in ("UTC", "$", "¥"):
+    if len(header) < 100 and (match := _UNIT.fullmatch(narrow(header))):
+        unit = _UNIT_NAMES.get(match[2].upper(), match[2].upper())
+        if (unit in DIGITS or unit in ("UTC", "$", "¥")) and (match[3] or unit not in _WORDS):
             return match[1], unit
     return header, ""
 
 
+def date_order_in(header: str) -> str | None:
+    """What a header such as `Date (DD/MM/YYYY)` says about its column."""
+    match = _DATE_PATTERN.search(header[-100:])
+    return {"d": "dmy", "t": "dmy", "m": "mdy"}.get(match[1][0].lower()) if match else None
+
+
 @lru_cache(maxsize=4096)
 def _key(header: str) -> str:
-    return squash(unit_in(header)[0]) if len(header) < 100 else ""
+    if len(header) >= 100:
+        return ""
+    # “Discount %” is not an amount, and must not pass for “Discount”.
+    return squash(unit_in(_DATE_PATTERN.sub("", header))[0].replace("%", "percent"))
 
 
 def header_score(kind: str, told: Mapping[str, str]) -> HeaderScore:
@@ -91,6 +106,8 @@ def map_columns(
         raise invalid(f"“{unknown[0]}” is not a field. Use one of: {', '.join(synonyms)}.")
     columns = {name: _position(column, names) for name, column in told.items() if column}
     preset = _preset(kind, set(keys), file_name)
+    ignored = set(map(_key, preset.ignore))
+    keys = ["" if key in ignored else key for key in keys]
 
     def take(name: str, candidates: Sequence[str]) -> None:
         if name in columns or name in told:
@@ -112,12 +129,15 @@ def map_columns(
     for name, column in preset.columns.items():
         take(name, [_key(column)])
     for name, candidates in synonyms.items():
+        if name == "region" and "status" in synonyms and _state_is_status(keys, sample):
+            take("status", ["state"])
         take(name, candidates)
     for at, key in enumerate(keys):
-        if (guess := _by_content(kind, key, [clean(row[at]) for row in sample])) in synonyms:
+        if (guess := _by_content(kind, key, _filled(sample, at))) in synonyms:
             take(guess, [key])
 
     if kind == "orders":
+        _drop_worded_charges(columns, sample, told)
         _settle_order_columns(columns, told)
     return ColumnMap(names, {name: columns[name] for name in synonyms if name in columns}, preset)
 
@@ -141,6 +161,30 @@ def require_columns(kind: str, mapped: ColumnMap, *, has_store: bool) -> None:
         )
 
 
+def _state_is_status(keys: list[str], sample: Sequence[Sequence[str]]) -> bool:
+    cells = _filled(sample, keys.index("state")) if "state" in keys else []
+    return sum(squash(cell) in vocabulary.statuses() for cell in cells) * 2 > len(cells)
+
+
+def _filled(sample: Sequence[Sequence[str]], at: int) -> list[str]:
+    return [clean(row[at]) for row in sample if not is_blank(row[at])]
+
+
+def _drop_worded_charges(
+    columns: dict[str, int], sample: Sequence[Sequence[str]], told: Mapping[str, str]
+) -> None:
+    """`Shipping` may hold “Express”. It can go unread only where a total makes up for it."""
+    for name in _CHARGES:
+        if name in columns and name not in told and "total" in columns:
+            cells = _filled(sample, columns[name])
+            if cells and all(map(_is_words, cells)):
+                del columns[name]
+
+
+def _is_words(cell: str) -> bool:
+    return bool(re.search(r"[^\W\d]{4}|%", cell)) or not any(map(str.isdigit, cell))
+
+
 def _settle_order_columns(columns: dict[str, int], told: Mapping[str, str]) -> None:
     if "placed_at" not in columns and "time" in columns and "time" not in told:
         columns["placed_at"] = columns.pop("time")
@@ -155,7 +199,7 @@ def _settle_order_columns(columns: dict[str, int], told: Mapping[str, str]) -> N
 def _position(column: str, names: list[str]) -> int:
     if column in names:
         return names.index(column)
-    if squash(column) in (squashed := [squash(name) for name in names]):
+    if squash(column) and squash(column) in (squashed := [squash(name) for name in names]):
         return squashed.index(squash(column))
     raise Refusal(
         "missing_column",
@@ -173,7 +217,6 @@ def _preset(kind: str, keys: set[str], file_name: str) -> Preset:
 
 def _by_content(kind: str, key: str, cells: list[str]) -> str:
     """A header such as `Customer` or `Status` says too little, so the cells decide."""
-    cells = [cell for cell in cells if cell]
     if key in _PERSON_HEADERS:
         if sum("@" in cell for cell in cells) * 2 > len(cells):
             return "email"

@@ -21,6 +21,7 @@ class Preset:
     name: str = ""
     requires: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
+    ignore: list[str] = field(default_factory=list)
     fixed: dict[str, str] = field(default_factory=dict)
     per_line: list[str] = field(default_factory=list)
     date_order: str | None = None
