@@ -1,12 +1,13 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from django.db.models import Count, DurationField, ExpressionWrapper, F, Q
+from django.db.models import Count, Q
 
 from orders.sales.models import PurchaseSummary
 from orders.sales.queries import data_runs_to
 from tenants.accounts.models import Store
 from tenants.base.refusals import invalid
+from tenants.database.functions import DaysBetween
 
 # Raise this whenever the same orders would give another figure.
 METRIC_VERSION = "repeat_rate/1"
@@ -34,16 +35,15 @@ def repeat_rate(
     if not 1 <= window_days <= MAX_WINDOW_DAYS:
         raise invalid(f"The window is between 1 and {MAX_WINDOW_DAYS} days.")
     as_of = as_of or store.today()
-    window = timedelta(days=window_days)
     # An observed customer's window has closed by `as_of`, so no later order can count.
-    observed = Q(first_on__lte=as_of - window)
+    observed = Q(first_on__lte=as_of - timedelta(window_days))
     counts = (
         PurchaseSummary.objects.filter(store=store, first_on__lte=as_of)
-        .alias(gap=ExpressionWrapper(F("second_on") - F("first_on"), DurationField()))
+        .alias(gap=DaysBetween("second_on", "first_on"))
         .aggregate(
             everyone=Count("pk"),
             observed=Count("pk", filter=observed),
-            repeated=Count("pk", filter=observed & Q(second_on__isnull=False, gap__lte=window)),
+            repeated=Count("pk", filter=observed & Q(gap__lte=window_days)),
         )
     )
     return RepeatRate(

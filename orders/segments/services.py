@@ -32,6 +32,8 @@ def take_snapshot(
     """With a limit, the customers who have spent the most are kept."""
     actor.require(Role.OPERATOR)
     as_of = as_of or segment.store.today()
+    # First without the locks, which would otherwise be held for all of an import's backlog.
+    refresh_summaries([segment.store_id])
     # The sales lock keeps an import from changing anything between the counts and the members.
     with audited(Lock.SALES):
         refresh_summaries([segment.store_id])

@@ -54,6 +54,8 @@ class ProductCommand(BaseCommand):
             self.refuse(invalid_shape(error))
         except DatabaseError as error:
             self.refuse(_database_refusal(error))
+        except KeyboardInterrupt:
+            self.refuse(Refusal("interrupted", "Stopped. Run the same command again to finish it."))
 
     def emit(self, result: Result) -> None:
         if self.as_json:

@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 import psycopg
 
+from portal.settings import env as settings
 from tests.support.shop import ROOT
 
 
@@ -41,7 +42,7 @@ class Installation:
             "COUNTERFOIL_HOME": str(self.home),
             "DJANGO_SETTINGS_MODULE": "portal.settings",
         }
-        self._server = os.environ.get("DATABASE_URL", "")
+        self._server = settings.str("DATABASE_URL", default="")
         self._database = f"counterfoil_{uuid.uuid4().hex}" if "postgres" in self._server else None
 
     def __enter__(self):
@@ -50,8 +51,9 @@ class Installation:
             server = urlsplit(self._server)
             self.env["DATABASE_URL"] = f"postgres://{server.netloc}/{self._database}?{server.query}"
         else:
-            self.env.pop("DATABASE_URL", None)
-        if redis := os.environ.get("REDIS_URL"):
+            # Always set, or a developer's .env would lead these processes to their real data.
+            self.env["DATABASE_URL"] = f"sqlite:///{self.home / 'counterfoil.sqlite3'}"
+        if redis := settings.str("REDIS_URL", default=""):
             # Tests that run side by side must not take each other's messages.
             worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
             self.env["REDIS_URL"] = urlsplit(redis)._replace(path=f"/{15 - worker}").geturl()

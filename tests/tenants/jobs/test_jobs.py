@@ -23,7 +23,7 @@ def done():
 
 @pytest.fixture
 def kind(done):
-    return JobKind("tests.job", uuid.uuid4().hex, lambda lease: done.append(lease.target))
+    return JobKind("tests.job", uuid.uuid4().hex[:20], lambda lease: done.append(lease.target))
 
 
 def test_the_message_is_sent_only_after_the_commit(shop, kind, django_capture_on_commit_callbacks):
