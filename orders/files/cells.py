@@ -16,6 +16,7 @@ _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _TO_NARROW = {**_SPACES, **_FULL_WIDTH, **str.maketrans("\u3000−–‑", " ---")}
 # Three zeros are left alone: 1.000 may be the id after 999.
 _WHOLE_FLOAT = re.compile(r"(?![1-9]\d{0,2}[.,]000$)([1-9]\d*|0)[.,]0+")
+_PLAIN_ID = re.compile(r"[0-9]+|[A-Za-z#][A-Za-z_-]*[0-9][\w-]*", re.ASCII)
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,\xa0\u202f]\d{3})+")
 _SCIENTIFIC = re.compile(r"\d[.,](\d+)[eE]\+?(\d{1,3})|\d[eE]\+\d+")
 
@@ -82,7 +83,7 @@ def read_text(cell: str) -> str:
 
 def read_id(cell: str) -> str:
     """`17850.0` is 17850, but `007` stays `007`."""
-    if cell.isdigit() and cell.isascii():
+    if _PLAIN_ID.fullmatch(cell):
         return cell
     text = read_text(cell)
     if not text.isascii():

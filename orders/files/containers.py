@@ -1,5 +1,6 @@
 """Opens what is inside a file, judging by its bytes and never by its name."""
 
+import errno
 import gzip
 import lzma
 import zipfile
@@ -16,7 +17,6 @@ from tenants.base.refusals import Refusal
 # A workbook is itself a zip, so a zipped one takes two, and a download may add a gzip.
 _MAX_LAYERS = 3
 _DAMAGE = (
-    gzip.BadGzipFile,
     zipfile.BadZipFile,
     zlib.error,
     lzma.LZMAError,
@@ -81,7 +81,10 @@ def _other_format(name: str) -> Refusal:
 def refusing_damage() -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:
+    except (*_DAMAGE, OSError) as error:
+        # A damaged index makes zipfile seek to nowhere. Any other fault is the machine's.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
         raise limits.unreadable(
             f"The archive is damaged or cut short ({error}). Download it again."
         ) from None
@@ -118,7 +121,7 @@ def _unzip(outer: Content) -> Content:
     if outer.packing:
         _check_unpacked_size(outer)  # A zip's index is at its end, so all of it gets unpacked.
     with outer.open() as stream, zipfile.ZipFile(stream) as archive:
-        members = [m for m in archive.infolist() if not m.is_dir() and not _is_clutter(m.filename)]
+        members = [m for m in archive.infolist() if not _is_clutter(m.filename)]
     limits.check_unpacked_size(sum(m.file_size for m in members), outer.packed_size)
     if any(member.flag_bits & 1 for member in members):
         raise limits.unreadable("The zip has a password. Unpack it first.")
@@ -146,4 +149,7 @@ def _unzip(outer: Content) -> Content:
 
 def _is_clutter(name: str) -> bool:
     base = name.rpartition("/")[2].lower()
-    return name.startswith("__MACOSX/") or base.startswith((".", "readme", "thumbs.db"))
+    is_folder = not base
+    return (
+        is_folder or name.startswith("__MACOSX/") or base.startswith((".", "readme", "thumbs.db"))
+    )

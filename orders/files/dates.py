@@ -44,6 +44,8 @@ _TIME = re.compile(
     r"\s*(?P<zone>z|[a-z]{3,4})?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
     r"(?:\s*(?:\(.*\)|utc))?(?P<year>\s\d{4})?$"
 )
+# What Excel writes. Searching for `_TIME` takes several times as long.
+_DAY_AND_TIME = re.compile(r"([\d/.-]+) (\d\d?):(\d\d)(?::(\d\d))?")
 _DOTTED_TIME = re.compile(r"(?<=\d{4} )\d\d?\.\d\d(?:\.\d\d)?$")
 _TIME_FIRST = re.compile(r"(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?),? (.*\d{4})$")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+")
@@ -94,6 +96,9 @@ class DateStyle:
             return datetime(year, month, day, hour, minute, second, tzinfo=zone)
         if self.numbers and (match := _NUMBER.fullmatch(text)):
             return _from_number(match[1], match[2] or "0")
+        if match := _DAY_AND_TIME.fullmatch(text):
+            clock = time(int(match[2]), int(match[3]), int(match[4] or 0))
+            return datetime.combine(_day(match[1], self.order), clock)
         clock = time()
         if match := _TIME.search(text):
             clock, text = _clock(match), text[: match.start()] + (match["year"] or "")

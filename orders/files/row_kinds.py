@@ -20,6 +20,7 @@ _TOTAL = (
     r"(?:totals?|totaal|totale|totalt|totaux|(?:gesamt|zwischen)?summe|gesamt|合計|合计|итого)"
 )
 _TOTAL_WORD = re.compile(rf"\b(?:{_TOTAL}|sum)\b", re.IGNORECASE)
+_TOTAL_HINT = re.compile("tota|sum|gesamt|合|итого")
 _TOTAL_LABEL = re.compile(
     rf"{_TOTAL}(?: (?:orders|sales|amount|revenue|rows|records|customers|products|items|général))?"
     r"\s*(?:\(.*\))?\s*(?::.*)?",
@@ -36,6 +37,8 @@ _NOTE_LABEL = re.compile(
 _FIGURE = re.compile(r"\d+ [a-z]+|[^\w@]{0,4}(?:[A-Z]{1,3}\W{0,2})?\d[\d.,'’\s]*[^\d@]{0,5}")
 _RULE = re.compile(r"[-=_+|:*~`─━═┼\s]*")
 _SENTENCE_WORDS = 4
+# Enough of a cell to judge it by, and short enough for the patterns to stay quick.
+_JUDGED = 200
 
 
 class Kind(Enum):
@@ -58,10 +61,11 @@ class RowKinds:
         self._width = len(header)
         self._names = [squash(name) for name in header]
         self._name_set = set(self._names) - {""}
-        self._spelled = {name for name in header if name}
+        self._spelled = {form for name in header if name for form in (name, name.lower())}
         rows = [row for row in sample if len(row) > 1] or sample
         filled = Counter(at for row in rows for at, cell in enumerate(row[: self._width]) if cell)
         self._usually_filled = {at for at, count in filled.items() if count * 3 >= len(rows) * 2}
+        self._usual_count = min(self._width, max(2, len(self._usually_filled)))
         self._shapes = {
             (at, _shape(cell))
             for row in rows
@@ -83,21 +87,27 @@ class RowKinds:
 
     def is_plainly_data(self, cells: list[str]) -> bool:
         """A quick test that nearly every row passes. The others are for `kind_of`."""
-        if len(cells) != self._width or _NOTE_LABEL.match(cells[0]):
+        if len(cells) != self._width:
+            return False
+        first = cells[0]
+        if not first.isdigit() and (first[:5] == "Total" or _is_note_label(first)):
             return False
         if _IS_DATE_OR_ADDRESS.match(cells[self._telling_column]):
-            return cells[0][:5] != "Total"
+            return True
         return (
-            self._date_column is None
-            and cells[0].isalnum()
-            and not cells[0].isalpha()
-            and cells.count("") < self._width - 2
+            first[:1].isalnum()
+            and sum(map(bool, map(str.strip, cells))) >= self._usual_count
             and self._spelled.isdisjoint(cells)
-            and not _TOTAL_WORD.search(" ".join(cells))
+            and first.lower().rstrip() not in self._spelled
+            and not _TOTAL_HINT.search("".join(cells).lower())
         )
 
     def kind_of(self, cells: list[str], *, after_gap: bool) -> Kind:
-        filled = {at: text for at, cell in enumerate(cells) if cell and (text := clean(cell))}
+        if not any(cells):
+            return Kind.BLANK
+        filled = {
+            at: text[:_JUDGED] for at, cell in enumerate(cells) if cell and (text := clean(cell))
+        }
         if not filled or _RULE.fullmatch("".join(filled.values())):
             return Kind.BLANK
         if kind := self._as_header(filled) or self._as_total(filled):
@@ -163,6 +173,11 @@ class RowKinds:
         else:
             is_prose = first.isalpha() and after_gap
         return Kind.NOTE if is_prose else Kind.DATA
+
+
+def _is_note_label(text: str) -> bool:
+    is_code = text.isalnum() and not text.isalpha()
+    return not is_code and bool(_NOTE_LABEL.match(text))
 
 
 def _shape(text: str) -> tuple[bool, bool]:

@@ -26,6 +26,7 @@ MAX_ID_LENGTH = 255
 _CACHED_CELLS = 20_000
 _NOBODY = frozenset({"guest", "anonymous", "unknown", "walk-in", "walk in", "walkin"})
 _EMAIL = re.compile(r"(?:.*<|mailto:)?([^\s@<>,;]+@[^\s@<>,;]+\.[^\s@<>,;.]+)>?")
+_PLAIN_EMAIL = re.compile(r"[a-z0-9._+-]{1,64}@[a-z0-9.-]{1,170}\.[a-z]{2,12}")
 _EXTENSION = re.compile(r"(?<=\d{4}),? ?(?:x|ext\.?) ?\d{1,6}$", re.IGNORECASE)
 _NEEDED_AMOUNTS = ("total", "unit_price", "line_total", "quantity")
 _PIECES = re.compile(r"(?<=\d) ?(?:x|pcs?|pieces?|units?|ea|each|stk)\.?\s*$", re.IGNORECASE)
@@ -64,12 +65,19 @@ def _id(cell: str) -> str:
     return text
 
 
+def _store(cell: str) -> str:
+    """NA may be North America, and a blank would send its rows to the default store."""
+    return "NA" if narrow(cell) == "NA" else _id(cell)
+
+
 def _customer_id(nobody: frozenset[str], cell: str) -> str:
     text = _id(cell)
     return "" if text.lower() in nobody else text
 
 
 def _email(cell: str) -> str | BadCell:
+    if _PLAIN_EMAIL.fullmatch(cell):
+        return cell
     text = narrow(cell).lower()
     if text in NOTHING or text in _NOBODY:
         return ""
@@ -128,8 +136,9 @@ def _time_zone(cell: str) -> ZoneInfo | None:
 
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
-    **dict.fromkeys(("store", "order_id", "sku", "product_id"), _id),
+    **dict.fromkeys(("order_id", "sku", "product_id"), _id),
     **dict.fromkeys(("consent", "opted_out", "on_sale"), lru_cache(1000)(read_yes_no)),
+    "store": _store,
     "email": _email,
     "phone": _phone,
     "postcode": _postcode,

@@ -44,6 +44,7 @@ UNREADABLE = {
     "web page": (b"\n<!DOCTYPE html>\n<p>date,total</p>", "web page"),
     "cut gzip": (gzip.compress(TEXT)[:-20], "cut short"),
     "cut zip": (zipped({"a.csv": TEXT})[:-30], "cut short"),
+    "zip with a hole": (zipped({"a.csv": TEXT}).replace(b"a.csv", b"", 1), "damaged"),
     "cut utf-16": ("date,total".encode("utf-16")[:-1], "damaged"),
     "cut json": (b'[{"date": "2026-07-02"}, {"da', "JSON is damaged"),
     "two tables": (zipped({"a.csv": TEXT, "b.csv": TEXT}), "holds a.csv, b.csv"),

@@ -136,6 +136,11 @@ def test_square_dates_that_a_spreadsheet_has_respelled_are_not_guessed(shop):
         shop.load("Date,Gross Sales,Total Collected,Transaction ID\n04/03/2026,9.00,9.00,t1\n")
 
 
+def test_a_store_called_na_is_not_taken_for_a_blank(shop):
+    report = shop.load("id,store,date,total\n1,NA,2026-03-04,5\n")
+    assert report.reasons == {"unknown_store": 1}
+
+
 def test_the_report_says_what_was_left_unread(shop):
     rows = [["id", "date", "price", "Discount %"], [1, "2026-03-04", 5, 10]]
     detected = shop.load(workbook({"July": rows, "August": rows})).detected
