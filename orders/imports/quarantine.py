@@ -1,13 +1,12 @@
 """Correcting, replaying and dismissing bad rows. The import's counts add up throughout."""
 
 import uuid
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Count, QuerySet
 
 from orders.files.cells import clean
-from orders.imports import pipeline
 from orders.imports.models import Import, QuarantinedRow
 from orders.imports.replay import regroup, replay_batch
 from orders.sales.summaries import refresh_summaries
@@ -15,16 +14,17 @@ from tenants.accounts.actors import WORKER, Actor, Role
 from tenants.audit.services import audited, record
 from tenants.base.refusals import Conflict, Forbidden, invalid
 from tenants.database.bulk import any_of, batches, update_rows
-from tenants.database.locks import Lock
+from tenants.database.locks import Lock, locked
 from tenants.jobs.leases import Lease
-from tenants.jobs.services import JobKind, enqueue
+from tenants.jobs.services import JobKind, carry_out, enqueue, lease_here
 
 Status = QuarantinedRow.Status
 Rows = QuerySet[QuarantinedRow]
 
 # More rows than this are replayed by a worker.
 REPLAY_AT_ONCE = 2000
-_GROUPS_A_BATCH = 1000
+# Rows or orders in one transaction.
+BATCH = 1000
 
 
 def correct_row(*, actor: Actor, row: QuarantinedRow, values: Mapping[str, str]) -> None:
@@ -32,8 +32,8 @@ def correct_row(*, actor: Actor, row: QuarantinedRow, values: Mapping[str, str])
     actor.require(Role.OPERATOR)
     with audited():
         row.refresh_from_db()
-        selection = require_open(row)
-        (row.source,) = _sources_of(selection)
+        require_open(row)
+        (row.source,) = _sources([row.source_id])
         header = row.header
         if unknown := sorted(values.keys() - set(header)):
             raise invalid(f"The file has no column “{unknown[0]}”. It has: {', '.join(header)}.")
@@ -41,7 +41,7 @@ def correct_row(*, actor: Actor, row: QuarantinedRow, values: Mapping[str, str])
             values.get(name, cell) for name, cell in zip(header, row.current_cells, strict=True)
         ]
         row.save(update_fields=["corrected"])
-        regroup(row.source, selection)
+        regroup(row.source, [row])
         record(actor, "quarantine.corrected", row, line=row.line_number)
 
 
@@ -58,53 +58,69 @@ def replace_value(*, actor: Actor, source: Import, column: str, old: str, new: s
     at, wanted = header.index(column), clean(old).casefold()
     still_open = QuarantinedRow.objects.filter(source=source, status=Status.OPEN)
     changed: list[int] = []
-    for ids in batches(list(still_open.values_list("pk", flat=True)), pipeline.BATCH_ROWS):
+    for ids in batches(list(still_open.values_list("pk", flat=True)), BATCH):
         with audited():
-            corrections = [
-                (row.pk, [*cells[:at], new, *cells[at + 1 :]])
+            rows = [
+                row
                 for row in still_open.filter(any_of("id", ids))
-                if clean((cells := row.current_cells)[at]).casefold() == wanted
-                and not row.is_malformed
+                if clean(row.current_cells[at]).casefold() == wanted and not row.is_malformed
             ]
-            update_rows(QuarantinedRow, ["corrected"], corrections)
-            if corrections:
-                regroup(source, still_open.filter(any_of("id", [pk for pk, _ in corrections])))
-                record(actor, "quarantine.corrected", source, rows=len(corrections), column=at + 1)
-        changed.extend(pk for pk, _ in corrections)
+            for row in rows:
+                row.corrected = [*row.current_cells[:at], new, *row.current_cells[at + 1 :]]
+            update_rows(QuarantinedRow, ["corrected"], [(row.pk, row.corrected) for row in rows])
+            regroup(source, rows)
+            if rows:
+                record(actor, "quarantine.corrected", source, rows=len(rows), column=at + 1)
+        changed.extend(row.pk for row in rows)
     return QuarantinedRow.objects.filter(any_of("id", changed))
 
 
 def replay_rows(*, actor: Actor, rows: Rows) -> Counter[str]:
     """Tries open rows again, each with the rest of its order. Counts the statuses they end in."""
     actor.require(Role.OPERATOR)
-    replay_id = uuid.uuid4()
-    with audited(Lock.SALES):
-        chosen = _with_their_orders(rows)
-        for source in _sources_of(chosen):
-            _require_finished(source)
-        count = chosen.update(status=Status.REPLAYING, replay_id=replay_id)
-        if count:
-            record(actor, "quarantine.replay_started", rows=count, replay=str(replay_id))
-        if count > REPLAY_AT_ONCE:
+    chosen = _groups_by_import(rows.filter(status=Status.OPEN))
+    for source in chosen:
+        _require_finished(source)
+    replay_id, count = uuid.uuid4(), 0
+    # Held from the start, so that a worker takes over the rows if this process dies.
+    lease = lease_here(REPLAY_JOB, replay_id)
+    assert lease is not None
+    for source, batch in _in_batches(chosen):
+        with audited(Lock.SALES):
+            lease.confirm()
+            taken = batch.filter(status=Status.OPEN).update(
+                status=Status.REPLAYING, replay_id=replay_id
+            )
+            record(actor, "quarantine.replay_started", source, rows=taken, replay=str(replay_id))
+        count += taken
+    if count > REPLAY_AT_ONCE:
+        with audited():
             enqueue(REPLAY_JOB, replay_id)
-        else:
-            _replay(replay_id)
-    return Counter(
-        QuarantinedRow.objects.filter(replay_id=replay_id).values_list("status", flat=True)
-    )
+    else:
+        carry_out(REPLAY_JOB, lease)
+    statuses = QuarantinedRow.objects.filter(replay_id=replay_id).values_list("status")
+    return Counter(dict(statuses.annotate(Count("pk"))))
 
 
 def dismiss_rows(*, actor: Actor, rows: Rows) -> int:
     """An order's rows go together, or the rest could be replayed as a smaller order."""
     actor.require(Role.OPERATOR)
-    with audited(Lock.SALES):
-        chosen = _with_their_orders(rows)
-        count = 0
-        for source in _sources_of(chosen):
-            dismissed = chosen.filter(source=source).update(status=Status.DISMISSED)
+    count = 0
+    for source, batch in _in_batches(_groups_by_import(rows.filter(status=Status.OPEN))):
+        with audited(Lock.SALES):
+            dismissed = batch.filter(status=Status.OPEN).update(status=Status.DISMISSED)
             record(actor, "quarantine.dismissed", source, rows=dismissed)
-            count += dismissed
+        count += dismissed
     return count
+
+
+def dismiss_unsettled(source: Import, lease: Lease) -> None:
+    """For a revert, after which no row of the import may be replayed."""
+    unsettled = (Status.OPEN, Status.REPLAYING)
+    for _, batch in _in_batches(_groups_by_import(QuarantinedRow.objects.filter(source=source))):
+        with locked(Lock.SALES):
+            lease.confirm()
+            batch.filter(status__in=unsettled).update(status=Status.DISMISSED)
 
 
 def require_open(row: QuarantinedRow) -> Rows:
@@ -122,49 +138,55 @@ def _require_finished(source: Import) -> None:
         )
 
 
-def _sources_of(rows: Rows) -> list[Import]:
+def _sources(ids: Collection[uuid.UUID]) -> list[Import]:
     """A member with store limits may read their rows of a wider import, but not change it."""
-    ids = set(rows.values_list("source", flat=True).distinct())
-    sources = list(Import.objects.filter(pk__in=ids))
+    sources = list(Import.objects.filter(pk__in=ids).order_by("created_at"))
     if len(sources) < len(ids):
         raise Forbidden("denied_scope", "This file spans stores. Ask someone with access to all.")
     return sources
 
 
-def _with_their_orders(rows: Rows) -> Rows:
-    chosen = rows.order_by().filter(
-        status=Status.OPEN, source=OuterRef("source"), group=OuterRef("group")
-    )
-    return QuarantinedRow.objects.filter(Exists(chosen), status=Status.OPEN)
+def _groups_by_import(rows: Rows) -> dict[Import, set[int]]:
+    groups: defaultdict[uuid.UUID, set[int]] = defaultdict(set)
+    for source_id, group in rows.order_by().values_list("source", "group").iterator():
+        groups[source_id].add(group)
+    return {source: groups[source.pk] for source in _sources(groups)}
 
 
-def _replay(replay_id: uuid.UUID, confirm: Callable[[], None] = lambda: None) -> None:
-    rows = QuarantinedRow.objects.filter(replay_id=replay_id)
-    for source in _sources_of(rows):
-        waiting = rows.filter(source=source, status=Status.REPLAYING)
-        groups = sorted(set(waiting.values_list("group", flat=True)))
-        for some in batches(groups, _GROUPS_A_BATCH):
-            with audited(Lock.SALES):
-                confirm()
-                source.refresh_from_db()
-                # A revert may have dismissed them meanwhile.
-                if batch := list(waiting.filter(any_of("group", some))):
-                    bad = replay_batch(source, batch)
-                    record(WORKER, "quarantine.replayed", source, rows=len(batch), still_bad=bad)
-        refresh_summaries(source.store_ids, confirm)
+def _in_batches(groups: Mapping[Import, set[int]]) -> Iterator[tuple[Import, Rows]]:
+    """All the rows of those groups, in batches that each hold the write lock only briefly."""
+    for source, numbers in groups.items():
+        for some in batches(sorted(numbers), BATCH):
+            # Without the range, SQLite reads all the tenant's rows for each batch.
+            nearby = QuarantinedRow.objects.filter(source=source, group__range=(some[0], some[-1]))
+            yield source, nearby.filter(any_of("group", some))
+
+
+def _replay(lease: Lease) -> None:
+    groups = _groups_by_import(QuarantinedRow.objects.filter(replay_id=lease.target))
+    for source, batch in _in_batches(groups):
+        with audited(Lock.SALES):
+            lease.confirm()
+            source.refresh_from_db()
+            rows = list(batch.filter(replay_id=lease.target, status=Status.REPLAYING))
+            # A revert may have begun meanwhile, which dismisses the rows.
+            if rows and source.status == Import.Status.COMPLETED:
+                still_bad = replay_batch(source, rows)
+                record(WORKER, "quarantine.replayed", source, rows=len(rows), still_bad=still_bad)
+    refresh_summaries(_stores_of(groups), lease.keep_alive)
 
 
 def _reopen(replay_id: uuid.UUID) -> None:
-    rows = QuarantinedRow.objects.filter(replay_id=replay_id)
-    with audited(Lock.SALES):
-        count = rows.filter(status=Status.REPLAYING).update(status=Status.OPEN)
-        record(WORKER, "quarantine.replay_failed", rows=count, replay=str(replay_id))
-    for source in _sources_of(rows):
-        refresh_summaries(source.store_ids)
+    groups = _groups_by_import(QuarantinedRow.objects.filter(replay_id=replay_id))
+    for source, batch in _in_batches(groups):
+        with audited(Lock.SALES):
+            waiting = batch.filter(replay_id=replay_id, status=Status.REPLAYING)
+            record(WORKER, "quarantine.reopened", source, rows=waiting.update(status=Status.OPEN))
+    refresh_summaries(_stores_of(groups))
 
 
-def _work(lease: Lease) -> None:
-    _replay(lease.target, lease.confirm)
+def _stores_of(sources: Iterable[Import]) -> set[int]:
+    return {pk for source in sources for pk in source.store_ids}
 
 
-REPLAY_JOB = JobKind("orders.replay_rows", "imports", _work, give_up=_reopen)
+REPLAY_JOB = JobKind("orders.replay_rows", "imports", _replay, give_up=_reopen)

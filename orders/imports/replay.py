@@ -54,12 +54,12 @@ def replay_batch(source: Import, rows: Sequence[QuarantinedRow]) -> int:
     return len(still_bad) + len(rows) - len(tried)
 
 
-def regroup(source: Import, corrected: QuerySet[QuarantinedRow]) -> None:
+def regroup(source: Import, corrected: Sequence[QuarantinedRow]) -> None:
     """A line whose order id was corrected now stands or falls with the order that it names."""
     loader = loader_of(source)
-    if not _joins_lines(loader):
+    moved = [row for row in corrected if _has_new_id(row, loader)]
+    if not moved or not _joins_lines(loader):
         return
-    moved = [row for row in corrected if _has_moved(row, loader)]
     still_open = QuarantinedRow.objects.filter(source=source, status=Status.OPEN)
     affected = set(still_open.filter(any_of("group", {row.group for row in moved})))
     for number in {_order_id(row.current_cells, loader) for row in moved} - {""}:
@@ -106,7 +106,8 @@ def _stray_lines(
     stored = set(_of_stored_orders(alone, loader))
     dismissed = QuarantinedRow.objects.filter(source=source, status=Status.DISMISSED)
     numbers = {row: _order_id(row.current_cells, loader) for row in alone}
-    given_up = {n for n in set(numbers.values()) - {""} if _lines_of(n, dismissed, loader)}
+    new_ids = {number for row, number in numbers.items() if number and _has_new_id(row, loader)}
+    given_up = {n for n in new_ids if _lines_of(n, dismissed, loader)}
     return {
         row.line_number: BadCell(
             "incomplete_order",
@@ -141,10 +142,12 @@ def _joins_lines(loader: Loader) -> bool:
 
 def _has_moved(row: QuarantinedRow, loader: Loader) -> bool:
     """Naming a store that was unknown moves nothing: all the order's rows were held for it."""
-    (old_store, old_id), (store, number) = (
-        _order_of(cells, loader) for cells in (row.cells, row.current_cells)
-    )
-    return number != old_id or old_store not in (None, store)
+    was, now = loader.reader.store_of(row.cells), loader.reader.store_of(row.current_cells)
+    return _has_new_id(row, loader) or was not in (None, now)
+
+
+def _has_new_id(row: QuarantinedRow, loader: Loader) -> bool:
+    return _order_id(row.current_cells, loader) != _order_id(row.cells, loader)
 
 
 def _order_of(cells: list[str], loader: Loader) -> tuple[int | None, str]:

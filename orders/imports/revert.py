@@ -6,7 +6,8 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from orders.imports.models import Import, Kind, QuarantinedRow
+from orders.imports.models import Import, Kind
+from orders.imports.quarantine import dismiss_unsettled
 from orders.sales.models import (
     ConsentEvent,
     Customer,
@@ -116,10 +117,6 @@ def _begin(actor: Actor, source: Import) -> None:
     _require_revertible(source)
     source.status = Import.Status.REVERTING
     source.save(update_fields=["status"])
-    unsettled = (QuarantinedRow.Status.OPEN, QuarantinedRow.Status.REPLAYING)
-    QuarantinedRow.objects.filter(source=source, status__in=unsettled).update(
-        status=QuarantinedRow.Status.DISMISSED
-    )
     # From this moment, snapshots taken since the import began are stale.
     since = source.started_at or source.created_at
     Retraction.objects.bulk_create(
@@ -141,7 +138,8 @@ def _work(lease: Lease) -> None:
     source = Import.objects.get(pk=lease.target)
     if source.status != Import.Status.REVERTING:
         return
-    taken_back = Import.objects.filter(status=Import.Status.REVERTED)
+    dismiss_unsettled(source, lease)
+    taken_back = Import.objects.filter(status__in=(Import.Status.REVERTING, Import.Status.REVERTED))
     undone = list(taken_back.values_list("pk", flat=True))
     for store_id in source.store_ids:
         for step in undo_steps(source.pk, store_id, undone):

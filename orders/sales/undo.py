@@ -1,12 +1,14 @@
 """Takes back what one import wrote, a batch at a time. Each step is safe to repeat."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from typing import Any
 from uuid import UUID
 
 from django.db import models
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from orders.sales import order_book, summaries
 from orders.sales.models import (
@@ -20,7 +22,7 @@ from orders.sales.models import (
     ProductChange,
 )
 from orders.sales.rules import UNDECIDED, Decision, OrderContent
-from tenants.database.bulk import any_of, delete_rows, update_rows
+from tenants.database.bulk import any_of, batches, delete_rows, update_rows
 
 BATCH = 2000
 
@@ -30,33 +32,32 @@ Step = Callable[[], None]
 def undo_steps(import_id: UUID, store_id: int, undone: Collection[UUID]) -> Iterator[Step]:
     """Run each step in its own transaction, under the sales lock, before asking for the next.
 
-    The imports in `undone` were taken back earlier, and may have left records for this one's sake.
+    The imports in `undone` are taken back too, and may have left records for this one's sake.
     """
-    own: dict[str, Any] = {"import_id": import_id, "store_id": store_id}
+    own = Q(import_id=import_id)
+    batched = partial(_batched, store_id)
     # What later imports have overwritten stays as they left it, and this version is forgotten.
-    yield from _batched(OrderVersion.objects.filter(**own), delete_rows)
-    yield from _batched(Order.objects.filter(**own), lambda rows: _undo_orders(rows, store_id))
-    yield from _batched(CustomerChange.objects.filter(**own), _undo_details, newest_first=True)
-    yield from _batched(
-        ProductChange.objects.filter(**own),
-        lambda changes: _undo_changes(changes, "product"),
-        newest_first=True,
-    )
-    yield from _batched(ConsentEvent.objects.filter(value="yes", **own), _withdraw_yeses)
+    yield from batched(OrderVersion, own, delete_rows)
+    yield from batched(Order, own, lambda rows: _undo_orders(rows, store_id))
+    # An import that is running may have overwritten more in the meantime.
+    yield from batched(OrderVersion, own, delete_rows)
+    yield from batched(CustomerChange, own, _undo_details)
+    yield from batched(ProductChange, own, lambda changes: _undo_changes(changes, "product"))
+    yield from batched(ConsentEvent, own & Q(value="yes"), _withdraw_yeses)
     for model in (Customer, Product):
-        created = model.objects.filter(store_id=store_id, import_id__in=[import_id, *undone])
-        yield from _batched(created, _delete_unless_needed)
+        yield from batched(model, own | Q(import_id__in=undone), _delete_unless_needed)
     yield lambda: summaries.recompute_freshness(store_id)
 
 
 def _batched(
-    rows: QuerySet[Any], act: Callable[[QuerySet[Any]], Any], *, newest_first: bool = False
+    store_id: int, model: Any, wanted: Q, act: Callable[[QuerySet[Any]], Any]
 ) -> Iterator[Step]:
-    ordered = rows.order_by("-pk" if newest_first else "pk").values_list("pk", flat=True)
-    remaining = ordered
-    while ids := list(remaining[:BATCH]):
-        yield lambda ids=ids: act(rows.filter(any_of("id", ids)))  # type: ignore[misc]
-        remaining = ordered.filter(**{"pk__lt" if newest_first else "pk__gt": ids[-1]})
+    """Newest first. The ids are read once, since no index leads from an import to its orders."""
+    rows = model.objects.filter(wanted)
+    ids = rows.filter(store_id=store_id).order_by("-pk").values_list("pk", flat=True)
+    for some in batches(array("q", ids.iterator()), BATCH):
+        # Naming the store here would have SQLite read all of its rows for each batch.
+        yield partial(act, rows.filter(any_of("id", some)))
 
 
 def _undo_orders(rows: QuerySet[Order], store_id: int) -> None:

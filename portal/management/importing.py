@@ -10,13 +10,11 @@ from rich.progress import Progress
 from orders.files.amounts import DECIMAL_MARKS
 from orders.files.dates import DATE_ORDERS
 from orders.imports import services
-from orders.imports.models import Import
 from orders.imports.reading.conventions import Options
 from orders.imports.reading.mapping import parse_pairs
 from portal.management.base import Result, TenantCommand, named_store
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.base.money import format_money
-from tenants.base.refusals import Refusal
 
 
 class ImportCommand(TenantCommand):
@@ -51,21 +49,14 @@ class ImportCommand(TenantCommand):
         }
         if options["dry_run"]:
             return services.dry_run(**arguments).report()
-        try:
-            return self._import(arguments).report()
-        except KeyboardInterrupt:
-            raise Refusal(
-                "interrupted", "The import was interrupted. Run the same command to finish it."
-            ) from None
-
-    def _import(self, arguments: dict[str, Any]) -> Import:
         hidden = not self.progress.is_terminal
         with Progress(console=self.progress, transient=True, disable=hidden) as bar:
             task = bar.add_task("Importing", total=None)
-            return services.import_now(
+            source = services.import_now(
                 **arguments,
                 progress=lambda now: bar.update(task, total=now.rows_in_file, completed=now.rows),
             )
+        return source.report()
 
     def show(self, result: Result) -> None:
         show_counts(self.console, result)

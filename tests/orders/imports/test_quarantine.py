@@ -224,7 +224,7 @@ class TestLargeReplays:
     @pytest.fixture
     def source(self, shop, api, monkeypatch):
         monkeypatch.setattr(quarantine, "REPLAY_AT_ONCE", 2)
-        monkeypatch.setattr(quarantine, "_GROUPS_A_BATCH", 1)
+        monkeypatch.setattr(quarantine, "BATCH", 1)
         source = shop.load(MIXED)
         api.post(f"imports/{source.pk}/replace/", MEANS_PAID)
         return source

@@ -198,11 +198,9 @@ def test_a_revert_that_stops_after_every_step_still_ends_right(shop, monkeypatch
             raise KeyboardInterrupt
 
     monkeypatch.setattr(reverting, "undo_steps", one_more_step_each_time)
-    with pytest.raises(KeyboardInterrupt):
-        revert(source)
+    assert revert(source)["code"] == "interrupted"
     assert (preview(source)["status"], import_is_running(shop.store())) == ("reverting", True)
-    with pytest.raises(KeyboardInterrupt):
-        revert(source)
+    assert revert(source)["code"] == "interrupted"
     while Job.objects.exists():
         with suppress(KeyboardInterrupt):
             work()
