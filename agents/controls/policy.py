@@ -70,9 +70,16 @@ def publish_policy(
 
 
 def allow_currency(*, actor: Actor, currency: str) -> None:
-    """Gives a store's new currency the default coupon limit."""
-    policy = newest_policy()
-    limits = {currency: DEFAULT_LARGEST_COUPON * 10 ** DIGITS[currency]}
+    """For a currency that is new to the tenant. It gets the default coupon limit.
+
+    Amounts do not carry over between currencies, so where the tenant asks for a second person at
+    all, the new currency always needs one.
+    """
+    policy = newest_policy() or Policy(largest_coupon_minor={})
+    largest = {currency: DEFAULT_LARGEST_COUPON * 10 ** DIGITS[currency]}
+    second = policy.second_person_above_minor
     publish_policy(
-        actor=actor, largest_coupon_minor=limits | (policy.largest_coupon_minor if policy else {})
+        actor=actor,
+        largest_coupon_minor=largest | policy.largest_coupon_minor,
+        second_person_above_minor={currency: 0} | second if second else {},
     )

@@ -6,6 +6,7 @@ from django.contrib import admin
 from django.http import HttpResponseBase
 
 from agents.execution import coupons
+from agents.execution.executor import cancel_execution
 from agents.ledger.models import Execution, Receipt
 from orders.sales.models import Customer
 from orders.sales.queries import data_runs_to
@@ -54,6 +55,9 @@ class ExecutionAdmin(RecordAdmin):
                 ]
             if record.voided:
                 links.append(Link("Download voided codes", self.url("voided_codes", record)))
+        is_waiting = record.status in (Execution.Status.QUEUED, Execution.Status.HELD)
+        if is_waiting and _APPROVER.allows(request):
+            links.append(Link("Cancel the rest", self.url("cancel", record)))
         receipts = Receipt.objects.filter(execution=record).select_related("customer")
         return {
             "gets": record.proposal.parsed_action.describe(record.proposal.currency),
@@ -77,6 +81,24 @@ class ExecutionAdmin(RecordAdmin):
     def mail_codes(self, request: SiteRequest, execution: Execution) -> HttpResponseBase:
         file = coupons.codes_for_mail(actor=request.actor, execution=execution)
         return csv_download(file, "codes-for-the-mail-tool.csv")
+
+    @page(_APPROVER)
+    def cancel(self, request: SiteRequest, execution: Execution) -> HttpResponseBase:
+        def cancel(form: forms.Form) -> str:
+            cancel_execution(actor=request.actor, execution=execution)
+            return self.url("change", execution)
+
+        return form_page(
+            request,
+            forms.Form(**posted(request)),
+            cancel,
+            title="Cancel the rest",
+            about="Customers who have no receipt yet get nothing, and their budget is released.",
+            submit="Cancel the rest",
+            dangerous=True,
+            record=execution,
+            crumbs=self.crumbs(execution),
+        )
 
     @page(_APPROVER)
     def void(self, request: SiteRequest, execution: Execution) -> HttpResponseBase:

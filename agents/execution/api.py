@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.execution import coupons
+from agents.execution.executor import cancel_execution
 from agents.ledger.models import Execution, Receipt
 from agents.ledger.queries import execution_for_key
 from tenants.accounts.actors import Role
@@ -90,6 +91,15 @@ class ExecutionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
         execution = self.get_object()
         self.body(Shape)
         coupons.void_unused_codes(actor=self.actor, execution=execution)
+        return self.respond(execution)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, pk: str) -> Response:
+        """Drops the rest of a queued or held execution, and releases its budget."""
+        execution = self.get_object()
+        self.body(Shape)
+        cancel_execution(actor=self.actor, execution=execution)
         return self.respond(execution)
 
 

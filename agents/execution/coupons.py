@@ -79,9 +79,7 @@ def _require_codes(execution: Execution) -> None:
     if not execution.proposal.is_coupon:
         raise Conflict("no_codes", "This execution applied a tag, so it has no codes.")
     if not execution.finished_at:
-        raise Conflict(
-            "execution_not_finished", "The codes are still being issued. Try again soon."
-        )
+        raise Conflict("execution_not_finished", "Wait until it has finished, or cancel the rest.")
 
 
 def _note(execution: Execution) -> str:

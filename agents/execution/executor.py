@@ -5,7 +5,8 @@ found still `sending` mean that a worker died in between, so the connector is as
 """
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date, timedelta
 
 from django.db.models import Max, QuerySet
@@ -20,61 +21,97 @@ from orders.connectors.base import ApplyTag, Instruction, IssueCoupon, Item
 from orders.connectors.registry import connector_for
 from orders.sales.models import Customer
 from orders.sales.rules import Consent
-from tenants.accounts.actors import WORKER
+from orders.segments.queries import is_retracted
+from tenants.accounts.actors import WORKER, Actor, Role
 from tenants.audit.services import audited, record
+from tenants.base.refusals import Conflict
 from tenants.database.bulk import any_of, insert_rows, reserve_ids
 from tenants.jobs.leases import Lease
 from tenants.jobs.services import JobKind, Postponed
 
+Status, Outcome = Execution.Status, Receipt.Status
+
 BATCH_SIZE = 2000
+_PROGRESS = ("status", "reserved_minor", "committed", "skipped", "failed", "finished_at")
 # Without 0, O, 1 and I, which people misread. 32 divides 256, so every character is as likely.
 _CODE_CHARACTERS = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ" * 8
 
 
 def _execute(lease: Lease) -> None:
     execution = Execution.objects.select_related("store", "proposal").get(pk=lease.target)
-    if execution.finished_at:
-        return
     connector, store = connector_for(execution.store), execution.store
 
-    unsent = [Item(*row) for row in _sending(execution).values_list("pk", "customer_id", "code")]
-    if unsent:
-        done = connector.look_up(store, _instruction(execution), unsent)
-        with audited():
-            lease.confirm()
-            _settle(
-                execution, [i for i in unsent if i.receipt_id in done], Receipt.Status.COMMITTED
-            )
-        unsent = [item for item in unsent if item.receipt_id not in done]
+    if unsettled := _unsettled(execution):
+        done = connector.look_up(store, _instruction(execution), unsettled)
+        with _step(execution, lease):
+            _settle(execution, [i for i in unsettled if i.receipt_id in done], Outcome.COMMITTED)
 
     while True:
-        with audited():
-            lease.confirm()
-            if stop_state().stopped:
-                _set_status(execution, Execution.Status.HELD)
-                break
-            _set_status(execution, Execution.Status.RUNNING)
-            items, unsent = unsent or _record_intent(execution), []
-            if not items:
-                _finish(execution)
-                return
-            items = _skip_those_who_opted_out(execution, items)
+        with _step(execution, lease):
+            items = _next_batch(execution, may_be_unsent=bool(unsettled))
+        if execution.finished_at:
+            return
+        if execution.status == Status.HELD:
+            raise Postponed
+        unsettled = []
         refused = connector.perform(store, _instruction(execution), items) if items else {}
-        with audited():
-            lease.confirm()
+        with _step(execution, lease):
             for reason in set(refused.values()):
                 failed = [item for item in items if refused.get(item.receipt_id) == reason]
-                _settle(execution, failed, Receipt.Status.FAILED, reason)
-            succeeded = [item for item in items if item.receipt_id not in refused]
-            _settle(execution, succeeded, Receipt.Status.COMMITTED)
-    raise Postponed
+                _settle(execution, failed, Outcome.FAILED, reason)
+            _settle(execution, [i for i in items if i.receipt_id not in refused], Outcome.COMMITTED)
 
 
 EXECUTION_JOB = JobKind("agents.execute", "executions", _execute)
 
 
+def cancel_execution(*, actor: Actor, execution: Execution) -> None:
+    """Drops what has not been carried out, and releases its budget."""
+    actor.require(Role.APPROVER)
+    with audited():
+        execution.refresh_from_db()
+        if execution.finished_at:
+            raise Conflict("execution_finished", "This has ended. Its unused codes can be voided.")
+        if execution.status == Status.RUNNING:
+            raise Conflict(
+                "execution_running", "A batch is being sent. Stop writes first, and then cancel."
+            )
+        _finish(execution, Status.CANCELLED, actor)
+
+
+@contextmanager
+def _step(execution: Execution, lease: Lease) -> Iterator[None]:
+    """A transaction that only the lease's holder can commit, and that sees a cancellation."""
+    with audited():
+        lease.confirm()
+        execution.refresh_from_db(fields=_PROGRESS)
+        yield
+
+
+def _next_batch(execution: Execution, *, may_be_unsent: bool) -> list[Item]:
+    """The items to send now. When there are none to come, the execution is held or finished."""
+    if execution.finished_at:
+        return []
+    if is_retracted(execution.proposal.snapshot):
+        _finish(execution, Status.CANCELLED)
+        return []
+    if stop_state().stopped:
+        _set_status(execution, Status.HELD)
+        return []
+    _set_status(execution, Status.RUNNING)
+    if items := (may_be_unsent and _unsettled(execution)) or _record_intent(execution):
+        return _skip_those_who_opted_out(execution, items)
+    partly = Status.PARTLY_FAILED if execution.committed else Status.FAILED
+    _finish(execution, partly if execution.failed else Status.COMMITTED)
+    return []
+
+
+def _unsettled(execution: Execution) -> list[Item]:
+    return [Item(*row) for row in _sending(execution).values_list("pk", "customer_id", "code")]
+
+
 def _sending(execution: Execution) -> QuerySet[Receipt]:
-    return Receipt.objects.filter(execution=execution, status=Receipt.Status.SENDING)
+    return Receipt.objects.filter(execution=execution, status=Outcome.SENDING)
 
 
 def _instruction(execution: Execution) -> Instruction:
@@ -110,7 +147,7 @@ def _record_intent(execution: Execution) -> list[Item]:
         execution_id=execution.pk,
         store_id=execution.store_id,
         kind=action.kind,
-        status=Receipt.Status.SENDING,
+        status=Outcome.SENDING,
         reason="",
         amount_minor=action.cost_each_minor,
         currency=proposal.currency,
@@ -131,7 +168,7 @@ def _skip_those_who_opted_out(execution: Execution, items: list[Item]) -> list[I
     customers = Customer.objects.filter(any_of("id", [item.customer_id for item in items]))
     opted_out = set(customers.exclude(consent=Consent.YES).values_list("pk", flat=True))
     skipped = [item for item in items if item.customer_id in opted_out]
-    _settle(execution, skipped, Receipt.Status.SKIPPED, "no_consent")
+    _settle(execution, skipped, Outcome.SKIPPED, "no_consent")
     return [item for item in items if item.customer_id not in opted_out]
 
 
@@ -139,7 +176,7 @@ def _settle(execution: Execution, items: Sequence[Item], status: str, reason: st
     """The receipts, the execution's counts and the budget move together."""
     if not items:
         return
-    is_spent = status == Receipt.Status.COMMITTED
+    is_spent = status == Outcome.COMMITTED
     receipts = _sending(execution).filter(any_of("id", [item.receipt_id for item in items]))
     unissued = {} if is_spent else {"code": "", "amount_minor": 0}
     count = receipts.update(status=status, reason=reason, **unissued)
@@ -151,21 +188,16 @@ def _settle(execution: Execution, items: Sequence[Item], status: str, reason: st
     record(WORKER, f"receipts.{status}", execution, count=count, amount=amount)
 
 
-def _set_status(execution: Execution, status: Execution.Status) -> None:
+def _set_status(execution: Execution, status: str, actor: Actor = WORKER) -> None:
     if execution.status != status:
         execution.status = status
         execution.save(update_fields=["status"])
-        record(WORKER, f"execution.{status}", execution)
+        record(actor, f"execution.{status}", execution)
 
 
-def _finish(execution: Execution) -> None:
-    # Anything still reserved was for records that a reverted import has since removed.
+def _finish(execution: Execution, status: str, actor: Actor = WORKER) -> None:
+    _settle(execution, _unsettled(execution), Outcome.SKIPPED, "cancelled")
     budgets.adjust(execution.budget_month_id, reserved=-execution.reserved_minor)
     execution.reserved_minor, execution.finished_at = 0, timezone.now()
     execution.save(update_fields=["reserved_minor", "finished_at"])
-    if not execution.failed:
-        _set_status(execution, Execution.Status.COMMITTED)
-    elif execution.committed:
-        _set_status(execution, Execution.Status.PARTLY_FAILED)
-    else:
-        _set_status(execution, Execution.Status.FAILED)
+    _set_status(execution, status, actor)

@@ -42,8 +42,15 @@ class Execution(StoreModel, Document):
     def counts(self) -> dict[str, int]:
         settled = {"committed": self.committed, "skipped": self.skipped, "failed": self.failed}
         total = self.proposal.recipients
-        pending = 0 if self.finished_at else total - sum(settled.values())
-        return {"total": total, "pending": pending, **settled, "voided": self.voided}
+        rest = {"cancelled" if self.finished_at else "pending": total - sum(settled.values())}
+        return {
+            "total": total,
+            "pending": 0,
+            "cancelled": 0,
+            **settled,
+            **rest,
+            "voided": self.voided,
+        }
 
 
 class Receipt(CustomerRow):

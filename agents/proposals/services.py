@@ -11,7 +11,7 @@ from agents.proposals.models import Proposal, Recipient
 from agents.proposals.queries import compute_digest
 from orders.sales.rules import Consent
 from orders.segments.models import Snapshot
-from orders.segments.queries import members_of, rests_on_reverted_import
+from orders.segments.queries import is_retracted, members_of
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
 from tenants.audit.services import audited, record
@@ -112,7 +112,7 @@ def require_undecided(proposal: Proposal) -> None:
 
 
 def require_unretracted(snapshot: Snapshot) -> None:
-    if Snapshot.objects.filter(rests_on_reverted_import(), pk=snapshot.pk).exists():
+    if is_retracted(snapshot):
         raise Conflict(
             "stale_snapshot", "An import under this snapshot has been reverted. Take a new one."
         )

@@ -54,6 +54,10 @@ def rests_on_reverted_import(snapshot_path: str = "") -> Exists:
     )
 
 
+def is_retracted(snapshot: Snapshot) -> bool:
+    return Snapshot.objects.filter(rests_on_reverted_import(), pk=snapshot.pk).exists()
+
+
 def _fields(rule: Rule) -> set[str]:
     return {condition.field for condition in conditions(rule)}
 

@@ -37,6 +37,9 @@ class ProductCommand(BaseCommand):
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand, **kwargs)
         parser.add_argument("--json", action="store_true", help="print one JSON object")
+        if "--json" in sys.argv:
+            self.as_json = True
+            parser.error = lambda message: self.refuse(invalid(f"{message}."))  # type: ignore[method-assign]
         return parser
 
     def handle(self, *args: Any, **options: Any) -> None:

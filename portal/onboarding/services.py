@@ -14,6 +14,7 @@ from tenants.access.models import Member
 from tenants.access.services import add_member
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store, Tenant, User
+from tenants.accounts.queries import tenant_currencies
 from tenants.audit.services import audited, record
 from tenants.base.money import check_currency, to_minor
 from tenants.base.scope import all_tenants, tenant_scope
@@ -85,6 +86,7 @@ def open_store(
     auto_approve_up_to: Decimal | str = "0",
 ) -> Store:
     with audited():
+        currencies = tenant_currencies()
         store = lifecycle.add_store(
             actor=actor,
             code=code,
@@ -94,6 +96,7 @@ def open_store(
             supported_actions=list(CONNECTORS["local"].actions),
             auto_approve_up_to_minor=to_minor(auto_approve_up_to, check_currency(currency)),
         )
-        budgets.open_budgets(store.currency)
-        policy.allow_currency(actor=actor, currency=store.currency)
+        if store.currency not in currencies:
+            budgets.open_budgets(store.currency)
+            policy.allow_currency(actor=actor, currency=store.currency)
     return store

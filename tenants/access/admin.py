@@ -17,9 +17,17 @@ from tenants.web.registry import Link, SiteRequest
 from tenants.web.sites import MenuItem, tenant_site
 
 
-def show_password_link(request: SiteRequest, user: User, back: Link) -> HttpResponseBase:
-    origin = request.build_absolute_uri("/").rstrip("/")
-    link = services.issue_password_link(actor=request.actor, user=user, origin=origin)
+def origin_of(request: SiteRequest) -> str:
+    return request.build_absolute_uri("/").rstrip("/")
+
+
+def show_password_link(
+    request: SiteRequest, user: User, back: Link, link: str | None = None
+) -> HttpResponseBase:
+    """Without `link`, issues one, which only platform staff may do."""
+    link = link or services.issue_password_link(
+        actor=request.actor, user=user, origin=origin_of(request)
+    )
     about = f"Pass this link to {user.email}. It sets their password, once, within three days."
     context = {"title": "Password link", "about": about, "secret": link, "back": back}
     return render_page(request, "counterfoil/secret.html", context)
@@ -58,11 +66,11 @@ class MemberAdmin(GrantAdmin):
     def new(self, request: SiteRequest) -> HttpResponseBase:
         def add(form: MemberForm) -> str | HttpResponseBase:
             email = form.cleaned_data["email"]
-            member, is_new_login = services.add_member(
-                actor=request.actor, email=email, **form.grant()
+            member, link = services.invite_member(
+                actor=request.actor, email=email, origin=origin_of(request), **form.grant()
             )
-            if is_new_login:
-                return show_password_link(request, member.user, self.crumbs()[0])
+            if link:
+                return show_password_link(request, member.user, self.crumbs()[0], link)
             return done(
                 request, f"{member} has access, with the login they already have.", self.url()
             )

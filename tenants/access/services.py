@@ -16,6 +16,7 @@ from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store, User
 from tenants.audit.services import audited, record
 from tenants.base.refusals import Conflict, Refusal, invalid
+from tenants.base.scope import current_tenant_id
 
 
 def add_member(
@@ -31,6 +32,8 @@ def add_member(
         user = User.objects.filter(email=email).first()
         is_new_login = user is None
         user = user or User.objects.create_user(email)
+        if user.invited_by_tenant_id not in (None, current_tenant_id()):
+            raise _unconfirmed()
         member = Member.objects.filter(user=user).first() or Member(user=user)
         action = "member.changed" if member.pk else "member.added"
         was_manager = _manages(member)
@@ -43,6 +46,21 @@ def add_member(
             if not member.covers(key):
                 revoke_key(actor=actor, key=key)
     return member, is_new_login
+
+
+def invite_member(
+    *, actor: Actor, email: str, role: Role, stores: Sequence[Store] = (), origin: str | None = None
+) -> tuple[Member, str | None]:
+    """For a tenant's owner, who gets a password link only for a login that is new.
+
+    Nothing shows that they pass it on to the right person, so no other tenant can add that login.
+    """
+    with audited():
+        member, is_new_login = add_member(actor=actor, email=email, role=role, stores=stores)
+        if not is_new_login:
+            return member, None
+        User.objects.filter(pk=member.user_id).update(invited_by_tenant_id=member.tenant_id)
+        return member, _password_link(actor, member.user, origin)
 
 
 def remove_member(*, actor: Actor, member: Member) -> None:
@@ -98,16 +116,33 @@ def change_login(*, actor: Actor, user: User, is_active: bool, is_staff: bool) -
     """For platform staff, who cannot lock themselves out."""
     if user.pk == actor.user_id and not (is_active and is_staff):
         raise Conflict("last_staff", "You cannot take away your own access. Ask a colleague.")
+    if is_staff and user.invited_by_tenant_id:
+        raise _unconfirmed()
     with audited():
         User.objects.filter(pk=user.pk).update(is_active=is_active, is_staff=is_staff)
         record(actor, "login.changed", user, is_active=is_active, is_staff=is_staff)
 
 
 def issue_password_link(*, actor: Actor, user: User, origin: str | None = None) -> str:
-    """The link works once, for three days.
+    """For platform staff. It also takes a login back from the tenant that invited it."""
+    with audited():
+        if user.invited_by_tenant_id:
+            user.invited_by_tenant_id = None
+            user.set_unusable_password()  # This ends its sessions and its earlier links.
+            user.save(update_fields=["invited_by_tenant_id", "password"])
+        return _password_link(actor, user, origin)
 
-    A login can span tenants, so a tenant's owner may only get this for one that they just made.
-    """
+
+def _unconfirmed() -> Conflict:
+    return Conflict(
+        "login_unconfirmed",
+        "Another tenant's owner set this login up, so it may not belong to that address. "
+        "Ask the platform's staff to issue its holder a password link, then try again.",
+    )
+
+
+def _password_link(actor: Actor, user: User, origin: str | None) -> str:
+    """The link works once, for three days."""
     record(actor, "password_link.issued", user)
     path = reverse(
         "set_password",

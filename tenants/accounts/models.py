@@ -30,6 +30,8 @@ class User(AbstractBaseUser, PermissionsMixin):
     is_staff = models.BooleanField(
         "platform staff", default=False, help_text="Manages every tenant, in the staff site."
     )
+    # The tenant whose owner was handed this login's password link, and so may control it.
+    invited_by_tenant_id = models.BigIntegerField(null=True, editable=False)
     is_demo = models.BooleanField("demo login", default=False, editable=False)
     created_at = models.DateTimeField("created", default=timezone.now, editable=False)
 

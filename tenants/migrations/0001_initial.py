@@ -72,6 +72,7 @@ class Migration(migrations.Migration):
                         verbose_name="platform staff",
                     ),
                 ),
+                ("invited_by_tenant_id", models.BigIntegerField(editable=False, null=True)),
                 (
                     "is_demo",
                     models.BooleanField(default=False, editable=False, verbose_name="demo login"),

@@ -31,7 +31,7 @@ class Pages(CursorPagination):
     max_page_size = 1000
 
     def get_page_size(self, request: Request) -> int | None:
-        asked = request.query_params.get("page_size", "1")
+        asked = request.query_params.get("page_size") or "1"
         if not (asked.isascii() and asked.isdigit() and asked.strip("0") and len(asked) < 10):
             raise invalid(f"page_size: give a number from 1 to {self.max_page_size}.")
         return super().get_page_size(request)
@@ -88,6 +88,7 @@ class TenantApi(viewsets.GenericViewSet[Any]):
     authentication_classes = (KeyAuthentication,)
     throttle_classes = (KeyThrottle,)
     content_negotiation_class = AlwaysJson
+    metadata_class = None  # The schema describes the routes, so OPTIONS does not.
     pagination_class: Any = Pages
     lookup_value_regex = "[^/]+"
     # The query parameters that each action takes. Those of `list` filter on the fields they name.
@@ -107,7 +108,9 @@ class TenantApi(viewsets.GenericViewSet[Any]):
         assert isinstance(key, ApiKey)
         self._scope.enter_context(tenant_scope(key.tenant_id, key.store_ids))
         self.actor = key.actor
-        given = {n: v for n, v in request.query_params.items() if n not in ("cursor", "page_size")}
+        given = {
+            n: v for n, v in request.query_params.items() if v and n not in ("cursor", "page_size")
+        }
         try:
             self.query = (self.query_shape() or Shape).model_validate_strings(given)
         except ValidationError as error:

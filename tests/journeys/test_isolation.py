@@ -17,6 +17,7 @@ from tests.support.routes import MARK, TENANT_MODELS, fill, record_ids, routes
 from tests.support.shop import Browser, Shop
 
 NOT_ABOUT_RECORDS = ("app_list", None)
+FOR_MANAGERS = ("Policy", "Budget", "Member", "ApiKey")
 
 
 def body_of(response):
@@ -54,7 +55,7 @@ def rows_in(tenant, store_ids):
         return {
             model: list(model.objects.order_by("pk").values())
             for model in TENANT_MODELS
-            if store_ids is None or model.store_field
+            if store_ids is None or model.store_field or model.__name__ in FOR_MANAGERS
         }
 
 
@@ -111,6 +112,12 @@ def test_an_outsider_finds_nothing_and_changes_nothing(db, outsider_is):
             find_nothing("get", route.url(), query)
         for body in bodies:
             find_nothing("post", route.url(), body)
+        if route.template.startswith("/api/"):
+            for body in (
+                {"allowed_tags": []},
+                {"purpose": "offers", "currency": "USD", "limit_minor": 1},
+            ):
+                find_nothing("put", route.url(), body)
 
     for model, admin in tenant_site._registry.items():
         page = f"/t/{slug}/{model._meta.app_label}/{model._meta.model_name}/"

@@ -1,4 +1,5 @@
 import io
+import json
 
 import pytest
 from django.core.management import call_command
@@ -64,3 +65,9 @@ def test_staff_set_up_a_shop_for_someone_else_and_get_a_link_to_pass_on(shop):
     assert "/set-password/" in staff.post("/admin/set-up/", {**form, "offer_budget": "9000"}).text
     assert Tenant.objects.get(slug="acme-2").currency == "JPY"
     assert not User.objects.get(email="o@new.test").is_staff
+
+
+def test_a_bad_flag_is_a_refusal_like_any_other(installation):
+    process = installation.start("repeat_rate", "--tenant", "a", "--window", "abc", "--json")
+    assert json.loads(process.communicate()[0])["code"] == "invalid_request"
+    assert process.returncode == 1

@@ -4,6 +4,8 @@ from typing import Any
 from portal.management.base import Result, TenantCommand, named_store
 from tenants.access.services import add_member, issue_password_link
 from tenants.accounts.actors import COMMAND_LINE, Role
+from tenants.accounts.models import User
+from tenants.audit.services import audited
 
 
 class GrantCommand(TenantCommand):
@@ -28,12 +30,16 @@ class Command(GrantCommand):
     help = "Adds or changes a member, and prints a one-time link to set a password."
 
     def run_in_tenant(self, **options: Any) -> Result:
-        member, _ = add_member(**self.grant(options))
+        with audited():
+            # For a login that exists, the link comes first: issuing it is what confirms the login.
+            known = User.objects.filter(email=options["user"].strip().lower()).first()
+            link = known and issue_password_link(actor=COMMAND_LINE, user=known)
+            member, _ = add_member(**self.grant(options))
         return {
             "user": member.user.email,
             "role": member.role,
             "stores": options["store"] or None,
-            "link": issue_password_link(actor=COMMAND_LINE, user=member.user),
+            "link": link or issue_password_link(actor=COMMAND_LINE, user=member.user),
         }
 
     def show(self, result: Result) -> None:

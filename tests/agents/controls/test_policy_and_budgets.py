@@ -64,3 +64,14 @@ def test_a_store_in_a_new_currency_gets_its_own_budget_and_coupon_limit(shop):
     api = shop.api()
     assert (limits(api)["offers", "JPY"], limits(api)["offers", "USD"]) == (0, 10_000)
     assert api.get("policy/").json()["largest_coupon_minor"] == {"USD": 5000, "JPY": 50}
+
+
+def test_adding_a_store_never_loosens_the_policy(shop):
+    api, browser = shop.api(), shop.browser()
+    strict = {"largest_coupon_minor": {}, "second_person_above_minor": {"USD": 900}}
+    before = api.put("policy/", strict).json()
+    store = {"name": "C", "code": "C", "currency": "USD", "timezone": "UTC"}
+    browser.post(f"{shop.url}tenants/store/new/", store)
+    assert api.get("policy/").json() == before
+    browser.post(f"{shop.url}tenants/store/new/", {**store, "code": "D", "currency": "EUR"})
+    assert api.get("policy/").json()["second_person_above_minor"] == {"USD": 900, "EUR": 0}

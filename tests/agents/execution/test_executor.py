@@ -9,7 +9,8 @@ from agents.controls.write_stop import set_write_stop
 from agents.execution import executor
 from agents.models import Execution, Receipt
 from orders.connectors.local.connector import LocalConnector
-from orders.models import Coupon, CustomerTag
+from orders.imports.revert import revert_import
+from orders.models import Coupon, CustomerTag, Import
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.jobs.leases import LEASE_TIME
 from tests.agents.proposals.test_proposals import many_lapsed
@@ -50,7 +51,7 @@ def test_each_customer_gets_one_unique_code_with_an_expiry(shop, calls, time_mac
     work()
     assert_paid_once(5)
     assert execution.counts == {
-        **dict.fromkeys(("pending", "skipped", "failed", "voided"), 0),
+        **dict.fromkeys(("pending", "cancelled", "skipped", "failed", "voided"), 0),
         **dict.fromkeys(("total", "committed"), 5),
     }
     assert len(set(Coupon.objects.values_list("code"))) == 5
@@ -132,3 +133,31 @@ def test_workers_at_once_pay_once_and_call_outside_any_transaction(committed_sho
     race([work] * 4)
     assert_paid_once(6)
     assert in_transaction == [False] * 3
+
+
+def test_held_work_can_be_cancelled_and_stays_so_when_writes_resume(shop, calls):
+    api, answers = shop.api("approver"), []
+
+    def stop_and_try_to_cancel(real):
+        set_write_stop(actor=COMMAND_LINE, stopped=True)
+        answers.append(api.post(f"executions/{Execution.objects.get().pk}/cancel/").json()["code"])
+        return real()
+
+    calls.append(stop_and_try_to_cancel)
+    route = f"executions/{shop.execute(many_lapsed(shop, 5)).pk}/cancel/"
+    assert answers == ["execution_running"]
+    assert shop.api("operator").post(route).status_code == 403
+    cancelled = api.post(route).json()
+    assert (cancelled["status"], cancelled["counts"]["cancelled"]) == ("cancelled", 3)
+    set_write_stop(actor=COMMAND_LINE, stopped=False)
+    work()
+    assert_paid_once(2)
+    assert api.post(route).json()["code"] == "execution_finished"
+
+
+def test_approved_work_is_cancelled_when_an_import_under_it_is_reverted(shop, lapsed):
+    shop.approve(shop.propose(lapsed))
+    revert_import(actor=COMMAND_LINE, source=Import.objects.get(kind="orders"), in_worker=False)
+    work()
+    assert Execution.objects.get().status == "cancelled"
+    assert_paid_once(0)

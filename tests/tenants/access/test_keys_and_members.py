@@ -105,3 +105,21 @@ def test_a_removed_member_loses_the_site_at_once(shop):
     member = Member.objects.get()
     shop.browser().post(f"{shop.url}tenants/member/{member.pk}/remove/")
     assert viewer.get(shop.url).status_code == 404
+
+
+def test_an_owner_who_keeps_a_password_link_cannot_follow_that_login_into_another_tenant(shop):
+    other, invitation = Shop.create("other"), {"email": "dana@agency.test", "role": "viewer"}
+    page = other.browser().post(f"{other.url}tenants/member/new/", invitation)
+    link, keeper = re.search(r"/set-password/[\w/-]+", page.text)[0], Browser()
+    passwords = dict.fromkeys(("new_password1", "new_password2"), "a long passphrase")
+    keeper.post(keeper.get(link).url, passwords)
+    assert keeper.get(other.url).status_code == 200
+
+    refused = shop.browser().post(f"{shop.url}tenants/member/new/", invitation)
+    assert "login_unconfirmed" in refused.text
+    assert keeper.get(shop.url).status_code == 404
+
+    grant = ["--tenant", "acme", "--user", "dana@agency.test", "--role", "viewer"]
+    assert command("add_member", *grant)[0] == 0
+    assert keeper.get(shop.url).url.startswith("/login/")
+    assert not Browser().login(username="dana@agency.test", password="a long passphrase")

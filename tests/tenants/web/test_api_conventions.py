@@ -57,6 +57,7 @@ def test_lists_page_by_cursor_with_an_absolute_next(shop):
         "orders/?status=%00",
         "metrics/repeat-rate/",
         "metrics/repeat-rate/?store=A&as_of=yesterday",
+        "metrics/repeat-rate/?store=A&as_of=0",
         "metrics/repeat-rate/?store=A&as_of=0001-01-01",
         "metrics/repeat-rate/?store=A&window_days=0",
     ],
@@ -131,3 +132,14 @@ def test_a_viewer_cannot_page_out_the_contacts(shop, lapsed):
         assert "p01@example.test" in shop.api("operator").get(route).text
         first = shop.api("viewer").get(route).json()["results"][0]
         assert (first["ref"], first["name"], first["email"]) == ("p01", None, None)
+
+
+def test_a_blank_query_parameter_counts_as_unset(shop):
+    rate = shop.api().get("metrics/repeat-rate/", store="A", as_of="", window_days="").json()
+    assert (rate["as_of"], rate["window_days"]) == (str(shop.store().today()), 30)
+
+
+@pytest.mark.parametrize("method", ["OPTIONS", "DELETE", "PATCH"])
+def test_a_method_that_a_route_lacks_is_a_405(shop, method):
+    for route in ("policy/", "proposals/"):
+        assert shop.api().client.generic(method, f"/api/v1/{route}").status_code == 405
