@@ -39,7 +39,7 @@ def replay_batch(source: Import, rows: Sequence[QuarantinedRow]) -> int:
         else:
             groups[loader.key_of(record[1]) or f" {row.line_number}"].append(record)
 
-    tally = loader.load(loader.read(groups.items()), write=True)
+    tally = loader.load(loader.read(list(groups.items())), write=True)
     tally.rejected += refused.rejected
     still_bad = {rejected.line_number: rejected for rejected in tally.rejected}
     outcomes = []
