@@ -1,6 +1,7 @@
 """A seeded export of one-row orders, and the same rows as they should end up."""
 
 import random
+from array import array
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -33,7 +34,7 @@ class OrdersFile(NamedTuple):
 def sales(rows: int) -> Iterator[Sale]:
     """In the order that they were placed. Every customer buys five times, at random moments."""
     chance = random.Random(1)
-    buyers = list(range(rows // ORDERS_A_CUSTOMER)) * ORDERS_A_CUSTOMER
+    buyers = array("I", range(rows // ORDERS_A_CUSTOMER)) * ORDERS_A_CUSTOMER
     chance.shuffle(buyers)
     for position, buyer in enumerate(buyers):
         yield Sale(

@@ -75,8 +75,9 @@ def map_table(source: Import, table: Table) -> ColumnMap:
     sample = [
         cells for _, cells in islice(table.rows(), _SAMPLE_ROWS) if not isinstance(cells, Malformed)
     ]
+    names = f"{source.file_name} {table.detected.get('member', '')}"
     return map_columns(
-        source.kind, table.header, sample, told=source.options["map"], file_name=source.file_name
+        source.kind, table.header, sample, told=source.options["map"], file_name=names
     )
 
 

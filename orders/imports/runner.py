@@ -1,9 +1,11 @@
 """Loads an import a batch at a time. Each commits with its counts, so a kill loses nothing."""
 
 import gc
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache, partial
 from uuid import UUID
 
 from django.utils import timezone
@@ -16,7 +18,7 @@ from orders.sales.summaries import refresh_summaries
 from tenants.accounts.actors import WORKER
 from tenants.audit.services import audited, record, record_refusal
 from tenants.base.refusals import Refusal
-from tenants.database.bulk import commit_without_waiting, insert_rows
+from tenants.database.bulk import commit_lazily, insert_rows
 from tenants.database.locks import Lock, locked
 from tenants.database.statistics import refresh_statistics
 from tenants.jobs.leases import Lease
@@ -33,7 +35,7 @@ def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
     source.save(update_fields=["status"])
     try:
         with (
-            _fewer_collections(),
+            _tuned_interpreter(),
             pipeline.prepared(source, pipeline.table_of(source), lease.keep_alive) as prepared,
         ):
             prepared.describe(source)
@@ -54,12 +56,14 @@ def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
 def _load(
     source: Import, prepared: pipeline.PreparedFile, lease: Lease, progress: Progress
 ) -> None:
+    """The next batch is read in a thread, while the database writes and commits this one."""
     batches = prepared.batches(source.groups_done, lease.keep_alive)
     upcoming = next(batches, None)
     analyse_at = pipeline.BATCH_ROWS
     with ThreadPoolExecutor(max_workers=1) as reader:
         while upcoming:
             groups, batch = upcoming
+            read_next = batch.before_writing = cache(partial(reader.submit, next, batches, None))
             with locked(Lock.SALES):
                 lease.confirm()
                 tally = prepared.loader.load(batch, write=True)
@@ -67,12 +71,10 @@ def _load(
                 source.count(tally)
                 source.groups_done += groups
                 source.save()
-                commit_without_waiting()
-                # The commit is the longest wait, since it checks the foreign keys. Started any
-                # sooner, the reader would only compete with this thread for the interpreter.
-                reading = reader.submit(next, batches, None)
+                commit_lazily()
+                read_next()
             progress(source)
-            upcoming = reading.result()
+            upcoming = read_next().result()
             # Plans made for an empty table would get slower with every batch.
             if source.rows >= (analyse_at if upcoming else pipeline.BATCH_ROWS):
                 refresh_statistics(Customer, Order, OrderLine)
@@ -80,14 +82,17 @@ def _load(
 
 
 @contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """A batch is many small objects without cycles, which the collector would scan in vain."""
-    thresholds = gc.get_threshold()
+def _tuned_interpreter() -> Iterator[None]:
+    thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
+    # A batch is many small objects without cycles, which the collector would scan in vain.
     gc.set_threshold(200_000)
+    # By default, each reply of the database would wait 5 ms for the reading thread to yield.
+    sys.setswitchinterval(0.0002)
     try:
         yield
     finally:
         gc.set_threshold(*thresholds)
+        sys.setswitchinterval(interval)
 
 
 def _fail(import_id: UUID, refusal: Refusal | None = None) -> None:

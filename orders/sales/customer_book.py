@@ -8,7 +8,7 @@ from uuid import UUID
 from orders.sales.models import ConsentEvent, Customer, CustomerChange, OptOut
 from orders.sales.rehearsal import Rehearsal
 from orders.sales.rules import UNDECIDED, Contact, Decision
-from tenants.database.bulk import any_of, find_rows, insert_rows, reserve_ids, update_rows
+from tenants.database.bulk import find_rows, insert_rows, reserve_ids, update_rows
 
 DESCRIPTIONS = ("name", "address", "address2", "city", "postcode", "region", "country")
 DETAILS = (*Contact._fields, *DESCRIPTIONS)
@@ -31,9 +31,11 @@ class Entry:
         return False
 
     def is_known_by(self, contact: Contact) -> bool:
-        """Whether they share an identifier, and no stronger one differs."""
-        pairs = zip(self.details.values(), contact, strict=False)
-        return any(own and theirs for own, theirs in pairs) and not self.contradicts(contact)
+        """Whether the record has the strongest of the contact's identifiers."""
+        for name, theirs in zip(Contact._fields, contact, strict=True):
+            if theirs:
+                return theirs == self.details[name]
+        return False
 
     def outranks(self, contact: Contact) -> bool:
         """Whether the record has a stronger identifier than any of the contact's."""
@@ -196,16 +198,20 @@ class CustomerBook:
         return news
 
     def _new_events(self) -> list[tuple[object, ...]]:
-        events = {(entry.id, *decision) for (entry, _), decision in self._events.items()}
+        """An outranked no is news only if it is later than every no that is stored."""
         outranked = [
             entry.id
-            for (entry, value), _ in self._events.items()
+            for entry, value in self._events
             if entry.id in self.by_id and value != entry.consent.value
         ]
-        if outranked:
-            stored = ConsentEvent.objects.filter(any_of("customer_id", outranked))
-            events -= set(stored.values_list("customer_id", *Decision._fields))
-        return sorted(events, key=lambda event: event[:2])
+        fields = ("customer_id", *Decision._fields)
+        stored = find_rows(ConsentEvent, fields, "customer_id", outranked, store_id=self.store_id)
+        events = {(entry.id, value): decision for (entry, value), decision in self._events.items()}
+        for pk, *answer in stored:
+            known = Decision(*answer)
+            if (new := events.get((pk, known.value))) and not new.overrides(known):
+                del events[pk, known.value]
+        return [(pk, *events[pk, value]) for pk, value in sorted(events)]
 
 
 def _row(entry: Entry) -> tuple[object, ...]:

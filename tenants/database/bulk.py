@@ -53,7 +53,7 @@ def find_rows(
     model: type[models.Model],
     fields: Sequence[str],
     key: str,
-    values: Iterable[int] | Iterable[str],
+    values: Iterable[Any],
     *,
     store_id: int,
 ) -> list[tuple[Any, ...]]:
@@ -85,14 +85,17 @@ def find_rows(
         return _converted(model, fields, cursor.fetchall())
 
 
-def commit_without_waiting() -> None:
-    """For a transaction that would simply be done again if a power cut lost it whole.
+def commit_lazily() -> None:
+    """For one of many large transactions, which would be done again if a power cut lost it whole.
 
-    PostgreSQL's next ordinary commit makes it durable too.
+    PostgreSQL does not wait for the disk: its next ordinary commit makes this one durable too.
+    SQLite still does, but this connection now copies its log into the database less often.
     """
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
             cursor.execute("SET LOCAL synchronous_commit = off")
+        else:
+            cursor.execute("PRAGMA wal_autocheckpoint = 20000")
 
 
 def reserve_ids(model: type[models.Model], count: int) -> Sequence[int]:
@@ -130,19 +133,20 @@ def insert_columns(model: type[models.Model], columns: Columns, **shared: Any) -
     shared |= {name: columns[name][0] for name in others if _is_constant(columns[name])}
     varying = _adapted(model, {name: columns[name] for name in columns if name not in shared})
     shared_columns, shared_values = _shared(model, shared)
-    insert = f"INSERT INTO {model._meta.db_table} ({shared_columns}, {_columns(model, varying)})"
+    into = f"INTO {model._meta.db_table} ({shared_columns}, {_columns(model, varying)})"
     select = f"SELECT {_marks(shared_values)}, *"
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             with _staged(cursor, model, varying):
-                cursor.execute(f"{insert} {select} FROM staged", shared_values)
+                cursor.execute(f"INSERT {into} {select} FROM staged", shared_values)
             return
         limit = connection.connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)
         size = min(_SQLITE_ROWS_A_STATEMENT, (limit - len(shared_values)) // len(varying))
         for rows in batches(zip(*varying.values(), strict=True), size):
             values = ", ".join([f"({_marks(rows[0])})"] * len(rows))
+            # OR FAIL leaves undoing to the transaction, which saves a journal and half the time.
             cursor.execute(
-                f"{insert} {select} FROM (VALUES {values})",
+                f"INSERT OR FAIL {into} {select} FROM (VALUES {values})",
                 [*shared_values, *chain.from_iterable(rows)],
             )
 

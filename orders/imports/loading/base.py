@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -53,6 +53,8 @@ class Batch:
 
     tally: Tally = field(default_factory=Tally)
     by_store: defaultdict[Store, list[Any]] = field(default_factory=lambda: defaultdict(list))
+    # Told when the rest of the work is mostly the database's, and the interpreter is free.
+    before_writing: Callable[[], object] = lambda: None
 
 
 class Loader(ABC):
@@ -75,7 +77,7 @@ class Loader(ABC):
         """Yields what the rows describe. Each item has a `store`."""
 
     @abstractmethod
-    def load_store(self, store: Store, items: Sequence[Any], tally: Tally, *, write: bool) -> None:
+    def load_store(self, store: Store, items: Sequence[Any], batch: Batch, *, write: bool) -> None:
         pass
 
     def read(self, groups: Sequence[Group]) -> Batch:
@@ -88,7 +90,7 @@ class Loader(ABC):
     def load(self, batch: Batch, *, write: bool) -> Tally:
         for store, items in batch.by_store.items():
             batch.tally.store_ids.add(store.pk)
-            self.load_store(store, items, batch.tally, write=write)
+            self.load_store(store, items, batch, write=write)
         return batch.tally
 
     def customer_book(

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from orders.files.cells import BadCell
 from orders.files.records import Record
-from orders.imports.loading.base import Loader, Tally
+from orders.imports.loading.base import Batch, Loader, Tally
 from orders.imports.reading.rows import Values
 from orders.imports.reading.spool import natural
 from orders.sales.rules import Contact, Decision
@@ -58,8 +58,9 @@ class CustomerLoader(Loader):
             yield IncomingCustomer(store, rows)
 
     def load_store(
-        self, store: Store, items: Sequence[IncomingCustomer], tally: Tally, *, write: bool
+        self, store: Store, items: Sequence[IncomingCustomer], batch: Batch, *, write: bool
     ) -> None:
+        tally = batch.tally
         contacts = (row.contact for item in items for row in item.rows)
         book = self.customer_book(store, contacts, write=write)
         for item in items:
@@ -86,6 +87,7 @@ class CustomerLoader(Loader):
             tally.updated += counted - (not known)
             tally.duplicates += rows - counted
         tally.customers_created += len(book.created)
+        batch.before_writing()
         book.save()
 
     def _decisions(self, values: Values, store: Store) -> list[Decision]:

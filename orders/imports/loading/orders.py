@@ -81,8 +81,9 @@ class OrderLoader(Loader):
                 yield from versions
 
     def load_store(
-        self, store: Store, items: Sequence[IncomingOrder], tally: Tally, *, write: bool
+        self, store: Store, items: Sequence[IncomingOrder], batch: Batch, *, write: bool
     ) -> None:
+        tally = batch.tally
         found = order_book.find_orders(store.pk, [order.number for order in items])
         stored = {order.number: order for order in found}
         created = [order for order in items if order.number not in stored]
@@ -132,6 +133,7 @@ class OrderLoader(Loader):
 
         customer_ids |= {number: customer.id for number, customer in buyers.items()}
         owners = [customer_ids.get(order.number) for order in created]
+        batch.before_writing()
         order_book.create_orders(store.pk, self.import_id, created, owners)
         revisions = [
             Revision(
@@ -170,7 +172,8 @@ class OrderLoader(Loader):
         moves = (
             any(order.contact)
             and not stored_id
-            and (customer is None or not customer.is_known_by(order.contact))
+            and not (customer and customer.is_known_by(order.contact))
+            and (customer is None or customers.find(order.contact) is not customer)
         )
         customer_id = old.content.customer_id
         if moves:

@@ -4,7 +4,7 @@ from typing import Any
 
 from orders.files.cells import BadCell
 from orders.files.records import Record
-from orders.imports.loading.base import Loader, Tally
+from orders.imports.loading.base import Batch, Loader, Tally
 from orders.imports.reading.rows import Values, check_symbol, exact_minor
 from orders.imports.reading.spool import natural
 from orders.sales.models import Product, ProductChange
@@ -49,8 +49,9 @@ class ProductLoader(Loader):
         yield from first_in.values()
 
     def load_store(
-        self, store: Store, items: Sequence[IncomingProduct], tally: Tally, *, write: bool
+        self, store: Store, items: Sequence[IncomingProduct], batch: Batch, *, write: bool
     ) -> None:
+        tally = batch.tally
         found = Product.objects.filter(any_of("sku", [item.sku for item in items]), store=store)
         stored = {product.sku: product for product in found}
         created, updated, changes = [], [], []
@@ -71,6 +72,7 @@ class ProductLoader(Loader):
         tally.accepted += len(created)
         tally.updated += len(updated)
         if write:
+            batch.before_writing()
             shared = {"store_id": store.pk, "import_id": self.import_id}
             insert_rows(Product, ("sku", *_BLANK), created, **shared)
             update_rows(Product, tuple(_BLANK), updated)

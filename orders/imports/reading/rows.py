@@ -77,8 +77,9 @@ class RowReader:
     def raw_id(self, cells: list[str], name: str) -> str:
         """For sorting rows into groups. A bad id is reported when its row is read."""
         at = self.reading.columns.get(name)
+        read = self.parsers.get(name, read_id) if name == "store" else read_id
         try:
-            return "" if at is None else read_id(cells[at])
+            return "" if at is None else read(cells[at])
         except BadCell:
             return ""
 

@@ -10,7 +10,7 @@ STATUSES = ["paid"] * 5 + ["pending", "refunded", "cancelled"]
 def _contact(random):
     """Any of one person's identifiers."""
     person = random.randrange(12)
-    known = (f"c{person}", f"p{person}@example.test", f"+155501001{person:02}")
+    known = (f"c{person}", f"p{person % 10}@example.test", f"+155501001{person:02}")
     return ",".join(value if random.random() < 0.6 else "" for value in known)
 
 

@@ -50,7 +50,10 @@ def test_the_result_does_not_depend_on_the_batch_size(shop, shape, seed, monkeyp
     assert result() == in_one_batch
 
 
-def test_a_dry_run_gives_the_same_report_and_writes_nothing(shop, shape, seed, tmp_path):
+def test_a_dry_run_gives_the_same_report_and_writes_nothing(
+    shop, shape, seed, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(pipeline, "BATCH_ROWS", SMALL_BATCH)
     for text, kind in two_files(shape, seed):
         path = tmp_path / "file.csv"
         path.write_text(text)
