@@ -66,19 +66,19 @@ def find_rows(
         return []
     table, columns = model._meta.db_table, _columns(model, fields)
     matches = (
-        f"{_columns(model, [key])} = wanted.value AND store_id = (SELECT {store_id:d}) "
+        f"{_columns(model, [key])} = wanted.sought AND store_id = (SELECT {store_id:d}) "
         f"AND tenant_id + 0 = {current_tenant_id():d}"
     )
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             cursor.execute(
-                f"SELECT {columns} FROM (SELECT value FROM json_each(%s)) wanted "
+                f"SELECT {columns} FROM (SELECT value AS sought FROM json_each(%s)) wanted "
                 f"CROSS JOIN {table} WHERE {matches}",
                 [json.dumps(wanted)],
             )
         else:
             cursor.execute(
-                f"SELECT found.* FROM unnest(%s::{_type(_field(model, key))}[]) wanted (value), "
+                f"SELECT found.* FROM unnest(%s::{_type(_field(model, key))}[]) wanted (sought), "
                 f"LATERAL (SELECT {columns} FROM {table} WHERE {matches} OFFSET 0) found",
                 [_array(wanted)],
             )

@@ -21,7 +21,7 @@ STORED = """
 
 
 def ask(installation, query):
-    if url := installation.env.get("DATABASE_URL"):
+    if (url := installation.env["DATABASE_URL"]).startswith("postgres"):
         database = psycopg.connect(url)
         database.execute("SELECT set_config('counterfoil.tenant', '1', false)")
     else:
