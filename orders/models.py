@@ -1,3 +1,4 @@
+from orders.connectors.models import Connection
 from orders.imports.models import Import, QuarantinedRow, SavedMapping
 from orders.sales.models import (
     ConsentEvent,
@@ -19,6 +20,7 @@ from orders.sales.models import (
 from orders.segments.models import Segment, Snapshot, SnapshotMember
 
 __all__ = [
+    "Connection",
     "ConsentEvent",
     "Coupon",
     "Customer",

@@ -15,6 +15,8 @@ COUNTERFOIL_HOME = prepare_home(env)
 COUNTERFOIL_URL = env.str("COUNTERFOIL_URL", default="http://127.0.0.1:8000").rstrip("/")
 
 SECRET_KEY = env.str("SECRET_KEY", default="") or stored_secret_key(COUNTERFOIL_HOME)
+ENCRYPTION_KEYS = env.list("ENCRYPTION_KEYS", default=[])
+OUTBOUND_ALLOWED_HOSTS = env.list("OUTBOUND_ALLOWED_HOSTS", default=[])
 DEBUG = env.bool("DEBUG", default=False)
 ALLOWED_HOSTS = env.list(
     "ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]", urlsplit(COUNTERFOIL_URL).hostname]

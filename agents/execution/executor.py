@@ -17,7 +17,8 @@ from agents.controls.write_stop import stop_state
 from agents.ledger.models import Execution, Receipt
 from agents.proposals import actions
 from agents.proposals.models import Recipient
-from orders.connectors.base import ApplyTag, Instruction, IssueCoupon, Item
+from orders.connectors.instructions import ApplyTag, Instruction, IssueCoupon, Item
+from orders.connectors.outcomes import Refused
 from orders.connectors.registry import connector_for
 from orders.sales.models import Customer
 from orders.sales.rules import Consent
@@ -39,13 +40,8 @@ _CODE_CHARACTERS = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ" * 8
 
 def _execute(lease: Lease) -> None:
     execution = Execution.objects.select_related("store", "proposal").get(pk=lease.target)
-    connector, store = connector_for(execution.store), execution.store
-
-    if unsettled := _unsettled(execution):
-        done = connector.look_up(store, _instruction(execution), unsettled)
-        with _step(execution, lease):
-            _settle(execution, [i for i in unsettled if i.receipt_id in done], Outcome.COMMITTED)
-
+    connector = connector_for(execution.store)
+    unsettled = _unsettled(execution)
     while True:
         with _step(execution, lease):
             items = _next_batch(execution, may_be_unsent=bool(unsettled))
@@ -54,7 +50,8 @@ def _execute(lease: Lease) -> None:
         if execution.status == Status.HELD:
             raise Postponed
         unsettled = []
-        refused = connector.perform(store, _instruction(execution), items) if items else {}
+        outcomes = connector.perform(_instruction(execution), items) if items else {}
+        refused = {pk: o.reason for pk, o in outcomes.items() if isinstance(o, Refused)}
         with _step(execution, lease):
             for reason in set(refused.values()):
                 failed = [item for item in items if refused.get(item.receipt_id) == reason]
@@ -107,7 +104,7 @@ def _next_batch(execution: Execution, *, may_be_unsent: bool) -> list[Item]:
 
 
 def _unsettled(execution: Execution) -> list[Item]:
-    return [Item(*row) for row in _sending(execution).values_list("pk", "customer_id", "code")]
+    return [Item(*row, "") for row in _sending(execution).values_list("pk", "customer_id", "code")]
 
 
 def _sending(execution: Execution) -> QuerySet[Receipt]:
@@ -137,13 +134,13 @@ def _record_intent(execution: Execution) -> list[Item]:
         :BATCH_SIZE
     ]
     items = [
-        Item(pk, customer_id, _new_code() if proposal.is_coupon else "")
+        Item(pk, customer_id, _new_code() if proposal.is_coupon else "", "")
         for pk, customer_id in zip(reserve_ids(Receipt, len(customers)), customers, strict=True)
     ]
     insert_rows(
         Receipt,
         ("id", "customer_id", "code"),
-        items,
+        [item[:3] for item in items],
         execution_id=execution.pk,
         store_id=execution.store_id,
         kind=action.kind,

@@ -1,45 +1,79 @@
 """What the executor needs of any system that it acts on."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
-from typing import ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, Literal
 
+from orders.connectors.forms import SettingsForm
+from orders.connectors.instructions import Instruction, Item
+from orders.connectors.models import Connection
+from orders.connectors.outcomes import Finding, Outcome
 from tenants.accounts.models import Store
 
 
 @dataclass(frozen=True)
-class ApplyTag:
-    tag: str
+class Remark:
+    """One line of a connection check."""
 
-
-@dataclass(frozen=True)
-class IssueCoupon:
-    amount_minor: int
-    minimum_minor: int
-    expires_on: date
-
-
-Instruction = ApplyTag | IssueCoupon
-
-
-class Item(NamedTuple):
-    """One customer's share of an instruction. All of it is stored before anything is sent."""
-
-    receipt_id: int
-    customer_id: int
+    level: Literal["ok", "warning", "error"]
     code: str
+    detail: str
 
 
-class Connector(Protocol):
+class Connector(ABC):
+    kind: ClassVar[str]
+    label: ClassVar[str]
     actions: ClassVar[tuple[str, ...]]
-    # True when no outside system is changed.
-    simulated: ClassVar[bool]
+    # Items in one call. Consent and the write-stop are checked between calls.
+    batch_size: ClassVar[int]
+    # True when only our own database changes. It is then called inside the receipts' transaction.
+    simulated: ClassVar[bool] = False
 
-    def perform(
-        self, store: Store, instruction: Instruction, items: Sequence[Item]
-    ) -> dict[int, str]:
-        """Carries the items out. Returns a reason for each receipt id that was refused."""
+    def __init__(self, store: Store) -> None:
+        self.store = store
 
-    def look_up(self, store: Store, instruction: Instruction, items: Sequence[Item]) -> set[int]:
-        """After a lost reply: the receipt ids that did take effect."""
+    @abstractmethod
+    def perform(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Outcome]:
+        """Outcomes by receipt id. An item left out is unknown, and an exception makes all so.
+
+        Send through `tenants.base.outbound`, which stops sending before the lease can lapse.
+        """
+
+
+class RemoteConnector(Connector):
+    """Reaches another system, and is never called inside a transaction."""
+
+    summary: ClassVar[str]  # one sentence, for the person who chooses a connector
+    form: ClassVar[type[SettingsForm]]
+    # How long the other side may go on working on a request whose reply was lost.
+    settle_seconds: ClassVar[float] = 15
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection.store)
+        self.connection = connection
+
+    @classmethod
+    def actions_with(cls, settings: Mapping[str, Any]) -> list[str]:
+        return list(cls.actions)
+
+    @classmethod
+    def generate_secrets(cls) -> dict[str, str]:
+        """Secrets that we make, and show once, rather than ask for."""
+        return {}
+
+    def on_saved(self) -> None:
+        """Runs in the transaction that connects or edits, say to queue a first sync."""
+
+    @property
+    @abstractmethod
+    def address(self) -> str:
+        """Where it sends, for people to read. It holds no secret."""
+
+    @abstractmethod
+    def look_up(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Finding]:
+        """After a lost reply, by receipt id. It changes nothing, so it runs in a write-stop too."""
+
+    @abstractmethod
+    def check(self) -> list[Remark]:
+        """Tries the connection without acting on any customer."""

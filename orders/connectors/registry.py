@@ -1,9 +1,17 @@
-from orders.connectors.base import Connector
+from orders.connectors.base import Connector, RemoteConnector
 from orders.connectors.local.connector import LocalConnector
+from orders.connectors.models import Connection
+from orders.connectors.queries import connection_of
 from tenants.accounts.models import Store
 
-CONNECTORS: dict[str, Connector] = {"local": LocalConnector()}
+REMOTE_CONNECTORS: dict[str, type[RemoteConnector]] = {}
+CONNECTORS: dict[str, type[Connector]] = {"local": LocalConnector, **REMOTE_CONNECTORS}
+
+
+def connector_of(connection: Connection) -> RemoteConnector:
+    return REMOTE_CONNECTORS[connection.kind](connection)
 
 
 def connector_for(store: Store) -> Connector:
-    return CONNECTORS[store.connector]
+    connection = connection_of(store)
+    return connector_of(connection) if connection else LocalConnector(store)

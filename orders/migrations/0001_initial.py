@@ -5,6 +5,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import tenants.base.secrets
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -1001,6 +1003,61 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Connection",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, editable=False, verbose_name="created"
+                    ),
+                ),
+                ("kind", models.CharField(max_length=40)),
+                ("settings", models.JSONField(default=dict)),
+                (
+                    "encrypted_secrets",
+                    tenants.base.secrets.EncryptedField(blank=True, editable=False),
+                ),
+                ("paused", models.CharField(blank=True, max_length=40)),
+                ("checked_at", models.DateTimeField(null=True, verbose_name="checked")),
+                ("remarks", models.JSONField(default=list)),
+                ("disconnected_at", models.DateTimeField(null=True, verbose_name="disconnected")),
+                (
+                    "store",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tenants.store",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("disconnected_at", None)),
+                        fields=("store",),
+                        name="one_connection_a_store",
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="PurchaseSummary",

@@ -1,35 +1,30 @@
-"""Records tags and coupon codes in our own database. No shop hears of them."""
+"""For a store with no connection: tags and codes are recorded here, and no shop hears of them."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
 
-from orders.connectors.base import ApplyTag, Instruction, Item
+from orders.connectors.base import Connector
+from orders.connectors.instructions import ALL_ACTIONS, ApplyTag, Instruction, IssueCoupon, Item
+from orders.connectors.outcomes import Done, Outcome, Refused
 from orders.sales import offers
-from tenants.accounts.models import Store
 
 
-class LocalConnector:
-    actions: ClassVar[tuple[str, ...]] = ("issue_coupon", "apply_tag")
-    simulated: ClassVar[bool] = True
+class LocalConnector(Connector):
+    kind = "local"
+    label = "No connection"
+    actions = ALL_ACTIONS
+    batch_size = 2000
+    simulated = True
 
-    def perform(
-        self, store: Store, instruction: Instruction, items: Sequence[Item]
-    ) -> dict[int, str]:
+    def perform(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Outcome]:
+        taken: set[str] = set()
         if isinstance(instruction, ApplyTag):
-            offers.add_tag(store, [item.customer_id for item in items], instruction.tag)
-            return {}
-        taken = offers.add_coupons(
-            store,
-            {item.code: item.customer_id for item in items},
-            amount_minor=instruction.amount_minor,
-            minimum_minor=instruction.minimum_minor,
-            expires_on=instruction.expires_on,
-        )
-        return {item.receipt_id: "code_taken" for item in items if item.code in taken}
-
-    def look_up(self, store: Store, instruction: Instruction, items: Sequence[Item]) -> set[int]:
-        if isinstance(instruction, ApplyTag):
-            tagged = offers.tagged([item.customer_id for item in items], instruction.tag)
-            return {item.receipt_id for item in items if item.customer_id in tagged}
-        holders = offers.coupon_holders(store, [item.code for item in items])
-        return {item.receipt_id for item in items if holders.get(item.code) == item.customer_id}
+            offers.add_tag(self.store, [item.customer_id for item in items], instruction.tag)
+        elif isinstance(instruction, IssueCoupon):
+            taken = offers.add_coupons(
+                self.store,
+                {item.code: item.customer_id for item in items},
+                amount_minor=instruction.amount_minor,
+                minimum_minor=instruction.minimum_minor,
+                expires_on=instruction.expires_on,
+            )
+        return {i.receipt_id: Refused("code_taken") if i.code in taken else Done() for i in items}

@@ -89,12 +89,9 @@ def test_a_worker_that_dies_around_the_call_pays_nobody_twice(shop, calls, after
     with pytest.raises(ConnectionResetError):
         work()
     intended = set(Receipt.objects.filter(status="sending").values_list("code", flat=True))
-    sent = []
-    calls += [lambda real: sent.append(1) or real()] * 2
     work()
     assert_paid_once(5)
     assert len(intended) == Coupon.objects.filter(code__in=intended).count() == 2
-    assert len(sent) == (1 if after_the_call else 2)
 
 
 def test_a_worker_that_lost_its_lease_during_the_call_records_nothing(shop, calls, time_machine):

@@ -1,0 +1,40 @@
+import json
+
+from django.db import models
+
+from tenants.accounts.scoped import Document, StoreModel
+from tenants.base.secrets import EncryptedField, decrypt
+
+
+class Connection(StoreModel, Document):
+    """One store's link to one outside system. It is kept once ended, since receipts name it."""
+
+    kind = models.CharField(max_length=40)
+    settings = models.JSONField(default=dict)
+    encrypted_secrets = EncryptedField(blank=True, editable=False)
+    # Why nothing is sent for now, as a code. Saving the settings or a good check clears it.
+    paused = models.CharField(max_length=40, blank=True)
+    checked_at = models.DateTimeField("checked", null=True)
+    remarks = models.JSONField(default=list)  # from the last check
+    disconnected_at = models.DateTimeField("disconnected", null=True)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(
+                fields=("store",),
+                condition=models.Q(disconnected_at=None),
+                name="one_connection_a_store",
+            ),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.kind.capitalize()} for {self.store}"
+
+    @property
+    def status(self) -> str:
+        if self.disconnected_at:
+            return "disconnected"
+        return "paused" if self.paused else "connected"
+
+    def secrets(self) -> dict[str, str]:
+        return json.loads(decrypt(self.encrypted_secrets)) if self.encrypted_secrets else {}

@@ -1,0 +1,128 @@
+"""Connecting a store. Its `connector` and `supported_actions` change only here."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from django.utils import timezone
+from django.views.decorators.debug import sensitive_variables
+
+from orders.connectors.base import Remark
+from orders.connectors.forms import SettingsForm
+from orders.connectors.local.connector import LocalConnector
+from orders.connectors.models import Connection
+from orders.connectors.queries import connection_of
+from orders.connectors.registry import REMOTE_CONNECTORS, connector_of
+from orders.connectors.upkeep import store_secrets
+from tenants.accounts.actors import Actor, Role
+from tenants.accounts.models import Store
+from tenants.audit.services import audited, record
+from tenants.base.refusals import Conflict, Refusal, invalid
+from tenants.base.secrets import encrypt
+from tenants.jobs.services import wake_jobs
+
+
+@sensitive_variables()
+def connect_store(
+    *, actor: Actor, store: Store, kind: str, values: Mapping[str, Any]
+) -> tuple[Connection, dict[str, str]]:
+    """`values` fills the connector's form. Also returns the secrets made for it, to show once."""
+    actor.require(Role.OWNER)
+    if kind not in REMOTE_CONNECTORS:
+        raise Refusal("unknown_connector", f"Use one of: {', '.join(REMOTE_CONNECTORS)}.")
+    connector = REMOTE_CONNECTORS[kind]
+    form = _validated(connector.form(), values, {})
+    generated = connector.generate_secrets()
+    with audited():
+        if connection_of(store):
+            raise Conflict("already_connected", f"{store.code} is connected. Disconnect it first.")
+        connection = Connection.objects.create(
+            store=store,
+            kind=kind,
+            settings=form.cleaned_settings(),
+            encrypted_secrets=encrypt(json.dumps({**form.cleaned_secrets(), **generated})),
+        )
+        _take_effect(connection)
+        record(actor, "store.connected", connection, kind=kind)
+    return connection, generated
+
+
+@sensitive_variables()
+def update_connection(*, actor: Actor, connection: Connection, values: Mapping[str, Any]) -> None:
+    """Changes the settings and secrets that are given, and keeps the others."""
+    actor.require(Role.OWNER)
+    blank = REMOTE_CONNECTORS[connection.kind].form(editing=True)
+    if fixed := sorted(values.keys() & set(blank.fixed)):
+        raise invalid(f"{fixed[0]}: to change it, disconnect and connect again.")
+    form = _validated(blank, values, connection.settings)
+    with audited():
+        require_connected(connection)
+        connection.settings, connection.paused = connection.settings | form.cleaned_settings(), ""
+        connection.save(update_fields=["settings", "paused"])
+        if secrets := form.cleaned_secrets():
+            store_secrets(connection, **secrets)
+        _take_effect(connection)
+        record(actor, "connection.updated", connection, secrets_replaced=sorted(secrets))
+        wake_jobs()
+
+
+def disconnect_store(*, actor: Actor, connection: Connection) -> None:
+    """Forgets the secrets. Work approved for this connection is never sent anywhere else."""
+    actor.require(Role.OWNER)
+    with audited():
+        require_connected(connection)
+        connection.disconnected_at, connection.encrypted_secrets = timezone.now(), ""
+        connection.save(update_fields=["disconnected_at", "encrypted_secrets"])
+        _point_store(connection.store, LocalConnector.kind, list(LocalConnector.actions))
+        record(actor, "store.disconnected", connection, kind=connection.kind)
+        wake_jobs()
+
+
+def check_connection(*, actor: Actor, connection: Connection) -> list[Remark]:
+    actor.require(Role.OPERATOR)
+    require_connected(connection)
+    remarks = connector_of(connection).check()
+    passed = all(remark.level != "error" for remark in remarks)
+    with audited():
+        connection.checked_at, connection.remarks = timezone.now(), list(map(asdict, remarks))
+        connection.save(update_fields=["checked_at", "remarks"])
+        if passed and connection.paused:
+            connection.paused = ""
+            connection.save(update_fields=["paused"])
+            wake_jobs()
+        record(actor, "connection.checked", connection, passed=passed)
+    return remarks
+
+
+def require_connected(connection: Connection) -> None:
+    connection.refresh_from_db()
+    if connection.disconnected_at:
+        raise Conflict("disconnected", "This connection has ended. Connect the store again.")
+
+
+@sensitive_variables()
+def _validated(
+    blank: SettingsForm, values: Mapping[str, Any], stored: Mapping[str, Any]
+) -> SettingsForm:
+    if unknown := sorted(values.keys() - blank.fields.keys()):
+        raise invalid(f"{unknown[0][:40]}: no such setting. Use: {', '.join(blank.fields)}.")
+    defaults = {name: blank[name].initial for name in blank.fields}
+    form = type(blank)({**defaults, **stored, **values}, editing=blank.editing)
+    for name, errors in form.errors.as_data().items():
+        error = errors[0]
+        if isinstance(error.__cause__, Refusal):
+            raise error.__cause__
+        raise invalid(f"{'settings' if name == '__all__' else name}: {error.messages[0]}")
+    return form
+
+
+def _take_effect(connection: Connection) -> None:
+    connector = connector_of(connection)
+    _point_store(connection.store, connection.kind, connector.actions_with(connection.settings))
+    connector.on_saved()
+
+
+def _point_store(store: Store, kind: str, actions: list[str]) -> None:
+    store.connector, store.supported_actions = kind, actions
+    store.save(update_fields=["connector", "supported_actions"])

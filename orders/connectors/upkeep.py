@@ -1,0 +1,36 @@
+"""What a connector may change about its own connection."""
+
+import json
+
+from django.db import transaction
+from django.views.decorators.debug import sensitive_variables
+
+from orders.connectors.models import Connection
+from tenants.accounts.actors import WORKER
+from tenants.audit.services import audited, record
+from tenants.base.refusals import Conflict
+from tenants.base.secrets import encrypt
+
+
+def pause_connection(connection: Connection, reason: str) -> None:
+    """For a fault that no retry mends, such as revoked credentials. Its work is held."""
+    with audited():
+        if Connection.objects.filter(pk=connection.pk, paused="").update(paused=reason):
+            record(WORKER, "connection.paused", connection, reason=reason)
+    connection.paused = reason
+
+
+@sensitive_variables()
+def store_secrets(connection: Connection, **secrets: str) -> None:
+    """Adds to the stored secrets, as when a token has renewed itself. Blank removes one."""
+    with transaction.atomic():
+        stored = Connection.objects.select_for_update(no_key=True).get(pk=connection.pk)
+        if stored.disconnected_at:
+            return
+        try:
+            kept = stored.secrets()
+        except Conflict:
+            kept = {}  # The key is lost, and entering the secrets again is the way out.
+        merged = {name: value for name, value in (kept | secrets).items() if value}
+        connection.encrypted_secrets = encrypt(json.dumps(merged))
+        connection.save(update_fields=["encrypted_secrets"])
