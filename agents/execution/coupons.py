@@ -9,7 +9,7 @@ from agents.ledger.models import LOAD_INTO_SHOP, Execution, Receipt
 from agents.ledger.queries import live_codes
 from orders.files.writing import write_csv
 from orders.sales import offers
-from orders.sales.rules import Consent
+from orders.sales.people import may_be_contacted
 from tenants.accounts.actors import Actor, Role
 from tenants.audit.services import audited, record
 from tenants.base.money import to_decimal
@@ -42,7 +42,7 @@ def codes_for_mail(*, actor: Actor, execution: Execution) -> IO[bytes]:
     """Consent is checked again now: someone may have opted out since the code was issued."""
     _begin_download(actor, execution, "mail")
     receipts = (
-        live_codes(execution).filter(customer__consent=Consent.YES).exclude(customer__email="")
+        live_codes(execution).filter(may_be_contacted("customer__")).exclude(customer__email="")
     )
     rows = receipts.order_by("pk").values_list("customer__email", "code", "expires_on")
     note = _note(execution)

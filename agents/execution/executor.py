@@ -21,7 +21,7 @@ from orders.connectors.instructions import ApplyTag, Instruction, IssueCoupon, I
 from orders.connectors.outcomes import Refused
 from orders.connectors.registry import connector_for
 from orders.sales.models import Customer
-from orders.sales.rules import Consent
+from orders.sales.people import linked_in_store, may_be_contacted, one_for_each_person
 from orders.segments.queries import is_retracted
 from tenants.accounts.actors import WORKER, Actor, Role
 from tenants.audit.services import audited, record
@@ -97,7 +97,7 @@ def _next_batch(execution: Execution, *, may_be_unsent: bool) -> list[Item]:
         return []
     _set_status(execution, Status.RUNNING)
     if items := (may_be_unsent and _unsettled(execution)) or _record_intent(execution):
-        return _skip_those_who_opted_out(execution, items)
+        return _skip_second_records(execution, _skip_those_who_opted_out(execution, items))
     partly = Status.PARTLY_FAILED if execution.committed else Status.FAILED
     _finish(execution, partly if execution.failed else Status.COMMITTED)
     return []
@@ -163,10 +163,24 @@ def _skip_those_who_opted_out(execution: Execution, items: list[Item]) -> list[I
     if not execution.proposal.needs_consent:
         return items
     customers = Customer.objects.filter(any_of("id", [item.customer_id for item in items]))
-    opted_out = set(customers.exclude(consent=Consent.YES).values_list("pk", flat=True))
-    skipped = [item for item in items if item.customer_id in opted_out]
+    willing = set(customers.filter(may_be_contacted()).values_list("pk", flat=True))
+    skipped = [item for item in items if item.customer_id not in willing]
     _settle(execution, skipped, Outcome.SKIPPED, "no_consent")
-    return [item for item in items if item.customer_id not in opted_out]
+    return [item for item in items if item.customer_id in willing]
+
+
+def _skip_second_records(execution: Execution, items: list[Item]) -> list[Item]:
+    """A person gets one coupon, even if their records were linked after the proposal."""
+    ids = [item.customer_id for item in items]
+    if not execution.proposal.is_coupon or not (linked := linked_in_store(ids)):
+        return items
+    issued = Receipt.objects.filter(
+        any_of("customer_id", linked), execution=execution, status=Outcome.COMMITTED
+    )
+    first = set(one_for_each_person(ids, list(issued.values_list("customer_id", flat=True))))
+    skipped = [item for item in items if item.customer_id not in first]
+    _settle(execution, skipped, Outcome.SKIPPED, "same_person")
+    return [item for item in items if item.customer_id in first]
 
 
 def _settle(execution: Execution, items: Sequence[Item], status: str, reason: str = "") -> None:

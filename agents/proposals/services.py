@@ -9,7 +9,7 @@ from agents.controls.policy import current_policy
 from agents.proposals.actions import Action, ApplyTag, IssueCoupon
 from agents.proposals.models import Proposal, Recipient
 from agents.proposals.queries import compute_digest
-from orders.sales.rules import Consent
+from orders.sales.people import may_be_contacted, one_for_each_person
 from orders.segments.models import Snapshot
 from orders.segments.queries import is_retracted, members_of
 from tenants.accounts.actors import Actor, Role
@@ -40,8 +40,10 @@ def propose_campaign(
 
         members = members_of(snapshot)
         if isinstance(action, IssueCoupon):
-            members = members.filter(consent=Consent.YES)
-        audience = sorted(members.values_list("pk", flat=True))
+            members = members.filter(may_be_contacted())
+        willing = sorted(members.values_list("pk", flat=True))
+        # Records may have been linked since the snapshot was taken.
+        audience = one_for_each_person(willing)
         held_out = set(
             random.SystemRandom().sample(audience, len(audience) * holdout_percent // 100)
         )
@@ -64,7 +66,7 @@ def propose_campaign(
             recipients=len(audience) - len(held_out),
             holdout_percent=holdout_percent,
             held_out=len(held_out),
-            without_consent=snapshot.count - len(audience),
+            without_consent=snapshot.count - len(willing),
             total_minor=total_minor,
             currency=store.currency,
             expires_at=timezone.now() + min(expires_in or timedelta.max, policy.proposal_lifetime),

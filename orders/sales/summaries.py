@@ -1,12 +1,13 @@
 """Keeps each customer's purchase summary, and each store's freshness, in step with its orders."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import date
 
 from django.db import connection
 from django.db.models import Max
 
-from orders.sales.models import Freshness, Order, StaleSummaries
+from orders.sales.models import Freshness, LinkedRecord, Order, StaleSummaries
+from tenants.accounts.models import Store
 from tenants.database.locks import Lock, locked
 
 # Small enough that rebuilding one block keeps the write lock for a fraction of a second.
@@ -15,20 +16,23 @@ BLOCK_SIZE = 5000
 # The ORM cannot aggregate over a window. `store_id + 0` keeps both planners on the customer index.
 _CLEAR = """
     DELETE FROM orders_purchasesummary
-    WHERE customer_id BETWEEN %(low)s AND %(high)s AND store_id + 0 = %(store)s
+    WHERE customer_id {which} AND store_id + 0 = %(store)s
 """
 _REBUILD = """
     INSERT INTO orders_purchasesummary
         (tenant_id, store_id, customer_id, first_on, second_on, last_on, purchases, spent_minor)
-    SELECT %(tenant)s, %(store)s, customer_id, min(placed_on),
+    SELECT %(tenant)s, %(store)s, person, min(placed_on),
            min(CASE WHEN placed_on > first_on THEN placed_on END), max(placed_on), count(*),
            sum(CASE WHEN currency = %(currency)s THEN total_minor - refunded_minor ELSE 0 END)
-    FROM (SELECT customer_id, placed_on, currency, total_minor, refunded_minor,
-                 min(placed_on) OVER (PARTITION BY customer_id) AS first_on
+    FROM (SELECT {person} AS person, placed_on, currency, total_minor, refunded_minor,
+                 min(placed_on) OVER (PARTITION BY {person}) AS first_on
           FROM orders_order
-          WHERE customer_id BETWEEN %(low)s AND %(high)s AND store_id + 0 = %(store)s
-            AND is_purchase) purchases
-    GROUP BY customer_id
+          WHERE customer_id {which} AND store_id + 0 = %(store)s AND is_purchase) purchases
+    GROUP BY person
+"""
+_LEAD = """
+    coalesce((SELECT lead_id FROM orders_linkedrecord linked
+              WHERE linked.customer_id = orders_order.customer_id), customer_id)
 """
 
 
@@ -46,19 +50,30 @@ def refresh_summaries(
 ) -> None:
     stale = StaleSummaries.objects.filter(store_id__in=list(store_ids)).select_related("store")
     for entry in stale.order_by("block"):
-        with locked(Lock.SALES), connection.cursor() as cursor:
+        with locked(Lock.SALES):
             if not StaleSummaries.objects.filter(pk=entry.pk).delete()[0]:
                 continue
-            block: dict[str, int | str] = {
-                "tenant": entry.tenant_id,
-                "store": entry.store_id,
-                "currency": entry.store.currency,
-                "low": entry.block * BLOCK_SIZE,
-                "high": (entry.block + 1) * BLOCK_SIZE - 1,
-            }
-            cursor.execute(_CLEAR, block)
-            cursor.execute(_REBUILD, block)
+            low, high = entry.block * BLOCK_SIZE, (entry.block + 1) * BLOCK_SIZE - 1
+            _rebuild(entry.store, f"BETWEEN {low:d} AND {high:d}", "customer_id")
+            # That took each record alone. A person's other records may be in any block.
+            in_block = LinkedRecord.objects.filter(customer__id__range=(low, high))
+            linked = LinkedRecord.objects.filter(lead__in=in_block.values("lead"))
+            rebuild_summaries(entry.store_id, list(linked.values_list("customer_id", flat=True)))
         keep_alive()
+
+
+def rebuild_summaries(store_id: int, customer_ids: Collection[int]) -> None:
+    """Give every record of each person concerned. Use it under the sales lock."""
+    if customer_ids:
+        listed = ", ".join(f"{pk:d}" for pk in customer_ids)
+        _rebuild(Store.objects.get(pk=store_id), f"IN ({listed})", _LEAD)
+
+
+def _rebuild(store: Store, which: str, person: str) -> None:
+    values = {"tenant": store.tenant_id, "store": store.pk, "currency": store.currency}
+    with connection.cursor() as cursor:
+        cursor.execute(_CLEAR.format(which=which), values)  # type: ignore[arg-type]
+        cursor.execute(_REBUILD.format(which=which, person=person), values)  # type: ignore[arg-type]
 
 
 def advance_freshness(store_id: int, day: date) -> None:

@@ -10,7 +10,7 @@ from uuid import UUID
 from django.db import models
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from orders.sales import order_book, summaries
+from orders.sales import links, order_book, summaries
 from orders.sales.models import (
     ConsentEvent,
     Customer,
@@ -156,7 +156,10 @@ def _delete_unless_needed(records: QuerySet[Any]) -> None:
     for relation in _relations(records.model, models.PROTECT):
         referrers = relation.related_model.objects.filter(**{relation.field.name: OuterRef("pk")})
         records = records.exclude(Exists(referrers))
-    _delete_with_dependants(records.model, list(records.values_list("pk", flat=True)))
+    ids = list(records.values_list("pk", flat=True))
+    if records.model is Customer:
+        links.drop_links(ids)
+    _delete_with_dependants(records.model, ids)
 
 
 def _delete_with_dependants(model: Any, ids: Sequence[int]) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Value, When
 
 from orders.sales.models import Customer, CustomerTag, Retraction
+from orders.sales.people import IS_LINKED, any_record, person_consents
 from orders.sales.queries import customers_on
-from orders.sales.rules import Consent
 from orders.segments.models import EXCLUSIONS, Segment, Snapshot, SnapshotMember
 from orders.segments.rules import Condition, Group, Rule, conditions, parse_rules, requirements
 
@@ -22,7 +22,7 @@ def classify(segment: Segment, as_of: date) -> QuerySet[Any]:
     rule = parse_rules(segment.rules)
     verdicts = []
     if segment.require_consent:
-        verdicts.append(When(~Q(consent=Consent.YES), then=Value("no_consent")))
+        verdicts.append(When(~person_consents(), then=Value("no_consent")))
     verdicts.append(When(_compile(rule, as_of), then=Value(ELIGIBLE)))
     if _fields(rule) & {*_DAY_COLUMNS, *_NUMBER_COLUMNS}:
         verdicts.append(When(first_on__isnull=True, then=Value("unknown_purchase")))
@@ -88,9 +88,12 @@ def _compare(rule: Condition, as_of: date, negated: bool) -> Q:
     else:
         values = rule.value if rule.op == "in" else [rule.value]
         if rule.field == "tag":
-            test = Q(Exists(CustomerTag.objects.filter(customer=OuterRef("pk"), tag__in=values)))
+            tags = CustomerTag.objects.filter(tag__in=values)
+            test = Q(Exists(tags.filter(customer=OuterRef("pk")))) | (
+                IS_LINKED & Q(Exists(tags.filter(customer__linked__lead=OuterRef("pk"))))
+            )
         else:
-            test = reduce(operator.or_, (Q(country__iexact=value) for value in values))
+            test = reduce(operator.or_, (any_record(country__iexact=value) for value in values))
     return ~test if negated else test
 
 

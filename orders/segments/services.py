@@ -1,6 +1,7 @@
 from datetime import date
 from typing import Any
 
+from orders.sales.people import contact_id
 from orders.sales.queries import data_runs_to
 from orders.sales.summaries import refresh_summaries
 from orders.segments.models import Segment, Snapshot, SnapshotMember
@@ -49,7 +50,7 @@ def take_snapshot(
             excluded=counts,
             data_runs_to=data_runs_to(segment.store),
         )
-        members = customers.filter(verdict=ELIGIBLE).values_list("pk")
+        members = customers.filter(verdict=ELIGIBLE).values_list(contact_id())
         if snapshot.truncated:
             members = members.order_by("-spent_minor", "pk")[:limit]
         insert_from(

@@ -1,4 +1,5 @@
 from orders.sales.models.customers import ConsentEvent, Customer, CustomerChange, OptOut
+from orders.sales.models.links import Link, LinkedRecord
 from orders.sales.models.offers import Coupon, CustomerTag
 from orders.sales.models.orders import Order, OrderLine, OrderVersion
 from orders.sales.models.products import Product, ProductChange
@@ -11,6 +12,8 @@ __all__ = [
     "CustomerChange",
     "CustomerTag",
     "Freshness",
+    "Link",
+    "LinkedRecord",
     "OptOut",
     "Order",
     "OrderLine",

@@ -5,7 +5,10 @@ from tenants.accounts.scoped import BulkStoreModel, StoreModel
 
 
 class PurchaseSummary(BulkStoreModel):
-    """One row for each customer who has purchased, so that figures need not read every order."""
+    """One row for each person who has purchased, so that figures need not read every order.
+
+    Linked records share the row of their lead.
+    """
 
     customer = models.OneToOneField(
         Customer, models.CASCADE, primary_key=True, related_name="summary", db_constraint=False

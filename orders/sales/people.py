@@ -1,0 +1,76 @@
+"""Reads a store's linked records as one person. Each expression is for a query on customers."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from django.db.models import BigIntegerField, Case, Exists, F, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.functions import Coalesce
+
+from orders.sales.models import LinkedRecord
+from orders.sales.rules import Consent
+from tenants.database.bulk import any_of
+
+IS_LINKED = Q(linked__isnull=False)
+# True of exactly one of each person's records in a store.
+IS_LEAD = Q(linked__isnull=True) | Q(linked__lead=F("pk"))
+
+
+def lead_id(path: str = "") -> Coalesce:
+    """What to group by, to count people. From orders, the path is `customer__`."""
+    return Coalesce(F(f"{path}linked__lead_id"), F(f"{path}id"), output_field=BigIntegerField())
+
+
+def same_person(path: str = "") -> QuerySet[LinkedRecord]:
+    """For a subquery: the person's records in the store. Empty for a record with no link."""
+    return LinkedRecord.objects.filter(lead=OuterRef(f"{path}linked__lead"))
+
+
+def any_record(**lookups: Any) -> Q:
+    """The record matches, or one that is linked with it in the store does."""
+    theirs = same_person().filter(**{f"customer__{name}": v for name, v in lookups.items()})
+    return Q(**lookups) | (IS_LINKED & Q(Exists(theirs)))
+
+
+def may_be_contacted(path: str = "") -> Q:
+    """The record has its own yes, and the person has no record in the store that says no."""
+    refusals = same_person(path).filter(customer__consent=Consent.NO)
+    unopposed = Q(**{f"{path}linked__isnull": True}) | ~Q(Exists(refusals))
+    return Q(**{f"{path}consent": Consent.YES}) & unopposed
+
+
+def person_consents() -> Q:
+    """One of the person's records may be contacted."""
+    return any_record(consent=Consent.YES) & ~any_record(consent=Consent.NO)
+
+
+def contact_id() -> Case:
+    """The record that stands for the person in a snapshot: their oldest with a yes, if any."""
+    willing = same_person().filter(customer__consent=Consent.YES).order_by("customer_id")
+    whole = BigIntegerField()
+    oldest = Coalesce(Subquery(willing.values("customer_id")[:1]), F("pk"), output_field=whole)
+    return Case(When(IS_LINKED, then=oldest), default=F("pk"), output_field=whole)
+
+
+def leads_of(customer_ids: Collection[int]) -> dict[int, int]:
+    """For those of the records that are linked."""
+    linked = LinkedRecord.objects.filter(any_of("customer_id", customer_ids))
+    return dict(linked.values_list("customer_id", "lead_id"))
+
+
+def one_for_each_person(customer_ids: Iterable[int], served: Collection[int] = ()) -> list[int]:
+    """Leaves out each record whose person is in `served`, or has an earlier record here."""
+    ids = list(customer_ids)
+    leads = leads_of([*served, *ids])
+    seen = {leads.get(pk, pk) for pk in served}
+    kept = []
+    for pk in ids:
+        if (lead := leads.get(pk, pk)) not in seen:
+            seen.add(lead)
+            kept.append(pk)
+    return kept
+
+
+def linked_in_store(customer_ids: Collection[int]) -> set[int]:
+    """Every record of the people that these belong to, for those who are linked."""
+    theirs = LinkedRecord.objects.filter(any_of("lead_id", set(leads_of(customer_ids).values())))
+    return set(theirs.values_list("customer_id", flat=True))
