@@ -1,4 +1,5 @@
 import agents.controls.admin
+import agents.escalations.admin
 import agents.execution.admin
 import agents.proposals.admin
 import agents.runs.admin  # noqa: F401

@@ -2,6 +2,7 @@ from django.urls import path
 from rest_framework.routers import SimpleRouter
 
 from agents.controls.api import BudgetApi, PolicyApi, WriteStopApi
+from agents.escalations.api import EscalationApi
 from agents.execution.api import ExecutionApi, KeyedRequestApi
 from agents.proposals.api import ProposalApi
 from agents.runs.api import RunApi
@@ -10,6 +11,7 @@ router = SimpleRouter()
 router.register("proposals", ProposalApi)
 router.register("executions", ExecutionApi)
 router.register("runs", RunApi)
+router.register("escalations", EscalationApi)
 
 _READ_AND_REPLACE = {"get": "retrieve", "put": "update"}
 

@@ -7,6 +7,7 @@ from django.urls import reverse
 from agents.controls import budgets
 from agents.controls.models import Purpose, WriteStop
 from agents.controls.write_stop import platform_stop
+from agents.escalations.models import Escalation
 from agents.ledger.models import Execution
 from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals
@@ -44,6 +45,7 @@ def tenant_home(request: SiteRequest) -> HttpResponseBase:
         "quarantined": QuarantinedRow.objects.filter(status=QuarantinedRow.Status.OPEN).count(),
         "unimported": unimported.order_by("-created_at")[:_SHOWN],
         "held": held[:_SHOWN],
+        "escalations": Escalation.objects.filter(status=Escalation.Status.OPEN).count(),
         "stores": stores,
         "budgets": [budget for budget in budgets.standings() if budget.purpose == Purpose.OFFERS],
     }

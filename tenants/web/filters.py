@@ -13,10 +13,11 @@ from tenants.base.money import format_money
 register = template.Library()
 
 _TONES = {
-    "good": "done completed committed approved replayed yes active paid",
+    "good": "done completed committed approved replayed yes active paid executed resolved",
     "busy": "queued running sending replaying reverting",
-    "warn": "pending open held draft unknown partly_failed needs_clarification abstained",
-    "bad": "stopped failed no refused incomplete budget_exhausted",
+    "warn": "pending open held draft unknown partly_failed needs_clarification abstained "
+    "pending_approval escalated",
+    "bad": "stopped denied failed no refused incomplete budget_exhausted",
 }
 _TONE_OF = {status: tone for tone, statuses in _TONES.items() for status in statuses.split()}
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from django.apps import apps
 from django.urls import URLResolver
 
+from agents.escalations.services import escalate
 from agents.runs.services import start_playbook
 from orders.imports.services import upload
 from orders.segments.services import create_segment
@@ -67,6 +68,7 @@ def fill(shop, store="A", batch=""):
         own = {"actor": COMMAND_LINE, "store": shop.store(store)}
         upload(**own, kind="orders", file=io.BytesIO((header + bad).encode()), name=MARKUP)
         create_segment(**own, name=MARKUP, rules={"field": "tag", "op": "eq", "value": MARKUP})
+        escalate(**own, reason=MARKUP + batch, message=MARKUP)
         start_playbook(**own, playbook="reactivation", as_of=CASE_DAY)
     proposal = shop.propose(shop.snapshot(store=store))
     shop.api().approve(proposal, REQUEST_KEY + batch)

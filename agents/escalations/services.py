@@ -1,0 +1,50 @@
+from django.utils import timezone
+
+from agents.escalations.models import Escalation
+from orders.sales.models import Customer
+from tenants.accounts.actors import Actor, Role
+from tenants.accounts.models import Store
+from tenants.audit.services import audited, record
+from tenants.base.refusals import Conflict
+
+
+def escalate(
+    *,
+    actor: Actor,
+    store: Store,
+    reason: str,
+    code: str = "needs_a_person",
+    customer: Customer | None = None,
+    order_number: str = "",
+    message: str = "",
+    source: str = "",
+) -> Escalation:
+    """`source` defaults to what the actor acts through. A replayed step opens no second entry."""
+    actor.require(Role.OPERATOR)
+    facts = {
+        "store": store,
+        "code": code,
+        "reason": reason,
+        "customer": customer,
+        "order_number": order_number,
+        "message": message,
+        "source": source or actor.via,
+    }
+    with audited():
+        if same := Escalation.objects.filter(status=Escalation.Status.OPEN, **facts).first():
+            return same
+        escalation = Escalation.objects.create(**facts)
+        record(actor, "escalation.opened", escalation, code=code)
+    return escalation
+
+
+def resolve_escalation(*, actor: Actor, escalation: Escalation, note: str = "") -> None:
+    actor.require(Role.OPERATOR)
+    with audited():
+        escalation.refresh_from_db()
+        if escalation.status != Escalation.Status.OPEN:
+            raise Conflict("already_resolved", "Someone has resolved this. Read their note.")
+        escalation.status, escalation.resolution = Escalation.Status.RESOLVED, note
+        escalation.resolved_by_id, escalation.resolved_at = actor.user_id, timezone.now()
+        escalation.save()
+        record(actor, "escalation.resolved", escalation)
