@@ -6,7 +6,7 @@ from django.contrib import admin
 from django.http import HttpResponseBase
 
 from agents.execution import coupons
-from agents.execution.executor import cancel_execution
+from agents.execution.decisions import cancel_execution
 from agents.ledger.models import Execution, Receipt
 from orders.sales.models import Customer
 from orders.sales.queries import data_runs_to

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.execution import coupons
-from agents.execution.executor import cancel_execution
+from agents.execution.decisions import cancel_execution
 from agents.ledger.models import Execution, Receipt
 from agents.ledger.queries import execution_for_key
 from tenants.accounts.actors import Role

@@ -3,18 +3,19 @@ from uuid import UUID
 from django.utils import timezone
 
 from agents.controls import budgets
-from agents.controls.models import Purpose
 from agents.controls.policy import current_policy
 from agents.controls.write_stop import require_writes
 from agents.execution.executor import EXECUTION_JOB
+from agents.execution.kinds.registry import steps_for
 from agents.ledger.models import Execution
 from agents.proposals.models import Proposal
 from agents.proposals.queries import digest_as_stored
-from agents.proposals.services import record_decision, require_undecided, require_unretracted
-from orders.connectors.registry import connector_for
+from agents.proposals.services import record_decision, require_undecided
+from orders.connectors.queries import connection_of
 from tenants.accounts.actors import Actor, Role
-from tenants.audit.services import record
-from tenants.base.refusals import Conflict, Forbidden
+from tenants.accounts.models import Store
+from tenants.audit.services import audited, record
+from tenants.base.refusals import Conflict, Forbidden, Refusal
 from tenants.idempotency.services import once
 from tenants.jobs.services import enqueue
 
@@ -35,7 +36,15 @@ def approve_proposal(
     return Execution.objects.select_related("proposal").get(pk=execution_id), replayed
 
 
-def _approve(actor: Actor, proposal: Proposal, digest: str) -> UUID:
+def approve_here(*, actor: Actor, proposal: Proposal) -> Execution:
+    """For a caller that has just made the proposal, and calls `execute_here` after the commit."""
+    actor.require(Role.APPROVER)
+    with audited():
+        execution_id = _approve(actor, proposal, proposal.digest, tell_a_worker=False)
+    return Execution.objects.select_related("proposal").get(pk=execution_id)
+
+
+def _approve(actor: Actor, proposal: Proposal, digest: str, tell_a_worker: bool = True) -> UUID:
     require_undecided(proposal)
     if digest != proposal.digest:
         raise _digest_mismatch()
@@ -45,9 +54,20 @@ def _approve(actor: Actor, proposal: Proposal, digest: str) -> UUID:
         raise Conflict(
             "policy_changed", "The policy has changed since this was proposed. Make a new proposal."
         )
-    require_unretracted(proposal.snapshot)
+    steps, store = steps_for(proposal), Store.objects.get(pk=proposal.store_id)
+    connection = connection_of(store)
+    execution = Execution.objects.create(
+        store=store,
+        proposal=proposal,
+        connection=connection,
+        simulated=connection is None,
+        reserved_minor=proposal.total_minor,
+    )
+    steps.reserve(execution, actor)
     if digest_as_stored(proposal) != digest:
         raise _digest_mismatch()
+    if (kind := proposal.action["kind"]) not in store.supported_actions:
+        raise Refusal("unsupported_action", f"The connector of {store.code} cannot {kind}.")
     if proposal.needs_second_person and actor.user_id in (None, proposal.proposed_by_id):
         raise Forbidden(
             "second_person_required",
@@ -55,18 +75,11 @@ def _approve(actor: Actor, proposal: Proposal, digest: str) -> UUID:
         )
     require_writes()
 
-    month = None
     if proposal.total_minor:
-        month = budgets.reserve(Purpose.OFFERS, proposal.currency, proposal.total_minor)
+        month = budgets.reserve(steps.budget, proposal.currency, proposal.total_minor)
+        Execution.objects.filter(pk=execution.pk).update(budget_month=month)
     record_decision(actor, proposal, Proposal.Decision.APPROVED)
-    execution = Execution.objects.create(
-        store=proposal.store,
-        proposal=proposal,
-        simulated=connector_for(proposal.store).simulated,
-        budget_month=month,
-        reserved_minor=proposal.total_minor,
-    )
-    enqueue(EXECUTION_JOB, execution.pk)
+    enqueue(EXECUTION_JOB, execution.pk, send=tell_a_worker)
     record(
         actor,
         "proposal.approved",

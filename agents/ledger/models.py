@@ -25,6 +25,8 @@ class Execution(StoreModel, Document):
 
     proposal = models.OneToOneField(Proposal, models.PROTECT, related_name="execution")
     status = models.CharField(max_length=15, choices=Status.choices, default=Status.QUEUED)
+    # As it was at approval. The work never goes anywhere else.
+    connection = models.ForeignKey("orders.Connection", models.PROTECT, null=True, related_name="+")
     simulated = models.BooleanField()
     budget_month = models.ForeignKey(BudgetMonth, models.PROTECT, null=True, related_name="+")
     reserved_minor = models.PositiveBigIntegerField()  # still held for receipts to come
@@ -33,24 +35,40 @@ class Execution(StoreModel, Document):
     skipped = models.PositiveIntegerField(default=0)
     failed = models.PositiveIntegerField(default=0)
     voided = models.PositiveIntegerField(default=0)  # of those committed
+    unsettled = models.PositiveIntegerField(default=0)  # sending, waiting or unknown
+    unknown = models.PositiveIntegerField(default=0)
+    last_customer = models.BigIntegerField(default=0)  # Recipients are begun in order of id.
+    started_on = models.DateField[date | None, date | None](null=True)
+    not_before = models.DateTimeField(null=True)  # when the other side has asked for a pause
+    held_for = models.CharField(max_length=40, blank=True)
+    cancelled_for = models.CharField(max_length=40, blank=True)
     finished_at = models.DateTimeField("finished", null=True)
 
     def __str__(self) -> str:
         return str(self.proposal)
 
     @property
+    def not_begun(self) -> int:
+        """Recipients whose receipt is still to come."""
+        return 0 if self.cancelled_for else self._without_receipt
+
+    @property
     def counts(self) -> dict[str, int]:
-        settled = {"committed": self.committed, "skipped": self.skipped, "failed": self.failed}
-        total = self.proposal.recipients
-        rest = {"cancelled" if self.finished_at else "pending": total - sum(settled.values())}
         return {
-            "total": total,
-            "pending": 0,
-            "cancelled": 0,
-            **settled,
-            **rest,
+            "total": self.proposal.recipients,
+            "pending": self.not_begun + self.unsettled - self.unknown,
+            "cancelled": self._without_receipt - self.not_begun,
+            "committed": self.committed,
+            "skipped": self.skipped,
+            "failed": self.failed,
+            "unknown": self.unknown,
             "voided": self.voided,
         }
+
+    @property
+    def _without_receipt(self) -> int:
+        receipts = self.committed + self.skipped + self.failed + self.unsettled
+        return self.proposal.recipients - receipts
 
 
 class Receipt(CustomerRow):
@@ -58,6 +76,8 @@ class Receipt(CustomerRow):
 
     class Status(models.TextChoices):
         SENDING = "sending"
+        WAITING = "waiting"  # It has had no effect, and will be tried again.
+        UNKNOWN = "unknown"
         COMMITTED = "committed"
         SKIPPED = "skipped"
         FAILED = "failed"
@@ -65,10 +85,19 @@ class Receipt(CustomerRow):
     execution = models.ForeignKey(
         Execution, models.PROTECT, related_name="receipts", db_constraint=False, db_index=False
     )
-    customer = models.ForeignKey(Customer, models.PROTECT, related_name="+", db_constraint=False)
+    # Null for a guest order.
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, null=True, related_name="+", db_constraint=False
+    )
     kind = models.CharField(max_length=20)
     status = models.CharField(max_length=10, choices=Status.choices)
-    reason = models.CharField(max_length=40, blank=True)  # why it was skipped, or failed
+    reason = models.CharField(max_length=40, blank=True)  # a code, for why it has this status
+    detail = models.CharField(max_length=300, blank=True, db_default="")
+    reference = models.CharField(max_length=200, blank=True, db_default="")  # the other side's id
+    tries = models.PositiveSmallIntegerField(db_default=0)
+    looks = models.PositiveSmallIntegerField(db_default=0)  # look-ups since the last try
+    open_since = models.DateTimeField(null=True)  # null once it is committed, skipped or failed
+    due_at = models.DateTimeField(null=True)  # of the next try or look-up
     amount_minor = models.BigIntegerField()
     currency = models.CharField(max_length=3)
     simulated = models.BooleanField()
@@ -83,9 +112,20 @@ class Receipt(CustomerRow):
                 fields=("execution", "customer"), name="one_receipt_a_customer"
             ),
         )
+        indexes = (
+            models.Index(
+                fields=("tenant", "execution", "status"),
+                condition=models.Q(open_since__isnull=False),
+                name="open_receipts",
+            ),
+        )
 
     def __str__(self) -> str:
         return f"Receipt {self.pk}"
+
+    @property
+    def needs_a_person(self) -> bool:
+        return self.status == self.Status.UNKNOWN and self.due_at is None
 
     @property
     def note(self) -> str:

@@ -5,6 +5,15 @@ from tenants.base.refusals import NotFound
 from tenants.idempotency.services import result_of
 
 
+def open_receipts() -> QuerySet[Receipt]:
+    """Those that are sending, waiting or unknown."""
+    return Receipt.objects.filter(open_since__isnull=False)
+
+
+def receipts_to_decide() -> QuerySet[Receipt]:
+    return open_receipts().filter(status=Receipt.Status.UNKNOWN, due_at=None)
+
+
 def live_codes(execution: Execution) -> QuerySet[Receipt]:
     return Receipt.objects.filter(
         execution=execution, status=Receipt.Status.COMMITTED, voided_at=None

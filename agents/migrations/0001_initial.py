@@ -341,6 +341,13 @@ class Migration(migrations.Migration):
                 ("skipped", models.PositiveIntegerField(default=0)),
                 ("failed", models.PositiveIntegerField(default=0)),
                 ("voided", models.PositiveIntegerField(default=0)),
+                ("unsettled", models.PositiveIntegerField(default=0)),
+                ("unknown", models.PositiveIntegerField(default=0)),
+                ("last_customer", models.BigIntegerField(default=0)),
+                ("started_on", models.DateField(null=True)),
+                ("not_before", models.DateTimeField(null=True)),
+                ("held_for", models.CharField(blank=True, max_length=40)),
+                ("cancelled_for", models.CharField(blank=True, max_length=40)),
                 ("finished_at", models.DateTimeField(null=True, verbose_name="finished")),
                 (
                     "budget_month",
@@ -349,6 +356,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="agents.budgetmonth",
+                    ),
+                ),
+                (
+                    "connection",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="orders.connection",
                     ),
                 ),
                 (
@@ -398,6 +414,8 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("sending", "Sending"),
+                            ("waiting", "Waiting"),
+                            ("unknown", "Unknown"),
                             ("committed", "Committed"),
                             ("skipped", "Skipped"),
                             ("failed", "Failed"),
@@ -406,6 +424,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("reason", models.CharField(blank=True, max_length=40)),
+                ("detail", models.CharField(blank=True, db_default="", max_length=300)),
+                ("reference", models.CharField(blank=True, db_default="", max_length=200)),
+                ("tries", models.PositiveSmallIntegerField(db_default=0)),
+                ("looks", models.PositiveSmallIntegerField(db_default=0)),
+                ("open_since", models.DateTimeField(null=True)),
+                ("due_at", models.DateTimeField(null=True)),
                 ("amount_minor", models.BigIntegerField()),
                 ("currency", models.CharField(max_length=3)),
                 ("simulated", models.BooleanField()),
@@ -417,6 +441,7 @@ class Migration(migrations.Migration):
                     "customer",
                     models.ForeignKey(
                         db_constraint=False,
+                        null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="orders.customer",
@@ -680,6 +705,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="policy",
             constraint=models.UniqueConstraint(fields=("tenant", "version"), name="policy_version"),
+        ),
+        migrations.AddIndex(
+            model_name="receipt",
+            index=models.Index(
+                condition=models.Q(("open_since__isnull", False)),
+                fields=["tenant", "execution", "status"],
+                name="open_receipts",
+            ),
         ),
         migrations.AddConstraint(
             model_name="receipt",

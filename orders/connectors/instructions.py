@@ -82,6 +82,7 @@ class Item(NamedTuple):
     """One customer's share of an instruction, and one receipt. An order's action has one item."""
 
     receipt_id: int
-    customer_id: int
+    customer_id: int | None  # None for a guest order
     code: str  # a coupon's code, stored before anything is sent
     key: str  # the same on every try and unique everywhere: fit to be an idempotency key
+    reference: str = ""  # what an earlier `Unknown` left for the look-up

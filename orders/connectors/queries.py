@@ -17,6 +17,6 @@ def connection_of(store: Store) -> Connection | None:
     return live_connections().filter(store=store).first()
 
 
-def customers_of(items: Sequence[Item]) -> dict[int, Customer]:
-    customers = Customer.objects.filter(any_of("id", [item.customer_id for item in items]))
-    return {customer.pk: customer for customer in customers}
+def customers_of(items: Sequence[Item]) -> dict[int | None, Customer]:
+    ids = [item.customer_id for item in items if item.customer_id]
+    return {customer.pk: customer for customer in Customer.objects.filter(any_of("id", ids))}

@@ -13,6 +13,8 @@ from django.utils import timezone
 from tenants.jobs.models import Job
 
 LEASE_TIME = timedelta(seconds=30)
+# A request lasts ten seconds at most, which leaves five for clocks that differ.
+SENDING_TIME = timedelta(seconds=15)
 
 
 class LeaseLost(Exception):
@@ -23,6 +25,8 @@ class LeaseLost(Exception):
 class Lease:
     job: Job
     renewed: float = field(default_factory=time.monotonic)
+    # A Unix time. A request that starts by then is over before anyone else can take the job.
+    last_moment_to_send: float = 0
 
     @property
     def target(self) -> uuid.UUID:
@@ -42,8 +46,10 @@ class Lease:
             self._renew()
 
     def _renew(self, **also: int) -> None:
-        if not self.held_row().update(lease_until=timezone.now() + LEASE_TIME, **also):
+        now = timezone.now()
+        if not self.held_row().update(lease_until=now + LEASE_TIME, **also):
             raise LeaseLost
+        self.last_moment_to_send = (now + SENDING_TIME).timestamp()
         self.renewed = time.monotonic()
 
 

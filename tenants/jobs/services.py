@@ -23,7 +23,14 @@ RESEND_AFTER = timedelta(seconds=20)
 
 
 class Postponed(Exception):
-    """Raised by work that cannot go on yet. It is tried again later, or when woken."""
+    """Raised by work that cannot go on yet. It is tried again later, or when woken.
+
+    With no wait at all, it only goes to the back of its queue.
+    """
+
+    def __init__(self, wait: timedelta = RESEND_AFTER) -> None:
+        super().__init__(wait)
+        self.wait = wait
 
 
 @dataclass(frozen=True)
@@ -35,15 +42,16 @@ class JobKind:
     give_up: Callable[[UUID], None] | None = None
 
 
-def enqueue(kind: JobKind, target: UUID) -> Job:
-    """Call inside the transaction that creates the target."""
+def enqueue(kind: JobKind, target: UUID, *, send: bool = True) -> Job:
+    """Call inside the transaction that creates the target. Unsent, it waits for the sweeper."""
     now = timezone.now()
     # A job left from an earlier try starts afresh, and its holder can no longer delete it.
     fresh = {"due_at": now, "sent_at": now, "lease_token": None, "lease_until": None, "attempts": 0}
     job, _ = Job.objects.update_or_create(
         task=kind.task, queue=kind.queue, target=target, defaults=fresh
     )
-    transaction.on_commit(lambda: _send(job))
+    if send:
+        transaction.on_commit(lambda: _send(job))
     return job
 
 
@@ -68,8 +76,8 @@ def carry_out(kind: JobKind, lease: Lease, work: Callable[[Lease], None] | None 
             (work or kind.work)(lease)
     except LeaseLost:
         logger.warning("Job %s was taken over by another worker", lease.job.pk)
-    except Postponed:
-        _release(lease, retry_in=RESEND_AFTER, attempts=0)
+    except Postponed as postponed:
+        _release(lease, retry_in=postponed.wait, attempts=0)
     except BaseException:
         backoff = timedelta(seconds=2 ** min(lease.job.attempts, 8))
         _release(lease, retry_in=backoff, attempts=lease.job.attempts)
@@ -108,7 +116,10 @@ def _release(lease: Lease, *, retry_in: timedelta, attempts: int) -> None:
         holder="",
         attempts=attempts,
         due_at=timezone.now() + retry_in,
+        sent_at=None if retry_in else timezone.now(),
     )
+    if not retry_in:
+        _send(lease.job)
 
 
 def _send(job: Job) -> None:

@@ -18,13 +18,15 @@ class LocalConnector(Connector):
     def perform(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Outcome]:
         taken: set[str] = set()
         if isinstance(instruction, ApplyTag):
-            offers.add_tag(self.store, [item.customer_id for item in items], instruction.tag)
+            customers = [item.customer_id for item in items if item.customer_id]
+            offers.add_tag(self.store, customers, instruction.tag)
         elif isinstance(instruction, IssueCoupon):
             taken = offers.add_coupons(
                 self.store,
-                {item.code: item.customer_id for item in items},
+                {item.code: item.customer_id for item in items if item.customer_id},
                 amount_minor=instruction.amount_minor,
                 minimum_minor=instruction.minimum_minor,
                 expires_on=instruction.expires_on,
             )
-        return {i.receipt_id: Refused("code_taken") if i.code in taken else Done() for i in items}
+        done = Done()
+        return {i.receipt_id: Refused("code_taken") if i.code in taken else done for i in items}

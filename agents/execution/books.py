@@ -1,0 +1,172 @@
+"""An execution's receipts, its counts and its budget, which only ever move together."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents.controls import budgets
+from agents.execution.kinds.registry import steps_for
+from agents.ledger.models import Execution, Receipt
+from agents.ledger.queries import open_receipts
+from orders.connectors.instructions import Item
+from tenants.accounts.actors import WORKER, Actor
+from tenants.audit.services import audited, record
+from tenants.database.bulk import any_of, insert_rows, reserve_ids, update_rows
+from tenants.jobs.leases import Lease
+
+Status, State = Execution.Status, Receipt.Status
+
+# With this many items unsettled, something is wrong at the other end. No more are begun.
+MAX_UNSETTLED = 100
+_PROGRESS = (
+    *("status", "reserved_minor", "committed", "skipped", "failed", "unknown", "unsettled"),
+    *("last_customer", "started_on", "not_before", "held_for", "cancelled_for", "finished_at"),
+)
+
+
+class Books:
+    def __init__(self, execution: Execution, actor: Actor = WORKER) -> None:
+        self.execution, self.actor = execution, actor
+        self.steps = steps_for(execution.proposal)
+        self._unwritten: set[int] = set()
+
+    @contextmanager
+    def opened(self, lease: Lease | None = None) -> Iterator[None]:
+        """One transaction. A worker's commits only while it holds the lease."""
+        with audited():
+            if lease:
+                lease.confirm()
+            self.execution.refresh_from_db(fields=_PROGRESS)
+            yield
+            if not self.execution.finished_at:
+                self._balance()
+                self.execution.save(update_fields=_PROGRESS)
+
+    def receipts(self, status: str) -> QuerySet[Receipt]:
+        return open_receipts().filter(execution=self.execution, status=status)
+
+    def items(self, receipts: QuerySet[Receipt]) -> list[Item]:
+        rows = receipts.values_list("pk", "customer_id", "code", "reference")
+        prefix = self._key_prefix()
+        return [Item(pk, who, code, f"{prefix}{who or 0}", ref) for pk, who, code, ref in rows]
+
+    def may_begin_more(self) -> bool:
+        return self.execution.not_begun > 0 and self.execution.unsettled < MAX_UNSETTLED
+
+    def begin(self, limit: int) -> list[Item]:
+        """The next recipients. Each must be closed or kept open before this transaction ends."""
+        execution = self.execution
+        customers = self.steps.recipients(execution.last_customer, limit)
+        if not customers:
+            self.cancel("recipients_gone")
+            return []
+        execution.last_customer = customers[-1] or 0
+        execution.started_on = execution.started_on or execution.store.today()
+        ids, codes = reserve_ids(Receipt, len(customers)), self.steps.new_codes(len(customers))
+        self._unwritten, prefix = set(ids), self._key_prefix()
+        return [
+            Item(pk, who, code, f"{prefix}{who or 0}")
+            for pk, who, code in zip(ids, customers, codes, strict=True)
+        ]
+
+    def keep_open(
+        self, items: Sequence[Item], status: str, due_in: float | None = None, **fields: Any
+    ) -> None:
+        """Their budget stays reserved. An unknown item that is never due waits for a person."""
+        now = timezone.now()
+        due_at = None if due_in is None else now + timedelta(seconds=due_in)
+        self._write(items, status=status, open_since=now, due_at=due_at, **fields)
+
+    def close(self, items: Sequence[Item], status: str, reason: str = "", detail: str = "") -> None:
+        if not items:
+            return
+        execution, is_spent = self.execution, status == State.COMMITTED
+        final = {"status": status, "reason": reason, "detail": detail}
+        if is_spent:
+            self._write(items, **final, open_since=None, due_at=None)
+            named = [(item.receipt_id, item.reference[:200]) for item in items if item.reference]
+            update_rows(Receipt, ["reference"], named)
+            self.steps.settle(execution, items)
+        else:
+            self._write(items, **final, open_since=None, due_at=None, code="", amount_minor=0)
+        amount = len(items) * self.steps.cost_each_minor
+        self._unreserve(amount, spent=amount if is_spent else 0)
+        setattr(execution, status, getattr(execution, status) + len(items))
+        record(self.actor, f"receipts.{status}", execution, count=len(items), amount=amount)
+
+    def cancel(self, reason: str) -> None:
+        """What may already have taken effect stays open, with its budget."""
+        self.execution.cancelled_for = self.execution.cancelled_for or reason
+
+    def _key_prefix(self) -> str:
+        """A key names the customer, not the receipt, so it survives a restore from backup."""
+        return f"cf_{self.execution.pk.hex}_"
+
+    def _write(self, items: Sequence[Item], **fields: Any) -> None:
+        if not items:
+            return
+        for name, length in (("reason", 40), ("detail", 300), ("reference", 200)):
+            if name in fields:  # The other system's words can be anything.
+                fields[name] = "".join(filter(str.isprintable, fields[name]))[:length]
+        execution, ids = self.execution, [item.receipt_id for item in items]
+        if ids[0] not in self._unwritten:
+            if open_receipts().filter(any_of("id", ids)).update(**fields) != len(ids):
+                raise RuntimeError("A receipt that has been closed never changes.")
+            return
+        self._unwritten.difference_update(ids)
+        varying = ("id", "customer_id") if "code" in fields else ("id", "customer_id", "code")
+        shared = {
+            "execution_id": execution.pk,
+            "store_id": execution.store_id,
+            "kind": execution.proposal.action["kind"],
+            "amount_minor": self.steps.cost_each_minor,
+            "currency": execution.proposal.currency,
+            "simulated": execution.simulated,
+            "expires_on": self.steps.expires_on(execution),
+            "created_at": timezone.now(),
+        }
+        insert_rows(Receipt, varying, [item[: len(varying)] for item in items], **shared | fields)
+
+    def _unreserve(self, amount: int, spent: int = 0) -> None:
+        if amount:
+            budgets.adjust(self.execution.budget_month_id, reserved=-amount, spent=spent)
+            self.execution.reserved_minor -= amount
+
+    def _balance(self) -> None:
+        """Brings the counts and the status into line with the receipts."""
+        execution = self.execution
+        if execution.cancelled_for:
+            self.close(self.items(self.receipts(State.WAITING)), State.SKIPPED, "cancelled")
+        still_open = open_receipts().filter(execution=execution).values_list("status", flat=True)
+        states = Counter(() if execution.simulated else still_open)
+        execution.unsettled, execution.unknown = states.total(), states[State.UNKNOWN]
+        if not execution.not_begun:
+            kept = execution.unsettled * self.steps.cost_each_minor
+            self._unreserve(execution.reserved_minor - kept)
+
+        status = self._status()
+        if status != execution.status:
+            execution.status = status
+            record(self.actor, f"execution.{status}", execution)
+        if not (execution.not_begun or execution.unsettled):
+            execution.finished_at, execution.held_for = timezone.now(), ""
+            if execution.committed < execution.proposal.recipients:
+                self.steps.release(execution)
+
+    def _status(self) -> str:
+        execution = self.execution
+        if execution.unsettled > execution.unknown or self.may_begin_more():
+            return Status.HELD if execution.held_for else Status.RUNNING
+        if execution.unknown:
+            return Status.UNKNOWN
+        was_tried = execution.committed + execution.failed
+        if execution.cancelled_for and was_tried < execution.proposal.recipients:
+            return Status.CANCELLED
+        if execution.failed:
+            return Status.PARTLY_FAILED if execution.committed else Status.FAILED
+        return Status.COMMITTED

@@ -1,0 +1,91 @@
+"""Tags and coupons, for the members of a snapshot."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+
+from agents.controls.models import Purpose
+from agents.execution.kinds.base import Objection, Skipped, Steps
+from agents.ledger.models import Execution, Receipt
+from agents.proposals.services import require_unretracted
+from orders.connectors.instructions import ApplyTag, Instruction, IssueCoupon, Item
+from orders.connectors.local.connector import LocalConnector
+from orders.sales.models import Customer
+from orders.sales.people import linked_in_store, may_be_contacted, one_for_each_person
+from orders.segments.queries import is_retracted
+from tenants.accounts.actors import Actor
+from tenants.database.bulk import any_of
+
+# Without 0, O, 1 and I, which people misread. 32 divides 256, so every character is as likely.
+_CODE_CHARACTERS = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ" * 8
+_CODE_LENGTH = 12
+
+
+class CampaignSteps(Steps):
+    budget = Purpose.OFFERS
+
+    def reserve(self, execution: Execution, actor: Actor) -> None:
+        require_unretracted(self.proposal.snapshot)
+
+    def withdrawn(self) -> str:
+        return "import_reverted" if is_retracted(self.proposal.snapshot) else ""
+
+    def recheck(self, execution: Execution, items: Sequence[Item]) -> Mapping[int, Objection]:
+        if not self.proposal.needs_consent:
+            return {}
+        customers = Customer.objects.filter(any_of("id", _customer_ids(items)))
+        willing = set(customers.filter(may_be_contacted()).values_list("pk", flat=True))
+        return {i.receipt_id: Skipped("no_consent") for i in items if i.customer_id not in willing}
+
+    def settle(self, execution: Execution, items: Sequence[Item]) -> None:
+        """Segments and redemptions read our own record, whoever else was told."""
+        if not execution.simulated:
+            LocalConnector(execution.store).perform(self.instruction(execution), items)
+
+
+class TagSteps(CampaignSteps):
+    @property
+    def cost_each_minor(self) -> int:
+        return 0
+
+    def instruction(self, execution: Execution) -> Instruction:
+        return ApplyTag(self.proposal.action["tag"])
+
+
+class CouponSteps(CampaignSteps):
+    @property
+    def cost_each_minor(self) -> int:
+        return int(self.proposal.action["amount_minor"])
+
+    def recheck(self, execution: Execution, items: Sequence[Item]) -> Mapping[int, Objection]:
+        """A person gets one coupon, even if their records were linked after the proposal."""
+        objections = dict(super().recheck(execution, items))
+        willing = [item for item in items if item.receipt_id not in objections]
+        ids = _customer_ids(willing)
+        if linked := linked_in_store(ids):
+            others = Receipt.objects.filter(
+                any_of("customer_id", set(linked) - set(ids)), execution=execution
+            ).exclude(status__in=(Receipt.Status.SKIPPED, Receipt.Status.FAILED))
+            first = set(
+                one_for_each_person(ids, list(others.values_list("customer_id", flat=True)))
+            )
+            seconds = (item for item in willing if item.customer_id not in first)
+            objections |= {item.receipt_id: Skipped("same_person") for item in seconds}
+        return objections
+
+    def new_codes(self, count: int) -> Sequence[str]:
+        text = secrets.token_bytes(_CODE_LENGTH * count).translate(_CODE_CHARACTERS).decode()
+        return ["CF" + text[at : at + _CODE_LENGTH] for at in range(0, len(text), _CODE_LENGTH)]
+
+    def expires_on(self, execution: Execution) -> date:
+        """Counted from the first coupon, so time spent held is not taken from the customer."""
+        first_day = execution.started_on or execution.store.today()
+        return first_day + timedelta(self.proposal.action["valid_days"])
+
+    def instruction(self, execution: Execution) -> Instruction:
+        minimum_minor = self.proposal.action["minimum_minor"]
+        return IssueCoupon(self.cost_each_minor, minimum_minor, self.expires_on(execution))
+
+
+def _customer_ids(items: Sequence[Item]) -> list[int]:
+    return [item.customer_id for item in items if item.customer_id]

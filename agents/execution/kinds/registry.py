@@ -1,0 +1,12 @@
+from agents.execution.kinds.base import Steps
+from agents.execution.kinds.campaigns import CouponSteps, TagSteps
+from agents.proposals.models import Proposal
+
+STEPS: dict[str, type[Steps]] = {
+    "issue_coupon": CouponSteps,
+    "apply_tag": TagSteps,
+}
+
+
+def steps_for(proposal: Proposal) -> Steps:
+    return STEPS[proposal.action["kind"]](proposal)

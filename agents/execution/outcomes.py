@@ -1,0 +1,137 @@
+"""Turns what a connector answered into receipts."""
+
+import logging
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from datetime import timedelta
+from typing import TypeVar
+
+from django.db.models import F
+from django.utils import timezone
+
+from agents.execution.books import Books, State
+from agents.execution.kinds.base import Objection, Skipped
+from agents.ledger.models import Receipt
+from orders.connectors.instructions import Instruction, Item
+from orders.connectors.outcomes import Done, NotSent, Outcome, Refused, Unknown
+from tenants.base.outbound import sending_until
+from tenants.database.bulk import any_of
+from tenants.jobs.leases import Lease
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+# Seconds to wait after each try but the last: about eight hours in all.
+RETRY_WAITS = (5, 30, 120, 600, 1800, 7200, 18000)
+MAX_TRIES = len(RETRY_WAITS) + 1
+_LONGEST_PAUSE = 3600
+
+
+def ask(
+    call: Callable[[Instruction, Sequence[Item]], Mapping[int, T]],
+    instruction: Instruction,
+    items: Sequence[Item],
+    lease: Lease,
+) -> Mapping[int, T | Unknown]:
+    """Calls out. Every request ends before the lease can pass to another worker."""
+    try:
+        with sending_until(lease.last_moment_to_send):
+            answers = call(instruction, items)
+    except Exception as error:
+        # Its message is left out, since it may quote a secret or a customer.
+        where = "".join(traceback.format_tb(error.__traceback__))
+        logger.error("A connector raised %s\n%s", type(error).__name__, where)
+        return {item.receipt_id: Unknown("connector_error") for item in items}
+    return {item.receipt_id: answers.get(item.receipt_id, Unknown()) for item in items}
+
+
+def by_answer(items: Sequence[Item], answers: Mapping[int, T]) -> dict[T, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        if item.receipt_id in answers:
+            groups[answers[item.receipt_id]].append(item)
+    return groups
+
+
+def commit_done(books: Books, items: Sequence[Item], answers: Mapping[int, object]) -> list[Item]:
+    """Commits those that are done, as one entry in the log. Returns the others."""
+    done, others = [], []
+    for item in items:
+        answer = answers[item.receipt_id]
+        if not isinstance(answer, Done):
+            others.append(item)
+        else:
+            done.append(item._replace(reference=answer.reference) if answer.reference else item)
+    books.close(done, State.COMMITTED)
+    return others
+
+
+def record_objection(books: Books, items: Sequence[Item], objection: Objection) -> None:
+    if isinstance(objection, Skipped):
+        books.close(items, State.SKIPPED, objection.reason)
+    else:
+        books.close(items, State.FAILED, objection.reason, objection.detail)
+
+
+def record_outcomes(
+    books: Books,
+    items: Sequence[Item],
+    outcomes: Mapping[int, Outcome],
+    *,
+    settle_seconds: float = 0,
+    repeated: bool = False,
+) -> None:
+    """A repeat that does not get through says nothing about the first try, so it stays unknown."""
+    for outcome, group in by_answer(commit_done(books, items, outcomes), outcomes).items():
+        if isinstance(outcome, Refused) and repeated:
+            books.keep_open(group, State.UNKNOWN, reason=outcome.reason, detail=outcome.detail)
+        elif isinstance(outcome, Refused):
+            record_objection(books, group, outcome)
+        elif isinstance(outcome, Unknown):
+            record_doubt(books, group, outcome, settle_seconds, looks=0)
+        elif isinstance(outcome, NotSent):
+            retry_later(books, group, outcome, State.UNKNOWN if repeated else State.WAITING)
+    _slow_down(books, list(outcomes.values()))
+
+
+def record_doubt(
+    books: Books, items: Sequence[Item], doubt: Unknown, look_in: float | None, looks: int
+) -> None:
+    books.keep_open(
+        items,
+        State.UNKNOWN,
+        None if doubt.final else look_in,
+        reason=doubt.reason,
+        detail=doubt.detail,
+        looks=looks,
+        **({"reference": doubt.reference} if doubt.reference else {}),
+    )
+
+
+def retry_later(books: Books, items: Sequence[Item], why: NotSent, state: str) -> None:
+    if not why.tried:
+        books.keep_open(items, state, 0, reason=why.reason, tries=F("tries") - 1)
+        return
+    for tries, group in by_answer(items, counted("tries", items)).items():
+        if tries < MAX_TRIES:
+            books.keep_open(group, state, RETRY_WAITS[max(tries, 1) - 1], reason=why.reason)
+        elif state == State.WAITING:
+            books.close(group, State.FAILED, why.reason, f"Given up after {tries} tries.")
+        else:
+            books.keep_open(group, state, reason=why.reason)
+
+
+def counted(field: str, items: Sequence[Item]) -> dict[int, int]:
+    receipts = Receipt.objects.filter(any_of("id", [item.receipt_id for item in items]))
+    return dict(receipts.values_list("pk", field))
+
+
+def _slow_down(books: Books, outcomes: Sequence[Outcome]) -> None:
+    """When the other side names a time, the whole execution waits for it."""
+    unsent = [outcome for outcome in outcomes if isinstance(outcome, NotSent)]
+    pause = max((outcome.retry_in for outcome in unsent), default=0)
+    if len(unsent) == len(outcomes) and not any(outcome.tried for outcome in unsent):
+        pause = pause or RETRY_WAITS[0]  # Otherwise the same batch would come round at once.
+    if pause > 0:
+        books.execution.not_before = timezone.now() + timedelta(seconds=min(pause, _LONGEST_PAUSE))

@@ -1,0 +1,24 @@
+"""Short ways to drive work that goes to an outside system."""
+
+from django.utils import timezone
+
+from agents.models import Execution, Receipt
+from tenants.base.scope import all_tenants
+from tests.support.shop import work
+
+
+def skip_waits():
+    """Makes every retry and look-up due now. Returns how many things were waiting."""
+    with all_tenants():
+        paused = Execution.objects.exclude(not_before=None).update(not_before=None)
+        return paused + Receipt.objects.exclude(due_at=None).update(due_at=timezone.now())
+
+
+def drain(rounds=25):
+    """Runs jobs until only a person, or the end of a hold, could move anything on."""
+    for _ in range(rounds):
+        work()
+        with all_tenants():
+            going = Execution.objects.filter(status__in=("queued", "running")).exists()
+        if not (skip_waits() or going):
+            return
