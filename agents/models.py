@@ -1,14 +1,20 @@
 from agents.controls.models import Budget, BudgetMonth, PlatformWriteStop, Policy, WriteStop
 from agents.escalations.models import Escalation
+from agents.knowledge.models import DocumentFile, DocumentPassage, KnowledgeDocument
 from agents.ledger.models import Execution, Receipt
+from agents.memory.models import Note
 from agents.proposals.models import Proposal, Recipient
 from agents.runs.models import Run, RunStep
 
 __all__ = [
     "Budget",
     "BudgetMonth",
+    "DocumentFile",
+    "DocumentPassage",
     "Escalation",
     "Execution",
+    "KnowledgeDocument",
+    "Note",
     "PlatformWriteStop",
     "Policy",
     "Proposal",

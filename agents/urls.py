@@ -4,6 +4,8 @@ from rest_framework.routers import SimpleRouter
 from agents.controls.api import BudgetApi, PolicyApi, WriteStopApi
 from agents.escalations.api import EscalationApi
 from agents.execution.api import ExecutionApi, KeyedRequestApi
+from agents.knowledge.api import DocumentApi
+from agents.memory.api import NoteApi
 from agents.proposals.api import ProposalApi
 from agents.runs.api import RunApi
 
@@ -11,6 +13,8 @@ router = SimpleRouter()
 router.register("proposals", ProposalApi)
 router.register("executions", ExecutionApi)
 router.register("runs", RunApi)
+router.register("documents", DocumentApi)
+router.register("notes", NoteApi)
 router.register("escalations", EscalationApi)
 
 _READ_AND_REPLACE = {"get": "retrieve", "put": "update"}

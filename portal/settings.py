@@ -156,6 +156,10 @@ REST_FRAMEWORK = {
 }
 API_KEY_RATE = "100/second"
 
+# Both matter only where the `semantic` extra is installed.
+SEMANTIC_SEARCH = env.bool("SEMANTIC_SEARCH", default=True)
+SEMANTIC_MODEL_PATH = env.str("SEMANTIC_MODEL_PATH", default="")
+
 SPECTACULAR_SETTINGS = {
     "TITLE": "Counterfoil API",
     "DESCRIPTION": "Import orders, build segments, and propose and approve actions.",

@@ -18,6 +18,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite"):
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True
 API_KEY_RATE = "100000/second"
+SEMANTIC_SEARCH = False
 # In-process tests run jobs with `work()`. Those with real workers use `Installation`.
 CELERY_BROKER_URL = "memory://"
 CELERY_BROKER_TRANSPORT = "memory"

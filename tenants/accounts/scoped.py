@@ -8,7 +8,7 @@ from django.core.exceptions import EmptyResultSet, FullResultSet, ValidationErro
 from django.db import models
 from django.utils import timezone
 
-from tenants.base.refusals import NotFound
+from tenants.base.refusals import Forbidden, NotFound
 from tenants.base.scope import ScopeError, current_scope
 
 M = TypeVar("M", bound="TenantModel")
@@ -69,7 +69,10 @@ class ScopedManager(models.Manager[M]):
         rows: ScopedQuerySet[M] = ScopedQuerySet(self.model, using=self._db)
         rows = rows.filter(_InTenant(models.F("tenant_id"), True))
         if self.model.store_field:
-            rows = rows.filter(_InStores(models.F(self.model.store_field), True))
+            reach = models.Q(_InStores(models.F(self.model.store_field), True))
+            if issubclass(self.model, SharedModel):
+                reach |= models.Q(store=None)
+            rows = rows.filter(reach)
         return rows
 
     def find(self, pk: Any) -> M:
@@ -129,6 +132,32 @@ class StoreModel(TenantModel):
 
     class Meta:
         abstract = True
+
+
+class SharedModel(TenantModel):
+    """A row with no store is for them all. Anyone reads it; writing it needs access to all."""
+
+    store = models.ForeignKey("tenants.Store", models.PROTECT, null=True, related_name="+")
+
+    store_field: ClassVar[str | None] = "store_id"
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_in_reach(self) -> bool:
+        allowed = current_scope().store_ids
+        return allowed is None or self.store_id in allowed
+
+    @staticmethod
+    def require_reach(store: models.Model | None) -> None:
+        allowed = current_scope().store_ids
+        if allowed is not None and (store is None or store.pk not in allowed):
+            raise Forbidden(
+                "denied_scope",
+                "This affects stores besides yours. Choose one of your own, "
+                "or ask someone who has access to all.",
+            )
 
 
 class BulkStoreModel(TenantModel):

@@ -8,6 +8,8 @@ from django.apps import apps
 from django.urls import URLResolver
 
 from agents.escalations.services import escalate
+from agents.knowledge.services import add_document
+from agents.memory.services import add_note
 from agents.runs.services import start_playbook
 from orders.imports.services import upload
 from orders.segments.services import create_segment
@@ -68,6 +70,8 @@ def fill(shop, store="A", batch=""):
         own = {"actor": COMMAND_LINE, "store": shop.store(store)}
         upload(**own, kind="orders", file=io.BytesIO((header + bad).encode()), name=MARKUP)
         create_segment(**own, name=MARKUP, rules={"field": "tag", "op": "eq", "value": MARKUP})
+        add_document(**own, title=MARKUP + batch, file_name="a.md", content=f"# {MARKUP}".encode())
+        add_note(**own, text=MARKUP)
         escalate(**own, reason=MARKUP + batch, message=MARKUP)
         start_playbook(**own, playbook="reactivation", as_of=CASE_DAY)
     proposal = shop.propose(shop.snapshot(store=store))

@@ -1,0 +1,117 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpResponseBase
+from django.utils.http import urlencode
+
+from agents.knowledge import embedding
+from agents.knowledge.downloads import file_download
+from agents.knowledge.forms import DocumentForm, SearchForm
+from agents.knowledge.indexing import unindexed_passages
+from agents.knowledge.models import KnowledgeDocument
+from agents.knowledge.queries import documents_on
+from agents.knowledge.search import search
+from agents.knowledge.services import withdraw_document
+from tenants.accounts.queries import current_tenant
+from tenants.web.filters import page_url
+from tenants.web.pages import ANYONE, OPERATOR, done, form_page, posted, render_page
+from tenants.web.records import RecordAdmin, page
+from tenants.web.registry import Link, SiteRequest
+from tenants.web.sites import MenuItem, tenant_site
+
+
+@admin.register(KnowledgeDocument, site=tenant_site)
+class DocumentAdmin(RecordAdmin):
+    menu = MenuItem("Data", 20, "Documents", "menu_book")
+    intro = "Manuals and policies. The agent quotes only the versions that are active."
+    when_empty = "Upload a policy or a manual, and the agent can answer questions from it."
+    template = "agents/document.html"
+    list_display = ("title", "version", "status_badge", "applies_to", "valid_from", "valid_until")
+    list_select_related = ("store",)
+    ordering = ("title", "store_id", "-version")
+
+    def get_queryset(self, request: Any) -> QuerySet[KnowledgeDocument]:
+        return documents_on(current_tenant().today()).order_by(*self.ordering)
+
+    def applies_to(self, document: KnowledgeDocument) -> str:
+        return str(document.store or "Every store")
+
+    def list_links(self, request: SiteRequest) -> list[Link]:
+        upload = [Link("Upload a document", self.url("upload"), primary=True)]
+        return [
+            Link("Try a search", self.url("find")),
+            *(upload if OPERATOR.allows(request) else []),
+        ]
+
+    def record_context(self, request: SiteRequest, record: KnowledgeDocument) -> dict[str, Any]:
+        links = [Link("Download", self.url("download", record))]
+        if OPERATOR.allows(request) and record.is_in_reach:
+            same = urlencode(
+                {"title": record.title, "store": record.store.code if record.store else ""}
+            )
+            links.insert(0, Link("Upload a new version", f"{self.url('upload')}?{same}", True))
+            if not record.withdrawn_at:
+                links.append(Link("Withdraw", self.url("withdraw", record)))
+        passages = Paginator(record.passages.defer("vector").order_by("pk"), 50)
+        return {
+            "links": links,
+            "versions": self.get_queryset(request).filter(title=record.title, store=record.store),
+            "passages": passages.get_page(request.GET.get("page")),
+        }
+
+    @page(OPERATOR, of=False)
+    def upload(self, request: SiteRequest) -> HttpResponseBase:
+        initial = {name: request.GET.get(name) for name in ("title", "store")}
+        return form_page(
+            request,
+            DocumentForm(**posted(request), initial=initial),
+            lambda form: page_url(form.add(request.actor, form.cleaned_data["store"])),
+            title="Upload a document",
+            submit="Upload",
+            about="Every member can read it, and the agent may send parts of it to your model.",
+            crumbs=self.crumbs(),
+        )
+
+    @page(ANYONE, of=False)
+    def find(self, request: SiteRequest) -> HttpResponseBase:
+        form, passages = SearchForm(request.GET if "query" in request.GET else None), None
+        if form.is_valid():
+            query, store, on = (form.cleaned_data[name] for name in ("query", "store", "on"))
+            passages = search(
+                query=query, store=store, on=on or (store or current_tenant()).today()
+            )
+        is_hybrid = embedding.is_enabled()
+        context = {
+            "title": "Try a search",
+            "crumbs": self.crumbs(),
+            "form": form,
+            "passages": passages,
+            "is_hybrid": is_hybrid,
+            "unindexed": is_hybrid and unindexed_passages().count(),
+        }
+        return render_page(request, "agents/document_search.html", context)
+
+    @page(ANYONE)
+    def download(self, request: SiteRequest, document: KnowledgeDocument) -> HttpResponseBase:
+        return file_download(document)
+
+    @page(OPERATOR)
+    def withdraw(self, request: SiteRequest, document: KnowledgeDocument) -> HttpResponseBase:
+        def withdraw(form: forms.Form) -> str:
+            withdraw_document(actor=request.actor, document=document)
+            return done(request, "This version is withdrawn.", page_url(document))
+
+        return form_page(
+            request,
+            forms.Form(**posted(request)),
+            withdraw,
+            title="Withdraw this version",
+            submit="Withdraw",
+            about="The agent stops quoting it. If it replaced a version, that one applies again.",
+            dangerous=True,
+            record=document,
+            crumbs=self.crumbs(document),
+        )

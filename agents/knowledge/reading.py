@@ -1,0 +1,116 @@
+"""Reads Markdown, text and PDF into passages, or says why it cannot."""
+
+import io
+import re
+import time
+import unicodedata
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from agents.knowledge.passages import Section, cut, markdown_sections
+from orders.files.containers import Content
+from orders.files.limits import MIB, too_large, unreadable
+from orders.files.text import decode
+from tenants.base.refusals import Refusal
+
+MAX_FILE_BYTES = 20 * MIB
+MAX_CHARACTERS = 2_000_000
+MAX_PASSAGES = 5_000
+MAX_PAGES = 500
+MAX_PDF_SECONDS = 30
+
+MARKDOWN_SUFFIXES = (".md", ".markdown")
+SUFFIXES = (*MARKDOWN_SUFFIXES, ".txt", ".text", ".pdf")
+
+_SPLIT_IT = "Split it into several documents."
+# Control characters, soft hyphens, and the invisible ones that could hide words from a reviewer.
+_UNSEEN = re.compile(
+    r"[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u202a-\u202e\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
+)
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+_OTHER_FORMAT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"\x89PNG", b"\xff\xd8\xff")
+
+
+@dataclass(frozen=True)
+class Reading:
+    passages: list[Section]
+    pages_without_text: list[int]
+
+
+def read_document(file_name: str, content: bytes) -> Reading:
+    if len(content) > MAX_FILE_BYTES:
+        raise too_large(f"The file is larger than {MAX_FILE_BYTES // MIB} MiB", _SPLIT_IT)
+    suffix = PurePath(file_name).suffix.lower()
+    pages: list[str] = []
+    if content.lstrip().startswith(b"%PDF-") or (suffix == ".pdf" and content):
+        pages = _pdf_pages(content)
+        sections = [Section(f"Page {number}", page) for number, page in enumerate(pages, 1)]
+    elif suffix not in ("", *SUFFIXES) or content.startswith(_OTHER_FORMAT):
+        raise Refusal(
+            "unsupported_format",
+            "Only Markdown, plain text and PDF can be read. Save the document as one of those.",
+        )
+    else:
+        text = _tidy(_text(content))
+        _check_length(len(text))
+        is_markdown = suffix in MARKDOWN_SUFFIXES
+        sections = list(markdown_sections(text)) if is_markdown else [Section("", text)]
+
+    passages = [passage for section in sections for passage in cut(section)]
+    if not passages:
+        advice = (
+            "If it is a scan, run text recognition (OCR) on it." if pages else "Choose another."
+        )
+        raise Refusal("no_text", f"The file has no text. {advice}")
+    if len(passages) > MAX_PASSAGES:
+        raise too_large(f"The document has more than {MAX_PASSAGES:,} passages", _SPLIT_IT)
+    return Reading(passages, [number for number, page in enumerate(pages, 1) if not page])
+
+
+def _text(content: bytes) -> str:
+    try:
+        with decode(Content(lambda: io.BytesIO(content), len(content))).lines() as lines:
+            return "".join(lines)
+    except Refusal as refusal:  # Its advice is about tables.
+        if refusal.code == "too_large":
+            raise too_large("A line is longer than a million characters", _SPLIT_IT) from None
+        raise unreadable("The file is not text, or is damaged. Save it again as UTF-8.") from None
+
+
+def _pdf_pages(content: bytes) -> list[str]:
+    from pypdf import PdfReader
+
+    deadline = time.monotonic() + MAX_PDF_SECONDS
+
+    def check_time(*_: object) -> None:
+        if time.monotonic() > deadline:
+            raise too_large(f"The PDF takes more than {MAX_PDF_SECONDS} s to read", _SPLIT_IT)
+
+    pages, length = [], 0
+    try:
+        reader = PdfReader(io.BytesIO(content))
+        # A PDF that only restricts editing opens with the empty password.
+        if reader.is_encrypted and not reader.decrypt(""):
+            raise unreadable("The PDF needs a password. Save a copy without one.")
+        if len(reader.pages) > MAX_PAGES:
+            raise too_large(f"The PDF has more than {MAX_PAGES} pages", _SPLIT_IT)
+        for page in reader.pages:
+            text = _tidy(page.extract_text(visitor_operand_before=check_time))
+            check_time()
+            _check_length(length := length + len(text))
+            # Its line ends are only where the page was full, and would break a quote in two.
+            pages.append(" ".join(text.translate(_LIGATURES).split()))
+    except Refusal:
+        raise
+    except Exception:  # On a damaged file, pypdf raises many errors besides its own.
+        raise unreadable("The file is not a PDF, or is damaged. Export it again.") from None
+    return pages
+
+
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", _UNSEEN.sub("", "\n".join(text.splitlines())))
+
+
+def _check_length(characters: int) -> None:
+    if characters > MAX_CHARACTERS:
+        raise too_large(f"The document has more than {MAX_CHARACTERS:,} characters", _SPLIT_IT)

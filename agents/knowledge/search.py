@@ -1,0 +1,56 @@
+"""Finds the passages that bear on a question, in the documents that are in force on a day."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+from typing import TYPE_CHECKING
+from uuid import UUID
+
+from agents.knowledge import embedding
+from agents.knowledge.models import DocumentPassage
+from agents.knowledge.queries import documents_in_force
+from tenants.accounts.models import Store
+
+if TYPE_CHECKING:
+    from agents.knowledge.ranking import Ranker
+
+MAX_QUERY_CHARACTERS = 500
+
+
+@dataclass(frozen=True)
+class Passage:
+    document: str  # its title
+    version: int
+    heading: str
+    text: str
+    document_id: str = ""
+
+
+def search(*, query: str, store: Store | None, on: date, limit: int = 3) -> list[Passage]:
+    """Best first, and empty when nothing is relevant. No store means every document in scope."""
+    documents = tuple(document.pk for document in documents_in_force(store, on))
+    if not documents or not any(map(str.isalnum, query)):
+        return []
+    indexed = DocumentPassage.objects.filter(document__in=documents, vector_model=embedding.MODEL)
+    passages, ranker = _corpus(documents, indexed.count() if embedding.is_enabled() else 0)
+    return [passages[at] for at in ranker.best(query[:MAX_QUERY_CHARACTERS], limit)]
+
+
+# Shared by all tenants, which is safe: the ids come from a scoped query, and words never change.
+@lru_cache(maxsize=16)
+def _corpus(documents: tuple[UUID, ...], vector_count: int) -> tuple[list[Passage], "Ranker"]:
+    from agents.knowledge.ranking import Ranker  # NumPy and SciPy are slow to import.
+
+    found = DocumentPassage.objects.filter(document__in=documents)
+    rows = list(found.prefetch_related("document").order_by("pk"))
+    passages = [
+        Passage(
+            row.document.title, row.document.version, row.heading, row.text, str(row.document_id)
+        )
+        for row in rows
+    ]
+    vectors = [
+        bytes(row.vector or b"") if vector_count and row.vector_model == embedding.MODEL else None
+        for row in rows
+    ]
+    return passages, Ranker([row.in_context for row in rows], vectors)
