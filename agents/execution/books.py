@@ -51,9 +51,9 @@ class Books:
         return open_receipts().filter(execution=self.execution, status=status)
 
     def items(self, receipts: QuerySet[Receipt]) -> list[Item]:
-        rows = receipts.values_list("pk", "customer_id", "code", "reference")
+        rows = receipts.values_list("pk", "customer_id", "code", "reference", "sent_at")
         prefix = self._key_prefix()
-        return [Item(pk, who, code, f"{prefix}{who or 0}", ref) for pk, who, code, ref in rows]
+        return [Item(row[0], row[1], row[2], f"{prefix}{row[1] or 0}", *row[3:]) for row in rows]
 
     def may_begin_more(self) -> bool:
         return self.execution.not_begun > 0 and self.execution.unsettled < MAX_UNSETTLED

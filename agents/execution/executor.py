@@ -77,7 +77,7 @@ def _remote_batch(books: Books, connector: RemoteConnector, lease: Lease) -> boo
             return False
         if not (items := _rechecked(books, batch, repeated=bool(repeats))):
             return True
-        books.keep_open(items, State.SENDING, reason="", detail="")
+        books.keep_open(items, State.SENDING, reason="", detail="", sent_at=timezone.now())
         books.receipts(State.SENDING).update(tries=F("tries") + 1)
         instruction = books.steps.instruction(books.execution)
 

@@ -68,7 +68,8 @@ def commit_done(books: Books, items: Sequence[Item], answers: Mapping[int, objec
 
 
 def record_objection(books: Books, items: Sequence[Item], objection: Objection) -> None:
-    if isinstance(objection, Skipped):
+    # A shop may know of an opt-out before we do.
+    if isinstance(objection, Skipped) or objection.reason == "no_consent":
         books.close(items, State.SKIPPED, objection.reason)
     else:
         books.close(items, State.FAILED, objection.reason, objection.detail)

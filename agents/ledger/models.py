@@ -96,6 +96,7 @@ class Receipt(CustomerRow):
     reference = models.CharField(max_length=200, blank=True, db_default="")  # the other side's id
     tries = models.PositiveSmallIntegerField(db_default=0)
     looks = models.PositiveSmallIntegerField(db_default=0)  # look-ups since the last try
+    sent_at = models.DateTimeField(null=True)  # the last try
     open_since = models.DateTimeField(null=True)  # null once it is committed, skipped or failed
     due_at = models.DateTimeField(null=True)  # of the next try or look-up
     amount_minor = models.BigIntegerField()

@@ -617,6 +617,7 @@ class Migration(migrations.Migration):
                 ("reference", models.CharField(blank=True, db_default="", max_length=200)),
                 ("tries", models.PositiveSmallIntegerField(db_default=0)),
                 ("looks", models.PositiveSmallIntegerField(db_default=0)),
+                ("sent_at", models.DateTimeField(null=True)),
                 ("open_since", models.DateTimeField(null=True)),
                 ("due_at", models.DateTimeField(null=True)),
                 ("amount_minor", models.BigIntegerField()),

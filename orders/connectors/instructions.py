@@ -1,7 +1,7 @@
 """What a connector can be asked to do. An instruction is the same on every try."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from typing import ClassVar, NamedTuple
 
 
@@ -86,3 +86,4 @@ class Item(NamedTuple):
     code: str  # a coupon's code, stored before anything is sent
     key: str  # the same on every try and unique everywhere: fit to be an idempotency key
     reference: str = ""  # what an earlier `Unknown` left for the look-up
+    sent_at: datetime | None = None  # when the batch of its last try began

@@ -142,7 +142,7 @@ def test_a_link_made_after_the_snapshot_still_means_one_coupon(shop):
 
 @pytest.mark.parametrize("batch_size", [1, 2000])
 def test_a_link_made_after_approval_still_means_one_coupon(shop, monkeypatch, batch_size):
-    monkeypatch.setattr("agents.execution.executor.BATCH_SIZE", batch_size)
+    monkeypatch.setattr("orders.connectors.local.connector.LocalConnector.batch_size", batch_size)
     load(shop)
     shop.approve(shop.propose(shop.snapshot()))
     link(shop, "a", "b")
