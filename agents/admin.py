@@ -3,5 +3,6 @@ import agents.escalations.admin
 import agents.execution.admin
 import agents.knowledge.admin
 import agents.memory.admin
+import agents.ledger.timeline
 import agents.proposals.admin
 import agents.runs.admin  # noqa: F401

@@ -1,12 +1,13 @@
 from rest_framework.routers import SimpleRouter
 
 from orders.imports.api import ImportApi, QuarantineApi
-from orders.metrics.api import MetricApi
+from orders.metrics.api import MetricApi, TimelineApi
 from orders.sales.api import CustomerApi, OrderApi, ProductApi
 from orders.segments.api import SegmentApi, SnapshotApi
 
 router = SimpleRouter()
 router.register("customers", CustomerApi)
+router.register("customers", TimelineApi, basename="history")
 router.register("orders", OrderApi)
 router.register("products", ProductApi)
 router.register("imports", ImportApi)

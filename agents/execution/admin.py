@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from typing import Any
 
 from django import forms
@@ -8,14 +7,13 @@ from django.http import HttpResponseBase
 from agents.execution import coupons
 from agents.execution.decisions import cancel_execution
 from agents.ledger.models import Execution, Receipt
-from orders.sales.models import Customer
 from orders.sales.queries import data_runs_to
 from tenants.accounts.actors import Role
 from tenants.web.api import csv_download
 from tenants.web.filters import money, words
 from tenants.web.pages import OPERATOR, Access, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
-from tenants.web.registry import Link, Panel, SiteRequest, extend_page_of
+from tenants.web.registry import Link, SiteRequest
 from tenants.web.sites import MenuItem, tenant_site
 
 _APPROVER = Access(Role.APPROVER)
@@ -151,10 +149,3 @@ class ReceiptAdmin(RecordAdmin):
             "sees_codes": OPERATOR.allows(request),
             "crumbs": self.admin_site.get_model_admin(Execution).crumbs(record.execution),
         }
-
-
-@extend_page_of(Customer)
-def receipts_panel(request: SiteRequest, customer: Customer) -> Iterator[Panel]:
-    receipts = Receipt.objects.filter(customer=customer).select_related("execution__proposal")
-    if latest := receipts.order_by("-pk")[:_SHOWN]:
-        yield Panel("agents/customer_receipts.html", {"receipts": latest})

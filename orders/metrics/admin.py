@@ -1,23 +1,40 @@
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
 from django import forms
+from django.db.models import QuerySet
 from django.http import HttpResponseBase
+from django.urls import reverse
+from django.utils.http import urlencode
+from pydantic import ValidationError
 
 from orders.imports.queries import import_is_running
+from orders.metrics.periods import Period
 from orders.metrics.queries import DEFAULT_WINDOW_DAYS, MAX_WINDOW_DAYS, repeat_rate
+from orders.metrics.revenue import REVENUE_DEFINITION
+from orders.metrics.shapes import FigureQuery, OrdersQuery, PeopleQuery
+from orders.metrics.timeline import DEFAULT_EVENTS, MAX_EVENTS, timeline_of
+from orders.sales.models import Customer
 from tenants.accounts.models import Store
+from tenants.base.refusals import Conflict, invalid, invalid_shape
 from tenants.web.forms import DayField
 from tenants.web.pages import render_page
-from tenants.web.registry import SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.registry import Link, Panel, SiteRequest, extend_page_of
+from tenants.web.sites import tenant_site
+
+Q = TypeVar("Q", bound=FigureQuery)
+
+_A_PAGE = 50
 
 
 class RateForm(forms.Form):
-    as_of = DayField(label="As of", required=False, help_text="Today, if left blank.")
+    as_of = DayField(label="As of", required=False)
     window_days = forms.IntegerField(
-        label="Window (days)", min_value=1, max_value=MAX_WINDOW_DAYS, required=False
+        label="Repeat window (days)", min_value=1, max_value=MAX_WINDOW_DAYS, required=False
     )
 
 
-@tenant_site.page("repeat-rate/", "repeat_rate", menu=MenuItem("", 2, "Repeat rate", "repeat"))
+@tenant_site.page("repeat-rate/", "repeat_rate")
 def repeat_rate_page(request: SiteRequest) -> HttpResponseBase:
     form = RateForm({"window_days": DEFAULT_WINDOW_DAYS, **request.GET.dict()})
     rates = []
@@ -33,3 +50,63 @@ def repeat_rate_page(request: SiteRequest) -> HttpResponseBase:
         ]
     context = {"title": "Repeat rate", "form": form, "rates": rates}
     return render_page(request, "orders/repeat_rate.html", context)
+
+
+@tenant_site.page("figures/orders/", "figure_orders")
+def orders_behind_a_figure(request: SiteRequest) -> HttpResponseBase:
+    query = _query(request, OrdersQuery)
+    period = query.period()
+    context = {
+        "title": f"Orders of {query.month:%B %Y}",
+        "about": REVENUE_DEFINITION,
+        **_page_of(request, period, query.orders(period)),
+    }
+    return render_page(request, "orders/figure_orders.html", context)
+
+
+@tenant_site.page("figures/customers/", "figure_customers")
+def customers_behind_a_figure(request: SiteRequest) -> HttpResponseBase:
+    query = _query(request, PeopleQuery)
+    period = query.period()
+    people, words = query.people(period)
+    context = {"title": "Customers", "about": words, **_page_of(request, period, people)}
+    return render_page(request, "orders/figure_customers.html", context)
+
+
+@extend_page_of(Customer)
+def timeline_panel(request: SiteRequest, customer: Customer) -> Iterator[Panel]:
+    limit = MAX_EVENTS if "all" in request.GET else DEFAULT_EVENTS
+    timeline = timeline_of(customer, limit)
+    ids = {event.customer_id for event in timeline.events} - {customer.pk}
+    others = Customer.objects.select_related("store").in_bulk(ids)
+    context = {
+        "events": [(event, others.get(event.customer_id)) for event in timeline.events],
+        "truncated": timeline.truncated,
+        "has_more": timeline.truncated and limit < MAX_EVENTS,
+    }
+    yield Panel("orders/timeline.html", context)
+
+
+def _query(request: SiteRequest, shape: type[Q]) -> Q:
+    if not request.GET:
+        raise Conflict("no_figure", "Open Figures, and choose one to see the records behind it.")
+    given = {name: value for name, value in request.GET.items() if value and name != "after"}
+    try:
+        return shape.model_validate_strings(given)
+    except ValidationError as error:
+        raise invalid_shape(error) from None
+
+
+def _page_of(request: SiteRequest, period: Period, rows: QuerySet[Any]) -> dict[str, Any]:
+    """Goes on from the last id shown, so that no page counts or skips rows."""
+    after = request.GET.get("after") or "0"
+    if not (after.isascii() and after.isdigit() and len(after) < 19):
+        raise invalid("after: follow the link to the next page.")
+    ids = list(rows.filter(pk__gt=after).order_by("pk").values_list("pk", flat=True)[: _A_PAGE + 1])
+    shown = rows.filter(pk__in=ids[:_A_PAGE]).order_by("pk").prefetch_related("customer")
+    links = []
+    if len(ids) > _A_PAGE:
+        links.append(Link("Next page", f"?{urlencode({**request.GET.dict(), 'after': ids[-2]})}"))
+    back = urlencode({"store": period.store.code, "as_of": period.as_of})
+    crumbs = [Link("Figures", f"{reverse('tenant:figures')}?{back}")]
+    return {"rows": shown, "period": period, "links": links, "crumbs": crumbs}

@@ -1,45 +1,124 @@
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
+from rest_framework import serializers as fields
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from orders.imports.queries import import_is_running
-from orders.metrics.queries import DEFAULT_WINDOW_DAYS, repeat_rate
+from orders.metrics import cohorts, revenue, serializers, shapes
+from orders.metrics.periods import Period, period_of
+from orders.metrics.queries import repeat_rate
+from orders.metrics.timeline import DEFAULT_EVENTS, timeline_of
+from orders.sales.api import CustomerSerializer, OrderSerializer, for_listing
+from orders.sales.models import Customer
 from tenants.accounts.queries import store_by_code
-from tenants.base.shapes import Day, Name, Shape
+from tenants.base.shapes import Name, Shape
 from tenants.web.api import TenantApi
 
 
-class RepeatRateQuery(Shape):
+class OneStore(Shape):
     store: Name
-    as_of: Day | None = None
-    window_days: int = DEFAULT_WINDOW_DAYS
 
 
-class RepeatRateSerializer(serializers.Serializer[object]):
-    store = serializers.CharField()
-    as_of = serializers.DateField()
-    window_days = serializers.IntegerField()
-    numerator = serializers.IntegerField()
-    denominator = serializers.IntegerField()
-    rate = serializers.FloatField(allow_null=True)
-    not_yet_observed = serializers.IntegerField()
-    metric_version = serializers.CharField()
-    definition = serializers.CharField()
-    data_runs_to = serializers.DateField(allow_null=True)
-    import_running = serializers.BooleanField()
+class TimelineQuery(Shape):
+    limit: int = DEFAULT_EVENTS
+
+
+class CountedOrderSerializer(OrderSerializer):
+    net_minor = fields.IntegerField()
+
+    class Meta(OrderSerializer.Meta):
+        fields = (*OrderSerializer.Meta.fields, "net_minor")  # type: ignore[assignment]
 
 
 class MetricApi(TenantApi):
-    serializer_class = RepeatRateSerializer
-    query_shapes = {"repeat_rate": RepeatRateQuery}
+    query_shapes = {
+        "repeat_rate": shapes.RepeatRateQuery,
+        **dict.fromkeys(("net_revenue", "new_and_returning", "cohorts"), shapes.MonthsQuery),
+        "freshness": OneStore,
+        "orders": shapes.OrdersQuery,
+        "customers": shapes.PeopleQuery,
+    }
 
-    @extend_schema(summary="The share of new customers who purchased again within the window")
-    @action(detail=False, url_path="repeat-rate")
+    @action(detail=False, url_path="repeat-rate", serializer_class=serializers.RepeatRateSerializer)
     def repeat_rate(self, request: Request) -> Response:
+        """The share of new customers who purchased again within the window."""
         store = store_by_code(self.query.store)
         rate = repeat_rate(store, self.query.as_of, self.query.window_days)
         return self.respond({**asdict(rate), "import_running": import_is_running(store)})
+
+    @action(detail=False, url_path="net-revenue", serializer_class=serializers.NetRevenueSerializer)
+    def net_revenue(self, request: Request) -> Response:
+        """Sales less refunds, by month and currency."""
+        return self._monthly(
+            revenue.net_revenue, revenue.REVENUE_VERSION, revenue.REVENUE_DEFINITION
+        )
+
+    @action(
+        detail=False,
+        url_path="new-and-returning",
+        serializer_class=serializers.NewAndReturningSerializer,
+    )
+    def new_and_returning(self, request: Request) -> Response:
+        """The customers who purchased in each month."""
+        return self._monthly(
+            cohorts.new_and_returning, cohorts.CUSTOMERS_VERSION, cohorts.CUSTOMERS_DEFINITION
+        )
+
+    @action(detail=False, serializer_class=serializers.CohortTableSerializer)
+    def cohorts(self, request: Request) -> Response:
+        """Of each month's new customers, how many purchased in each later month."""
+        return self._monthly(cohorts.cohorts, cohorts.COHORTS_VERSION, cohorts.COHORTS_DEFINITION)
+
+    @action(detail=False, serializer_class=serializers.FreshnessSerializer)
+    def freshness(self, request: Request) -> Response:
+        """How far the store's orders reach."""
+        period = period_of(store_by_code(self.query.store))
+        return self.respond({**_state(period), "age_days": period.age, "is_old": period.is_old})
+
+    @extend_schema(responses=CountedOrderSerializer(many=True))
+    @action(detail=False)
+    def orders(self, request: Request) -> Response:
+        """The orders behind one month's net revenue."""
+        orders = self.query.orders(self.query.period())
+        orders = orders.select_related("store", "customer").prefetch_related("lines")
+        return self.respond_with_page(orders, CountedOrderSerializer)
+
+    @extend_schema(responses=CustomerSerializer(many=True))
+    @action(detail=False)
+    def customers(self, request: Request) -> Response:
+        """The customers behind a count."""
+        people, _ = self.query.people(self.query.period())
+        ids = [summary.pk for summary in self.paginate_queryset(people) or ()]
+        customers = for_listing(Customer.objects.filter(pk__in=ids)).order_by("pk")
+        page = CustomerSerializer(customers, many=True, context=self.get_serializer_context())
+        return self.get_paginated_response(page.data)
+
+    def _monthly(
+        self, figure: Callable[[Period], Sequence[object]], version: str, definition: str
+    ) -> Response:
+        period = self.query.period()
+        about = {"as_of": period.as_of, "metric_version": version, "definition": definition}
+        return self.respond({**_state(period), **about, "months": figure(period)})
+
+
+class TimelineApi(TenantApi):
+    queryset = Customer.objects.all()
+    serializer_class = serializers.TimelineSerializer
+    query_shapes = {"timeline": TimelineQuery}
+
+    @action(detail=True)
+    def timeline(self, request: Request, pk: str) -> Response:
+        """Orders, consent, links and actions, newest first, with those of linked records."""
+        return self.respond(timeline_of(self.get_object(), self.query.limit))
+
+
+def _state(period: Period) -> dict[str, object]:
+    return {
+        "store": period.store.code,
+        "data_runs_to": period.data_runs_to,
+        "import_running": import_is_running(period.store),
+    }

@@ -1,7 +1,10 @@
+import math
 from dataclasses import dataclass
 from datetime import date, timedelta
+from statistics import NormalDist
 
 from django.db.models import Count, Q
+from django.db.models.lookups import LessThanOrEqual
 
 from orders.sales.models import PurchaseSummary
 from orders.sales.queries import data_runs_to
@@ -23,6 +26,7 @@ class RepeatRate:
     numerator: int
     denominator: int
     rate: float | None
+    ci95: list[float] | None
     not_yet_observed: int
     metric_version: str
     definition: str
@@ -32,19 +36,14 @@ class RepeatRate:
 def repeat_rate(
     store: Store, as_of: date | None = None, window_days: int = DEFAULT_WINDOW_DAYS
 ) -> RepeatRate:
-    if not 1 <= window_days <= MAX_WINDOW_DAYS:
-        raise invalid(f"The window is between 1 and {MAX_WINDOW_DAYS} days.")
+    check_window(window_days)
     as_of = as_of or store.today()
     # An observed customer's window has closed by `as_of`, so no later order can count.
     observed = Q(first_on__lte=as_of - timedelta(window_days))
-    counts = (
-        PurchaseSummary.objects.filter(store=store, first_on__lte=as_of)
-        .alias(gap=DaysBetween("second_on", "first_on"))
-        .aggregate(
-            everyone=Count("pk"),
-            observed=Count("pk", filter=observed),
-            repeated=Count("pk", filter=observed & Q(gap__lte=window_days)),
-        )
+    counts = PurchaseSummary.objects.filter(store=store, first_on__lte=as_of).aggregate(
+        everyone=Count("pk"),
+        observed=Count("pk", filter=observed),
+        repeated=Count("pk", filter=observed & Q(within_window(window_days))),
     )
     return RepeatRate(
         store=store.code,
@@ -53,6 +52,7 @@ def repeat_rate(
         numerator=counts["repeated"],
         denominator=counts["observed"],
         rate=counts["repeated"] / counts["observed"] if counts["observed"] else None,
+        ci95=wilson_interval(counts["repeated"], counts["observed"]),
         not_yet_observed=counts["everyone"] - counts["observed"],
         metric_version=METRIC_VERSION,
         definition=(
@@ -62,3 +62,23 @@ def repeat_rate(
         ),
         data_runs_to=data_runs_to(store),
     )
+
+
+def check_window(window_days: int) -> None:
+    if not 1 <= window_days <= MAX_WINDOW_DAYS:
+        raise invalid(f"The window is between 1 and {MAX_WINDOW_DAYS} days.")
+
+
+def within_window(window_days: int) -> LessThanOrEqual:
+    return LessThanOrEqual(DaysBetween("second_on", "first_on"), window_days)
+
+
+def wilson_interval(successes: int, trials: int) -> list[float] | None:
+    """At 95%. Written out, since SciPy takes longer to import than a home page takes to load."""
+    if not trials:
+        return None
+    z = NormalDist().inv_cdf(0.975)
+    centre = successes + z**2 / 2
+    spread = z * math.sqrt(successes * (trials - successes) / trials + z**2 / 4)
+    low, high = ((centre + side) / (trials + z**2) for side in (-spread, spread))
+    return [low if successes else 0.0, high if successes < trials else 1.0]

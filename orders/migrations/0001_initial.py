@@ -275,6 +275,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("newest_order_on", models.DateField()),
+                ("revision", models.UUIDField(default=uuid.uuid4)),
                 (
                     "store",
                     models.ForeignKey(

@@ -60,11 +60,7 @@ class CustomerAdmin(SalesAdmin):
 
     def record_context(self, request: SiteRequest, record: Customer) -> dict[str, Any]:
         parts = (record.address, record.address2, record.city, record.region, record.postcode)
-        return {
-            "address": ", ".join(filter(None, (*parts, record.country))),
-            "orders": record.orders.order_by("-placed_at")[:_SHOWN],
-            "consent_events": record.consent_events.order_by("-pk")[:_SHOWN],
-        }
+        return {"address": ", ".join(filter(None, (*parts, record.country)))}
 
 
 @admin.register(Order, site=tenant_site)

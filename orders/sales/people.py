@@ -31,6 +31,13 @@ def any_record(**lookups: Any) -> Q:
     return Q(**lookups) | (IS_LINKED & Q(Exists(theirs)))
 
 
+def has_any(rows: QuerySet[Any], path: str = "customer") -> Q:
+    """One of `rows` is the person's. For a query on leads, or on their summaries."""
+    linked = LinkedRecord.objects.filter(lead=OuterRef("pk"))
+    of_linked = linked.filter(Exists(rows.filter(**{path: OuterRef("pk")})))
+    return Q(Exists(rows.filter(**{path: OuterRef("pk")}))) | Q(Exists(of_linked))
+
+
 def may_be_contacted(path: str = "") -> Q:
     """The record has its own yes, and the person has no record in the store that says no."""
     refusals = same_person(path).filter(customer__consent=Consent.NO)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from datetime import date
+from uuid import uuid4
 
 from django.db import connection
 from django.db.models import Max
@@ -38,6 +39,7 @@ _LEAD = """
 
 def mark_stale(store_id: int, customer_ids: Iterable[int | None]) -> None:
     """Use it under the sales lock."""
+    _revise(store_id)
     blocks = {pk // BLOCK_SIZE for pk in customer_ids if pk}
     blocks -= set(StaleSummaries.objects.filter(store_id=store_id).values_list("block", flat=True))
     StaleSummaries.objects.bulk_create(
@@ -67,6 +69,11 @@ def rebuild_summaries(store_id: int, customer_ids: Collection[int]) -> None:
     if customer_ids:
         listed = ", ".join(f"{pk:d}" for pk in customer_ids)
         _rebuild(Store.objects.get(pk=store_id), f"IN ({listed})", _LEAD)
+        _revise(store_id)
+
+
+def _revise(store_id: int) -> None:
+    Freshness.objects.filter(store_id=store_id).update(revision=uuid4())
 
 
 def _rebuild(store: Store, which: str, person: str) -> None:

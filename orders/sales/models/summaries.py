@@ -1,3 +1,5 @@
+import uuid
+
 from django.db import models
 
 from orders.sales.models.customers import Customer
@@ -38,6 +40,8 @@ class Freshness(StoreModel):
     """The day that a store's data runs to."""
 
     newest_order_on = models.DateField()
+    # New whenever the store's orders or links change. Figures are cached under it.
+    revision = models.UUIDField(default=uuid.uuid4)
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("store",), name="one_freshness"),)

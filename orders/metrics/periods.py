@@ -1,0 +1,82 @@
+"""The calendar months that a figure covers. A month is named by its first day."""
+
+from calendar import monthrange
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from typing import TypeVar, cast
+from uuid import UUID
+
+from django.core.cache import cache
+
+from orders.sales.models import Freshness
+from orders.sales.queries import data_age
+from tenants.accounts.models import Store
+from tenants.base.refusals import invalid
+
+T = TypeVar("T")
+
+DEFAULT_MONTHS = 12
+MAX_MONTHS = 60
+_KEPT_SECONDS = 24 * 3600
+
+
+def months_after(month: date, count: int) -> date:
+    year, index = divmod(month.year * 12 + month.month - 1 + count, 12)
+    return date(year, index + 1, 1)
+
+
+def last_day(month: date) -> date:
+    return month.replace(day=monthrange(month.year, month.month)[1])
+
+
+@dataclass(frozen=True)
+class Period:
+    """It ends with the data if that ends before `as_of`: later months are unknown, not zero."""
+
+    store: Store
+    as_of: date
+    through: date
+    length: int  # in months
+    data_runs_to: date | None
+    revision: UUID | None
+
+    @property
+    def age(self) -> int | None:
+        """How many days before `as_of` the data ends."""
+        return self.data_runs_to and (self.as_of - self.through).days
+
+    @property
+    def is_old(self) -> bool:
+        return bool(data_age(self.data_runs_to, self.as_of))
+
+    @property
+    def ends_mid_month(self) -> bool:
+        return not self.has_seen_all_of(self.through)
+
+    def months_since(self, first: date | None) -> list[date]:
+        """Leaves out those before the store's first month, if it has had one."""
+        months = (months_after(self.through, -back) for back in reversed(range(self.length)))
+        return [month for month in months if first and month >= first.replace(day=1)]
+
+    def has_seen_all_of(self, month: date) -> bool:
+        return last_day(month) <= self.through
+
+    def days_of(self, month: date) -> tuple[date, date]:
+        return month, min(last_day(month), self.through)
+
+    def remembered(self, name: str, work_out: Callable[[], T]) -> T:
+        """Never stale, since any change to orders or links makes a new revision."""
+        key = f"figures:{self.store.pk}:{self.revision}:{name}"
+        return cast(
+            T, cache.get_or_set(key, work_out, _KEPT_SECONDS) if self.revision else work_out()
+        )
+
+
+def period_of(store: Store, as_of: date | None = None, months: int = DEFAULT_MONTHS) -> Period:
+    if not 1 <= months <= MAX_MONTHS:
+        raise invalid(f"months: give a number from 1 to {MAX_MONTHS}.")
+    as_of = as_of or store.today()
+    state = Freshness.objects.filter(store=store).values_list("newest_order_on", "revision")
+    runs_to, revision = state.first() or (None, None)
+    return Period(store, as_of, min(as_of, runs_to or as_of), months, runs_to, revision)
