@@ -2,7 +2,7 @@ import agents.controls.admin
 import agents.escalations.admin
 import agents.execution.admin
 import agents.knowledge.admin
-import agents.memory.admin
 import agents.ledger.timeline
+import agents.memory.admin
 import agents.proposals.admin
 import agents.runs.admin  # noqa: F401
