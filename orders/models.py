@@ -1,5 +1,6 @@
 from orders.connectors.models import Connection
 from orders.imports.models import Import, QuarantinedRow, SavedMapping
+from orders.returns.models import Claim, ClaimedUnit, Delivery, ReturnSettings
 from orders.sales.models import (
     ConsentEvent,
     Coupon,
@@ -22,12 +23,15 @@ from orders.sales.models import (
 from orders.segments.models import Segment, Snapshot, SnapshotMember
 
 __all__ = [
+    "Claim",
+    "ClaimedUnit",
     "Connection",
     "ConsentEvent",
     "Coupon",
     "Customer",
     "CustomerChange",
     "CustomerTag",
+    "Delivery",
     "Freshness",
     "Import",
     "Link",
@@ -41,6 +45,7 @@ __all__ = [
     "PurchaseSummary",
     "QuarantinedRow",
     "Retraction",
+    "ReturnSettings",
     "SavedMapping",
     "Segment",
     "Snapshot",

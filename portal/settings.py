@@ -1,5 +1,6 @@
 """Django and Celery settings. docs/configuration.md describes the variables."""
 
+from datetime import date
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -25,6 +26,13 @@ CSRF_TRUSTED_ORIGINS = [COUNTERFOIL_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = COUNTERFOIL_URL.startswith("https://")
 if SESSION_COOKIE_SECURE:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+
+# For drills: a fixed date for the returns policy, and order look-ups that fail.
+SUPPORT_LOOKUP_FAIL = env.bool("SUPPORT_LOOKUP_FAIL", default=False)
+try:
+    SUPPORT_TODAY: date | None = env.get_value("SUPPORT_TODAY", date.fromisoformat, default=None)
+except ValueError:
+    raise ImproperlyConfigured("SUPPORT_TODAY must be a date such as 2026-11-04.") from None
 
 INSTALLED_APPS = [
     # Ours come first, so that their templates and commands take precedence.

@@ -58,7 +58,7 @@ class ExecutionAdmin(RecordAdmin):
             links.append(Link("Cancel the rest", self.url("cancel", record)))
         receipts = Receipt.objects.filter(execution=record).select_related("customer")
         return {
-            "gets": record.proposal.parsed_action.describe(record.proposal.currency),
+            "gets": record.proposal.description,
             "receipts": receipts.order_by("customer_id")[:_SHOWN],
             "sees_codes": OPERATOR.allows(request),
             "links": links,

@@ -414,6 +414,9 @@ class Migration(migrations.Migration):
                         default=django.utils.timezone.now, editable=False, verbose_name="created"
                     ),
                 ),
+                ("order_number", models.CharField(blank=True, db_index=True, max_length=255)),
+                ("terms", models.JSONField(null=True)),
+                ("messages", models.JSONField(default=list)),
                 ("action", models.JSONField()),
                 ("recipients", models.PositiveIntegerField()),
                 ("holdout_percent", models.PositiveSmallIntegerField(default=0)),
@@ -432,8 +435,18 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
+                ("decided_as", models.CharField(blank=True, max_length=60)),
                 ("decided_at", models.DateTimeField(null=True)),
                 ("rejection_reason", models.CharField(blank=True, max_length=500)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="orders.customer",
+                    ),
+                ),
                 (
                     "decided_by",
                     models.ForeignKey(
@@ -463,6 +476,7 @@ class Migration(migrations.Migration):
                 (
                     "snapshot",
                     models.ForeignKey(
+                        null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="proposals",
                         to="orders.snapshot",

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
+from orders.returns.requests import ReturnRequest
 from tenants.base.money import MAX_MINOR, format_money
 from tenants.base.shapes import Name, Shape
 
@@ -39,10 +40,16 @@ class ApplyTag(Shape):
 
 
 Action = Annotated[IssueCoupon | ApplyTag, Field(discriminator="kind")]
+ReturnAction = Annotated[ReturnRequest, Field(discriminator="kind")]
 HoldoutPercent = Annotated[int, Field(ge=0, le=90)]
 
 _ACTION: TypeAdapter[Action] = TypeAdapter(Action)
+_REQUEST: TypeAdapter[ReturnRequest] = TypeAdapter(ReturnAction)
 
 
 def stored_action(stored: dict[str, Any]) -> Action:
     return _ACTION.validate_python(stored)
+
+
+def stored_request(stored: dict[str, Any]) -> ReturnRequest:
+    return _REQUEST.validate_python(stored)

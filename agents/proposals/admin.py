@@ -17,6 +17,7 @@ from agents.ledger.models import Execution
 from agents.proposals.forms import CampaignForm, CouponForm, TagForm
 from agents.proposals.models import Proposal
 from agents.proposals.queries import STATUSES, with_status
+from agents.proposals.return_pages import return_context
 from agents.proposals.services import propose_campaign, reject_proposal
 from orders.connectors.registry import connector_for
 from orders.sales.queries import data_age
@@ -66,8 +67,8 @@ class ProposalAdmin(RecordAdmin):
         )
 
     def record_context(self, request: SiteRequest, record: Proposal) -> dict[str, Any]:
-        actor, snapshot = request.actor, record.snapshot
-        budget = budgets.standing(Purpose.OFFERS, record.currency)
+        actor = request.actor
+        context = return_context(record) if record.is_return else _campaign_context(record)
         is_own = actor.user_id == record.proposed_by_id
         obstacle = None
         if not actor.has(Role.APPROVER):
@@ -76,18 +77,13 @@ class ProposalAdmin(RecordAdmin):
             obstacle = "You proposed this, and the policy needs a second person for this amount."
         elif stop_state().stopped:
             obstacle = "It cannot be approved while writes are stopped."
-        elif not budget.covers(record.total_minor):
+        elif objection := context.get("objection"):
+            obstacle = objection.detail
+        elif not context["budget"].covers(record.total_minor):
             obstacle = "It costs more than is left in this month's budget."
-        left_out = [
-            (record.without_consent, "in the snapshot, but without consent to marketing"),
-            (record.held_out, "held out at random, to compare with"),
-        ]
         return {
-            "gets": record.parsed_action.describe(record.currency),
-            "left_out": [*snapshot.left_out, *(entry for entry in left_out if entry[0])],
-            "budget": budget,
-            "left_after": budget.left_minor and budget.left_minor - record.total_minor,
-            "age": data_age(snapshot.data_runs_to, max(snapshot.as_of, record.store.today())),
+            **context,
+            "gets": record.description,
             "is_simulated": connector_for(record.store).simulated,
             "execution": Execution.objects.filter(proposal=record).first(),
             "obstacle": obstacle,
@@ -125,6 +121,20 @@ class ProposalAdmin(RecordAdmin):
     def propose_tag(self, request: SiteRequest, snapshot: Snapshot) -> HttpResponseBase:
         form = TagForm(current_policy().allowed_tags, **posted(request))
         return _propose(request, snapshot, form, "a tag", "A tag costs nothing.")
+
+
+def _campaign_context(record: Proposal) -> dict[str, Any]:
+    snapshot, budget = record.campaign_snapshot, budgets.standing(Purpose.OFFERS, record.currency)
+    left_out = [
+        (record.without_consent, "in the snapshot, but without consent to marketing"),
+        (record.held_out, "held out at random, to compare with"),
+    ]
+    return {
+        "left_out": [*snapshot.left_out, *(entry for entry in left_out if entry[0])],
+        "budget": budget,
+        "left_after": budget.left_minor and budget.left_minor - record.total_minor,
+        "age": data_age(snapshot.data_runs_to, max(snapshot.as_of, record.store.today())),
+    }
 
 
 def _propose(

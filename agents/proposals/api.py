@@ -2,8 +2,8 @@ from datetime import timedelta
 from typing import Annotated, Any
 
 from django.db.models import QuerySet
-from drf_spectacular.utils import OpenApiParameter, extend_schema
-from pydantic import Field
+from drf_spectacular.utils import OpenApiParameter, PolymorphicProxySerializer, extend_schema
+from pydantic import ConfigDict, Field
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
@@ -13,22 +13,50 @@ from rest_framework.response import Response
 from agents.execution.api import ExecutionSerializer
 from agents.execution.approval import approve_proposal
 from agents.ledger.models import LOAD_INTO_SHOP
-from agents.proposals.actions import Action, HoldoutPercent
+from agents.proposals.actions import Action, HoldoutPercent, ReturnAction
+from agents.proposals.lookup import find_customer, order_of
 from agents.proposals.models import Proposal
 from agents.proposals.queries import STATUSES, with_status
+from agents.proposals.returns import propose_return
 from agents.proposals.services import propose_campaign, reject_proposal
 from orders.connectors.registry import connector_for
+from orders.returns.requests import Reference
 from orders.segments.models import Snapshot
 from tenants.accounts.actors import Role
+from tenants.accounts.queries import store_by_code
 from tenants.base.shapes import Name, Sentence, Shape
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
 
-class NewProposal(Shape):
+class _Expiring(Shape):
+    expires_in_seconds: Annotated[int, Field(ge=1, le=10**9)] | None = None
+
+    @property
+    def expires_in(self) -> timedelta | None:
+        return timedelta(seconds=self.expires_in_seconds) if self.expires_in_seconds else None
+
+
+class NewCampaign(_Expiring):
     snapshot: Name
     action: Action
     holdout_percent: HoldoutPercent = 0
-    expires_in_seconds: Annotated[int, Field(ge=1, le=10**9)] | None = None
+
+
+class NewReturn(_Expiring):
+    store: Name
+    customer: Reference
+    action: ReturnAction
+    exception_reason: Sentence = ""
+
+
+class _AnyProposal(Shape):
+    """Tells the two bodies apart, so that an error names the fields of the one that was meant."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    snapshot: Any = None
+    store: Any = None
+    customer: Any = None
 
 
 class Approval(Shape):
@@ -50,6 +78,7 @@ class ProposalSerializer(RecordSerializer):
     data_runs_to = serializers.DateField(source="snapshot.data_runs_to", allow_null=True)
     execution = ExecutionSerializer(allow_null=True)
     note = serializers.SerializerMethodField()
+    decided_by = serializers.CharField(source="decided_as")
 
     class Meta:
         model = Proposal
@@ -57,7 +86,8 @@ class ProposalSerializer(RecordSerializer):
             *("id", "status", "digest", "store", "snapshot", "action", "recipients"),
             *("holdout_percent", "held_out", "without_consent", "total_minor", "currency"),
             *("policy_version", "needs_second_person", "data_runs_to", "created_at", "expires_at"),
-            *("rejection_reason", "execution", "note"),
+            *("customer", "order_number", "terms", "messages"),
+            *("decided_by", "rejection_reason", "execution", "note"),
         )
 
     def get_note(self, proposal: Proposal) -> str:
@@ -71,6 +101,9 @@ class ApprovedSerializer(serializers.Serializer[Any]):
     replayed = serializers.BooleanField()
 
 
+_BODIES: list[Any] = [NewCampaign, NewReturn]
+
+
 class ProposalApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     """Proposals change nothing until they are approved."""
 
@@ -81,21 +114,33 @@ class ProposalApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     def get_queryset(self) -> QuerySet[Proposal]:
         return with_status(super().get_queryset())
 
-    @extend_schema(request=NewProposal)
+    @extend_schema(request=PolymorphicProxySerializer("NewProposal", _BODIES, None))
     def create(self, request: Request) -> Response:
         self.actor.require(Role.OPERATOR)
-        new = self.body(NewProposal)
+        given = self.body(_AnyProposal)
+        if given.snapshot is None and (given.store or given.customer):
+            return self.respond(self._propose_return(self.body(NewReturn)), 201)
+        new = self.body(NewCampaign)
         self.subject = snapshot = Snapshot.objects.find(new.snapshot)
         proposal = propose_campaign(
             actor=self.actor,
             snapshot=snapshot,
             action=new.action,
             holdout_percent=new.holdout_percent,
-            expires_in=timedelta(seconds=new.expires_in_seconds)
-            if new.expires_in_seconds
-            else None,
+            expires_in=new.expires_in,
         )
         return self.respond(proposal, 201)
+
+    def _propose_return(self, new: NewReturn) -> Proposal:
+        customer = find_customer(store_by_code(new.store), new.customer)
+        self.subject = order = order_of(customer, new.action.order)
+        return propose_return(
+            actor=self.actor,
+            order=order,
+            request=new.action,
+            exception_reason=new.exception_reason,
+            expires_in=new.expires_in,
+        )
 
     @extend_schema(
         request=Approval,

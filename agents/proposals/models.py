@@ -3,11 +3,16 @@ from typing import Any
 from django.db import models
 
 from agents.controls.models import Policy
-from agents.proposals.actions import Action, stored_action
-from orders.sales.models.customers import CustomerRow
+from agents.proposals.actions import Action, stored_action, stored_request
+from agents.proposals.terms import Terms
+from orders.returns.requests import KINDS, ReturnRequest
+from orders.sales.models.customers import Customer, CustomerRow
 from orders.segments.models import Snapshot
 from tenants.accounts.scoped import Document, StoreModel
 from tenants.base.money import format_money
+
+# The name under which the written policy approves, where it may.
+THE_POLICY = "policy"
 
 
 class Proposal(StoreModel, Document):
@@ -17,7 +22,13 @@ class Proposal(StoreModel, Document):
         APPROVED = "approved"
         REJECTED = "rejected"
 
-    snapshot = models.ForeignKey(Snapshot, models.PROTECT, related_name="proposals")
+    # A campaign has a snapshot. A refund, exchange or cancellation has the four fields after it.
+    snapshot = models.ForeignKey(Snapshot, models.PROTECT, null=True, related_name="proposals")
+    customer = models.ForeignKey(Customer, models.PROTECT, null=True, related_name="+")
+    order_number = models.CharField(max_length=255, blank=True, db_index=True)
+    terms = models.JSONField(null=True)
+    messages = models.JSONField(default=list)  # the customer's own, oldest first
+
     policy = models.ForeignKey(Policy, models.PROTECT, related_name="+")
     action = models.JSONField()
     recipients = models.PositiveIntegerField()
@@ -33,6 +44,7 @@ class Proposal(StoreModel, Document):
 
     decision = models.CharField(max_length=10, choices=Decision.choices, blank=True)
     decided_by = models.ForeignKey("tenants.User", models.SET_NULL, null=True, related_name="+")
+    decided_as = models.CharField(max_length=60, blank=True)  # the actor's name
     decided_at = models.DateTimeField(null=True)
     rejection_reason = models.CharField(max_length=500, blank=True)
 
@@ -40,6 +52,10 @@ class Proposal(StoreModel, Document):
     status: str
 
     def __str__(self) -> str:
+        if self.is_return:
+            amount = f" of {format_money(self.total_minor, self.currency)}"
+            kind = self.action["kind"]
+            return f"{kind.capitalize()}{amount * (kind == 'refund')}, order {self.order_number}"
         what = (
             self.action.get("tag")
             or f"{format_money(self.action['amount_minor'], self.currency)} coupon"
@@ -56,6 +72,47 @@ class Proposal(StoreModel, Document):
         return stored_action(self.action)
 
     @property
+    def is_return(self) -> bool:
+        """Whether it is a refund, an exchange or a cancellation, and not a campaign."""
+        return self.action["kind"] in KINDS
+
+    @property
+    def request(self) -> ReturnRequest:
+        return stored_request(self.action)
+
+    @property
+    def parsed_terms(self) -> Terms:
+        return Terms.model_validate(self.terms)
+
+    @property
+    def message(self) -> str:
+        return str(self.messages[-1]) if self.messages else ""
+
+    @property
+    def description(self) -> str:
+        """What each recipient gets."""
+        if not self.is_return:
+            return self.parsed_action.describe(self.currency)
+        amount, order = format_money(self.total_minor, self.currency), self.order_number
+        return {
+            "refund": f"a refund of {amount} on order {order}",
+            "exchange": f"an exchange on order {order}",
+            "cancellation": f"order {order} cancelled, and {amount} back",
+        }[self.action["kind"]]
+
+    @property
+    def decider(self) -> str:
+        if self.decided_as == THE_POLICY:
+            return "the returns policy"
+        return str(self.decided_by or "a command or a removed login")
+
+    @property
+    def campaign_snapshot(self) -> Snapshot:
+        if self.snapshot is None:
+            raise TypeError("Only a campaign has a snapshot.")
+        return self.snapshot
+
+    @property
     def run_id(self) -> str | None:
         kind, _, identifier = self.proposed_via.partition(":")
         return identifier if kind == "run" else None
@@ -66,7 +123,7 @@ class Proposal(StoreModel, Document):
 
     @property
     def needs_consent(self) -> bool:
-        return self.is_coupon or self.snapshot.segment.require_consent
+        return self.is_coupon or bool(self.snapshot and self.snapshot.segment.require_consent)
 
     @property
     def needs_second_person(self) -> bool:

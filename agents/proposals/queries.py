@@ -32,8 +32,10 @@ def waiting_proposals() -> QuerySet[Proposal]:
 
 def compute_digest(proposal: Proposal, recipients: Sequence[tuple[int, bool]]) -> str:
     """Covers all that an approver agrees to. `recipients` pairs each id with being held out."""
+    of_an_order = {"customer": proposal.customer_id, "terms": proposal.terms}
     return digest_of(
         {
+            **(of_an_order if proposal.is_return else {}),
             "proposal": str(proposal.pk),
             "tenant": proposal.tenant_id,
             "store": proposal.store_id,

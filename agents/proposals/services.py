@@ -100,7 +100,11 @@ def reject_proposal(*, actor: Actor, proposal: Proposal, reason: str) -> None:
 
 def record_decision(actor: Actor, proposal: Proposal, decision: str, **more: str) -> None:
     Proposal.objects.filter(pk=proposal.pk).update(
-        decision=decision, decided_by=actor.user_id, decided_at=timezone.now(), **more
+        decision=decision,
+        decided_by=actor.user_id,
+        decided_as=actor.name,
+        decided_at=timezone.now(),
+        **more,
     )
 
 

@@ -9,6 +9,7 @@ from django.db.models import Count, QuerySet
 from orders.files.cells import clean
 from orders.imports.models import Import, QuarantinedRow
 from orders.imports.replay import regroup, replay_batch
+from orders.returns.claims import match_refunds
 from orders.sales.summaries import refresh_summaries
 from tenants.accounts.actors import WORKER, Actor, Role
 from tenants.audit.services import audited, record
@@ -174,6 +175,7 @@ def _replay(lease: Lease) -> None:
                 still_bad = replay_batch(source, rows)
                 record(WORKER, "quarantine.replayed", source, rows=len(rows), still_bad=still_bad)
     refresh_summaries(_stores_of(groups), lease.keep_alive)
+    match_refunds(_stores_of(groups))
 
 
 def _reopen(replay_id: uuid.UUID) -> None:

@@ -13,6 +13,7 @@ from django.utils import timezone
 from orders.imports import pipeline
 from orders.imports.loading.base import Rejected, Tally
 from orders.imports.models import Import, QuarantinedRow
+from orders.returns.claims import match_refunds
 from orders.sales.models import Customer, Order, OrderLine
 from orders.sales.summaries import refresh_summaries
 from tenants.accounts.actors import WORKER
@@ -45,6 +46,7 @@ def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
         _fail(source.pk, refusal)
         return
     refresh_summaries(source.store_ids, lease.keep_alive)
+    match_refunds(source.store_ids)
     with audited():
         lease.confirm()
         source.status, source.finished_at = Import.Status.COMPLETED, timezone.now()

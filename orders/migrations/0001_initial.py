@@ -74,6 +74,190 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Claim",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, editable=False, verbose_name="created"
+                    ),
+                ),
+                ("order_number", models.CharField(max_length=255, verbose_name="order")),
+                ("kind", models.CharField(max_length=20)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("held", "Held"),
+                            ("to_do", "To Do"),
+                            ("done", "Done"),
+                            ("matched", "Matched"),
+                        ],
+                        default="held",
+                        max_length=10,
+                    ),
+                ),
+                ("amount_minor", models.PositiveBigIntegerField()),
+                ("currency", models.CharField(max_length=3)),
+                ("unexplained_before_minor", models.PositiveBigIntegerField()),
+                (
+                    "store",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tenants.store",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ClaimedUnit",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=280)),
+                ("replacement_sku", models.CharField(blank=True, max_length=255)),
+                (
+                    "claim",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="units",
+                        to="orders.claim",
+                    ),
+                ),
+                (
+                    "store",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tenants.store",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("pk",),
+            },
+        ),
+        migrations.CreateModel(
+            name="Connection",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, editable=False, verbose_name="created"
+                    ),
+                ),
+                ("kind", models.CharField(max_length=40)),
+                ("settings", models.JSONField(default=dict)),
+                (
+                    "encrypted_secrets",
+                    tenants.base.secrets.EncryptedField(blank=True, editable=False),
+                ),
+                ("paused", models.CharField(blank=True, max_length=40)),
+                ("checked_at", models.DateTimeField(null=True, verbose_name="checked")),
+                ("remarks", models.JSONField(default=list)),
+                ("disconnected_at", models.DateTimeField(null=True, verbose_name="disconnected")),
+                (
+                    "store",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tenants.store",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="LinkedRecord",
+            fields=[
+                (
+                    "customer",
+                    models.OneToOneField(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="linked",
+                        serialize=False,
+                        to="orders.customer",
+                    ),
+                ),
+                ("person", models.BigIntegerField(db_index=True)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="PurchaseSummary",
+            fields=[
+                (
+                    "customer",
+                    models.OneToOneField(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="summary",
+                        serialize=False,
+                        to="orders.customer",
+                    ),
+                ),
+                ("first_on", models.DateField()),
+                ("second_on", models.DateField(null=True)),
+                ("last_on", models.DateField()),
+                ("purchases", models.PositiveIntegerField()),
+                ("spent_minor", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Coupon",
             fields=[
                 (
@@ -264,6 +448,41 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("order_number", models.CharField(max_length=255)),
+                ("delivered_on", models.DateField()),
+                (
+                    "store",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tenants.store",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "deliveries",
+            },
         ),
         migrations.CreateModel(
             name="Freshness",
@@ -836,6 +1055,42 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="ReturnSettings",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("window_days", models.PositiveSmallIntegerField()),
+                ("refund_sale_items", models.BooleanField()),
+                (
+                    "store",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tenants.store",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "returns policy",
+                "verbose_name_plural": "returns policy",
+            },
+        ),
+        migrations.CreateModel(
             name="SavedMapping",
             fields=[
                 (
@@ -1046,152 +1301,89 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.CreateModel(
-            name="Connection",
-            fields=[
-                (
-                    "id",
-                    models.UUIDField(
-                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
-                    ),
-                ),
-                (
-                    "created_at",
-                    models.DateTimeField(
-                        default=django.utils.timezone.now, editable=False, verbose_name="created"
-                    ),
-                ),
-                ("kind", models.CharField(max_length=40)),
-                ("settings", models.JSONField(default=dict)),
-                (
-                    "encrypted_secrets",
-                    tenants.base.secrets.EncryptedField(blank=True, editable=False),
-                ),
-                ("paused", models.CharField(blank=True, max_length=40)),
-                ("checked_at", models.DateTimeField(null=True, verbose_name="checked")),
-                ("remarks", models.JSONField(default=list)),
-                ("disconnected_at", models.DateTimeField(null=True, verbose_name="disconnected")),
-                (
-                    "store",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="tenants.store",
-                    ),
-                ),
-                (
-                    "tenant",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        editable=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="tenants.tenant",
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("disconnected_at", None)),
-                        fields=("store",),
-                        name="one_connection_a_store",
-                    )
-                ],
-            },
+        migrations.AddIndex(
+            model_name="claim",
+            index=models.Index(fields=["store", "order_number"], name="claim_order"),
         ),
-        migrations.CreateModel(
-            name="LinkedRecord",
-            fields=[
-                (
-                    "customer",
-                    models.OneToOneField(
-                        db_constraint=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        primary_key=True,
-                        related_name="linked",
-                        serialize=False,
-                        to="orders.customer",
-                    ),
-                ),
-                ("person", models.BigIntegerField(db_index=True)),
-                (
-                    "lead",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="orders.customer",
-                    ),
-                ),
-                (
-                    "store",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="tenants.store",
-                    ),
-                ),
-                (
-                    "tenant",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        editable=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="tenants.tenant",
-                    ),
-                ),
-            ],
-            options={
-                "abstract": False,
-            },
+        migrations.AddIndex(
+            model_name="claim",
+            index=models.Index(fields=["store", "status"], name="claim_status"),
         ),
-        migrations.CreateModel(
-            name="PurchaseSummary",
-            fields=[
-                (
-                    "customer",
-                    models.OneToOneField(
-                        db_constraint=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        primary_key=True,
-                        related_name="summary",
-                        serialize=False,
-                        to="orders.customer",
-                    ),
-                ),
-                ("first_on", models.DateField()),
-                ("second_on", models.DateField(null=True)),
-                ("last_on", models.DateField()),
-                ("purchases", models.PositiveIntegerField()),
-                ("spent_minor", models.BigIntegerField()),
-                (
-                    "store",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="tenants.store",
-                    ),
-                ),
-                (
-                    "tenant",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        editable=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="tenants.tenant",
-                    ),
-                ),
-            ],
+        migrations.AddConstraint(
+            model_name="claim",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("kind", "cancellation")),
+                fields=("store", "order_number"),
+                name="cancelled_once",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="claimedunit",
+            constraint=models.UniqueConstraint(fields=("store", "name"), name="unit_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="connection",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("disconnected_at", None)),
+                fields=("store",),
+                name="one_connection_a_store",
+            ),
+        ),
+        migrations.AddField(
+            model_name="linkedrecord",
+            name="lead",
+            field=models.ForeignKey(
+                db_constraint=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="orders.customer",
+            ),
+        ),
+        migrations.AddField(
+            model_name="linkedrecord",
+            name="store",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="tenants.store",
+            ),
+        ),
+        migrations.AddField(
+            model_name="linkedrecord",
+            name="tenant",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                editable=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="tenants.tenant",
+            ),
+        ),
+        migrations.AddField(
+            model_name="purchasesummary",
+            name="store",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="tenants.store",
+            ),
+        ),
+        migrations.AddField(
+            model_name="purchasesummary",
+            name="tenant",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                editable=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="tenants.tenant",
+            ),
         ),
         migrations.AddIndex(
             model_name="customer",
@@ -1214,6 +1406,12 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="customertag",
             constraint=models.UniqueConstraint(fields=("customer", "tag"), name="one_of_each_tag"),
+        ),
+        migrations.AddConstraint(
+            model_name="delivery",
+            constraint=models.UniqueConstraint(
+                fields=("store", "order_number"), name="one_delivery"
+            ),
         ),
         migrations.AddConstraint(
             model_name="freshness",
@@ -1252,6 +1450,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="quarantinedrow",
             index=models.Index(fields=["tenant", "status"], name="quarantine_status"),
+        ),
+        migrations.AddConstraint(
+            model_name="returnsettings",
+            constraint=models.UniqueConstraint(fields=("store",), name="one_returns_policy"),
         ),
         migrations.AddConstraint(
             model_name="savedmapping",

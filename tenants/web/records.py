@@ -57,7 +57,7 @@ class RecordAdmin(ModelAdmin):
         return []
 
     def record_context(self, request: SiteRequest, record: Any) -> dict[str, Any]:
-        """May include `links`, and `refresh` to have the page reload itself."""
+        """May include `links`, another `template`, and `refresh` to have the page reload itself."""
         return {}
 
     def url(self, name: str = "changelist", record: models.Model | None = None) -> str:
@@ -128,7 +128,7 @@ class RecordAdmin(ModelAdmin):
         links = [*(item for item in added if isinstance(item, Link)), *context.get("links", ())]
         return render_page(
             request,
-            self.template,
+            context.get("template", self.template),
             {
                 "title": str(record),
                 "record": record,

@@ -25,10 +25,10 @@ class CampaignSteps(Steps):
     budget = Purpose.OFFERS
 
     def reserve(self, execution: Execution, actor: Actor) -> None:
-        require_unretracted(self.proposal.snapshot)
+        require_unretracted(self.proposal.campaign_snapshot)
 
     def withdrawn(self) -> str:
-        return "import_reverted" if is_retracted(self.proposal.snapshot) else ""
+        return "import_reverted" if is_retracted(self.proposal.campaign_snapshot) else ""
 
     def recheck(self, execution: Execution, items: Sequence[Item]) -> Mapping[int, Objection]:
         if not self.proposal.needs_consent:

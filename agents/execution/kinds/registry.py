@@ -1,10 +1,14 @@
 from agents.execution.kinds.base import Steps
 from agents.execution.kinds.campaigns import CouponSteps, TagSteps
+from agents.execution.kinds.returns import ReturnSteps
 from agents.proposals.models import Proposal
 
 STEPS: dict[str, type[Steps]] = {
     "issue_coupon": CouponSteps,
     "apply_tag": TagSteps,
+    "refund": ReturnSteps,
+    "exchange": ReturnSteps,
+    "cancellation": ReturnSteps,
 }
 
 

@@ -91,9 +91,9 @@ def _main_job(walk: services.Walk) -> Result:
         "repeat_rate": asdict(repeat_rate(walk.store)),
         "segment": proposal
         and {
-            "rules": proposal.snapshot.segment.description,
-            "count": proposal.snapshot.count,
-            "left_out": proposal.snapshot.left_out,
+            "rules": proposal.campaign_snapshot.segment.description,
+            "count": proposal.campaign_snapshot.count,
+            "left_out": proposal.campaign_snapshot.left_out,
         },
         "run": {"id": walk.run.pk, "status": walk.run.status, "answer": walk.run.answer},
         "proposal": proposal

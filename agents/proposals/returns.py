@@ -1,0 +1,146 @@
+"""Proposes a refund, an exchange or a cancellation, and checks one again before it is acted on."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.utils import timezone
+
+from agents.controls.models import Budget, Purpose
+from agents.controls.policy import current_policy
+from agents.proposals.lookup import imported_at, read_facts
+from agents.proposals.models import Proposal
+from agents.proposals.queries import compute_digest
+from agents.proposals.terms import Note, Terms, notes, unit_terms
+from orders.returns.policy import Facts, Verdict, Weight, decide
+from orders.returns.queries import policy_date, settings_of
+from orders.returns.requests import MOST_UNITS, Cancellation, Exchange, ReturnRequest
+from orders.sales.models import Order
+from tenants.accounts.actors import Actor, Role
+from tenants.accounts.models import Store
+from tenants.audit.services import audited, record
+from tenants.base.refusals import Conflict, Refusal
+from tenants.database.locks import Lock, locked
+
+
+def propose_return(
+    *,
+    actor: Actor,
+    order: Order,
+    request: ReturnRequest,
+    messages: Sequence[str] = (),
+    exception_reason: str = "",
+    expires_in: timedelta | None = None,
+) -> Proposal:
+    """`messages` are the customer's own, ending with the one that asks for this."""
+    actor.require(Role.APPROVER if exception_reason else Role.OPERATOR)
+    request = request.model_copy(update={"order": order.number})
+    with audited(Lock.SALES):
+        store, policy = Store.objects.get(pk=order.store_id), current_policy()
+        if request.kind not in store.supported_actions:
+            raise Refusal("unsupported_action", f"The shop's connector cannot do a {request.kind}.")
+        facts, verdict = judge(order, request, messages)
+        binding = [Weight.BAR] if exception_reason else [Weight.BAR, Weight.RULE]
+        if objections := verdict.of_weight(*binding):
+            raise Conflict(objections[0].code, objections[0].detail)
+
+        units = verdict.units or tuple(facts.units.first(MOST_UNITS))
+        terms = Terms(
+            units=unit_terms(request, units),
+            price_difference_minor=verdict.price_difference_minor,
+            rule=_rule(request, facts, verdict, store),
+            doubts=notes(verdict, Weight.DOUBT),
+            waived=notes(verdict, Weight.RULE),
+            exception_reason=exception_reason,
+            order_imported_at=imported_at(order),
+        )
+        proposal = Proposal(
+            tenant_id=store.tenant_id,
+            store=store,
+            policy=policy,
+            action=request.model_dump(exclude_none=True),
+            customer_id=facts.content.customer_id,
+            order_number=order.number,
+            terms=terms.model_dump(mode="json"),
+            messages=list(messages),
+            recipients=1,
+            total_minor=verdict.amount_minor,
+            currency=facts.content.currency,
+            expires_at=timezone.now() + min(expires_in or timedelta.max, policy.proposal_lifetime),
+            proposed_by_id=actor.user_id,
+            proposed_via=actor.via,
+        )
+        proposal.digest = compute_digest(proposal, [])
+        proposal.save()
+        # An order may be in a currency that no store has, and so that has no budget yet.
+        Budget.objects.get_or_create(purpose=Purpose.REFUNDS, currency=proposal.currency)
+        record(
+            actor,
+            "proposal.created",
+            proposal,
+            digest=proposal.digest,
+            total=proposal.total_minor,
+            **({"waived": [note.code for note in terms.waived]} if terms.waived else {}),
+        )
+    proposal.status = "pending"
+    return proposal
+
+
+def judge(
+    order: Order, request: ReturnRequest, messages: Sequence[str], own: Proposal | None = None
+) -> tuple[Facts, Verdict]:
+    skus = [new.sku for new in request.replacements] if isinstance(request, Exchange) else []
+    facts = read_facts(order, skus, without=own.pk if own else None)
+    store = order.store
+    return facts, decide(request, facts, settings_of(store), policy_date(store), messages)
+
+
+def require_still_allowed(proposal: Proposal) -> Facts:
+    """Reloads the order. Only what the approver was shown may be waived or left in doubt."""
+    request, terms = proposal.request, proposal.parsed_terms
+    with locked(Lock.SALES):
+        order = Order.objects.filter(store=proposal.store_id, number=proposal.order_number).first()
+        if order is None or order.customer_id != proposal.customer_id:
+            raise _changed("It is no longer this customer's, or its import has been reverted.")
+        facts, verdict = judge(order, request, proposal.messages, proposal)
+    waived = {note.code for note in terms.waived}
+    for found in verdict.of_weight(Weight.BAR, Weight.RULE):
+        if found.weight == Weight.BAR or found.code not in waived:
+            raise Conflict(found.code, found.detail)
+    if new := [note for note in notes(verdict, Weight.DOUBT) if note not in terms.doubts]:
+        raise _changed(new[0].detail)
+    is_same_money = (verdict.amount_minor, facts.content.currency) == (
+        proposal.total_minor,
+        proposal.currency,
+    )
+    is_same_goods = isinstance(request, Cancellation) or (
+        [unit.line.sku for unit in verdict.units] == [unit.sku for unit in terms.units]
+    )
+    if not (is_same_money and is_same_goods):
+        raise _changed("Its items or amounts are different now.")
+    return facts
+
+
+def reason_it_cannot_go_ahead(proposal: Proposal) -> Note | None:
+    try:
+        require_still_allowed(proposal)
+    except Conflict as refusal:
+        return Note(code=refusal.code, detail=refusal.detail)
+    return None
+
+
+def _changed(how: str) -> Conflict:
+    return Conflict("order_changed", f"The order has changed. {how} Make a new proposal.")
+
+
+def _rule(request: ReturnRequest, facts: Facts, verdict: Verdict, store: Store) -> str:
+    if isinstance(request, Cancellation):
+        return "A whole order can be cancelled until it ships, and all that was paid goes back."
+    settings = settings_of(store)
+    rule = f"Items can be returned for {settings.window_days} days from delivery."
+    if facts.delivered_on:
+        rule += f" This order was delivered on {facts.delivered_on}."
+    if isinstance(request, Exchange):
+        return f"{rule} An exchange is for another variant that is in stock, and moves no money."
+    if not settings.refund_sale_items and any(unit.line.on_sale for unit in verdict.units):
+        rule += " A sale item is refunded only for a defect."
+    return f"{rule} A refund is what was paid, after discounts and without shipping."

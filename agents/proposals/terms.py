@@ -1,0 +1,52 @@
+"""What the policy made of a refund, exchange or cancellation. The digest covers all of it."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from orders.returns.policy import Verdict, Weight
+from orders.returns.requests import Exchange, ReturnRequest
+from orders.returns.units import Unit
+
+
+class UnitTerms(BaseModel):
+    unit: str
+    line: int
+    sku: str
+    item: str
+    paid_minor: int
+    replacement_sku: str = ""
+
+
+class Note(BaseModel):
+    code: str
+    detail: str
+
+
+class Terms(BaseModel):
+    units: list[UnitTerms]
+    price_difference_minor: int | None  # of an exchange: the new prices less the old
+    rule: str
+    doubts: list[Note]  # why only a person may approve it
+    waived: list[Note]
+    exception_reason: str
+    order_imported_at: datetime | None
+
+
+def unit_terms(request: ReturnRequest, units: tuple[Unit, ...]) -> list[UnitTerms]:
+    skus = {r.unit: r.sku for r in request.replacements} if isinstance(request, Exchange) else {}
+    return [
+        UnitTerms(
+            unit=unit.name,
+            line=unit.line.number,
+            sku=unit.line.sku,
+            item=unit.label,
+            paid_minor=unit.paid_minor,
+            replacement_sku=skus.get(unit.name, ""),
+        )
+        for unit in units
+    ]
+
+
+def notes(verdict: Verdict, weight: Weight) -> list[Note]:
+    return [Note(code=found.code, detail=found.detail) for found in verdict.of_weight(weight)]

@@ -1,0 +1,75 @@
+"""Rows here name their order by its number, so they outlive a reverted import."""
+
+from django.db import models
+
+from tenants.accounts.scoped import Document, StoreModel
+
+
+class ReturnSettings(StoreModel):
+    """A store without a row has the defaults."""
+
+    window_days = models.PositiveSmallIntegerField()
+    refund_sale_items = models.BooleanField()
+
+    class Meta:
+        verbose_name = verbose_name_plural = "returns policy"
+        constraints = (models.UniqueConstraint(fields=("store",), name="one_returns_policy"),)
+
+
+class Delivery(StoreModel):
+    """A date that a person entered. It counts only while the shop's data has none."""
+
+    order_number = models.CharField(max_length=255)
+    delivered_on = models.DateField()
+
+    class Meta:
+        verbose_name_plural = "deliveries"
+        constraints = (
+            models.UniqueConstraint(fields=("store", "order_number"), name="one_delivery"),
+        )
+
+
+class Claim(StoreModel, Document):
+    """An approved refund, exchange or cancellation. It has its proposal's id.
+
+    It holds its units, money and stock from the approval on, and is deleted if the work fails.
+    """
+
+    class Status(models.TextChoices):
+        HELD = "held"
+        TO_DO = "to_do"  # recorded here, and still to be done in the shop
+        DONE = "done"  # by a connector, or as a person says
+        MATCHED = "matched"  # the shop's own data shows it
+
+    order_number = models.CharField("order", max_length=255)
+    kind = models.CharField(max_length=20)
+    status = models.CharField(max_length=10, choices=Status.choices, default=Status.HELD)
+    amount_minor = models.PositiveBigIntegerField()
+    currency = models.CharField(max_length=3)
+    unexplained_before_minor = models.PositiveBigIntegerField()
+
+    class Meta:
+        indexes = (
+            models.Index(fields=("store", "order_number"), name="claim_order"),
+            models.Index(fields=("store", "status"), name="claim_status"),
+        )
+        constraints = (
+            models.UniqueConstraint(
+                fields=("store", "order_number"),
+                condition=models.Q(kind="cancellation"),
+                name="cancelled_once",
+            ),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.kind.capitalize()}, order {self.order_number}"
+
+
+class ClaimedUnit(StoreModel):
+    claim = models.ForeignKey(Claim, models.CASCADE, related_name="units")
+    name = models.CharField(max_length=280)
+    replacement_sku = models.CharField(max_length=255, blank=True)
+
+    class Meta:
+        ordering = ("pk",)
+        constraints = (models.UniqueConstraint(fields=("store", "name"), name="unit_once"),)

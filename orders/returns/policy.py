@@ -1,0 +1,257 @@
+"""The returns policy: a pure function of the order, the store's settings and the date."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from enum import Enum
+from functools import cached_property
+
+from orders.returns.evidence import Evidence, weigh
+from orders.returns.matching import Payment, Refunded, reconcile
+from orders.returns.requests import Cancellation, Exchange, Refund, ReturnRequest
+from orders.returns.units import Unit, Units
+from orders.sales.rules import OrderContent, Status
+from tenants.base.money import format_money
+
+
+@dataclass(frozen=True)
+class Settings:
+    window_days: int = 30
+    refund_sale_items: bool = False
+
+
+@dataclass(frozen=True)
+class Variant:
+    sku: str
+    product_id: str
+    product: str
+    variant: str
+    price_minor: int | None  # in the order's currency, where that is known
+    available: int | None  # in stock and not reserved; None when the stock is not known
+
+    def is_of_the_same_product_as(self, other: "Variant") -> bool:
+        if self.product_id and other.product_id:
+            return self.product_id == other.product_id
+        return bool(self.product) and self.product == other.product
+
+
+@dataclass(frozen=True)
+class Facts:
+    """All that the policy knows of an order."""
+
+    number: str
+    content: OrderContent
+    delivered_on: date | None = None
+    # Whether the order's source gives such dates. Only then does a blank mean "not yet".
+    source_has_shipping: bool = True
+    source_has_deliveries: bool = True
+    claimed: Mapping[str, str] = field(default_factory=dict)  # the kind, by unit
+    is_cancelled_by_us: bool = False
+    payments: Sequence[Payment] = ()
+    variants: Mapping[str, Variant] = field(default_factory=dict)
+
+    @cached_property
+    def units(self) -> Units:
+        return Units(self.number, self.content)
+
+    @cached_property
+    def refunded(self) -> Refunded:
+        return reconcile(self.content, self.payments)
+
+    @property
+    def has_shipped(self) -> bool:
+        return bool(self.content.shipped_at or self.delivered_on)
+
+    @property
+    def left_minor(self) -> int:
+        return max(0, self.content.total_minor - self.refunded.total_minor)
+
+    def money(self, minor: int) -> str:
+        return format_money(minor, self.content.currency)
+
+
+class Weight(Enum):
+    BAR = "bar"  # nobody can allow it
+    RULE = "rule"  # an approver can make an exception
+    DOUBT = "doubt"  # allowed, but only by a person
+
+
+@dataclass(frozen=True)
+class Finding:
+    weight: Weight
+    code: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    findings: tuple[Finding, ...]
+    units: tuple[Unit, ...] = ()
+    amount_minor: int = 0
+    price_difference_minor: int | None = None
+
+    def of_weight(self, *weights: Weight) -> list[Finding]:
+        return [found for weight in weights for found in self.findings if found.weight == weight]
+
+
+def decide(
+    request: ReturnRequest,
+    facts: Facts,
+    settings: Settings,
+    today: date,
+    messages: Sequence[str] = (),
+) -> Verdict:
+    """`messages` are the customer's own, oldest first. Staff who ask for them have none."""
+    if bar := _closed(request, facts):
+        return Verdict((bar,))
+    if isinstance(request, Cancellation):
+        amount = facts.left_minor if facts.content.status != Status.PENDING else 0
+        return Verdict((*_cancellation(facts), *_shop_refunds(facts)), amount_minor=amount)
+
+    units = tuple(unit for name in request.unit_names if (unit := facts.units.find(name)))
+    found = [*_window(facts, settings, today), *_shop_refunds(facts)]
+    if isinstance(request, Exchange):
+        pairs = [(u, new.sku) for u, new in zip(units, request.replacements, strict=True)]
+        found += _exchange(pairs, facts)
+        return Verdict(tuple(found), units, 0, _price_difference(pairs, facts))
+
+    amount = sum(unit.paid_minor for unit in units)
+    if amount > facts.left_minor:
+        found.append(_exceeds_paid(facts))
+    if not settings.refund_sale_items:
+        found += _sale_items(request, units, facts, messages)
+    return Verdict(tuple(found), units, amount)
+
+
+def _closed(request: ReturnRequest, facts: Facts) -> Finding | None:
+    """What ends a request before any of its rules are looked at."""
+    content, is_cancelling = facts.content, isinstance(request, Cancellation)
+    order = f"Order {facts.number}"
+    if facts.is_cancelled_by_us or (is_cancelling and content.status == Status.CANCELLED):
+        return _bar("already_processed", f"A cancellation already covers order {facts.number}.")
+    for name in facts.claimed if is_cancelling else request.unit_names:
+        if kind := facts.claimed.get(name):
+            return _bar("already_processed", f"An earlier {kind} already covers {name}.")
+    if content.status == Status.CANCELLED:
+        return _bar("order_cancelled", f"{order} has been cancelled.")
+    is_unpaid = content.status == Status.PENDING and not is_cancelling
+    if is_unpaid or content.is_credit_note or content.status in ("failed", "partially_paid"):
+        return _bar("not_paid", f"{order} has not been paid in full, so the shop must settle it.")
+    if not all(facts.units.find(name) for name in request.unit_names):
+        return _bar("unknown_unit", f"{order} has no such item.")
+    if facts.refunded.unexplained_minor and not facts.left_minor:
+        return _exceeds_paid(facts)
+    return None
+
+
+def _cancellation(facts: Facts) -> Iterator[Finding]:
+    if facts.has_shipped:
+        yield _rule("already_shipped", f"Order {facts.number} has shipped, too late to cancel it.")
+    elif not facts.source_has_shipping:
+        yield _doubt("shipping_unknown", "The shop's data does not say whether this has shipped.")
+    if facts.content.status == Status.PENDING:
+        yield _doubt("payment_pending", "The shop's data shows no payment yet to give back.")
+
+
+def _window(facts: Facts, settings: Settings, today: date) -> Iterator[Finding]:
+    delivered_on = facts.delivered_on
+    may_have_shipped = facts.has_shipped or not facts.source_has_shipping
+    if not delivered_on and may_have_shipped and not facts.source_has_deliveries:
+        yield _doubt(
+            "delivery_unknown",
+            "The shop's data has no delivery dates, so the returns window cannot be checked.",
+        )
+    elif not delivered_on or delivered_on > today:
+        yield _rule("not_delivered", f"Order {facts.number} has not been delivered yet.")
+    elif (today - delivered_on).days > settings.window_days:
+        last_day = delivered_on + timedelta(settings.window_days)
+        yield _rule(
+            "outside_window",
+            f"Returns run for {settings.window_days} days from delivery, "
+            f"which for order {facts.number} was until {last_day}.",
+        )
+
+
+def _shop_refunds(facts: Facts) -> Iterator[Finding]:
+    amount, content = facts.refunded.unexplained_minor, facts.content
+    if amount or (content.status == Status.PARTIALLY_REFUNDED and not content.refunded_minor):
+        yield _doubt(
+            "unexplained_refund",
+            f"The shop's data shows a refund{f' of {facts.money(amount)}' if amount else ''} "
+            "on this order, but not for which item. It may have been for this one.",
+        )
+
+
+def _sale_items(
+    request: Refund, units: Sequence[Unit], facts: Facts, messages: Sequence[str]
+) -> Iterator[Finding]:
+    earlier = [unit for name in facts.claimed if (unit := facts.units.find(name))]
+    for unit in {unit.goods: unit for unit in units if unit.line.on_sale}.values():
+        rule = f"{unit.label} was a sale item. It can be exchanged, but refunded only for a defect."
+        if not request.defect_quote:
+            yield _rule("sale_item", rule)
+            continue
+        evidence = weigh(
+            request.defect_quote,
+            messages or [request.defect_quote],
+            order_number=facts.number,
+            line=unit.line,
+            other_lines=facts.content.lines,
+            pieces=sum(other.goods == unit.goods for other in (*units, *earlier)),
+        )
+        if evidence == Evidence.NOT_WRITTEN:
+            yield _rule("defect_not_stated", f"{rule} No message says that it has one.")
+        elif evidence == Evidence.UNCLEAR:
+            # With no conversation there is nobody further to pass it to.
+            weight = Weight.DOUBT if messages else Weight.RULE
+            detail = f"{rule} The customer's words do not plainly say that it has one."
+            yield Finding(weight, "defect_unclear", detail)
+
+
+def _exchange(pairs: Sequence[tuple[Unit, str]], facts: Facts) -> Iterator[Finding]:
+    for unit, sku in pairs:
+        line, new = unit.line, facts.variants.get(sku)
+        old = facts.variants.get(line.sku) or Variant(line.sku, "", line.product, "", None, None)
+        if new is None:
+            yield _bar("unknown_sku", "The store does not sell that replacement.")
+        elif sku == line.sku:
+            yield _rule("same_variant", f"An exchange is for another variant than {unit.label}.")
+        elif not new.is_of_the_same_product_as(old):
+            yield _rule("different_product", f"{sku} is not a variant of {old.product or old.sku}.")
+    for sku, wanted in Counter(sku for _, sku in pairs if sku in facts.variants).items():
+        available = facts.variants[sku].available
+        if available is None:
+            yield _doubt("stock_unknown", f"The shop's data has no stock count for {sku}.")
+        elif available < wanted:
+            yield _bar("out_of_stock", f"There is not enough of {sku} in stock.")
+
+
+def _price_difference(pairs: Sequence[tuple[Unit, str]], facts: Facts) -> int | None:
+    difference = 0
+    for unit, sku in pairs:
+        new = facts.variants.get(sku)
+        if new is None or new.price_minor is None:
+            return None
+        difference += new.price_minor - unit.price_minor
+    return difference
+
+
+def _exceeds_paid(facts: Facts) -> Finding:
+    return _bar(
+        "exceeds_paid",
+        f"Of the {facts.money(facts.content.total_minor)} paid for order {facts.number}, "
+        f"{facts.money(facts.left_minor)} is left after earlier refunds.",
+    )
+
+
+def _bar(code: str, detail: str) -> Finding:
+    return Finding(Weight.BAR, code, detail)
+
+
+def _rule(code: str, detail: str) -> Finding:
+    return Finding(Weight.RULE, code, detail)
+
+
+def _doubt(code: str, detail: str) -> Finding:
+    return Finding(Weight.DOUBT, code, detail)

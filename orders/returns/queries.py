@@ -1,0 +1,105 @@
+from collections.abc import Collection, Iterable
+from datetime import date
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import Count, Q, QuerySet
+
+from orders.returns.matching import Payment
+from orders.returns.models import Claim, ClaimedUnit, Delivery, ReturnSettings
+from orders.returns.policy import Facts, Settings, Variant
+from orders.sales.models import Order, Product
+from orders.sales.order_book import read_orders
+from tenants.accounts.models import Store
+from tenants.database.bulk import any_of
+
+
+def policy_date(store: Store) -> date:
+    return settings.SUPPORT_TODAY or store.today()
+
+
+def settings_of(store: Store) -> Settings:
+    row = ReturnSettings.objects.filter(store=store).first()
+    return Settings(row.window_days, row.refund_sale_items) if row else Settings()
+
+
+def find_order(orders: QuerySet[Order], number: str) -> Order | None:
+    """People and models drop the # that some shops put before an id."""
+    found = orders.filter(number__in=(number, f"#{number}")).select_related("store")
+    return min(found, key=lambda order: len(order.number), default=None)
+
+
+def facts_of(
+    order: Order,
+    source_columns: Collection[str],
+    *,
+    skus: Collection[str] = (),
+    without: UUID | None = None,
+) -> Facts:
+    """`skus` are the replacements in question. `without` is a claim that is being checked again."""
+    store = order.store
+    content = read_orders(Order.objects.filter(pk=order.pk))[0].content
+    own = Q(store=store, order_number=order.number)
+    claims = list(Claim.objects.filter(own).exclude(pk=without).order_by("created_at"))
+    units = ClaimedUnit.objects.filter(claim__in=claims)
+    if content.delivered_at:
+        delivered_on: date | None = content.delivered_at.astimezone(store.zone).date()
+    else:
+        delivered_on = Delivery.objects.filter(own).values_list("delivered_on", flat=True).first()
+    wanted = {*skus, *(line.sku for line in content.lines)} if skus else set()
+    products = Product.objects.filter(any_of("sku", wanted), store=store) if wanted else []
+    return Facts(
+        order.number,
+        content,
+        delivered_on,
+        source_has_shipping="shipped_at" in source_columns,
+        source_has_deliveries="delivered_at" in source_columns,
+        claimed=dict(units.values_list("name", "claim__kind")),
+        is_cancelled_by_us=any(claim.kind == "cancellation" for claim in claims),
+        payments=[payment_of(claim) for claim in claims],
+        variants=_variants(store, products, content.currency, without),
+    )
+
+
+def payment_of(claim: Claim) -> Payment:
+    return Payment(
+        claim.pk,
+        claim.amount_minor,
+        claim.unexplained_before_minor,
+        is_made=claim.status != Claim.Status.HELD,
+        is_confirmed=claim.status in (Claim.Status.DONE, Claim.Status.MATCHED),
+    )
+
+
+def variants_like(store: Store, sku: str) -> list[Variant]:
+    """Every variant of the product that has this SKU."""
+    products = Product.objects.filter(store=store).order_by("pk")
+    product = products.filter(sku=sku).first()
+    if product is None:
+        return []
+    if product.external_id:
+        family = Q(external_id=product.external_id)
+    else:
+        family = Q(name=product.name) if product.name else Q(pk=product.pk)
+    return list(_variants(store, products.filter(family), store.currency).values())
+
+
+def _variants(
+    store: Store, products: Iterable[Product], currency: str, without: UUID | None = None
+) -> dict[str, Variant]:
+    if not products:
+        return {}
+    held = Claim.objects.filter(store=store, status=Claim.Status.HELD).exclude(pk=without)
+    pieces = ClaimedUnit.objects.filter(claim__in=held).order_by()
+    reserved = dict(pieces.values_list("replacement_sku").annotate(count=Count("pk")))
+    return {
+        product.sku: Variant(
+            product.sku,
+            product.external_id,
+            product.name,
+            product.variant,
+            product.price_minor if currency == store.currency else None,
+            None if product.stock is None else product.stock - reserved.get(product.sku, 0),
+        )
+        for product in products
+    }
