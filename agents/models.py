@@ -4,7 +4,7 @@ from agents.knowledge.models import DocumentFile, DocumentPassage, KnowledgeDocu
 from agents.ledger.models import Execution, Receipt
 from agents.memory.models import Note
 from agents.proposals.models import Proposal, Recipient
-from agents.runs.models import Run, RunStep
+from agents.runs.models import Run, RunStep, Schedule
 
 __all__ = [
     "Budget",
@@ -22,5 +22,6 @@ __all__ = [
     "Recipient",
     "Run",
     "RunStep",
+    "Schedule",
     "WriteStop",
 ]

@@ -1,5 +1,5 @@
 from agents.execution.tasks import execute
 from agents.knowledge.tasks import index_document
-from agents.runs.tasks import run_agent
+from agents.runs.tasks import end_abandoned_run, run_agent, start_due_playbooks
 
-__all__ = ["execute", "index_document", "run_agent"]
+__all__ = ["end_abandoned_run", "execute", "index_document", "run_agent", "start_due_playbooks"]

@@ -7,7 +7,7 @@ from agents.execution.api import ExecutionApi, KeyedRequestApi
 from agents.knowledge.api import DocumentApi
 from agents.memory.api import NoteApi
 from agents.proposals.api import ProposalApi
-from agents.runs.api import RunApi
+from agents.runs.api import RunApi, ScheduleApi
 
 router = SimpleRouter()
 router.register("proposals", ProposalApi)
@@ -15,6 +15,7 @@ router.register("executions", ExecutionApi)
 router.register("runs", RunApi)
 router.register("documents", DocumentApi)
 router.register("notes", NoteApi)
+router.register("schedules", ScheduleApi)
 router.register("escalations", EscalationApi)
 
 _READ_AND_REPLACE = {"get": "retrieve", "put": "update"}

@@ -151,7 +151,20 @@ CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BEAT_SCHEDULE_FILENAME = str(COUNTERFOIL_HOME / "broker/schedule")
 CELERY_BEAT_SCHEDULE = {
-    "sweep": {"task": "tenants.sweep_jobs", "schedule": 5.0, "options": {"expires": 30}}
+    "playbooks": {
+        "task": "agents.start_due_playbooks",
+        "schedule": 60.0,
+        "options": {"expires": 60, "queue": "runs"},
+    },
+    "sweep": {"task": "tenants.sweep_jobs", "schedule": 5.0, "options": {"expires": 30}},
+}
+
+# As they were written. agents/providers/config.py checks them when a model is first needed.
+MODEL_PROVIDER = env.str("MODEL_PROVIDER", default="")
+MODEL_SETTINGS = {
+    name: value.strip()
+    for name, value in env.ENVIRON.items()
+    if name.startswith(("MODEL_", "OPENAI_", "OPENROUTER_", "ANTHROPIC_", "COMPATIBLE_"))
 }
 
 REST_FRAMEWORK = {

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.installation import Installation
+from tests.support.model_server import ModelServer
 from tests.support.shop import Shop
 
 settings.register_profile(
@@ -35,6 +36,14 @@ def committed_shop(transactional_db):
 def lapsed(shop):
     """A snapshot of p01 and p04, from the reactivation case."""
     return shop.lapsed_snapshot()
+
+
+@pytest.fixture
+def model(settings):
+    """The configured model: a server on loopback, reached through the real SDK."""
+    with ModelServer() as server:
+        settings.MODEL_PROVIDER, settings.MODEL_SETTINGS = "compatible", server.environment()
+        yield server
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite"):
     DATABASES["default"]["TEST"] = {"NAME": str(COUNTERFOIL_HOME / "test.sqlite3")}
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+MODEL_PROVIDER, MODEL_SETTINGS = "", {}
 WHITENOISE_AUTOREFRESH = True
 API_KEY_RATE = "100000/second"
 SEMANTIC_SEARCH = False

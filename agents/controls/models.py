@@ -56,6 +56,8 @@ class BudgetMonth(TenantModel):
     month = models.DateField()  # its first day
     reserved_minor = models.PositiveBigIntegerField(default=0)
     spent_minor = models.PositiveBigIntegerField(default=0)
+    # One model call costs a fraction of a cent, so that budget is also kept in millionths.
+    spent_micros = models.PositiveBigIntegerField(default=0)
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("budget", "month"), name="one_row_a_month"),)

@@ -1,11 +1,18 @@
-"""Decides whether a proposed call may run. Anything unexpected fails closed."""
+"""Decides whether a proposed call may run, and runs it. Anything unexpected fails closed."""
 
 import json
-from collections.abc import Callable, Collection, Mapping
+import logging
+import traceback
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agents.harness.types import Authority, Ending, ToolCall, ToolSpec
+from agents.harness.redaction import without_secrets
+from agents.harness.types import Authority, Conclusion, Effect, Observation, ToolCall, ToolSpec
+
+logger = logging.getLogger(__name__)
+
+OUTCOME_UNKNOWN = "outcome_unknown"
 
 
 class ToolRefusal(Exception):
@@ -16,36 +23,78 @@ class ToolRefusal(Exception):
 
 
 @dataclass(frozen=True)
+class Precondition:
+    code: str
+    rule: str  # told to a model whose call breaks it
+    holds: Callable[[Any, Sequence[Observation]], bool]
+
+
+@dataclass(frozen=True)
 class Tool:
     spec: ToolSpec
     # Both raise ToolRefusal. `parse` takes the raw JSON and has no effect.
     parse: Callable[[str], Any]
-    run: Callable[[Any], dict[str, Any]]
-    # A tool such as `abstain` ends the run, with its result's `text` as the answer.
-    ends_as: Ending | None = None
+    run: Callable[[Any], dict[str, Any] | Conclusion]
+    preconditions: tuple[Precondition, ...] = ()
+
+
+def observe(
+    call: ToolCall, tools: Mapping[str, Tool], authority: Authority, earlier: Sequence[Observation]
+) -> Observation:
+    try:
+        tool, arguments = admit(call, tools, authority, earlier)
+    except ToolRefusal as no:
+        return Observation(call.id, call.name, {"detail": no.detail}, no.code, executed=False)
+    try:
+        outcome = tool.run(arguments)
+    except ToolRefusal as no:
+        return Observation(call.id, call.name, {"detail": no.detail}, no.code)
+    except Exception as error:
+        logger.error("%s failed: %s", tool.spec.name, without_secrets(traceback.format_exc()))
+        # The exception's own text may hold anything, so only its kind is passed on.
+        detail = f"The tool failed ({type(error).__name__})."
+        code = "tool_failed" if tool.spec.effect is Effect.READ else OUTCOME_UNKNOWN
+        return Observation(call.id, call.name, {"detail": detail}, code)
+    if isinstance(outcome, Conclusion):
+        return Observation(call.id, call.name, outcome.data, conclusion=outcome.result)
+    return Observation(call.id, call.name, outcome)
 
 
 def admit(
-    call: ToolCall, tools: Mapping[str, Tool], authority: Authority, used_ids: Collection[str]
+    call: ToolCall, tools: Mapping[str, Tool], authority: Authority, earlier: Sequence[Observation]
 ) -> tuple[Tool, Any]:
-    if not call.id or call.id in used_ids:
+    if not call.id or any(seen.call_id == call.id for seen in earlier):
         raise ToolRefusal("reused_call_id", "Give each call an id of its own.")
     tool = tools.get(call.name)
     if tool is None:
         raise ToolRefusal("unknown_tool", f"Use one of these tools: {', '.join(tools)}.")
     if tool.spec.effect not in authority.effects:
         raise ToolRefusal("forbidden", f"This run may not {tool.spec.effect}.")
-    try:
-        raw = json.loads(call.arguments, object_pairs_hook=_without_repeats)
-    except (ValueError, RecursionError):
-        raw = None
-    if not isinstance(raw, dict):
+    if any(seen.tool == call.name and seen.error == OUTCOME_UNKNOWN for seen in earlier):
+        raise ToolRefusal("not_repeated", "An earlier call may have taken effect. Tell the person.")
+    raw = parse_arguments(call.arguments)
+    if raw is None:
         raise ToolRefusal("invalid_arguments", "The arguments must be one JSON object.")
     arguments = tool.parse(call.arguments)
-    if "store" in raw and not any(raw["store"] == code for code in authority.stores):
+    if "store" in raw and not _is_one_of(raw["store"], authority.stores):
         stores = ", ".join(sorted(authority.stores))
-        raise ToolRefusal("denied_scope", f"This run may only use the store {stores}.")
+        raise ToolRefusal("denied_scope", f"Only these stores may be used: {stores}.")
+    for precondition in tool.preconditions:
+        if not precondition.holds(arguments, earlier):
+            raise ToolRefusal(precondition.code, precondition.rule)
     return tool, arguments
+
+
+def parse_arguments(text: str) -> dict[str, Any] | None:
+    try:
+        raw = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_not_json)
+    except (ValueError, RecursionError):
+        return None
+    return raw if isinstance(raw, dict) else None
+
+
+def _is_one_of(store: object, codes: frozenset[str]) -> bool:
+    return isinstance(store, str) and store.strip().casefold() in map(str.casefold, codes)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -53,3 +102,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(dict(pairs)) != len(pairs):
         raise ValueError("A key is repeated.")
     return dict(pairs)
+
+
+def _not_json(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON.")

@@ -5,29 +5,42 @@ All of its state is in the journal, so another process can pick a run up where i
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Protocol
 
-from agents.harness.admission import Tool, ToolRefusal, admit
+from agents.harness.admission import Tool, observe
+from agents.harness.context import build_request, entry_size, size_of
+from agents.harness.limits import Limits, Stop, exhausted, require_money
+from agents.harness.retries import Retries
+from agents.harness.stream import Reducer
 from agents.harness.types import (
     Authority,
+    Brief,
     Ending,
     Entry,
     FinalResult,
-    Limits,
+    Finish,
     Model,
+    ModelError,
     Observation,
     Request,
-    ToolCall,
     Turn,
+    Usage,
 )
 
-# Returns what is wrong with an answer, or None to accept it.
-Verifier = Callable[[str, str, Sequence[Observation]], str | None]
+# Says how a run really ends, given the ending that the model chose and what the run observed.
+Verifier = Callable[[FinalResult, Sequence[Observation]], FinalResult]
+
+_WHY_INCOMPLETE = {
+    Finish.CUT: "The model's reply was cut off",
+    Finish.TOO_LONG: "The model's reply reached its length limit",
+    Finish.DISORDERED: "The model's reply arrived out of order",
+}
 
 
 class Journal(Protocol):
-    def entries(self) -> list[Entry]: ...
+    def entries(self) -> Sequence[Entry]: ...
 
     def add_turn(self, turn: Turn) -> None: ...
 
@@ -45,54 +58,107 @@ class Loop:
     verify: Verifier
     journal: Journal
     limits: Limits = field(default_factory=Limits)
+    # What is left of the monthly model budget, in millionths of a dollar. None is no limit.
+    budget_left: Callable[[], int | None] = lambda: None
+    retries: Retries = field(default_factory=Retries)
     clock: Callable[[], float] = time.monotonic
+    sleep: Callable[[float], None] = time.sleep
 
-    def run(self, task: str) -> FinalResult:
-        deadline = self.clock() + self.limits.seconds
-        tools = {tool.spec.name: tool for tool in self.tools}
-        offered = tuple(t.spec for t in self.tools if t.spec.effect in self.authority.effects)
-        while True:
-            history = self.journal.entries()
-            turns = [entry for entry in history if isinstance(entry, Turn)]
-            observed = [entry for entry in history if isinstance(entry, Observation)]
-            # Calls are observed in order, so those beyond the observations are still to be made.
-            pending = [call for turn in turns for call in turn.calls][len(observed) :]
+    def run(self, brief: Brief) -> FinalResult:
+        used = sum(entry.seconds for entry in self.journal.entries() if isinstance(entry, Turn))
+        self._deadline = self.clock() + self.limits.seconds - used
+        self._tools = {tool.spec.name: tool for tool in self.tools}
+        try:
+            while not (result := self._step(brief)):
+                pass
+        except Stop as stop:
+            return stop.result
+        except ModelError as error:
+            return FinalResult(Ending.FAILED, error.detail, error.code)
+        return result
 
-            if self.journal.is_cancelled():
-                return FinalResult(Ending.CANCELLED, "The run was cancelled.")
-            if observed and not observed[-1].error and (end := tools[observed[-1].tool].ends_as):
-                return FinalResult(end, observed[-1].data["text"])
-            if turns and not turns[-1].calls:
-                return self._conclude(task, turns[-1].text, observed)
-            if self.clock() >= deadline:
-                return _exhausted(f"{self.limits.seconds:g} seconds")
-            if pending:
-                # Refused calls count too, or a model could make them without end.
-                if len(observed) >= self.limits.tool_calls:
-                    return _exhausted(f"{self.limits.tool_calls} tool calls")
-                self._make(pending[0], tools, {seen.call_id for seen in observed})
-            elif len(turns) >= self.limits.steps:
-                return _exhausted(f"{self.limits.steps} steps")
-            else:
-                self.journal.add_turn(self.model.respond(Request(task, offered, tuple(history))))
+    def _step(self, brief: Brief) -> FinalResult | None:
+        history = self.journal.entries()
+        turns = [entry for entry in history if isinstance(entry, Turn)]
+        observed = [entry for entry in history if isinstance(entry, Observation)]
+        if result := self._outcome(turns, observed):
+            return result
+        # Calls are observed in order, so those beyond the observations are still to be made.
+        if pending := [call for turn in turns for call in turn.calls][len(observed) :]:
+            self._require_time()
+            # Refused calls count too, or a model could make them without end.
+            if len(observed) >= self.limits.tool_calls:
+                raise exhausted("tool_call_limit", f"its limit of {self.limits.tool_calls} calls")
+            self.journal.add_observation(
+                partial(observe, pending[0], self._tools, self.authority, observed)
+            )
+        else:
+            ask = partial(self._ask, brief, history, turns)
+            self.journal.add_turn(self.retries.call(ask, self.sleep, self._seconds_left))
+        return None
 
-    def _make(self, call: ToolCall, tools: dict[str, Tool], used_ids: set[str]) -> None:
-        def observe() -> Observation:
-            admitted = False
-            try:
-                tool, arguments = admit(call, tools, self.authority, used_ids)
-                admitted = True
-                return Observation(call.id, call.name, tool.run(arguments))
-            except ToolRefusal as no:
-                return Observation(call.id, call.name, {"detail": no.detail}, no.code, admitted)
+    def _outcome(self, turns: list[Turn], observed: list[Observation]) -> FinalResult | None:
+        if observed and (result := observed[-1].conclusion):
+            return self.verify(result, observed) if result.by_model else result
+        if not turns:
+            return None
+        last = turns[-1]
+        if last.finish is Finish.REFUSED:
+            return FinalResult(Ending.REFUSED, last.text or "The model refused.", "model_refused")
+        if why := _WHY_INCOMPLETE.get(last.finish):
+            partial_text = f" Its partial text, which is not checked: {last.text}" * bool(last.text)
+            answer = f"{why}, so nothing in it was carried out.{partial_text}"
+            return FinalResult(Ending.INCOMPLETE, answer, f"reply_{last.finish}")
+        return (
+            None if last.calls else self.verify(FinalResult(Ending.COMPLETED, last.text), observed)
+        )
 
-        self.journal.add_observation(observe)
+    def _ask(self, brief: Brief, history: Sequence[Entry], turns: list[Turn]) -> Turn:
+        self._require_time()
+        limits = self.limits
+        if len(turns) >= limits.steps:
+            raise exhausted("step_limit", f"its limit of {limits.steps} steps")
+        offered = [tool.spec for tool in self.tools if tool.spec.effect in self.authority.effects]
+        request = build_request(brief, offered, history, limits.context_tokens)
+        used = sum((turn.usage for turn in turns if turn.usage), Usage())
+        size = size_of(request)
+        room = min(
+            limits.output_tokens, limits.tokens - used.input_tokens - used.output_tokens - size
+        )
+        if room <= 0:
+            raise exhausted("token_limit", f"its limit of {limits.tokens:,} tokens")
+        worst_case = self.model.price(size, room)
+        if limits.cost_micros is not None:
+            left = limits.cost_micros - (used.cost_micros or 0)
+            require_money(worst_case, left, "cost_limit", "its cost limit")
+        require_money(worst_case, self.budget_left(), "budget_exceeded", "the month's model budget")
+        return self._listen(replace(request, max_output_tokens=room))
 
-    def _conclude(self, task: str, answer: str, observed: list[Observation]) -> FinalResult:
-        if fault := self.verify(task, answer, observed):
-            return FinalResult(Ending.FAILED, f"The answer was not accepted: {fault}")
-        return FinalResult(Ending.COMPLETED, answer)
+    def _listen(self, request: Request) -> Turn:
+        reducer, started = Reducer(), self.clock()
+        try:
+            for event in self.model.stream(request):
+                reducer.add(event)
+                if reducer.is_spoiled or (not reducer.finish and self._seconds_left() <= 0):
+                    break
+        except ModelError as error:
+            # A line that drops in mid-reply leaves a cut turn, which is shown and not retried.
+            if not (reducer.size and error.transient):
+                raise
+            reducer.finish = Finish.CUT
+        turn = reducer.turn()
+        # A server that reports nothing must not thereby escape the limits.
+        usage = turn.usage or Usage(size_of(request), entry_size(turn), None, estimated=True)
+        if usage.cost_micros is None:
+            price = self.model.price(usage.input_tokens, usage.output_tokens)
+            usage = replace(usage, cost_micros=price)
+        return replace(turn, usage=usage, seconds=round(self.clock() - started, 3))
 
+    def _require_time(self) -> None:
+        if self.journal.is_cancelled():
+            raise Stop(Ending.CANCELLED, "The run was cancelled.")
+        if self._seconds_left() <= 0:
+            raise exhausted("time_limit", f"its limit of {self.limits.seconds:g} seconds")
 
-def _exhausted(limit: str) -> FinalResult:
-    return FinalResult(Ending.BUDGET_EXHAUSTED, f"The run stopped at its limit of {limit}.")
+    def _seconds_left(self) -> float:
+        return self._deadline - self.clock()

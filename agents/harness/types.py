@@ -1,5 +1,6 @@
 """Provider-neutral types. The whole harness uses the standard library only."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol
@@ -24,6 +25,16 @@ class Ending(StrEnum):
     CANCELLED = "cancelled"
 
 
+class Finish(StrEnum):
+    """How a model's turn ended. Only a complete turn is acted on."""
+
+    COMPLETE = "complete"
+    REFUSED = "refused"
+    TOO_LONG = "too_long"
+    CUT = "cut"  # the stream had no proper ending
+    DISORDERED = "disordered"  # it went on after its ending, or its events did not fit together
+
+
 @dataclass(frozen=True)
 class Authority:
     """Supplied by the application. Nothing that a model says can change it."""
@@ -33,10 +44,21 @@ class Authority:
 
 
 @dataclass(frozen=True)
-class Limits:
-    steps: int = 12
-    tool_calls: int = 8
-    seconds: float = 300
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    # Millionths of a US dollar. An unknown cost is None, never zero.
+    cost_micros: int | None = 0
+    estimated: bool = False  # the provider gave no count, so ours stands in
+
+    def __add__(self, other: "Usage") -> "Usage":
+        mine, theirs = self.cost_micros, other.cost_micros
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            None if mine is None or theirs is None else mine + theirs,
+            self.estimated or other.estimated,
+        )
 
 
 @dataclass(frozen=True)
@@ -52,6 +74,9 @@ class Turn:
 
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
+    finish: Finish = Finish.COMPLETE
+    usage: Usage | None = None
+    seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -61,6 +86,7 @@ class Observation:
     data: dict[str, Any]
     error: str | None = None  # a refusal's code
     executed: bool = True  # False when the call was not even admitted
+    conclusion: "FinalResult | None" = None
 
 
 Entry = Turn | Observation
@@ -75,17 +101,103 @@ class ToolSpec:
 
 
 @dataclass(frozen=True)
-class Request:
+class Note:
+    """Background that is sent if there is room, the most valuable first."""
+
+    text: str
+    value: float  # from 0 to 1
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """An earlier message of the same conversation, and what it was answered."""
+
+    said: str
+    replied: str
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a run is asked. The instructions and the task are never cut."""
+
     task: str
-    tools: tuple[ToolSpec, ...]
-    history: tuple[Entry, ...] = field(default=())
+    instructions: str = ""
+    notes: tuple[Note, ...] = ()
+    earlier: tuple[Exchange, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    instructions: str
+    task: str
+    tools: tuple[ToolSpec, ...] = ()
+    history: tuple[Entry, ...] = ()
+    earlier: tuple[Exchange, ...] = ()
+    max_output_tokens: int = 1024
 
 
 @dataclass(frozen=True)
 class FinalResult:
     ending: Ending
     answer: str
+    code: str = ""  # why a run failed or stopped
+    by_model: bool = True  # A model's words go to the verifier; the application's own do not.
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    """What a tool returns to end the run, with no further model call."""
+
+    result: FinalResult
+    data: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class TextDelta:
+    text: str
+
+
+@dataclass(frozen=True)
+class CallStarted:
+    index: int
+    id: str
+    name: str
+
+
+@dataclass(frozen=True)
+class ArgumentsDelta:
+    index: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Finished:
+    finish: Finish
+
+
+# Usage may come at any point, even after `Finished`. The last one stands.
+StreamEvent = TextDelta | CallStarted | ArgumentsDelta | Finished | Usage
+
+
+class ModelError(Exception):
+    """A call that failed. `detail` is safe to store and to show."""
+
+    def __init__(
+        self, code: str, detail: str, *, transient: bool = False, retry_after: float | None = None
+    ) -> None:
+        super().__init__(code, detail)
+        self.code = code
+        self.detail = detail
+        self.transient = transient
+        self.retry_after = retry_after
 
 
 class Model(Protocol):
-    def respond(self, request: Request) -> Turn: ...
+    @property
+    def name(self) -> str: ...
+
+    def stream(self, request: Request) -> Iterable[StreamEvent]:
+        """Raises ModelError."""
+
+    def price(self, input_tokens: int, output_tokens: int) -> int | None:
+        """In millionths of a US dollar, or None where it is not known."""

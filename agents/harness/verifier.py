@@ -1,35 +1,79 @@
-"""Accepts an answer only if each figure in it comes from the task or an observation."""
+"""Accepts an answer only if its figures, quotations and claims have something behind them."""
 
-import json
 import re
-from collections.abc import Sequence
-from decimal import ROUND_HALF_UP, Decimal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from agents.harness.types import Observation
+from agents.harness.claims import unreceipted_claims
+from agents.harness.figures import Evidence
+from agents.harness.types import Brief, Ending, FinalResult, Observation
 
-_ID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")
-_FIGURE = re.compile(r"(\d+(?:,\d{3})*(?:\.\d+)?)(%?)")
+# A tool lists under this key the kinds of action that it has seen receipts for.
+RECEIPTS = "receipts_for"
 
-
-def verify_figures(task: str, answer: str, observations: Sequence[Observation]) -> str | None:
-    if not answer.strip():
-        return "it is empty."
-    evidence = " ".join(
-        [task, *(json.dumps(seen.data, ensure_ascii=False) for seen in observations)]
-    )
-    if unknown := set(_ID.findall(answer)) - set(_ID.findall(evidence)):
-        return f"no tool returned the id {min(unknown)}."
-    known = {_value(text) for text, _ in _FIGURE.findall(_ID.sub("", evidence))}
-    for text, percent in _FIGURE.findall(_ID.sub("", answer)):
-        claimed = _value(text)
-        candidates = known | {value * 100 for value in known} if percent else known
-        step = Decimal(1).scaleb(-len(text.partition(".")[2]))
-        if not any(
-            (v / step).to_integral_value(ROUND_HALF_UP) * step == claimed for v in candidates
-        ):
-            return f"no tool returned the figure {text}{percent}."
-    return None
+_QUOTATION = re.compile(r'"([^"\n]+)"|“([^”\n]+)”')
+# Fewer words between quotation marks are a name or a term, not a quotation.
+_SHORTEST_QUOTATION = 5
+_PLAIN_MARKS = str.maketrans("‘’“”", "''\"\"")
 
 
-def _value(text: str) -> Decimal:
-    return Decimal(text.replace(",", ""))
+def stands_in(quote: str, text: str) -> bool:
+    """Word for word. Only line breaks and the shape of quotation marks may differ."""
+    quote, text = (" ".join(t.translate(_PLAIN_MARKS).split()) for t in (quote, text))
+    return bool(quote and re.search(rf"(?<![\w']){re.escape(quote)}(?![\w'])", text))
+
+
+def rejected(code: str, fault: str) -> FinalResult:
+    return FinalResult(Ending.FAILED, f"The answer was not accepted: {fault}", code, by_model=False)
+
+
+@dataclass(frozen=True)
+class AnswerVerifier:
+    brief: Brief
+    # What the application told the model for a fact, such as today's date.
+    facts: tuple[str, ...] = ()
+    minor_digits: int = 2
+
+    def __call__(self, result: FinalResult, observations: Sequence[Observation]) -> FinalResult:
+        # A refusal at admission may echo the model, and a conclusion is the model's own words.
+        results = [seen.data for seen in observations if seen.executed and not seen.conclusion]
+        for code, fault in self._faults(result.answer, results):
+            # A question may offer figures to choose from, but it may not claim an action either.
+            if result.ending is Ending.COMPLETED or code == "unreceipted_claim":
+                return rejected(code, fault)
+        return result
+
+    def _faults(self, answer: str, results: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
+        if not answer.strip():
+            yield "empty_answer", "it is empty."
+        given = [self.brief.task, *(note.text for note in self.brief.notes), *self.facts]
+        given += [text for past in self.brief.earlier for text in (past.said, past.replied)]
+        evidence = Evidence(self.minor_digits)
+        evidence.add(results)
+        for text in given:
+            evidence.add_text(text, may_be_money=True)
+        for figure in evidence.unsupported(answer):
+            yield "unsupported_figure", f"“{figure}” comes from neither a tool nor the task."
+
+        sources = [*given, *_texts(results)]
+        own_words = answer
+        for found in _QUOTATION.finditer(answer):
+            quote = (found[1] or found[2]).strip(" .,")
+            if len(quote.split()) < _SHORTEST_QUOTATION:
+                continue
+            if not any(stands_in(quote.lower(), source.lower()) for source in sources):
+                yield "unsupported_quote", "it quotes words that no tool returned."
+            own_words = own_words.replace(found[0], "")
+
+        receipts = {kind for result in results for kind in result.get(RECEIPTS, ())}
+        for _ in unreceipted_claims(own_words, receipts):
+            yield "unreceipted_claim", "it says that something was done, and there is no receipt."
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts(inner)

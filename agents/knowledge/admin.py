@@ -25,7 +25,7 @@ from tenants.web.sites import MenuItem, tenant_site
 
 @admin.register(KnowledgeDocument, site=tenant_site)
 class DocumentAdmin(RecordAdmin):
-    menu = MenuItem("Data", 20, "Documents", "menu_book")
+    menu = MenuItem("Agent", 4, "Documents", "menu_book")
     intro = "Manuals and policies. The agent quotes only the versions that are active."
     when_empty = "Upload a policy or a manual, and the agent can answer questions from it."
     template = "agents/document.html"

@@ -33,7 +33,7 @@ class NoteForm(forms.Form):
 
 @admin.register(Note, site=tenant_site)
 class NoteAdmin(RecordAdmin):
-    menu = MenuItem("Data", 21, "Notes", "sticky_note_2")
+    menu = MenuItem("Agent", 5, "Notes", "sticky_note_2")
     intro = "What the agent should bear in mind. Only people write notes, and each one expires."
     when_empty = "Write a note, such as: Offer no coupons during the summer sale."
     template = "agents/note.html"

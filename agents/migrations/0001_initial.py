@@ -59,6 +59,7 @@ class Migration(migrations.Migration):
                 ("month", models.DateField()),
                 ("reserved_minor", models.PositiveBigIntegerField(default=0)),
                 ("spent_minor", models.PositiveBigIntegerField(default=0)),
+                ("spent_micros", models.PositiveBigIntegerField(default=0)),
                 (
                     "budget",
                     models.ForeignKey(
@@ -752,6 +753,21 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("task", models.TextField()),
+                (
+                    "source",
+                    models.CharField(
+                        choices=[
+                            ("playbook", "Playbook"),
+                            ("model", "Model"),
+                            ("replay", "Replay"),
+                        ],
+                        default="playbook",
+                        max_length=10,
+                    ),
+                ),
+                ("model", models.CharField(blank=True, max_length=200)),
+                ("prompt_version", models.CharField(blank=True, max_length=60)),
+                ("limits", models.JSONField(default=dict)),
                 ("playbook", models.CharField(blank=True, max_length=40)),
                 ("inputs", models.JSONField(default=dict)),
                 (
@@ -774,6 +790,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("answer", models.TextField(blank=True)),
+                ("code", models.CharField(blank=True, max_length=40)),
+                ("citations", models.JSONField(default=list)),
                 ("steps", models.PositiveIntegerField(default=0)),
                 ("tool_calls", models.PositiveIntegerField(default=0)),
                 ("proposals", models.JSONField(default=list)),
@@ -861,6 +879,60 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ("number",),
+            },
+        ),
+        migrations.CreateModel(
+            name="Schedule",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, editable=False, verbose_name="created"
+                    ),
+                ),
+                ("playbook", models.CharField(max_length=40)),
+                ("amount_minor", models.PositiveBigIntegerField(null=True)),
+                ("every_days", models.PositiveSmallIntegerField()),
+                ("next_on", models.DateField()),
+                ("stopped_at", models.DateTimeField(null=True)),
+                ("stop_reason", models.CharField(blank=True, max_length=200)),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "store",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tenants.store",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
             },
         ),
         migrations.CreateModel(

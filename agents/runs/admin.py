@@ -1,43 +1,52 @@
-import json
 from typing import Any
 
-from django import forms
 from django.contrib import admin
-from django.http import HttpResponseBase
+from django.http import HttpResponseBase, JsonResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 
+from agents.proposals.models import Proposal
 from agents.proposals.queries import with_status
-from agents.runs import services
-from agents.runs.models import Run, RunStep
+from agents.providers.config import read_config
+from agents.runs import schedules, services
+from agents.runs.forms import AskForm, PlaybookForm, ScheduleForm
+from agents.runs.models import Run, Schedule
 from agents.runs.playbooks import FIXED_SCRIPT
+from agents.runs.timeline import timeline_of
+from agents.runs.trace import trace_of
 from tenants.accounts.actors import Role
-from tenants.base.money import to_minor
-from tenants.web.forms import DayField, StoreField
-from tenants.web.pages import OPERATOR, Access, form_page, posted
+from tenants.base.refusals import Refusal
+from tenants.web.pages import ANYONE, OPERATOR, Access, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
-from tenants.web.registry import Link, SiteRequest
+from tenants.web.registry import Link, Panel, SiteRequest, extend_page_of
 from tenants.web.sites import MenuItem, tenant_site
 
+_ABOUT_PLAYBOOK = (
+    f"This is {FIXED_SCRIPT}. It reads the repeat rate, finds the consenting customers "
+    "who last purchased 30 to 90 days ago, and proposes a coupon for them."
+)
 
-class PlaybookForm(forms.Form):
-    store = StoreField()
-    amount = forms.DecimalField(
-        label="Coupon amount",
-        initial=services.DEFAULT_COUPON,
-        min_value=0,
-        help_text="In the store's currency.",
+
+@tenant_site.page("ask/", "ask", OPERATOR, MenuItem("Agent", 1, "Ask", "forum"))
+def ask(request: SiteRequest) -> HttpResponseBase:
+    def start(form: AskForm) -> str:
+        run = services.start_task(actor=request.actor, **form.cleaned_data)
+        return reverse("tenant:agents_run_change", args=[run.pk])
+
+    context: dict[str, Any]
+    try:
+        context = {"config": read_config()}
+    except Refusal as refusal:
+        context = {"no_model": refusal.detail}
+    form = AskForm(**posted(request))
+    return form_page(
+        request, form, start, title="Ask", submit="Ask", template="agents/ask.html", **context
     )
-    as_of = DayField(label="As of", required=False, help_text="Today, if left blank.")
-
-    def clean_amount(self) -> Any:
-        if not self.cleaned_data["amount"]:
-            raise forms.ValidationError("A coupon must be worth something.")
-        return self.cleaned_data["amount"]
 
 
 @admin.register(Run, site=tenant_site)
 class RunAdmin(RecordAdmin):
-    menu = MenuItem("Campaigns", 2, "Agent runs", "route")
+    menu = MenuItem("Agent", 2, "Agent runs", "route")
     intro = f"A run reads figures and proposes. It can never approve. A playbook is {FIXED_SCRIPT}."
     when_empty = "Import your orders, then run the reactivation playbook to get a first proposal."
     template = "agents/run.html"
@@ -47,23 +56,20 @@ class RunAdmin(RecordAdmin):
 
     @admin.display(description="run")
     def what(self, run: Run) -> str:
-        return f"{run} ({FIXED_SCRIPT})"
+        return f"{run} ({FIXED_SCRIPT})" if run.playbook else str(run)
 
     def list_links(self, request: SiteRequest) -> list[Link]:
-        return [Link("Run the reactivation playbook", self.url("new"), True)] * OPERATOR.allows(
-            request
-        )
+        return [
+            Link("Ask", reverse("tenant:ask"), True),
+            Link("Run the reactivation playbook", self.url("new")),
+        ] * OPERATOR.allows(request)
 
     def record_context(self, request: SiteRequest, record: Run) -> dict[str, Any]:
-        steps = RunStep.objects.filter(run=record)
-        calls = [call for step in steps for call in step.content.get("calls", ())]
-        seen = [step.content for step in steps if step.kind == RunStep.Kind.OBSERVATION]
+        micros = record.usage["cost_micros"]
         return {
-            "calls": [
-                (call, observation, json.dumps(observation["data"], ensure_ascii=False))
-                for call, observation in zip(calls, seen, strict=False)
-            ],
+            "moments": timeline_of(record),
             "proposals": with_status().filter(pk__in=record.proposals),
+            "cost": "unknown" if micros is None else f"{micros / 1_000_000:.4f} USD",
             "may_cancel": OPERATOR.allows(request),
             "refresh": not record.finished_at,
         }
@@ -71,14 +77,7 @@ class RunAdmin(RecordAdmin):
     @page(OPERATOR, of=False)
     def new(self, request: SiteRequest) -> HttpResponseBase:
         def start(form: PlaybookForm) -> str:
-            store = form.cleaned_data["store"]
-            run = services.start_playbook(
-                actor=request.actor,
-                store=store,
-                playbook="reactivation",
-                as_of=form.cleaned_data["as_of"],
-                amount_minor=to_minor(form.cleaned_data["amount"], store.currency),
-            )
+            run = services.start_playbook(actor=request.actor, **form.arguments())
             return self.url("change", run)
 
         return form_page(
@@ -86,15 +85,64 @@ class RunAdmin(RecordAdmin):
             PlaybookForm(**posted(request)),
             start,
             title="Run the reactivation playbook",
-            about=(
-                f"This is {FIXED_SCRIPT}. It reads the repeat rate, finds the consenting customers "
-                "who last purchased 30 to 90 days ago, and proposes a coupon for them."
-            ),
+            about=_ABOUT_PLAYBOOK,
             submit="Run it",
             crumbs=self.crumbs(),
         )
+
+    @page(ANYONE)
+    def trace(self, request: SiteRequest, run: Run) -> HttpResponseBase:
+        download = {"Content-Disposition": f'attachment; filename="run-{run.pk}.json"'}
+        return JsonResponse(trace_of(run), headers=download, json_dumps_params={"indent": 1})
 
     @page(Access(Role.OPERATOR, post_only=True))
     def cancel(self, request: SiteRequest, run: Run) -> HttpResponseBase:
         services.cancel_run(actor=request.actor, run=run)
         return redirect(self.url("change", run))
+
+
+@extend_page_of(Proposal)
+def run_behind(request: SiteRequest, proposal: Proposal) -> list[Panel]:
+    runs = Run.objects.filter(pk=proposal.run_id) if proposal.run_id else ()
+    return [Panel("agents/proposal_run.html", {"run": run}) for run in runs]
+
+
+@admin.register(Schedule, site=tenant_site)
+class ScheduleAdmin(RecordAdmin):
+    menu = MenuItem("Agent", 3, "Schedules", "event_repeat")
+    intro = "A scheduled playbook only proposes. Each of its proposals waits for a person."
+    when_empty = "Schedule the reactivation playbook to get a fresh proposal every week."
+    template = "agents/schedule.html"
+    list_display = ("__str__", "status_badge", "store", "next_run", "created_by")
+    list_select_related = ("store", "created_by")
+    ordering = ("-created_at",)
+
+    def next_run(self, schedule: Schedule) -> Any:
+        return None if schedule.stopped_at else schedule.next_on
+
+    def list_links(self, request: SiteRequest) -> list[Link]:
+        return [Link("Schedule the playbook", self.url("new"), True)] * OPERATOR.allows(request)
+
+    def record_context(self, request: SiteRequest, record: Schedule) -> dict[str, Any]:
+        return {"about": _ABOUT_PLAYBOOK, "may_stop": OPERATOR.allows(request)}
+
+    @page(OPERATOR, of=False)
+    def new(self, request: SiteRequest) -> HttpResponseBase:
+        def create(form: ScheduleForm) -> str:
+            schedule = schedules.schedule_playbook(actor=request.actor, **form.arguments())
+            return done(request, "The playbook is scheduled.", self.url("change", schedule))
+
+        return form_page(
+            request,
+            ScheduleForm(**posted(request)),
+            create,
+            title="Schedule the reactivation playbook",
+            about=_ABOUT_PLAYBOOK,
+            submit="Schedule it",
+            crumbs=self.crumbs(),
+        )
+
+    @page(Access(Role.OPERATOR, post_only=True))
+    def stop(self, request: SiteRequest, schedule: Schedule) -> HttpResponseBase:
+        schedules.stop_schedule(actor=request.actor, schedule=schedule)
+        return redirect(self.url("change", schedule))

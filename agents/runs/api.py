@@ -1,6 +1,6 @@
-from typing import Annotated, Any
+from typing import Annotated
 
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -8,14 +8,17 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.runs import services
-from agents.runs.models import Run, RunStep
+from agents.runs import schedules, services
+from agents.runs.models import Run, Schedule
+from agents.runs.trace import RunSerializer, TraceSerializer, trace_of
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.money import MAX_MINOR
 from tenants.base.refusals import invalid
 from tenants.base.shapes import Day, Name, Shape
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
+
+_Amount = Annotated[int, Field(gt=0, le=MAX_MINOR)]
 
 
 class NewRun(Shape):
@@ -24,37 +27,27 @@ class NewRun(Shape):
     store: Name
     playbook: Name | None = None
     as_of: Day | None = None
-    amount_minor: Annotated[int, Field(gt=0, le=MAX_MINOR)] | None = None
-    task: Annotated[str, Field(min_length=1, max_length=4000)] | None = None
+    amount_minor: _Amount | None = None
+    task: Annotated[str, Field(min_length=1, max_length=services.LONGEST_TASK)] | None = None
 
 
-class RunSerializer(RecordSerializer):
-    driver = serializers.CharField()
-    proposals = serializers.ListField(child=serializers.CharField())
+class NewSchedule(Shape):
+    store: Name
+    playbook: Name
+    every_days: int = 7
+    first_on: Day | None = None
+    amount_minor: _Amount | None = None
+
+
+class ScheduleSerializer(RecordSerializer):
+    status = serializers.CharField()
 
     class Meta:
-        model = Run
+        model = Schedule
         fields = (
-            *("id", "status", "store", "task", "playbook", "driver", "answer", "steps"),
-            *("tool_calls", "proposals", "usage", "created_at", "finished_at"),
+            *("id", "status", "store", "playbook", "every_days", "next_on", "amount_minor"),
+            *("stop_reason", "created_at"),
         )
-
-
-class StepSerializer(serializers.ModelSerializer[RunStep]):
-    class Meta:
-        model = RunStep
-        fields = ("number", "kind", "content", "at")
-
-
-class TraceSerializer(RunSerializer):
-    events = serializers.SerializerMethodField()
-
-    class Meta(RunSerializer.Meta):
-        fields = (*RunSerializer.Meta.fields, "events")  # type: ignore[assignment]
-
-    @extend_schema_field(StepSerializer(many=True))
-    def get_events(self, run: Run) -> Any:
-        return StepSerializer(RunStep.objects.filter(run=run), many=True).data
 
 
 class RunApi(ListModelMixin, RetrieveModelMixin, TenantApi):
@@ -86,8 +79,8 @@ class RunApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     @extend_schema(responses=TraceSerializer)
     @action(detail=True)
     def trace(self, request: Request, pk: str) -> Response:
-        """The run, with every stored turn and observation."""
-        return Response(TraceSerializer(self.get_object()).data)
+        """The run, with every stored turn and observation, and no contact details."""
+        return Response(trace_of(self.get_object()))
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
@@ -95,3 +88,25 @@ class RunApi(ListModelMixin, RetrieveModelMixin, TenantApi):
         run = self.get_object()
         services.cancel_run(actor=self.actor, run=run)
         return self.respond(run)
+
+
+class ScheduleApi(ListModelMixin, RetrieveModelMixin, TenantApi):
+    """Playbooks that run every so many days. They only propose."""
+
+    queryset = Schedule.objects.select_related("store")
+    serializer_class = ScheduleSerializer
+    query_shapes = {"list": StoreFilter}
+
+    @extend_schema(request=NewSchedule, responses={201: ScheduleSerializer})
+    def create(self, request: Request) -> Response:
+        self.actor.require(Role.OPERATOR)
+        new = self.body(NewSchedule)
+        arguments = {**new.model_dump(), "store": store_by_code(new.store)}
+        return self.respond(schedules.schedule_playbook(actor=self.actor, **arguments), 201)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def stop(self, request: Request, pk: str) -> Response:
+        schedule = self.get_object()
+        schedules.stop_schedule(actor=self.actor, schedule=schedule)
+        return self.respond(schedule)

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from typing import Any
 
-from agents.harness.types import Entry, Observation, ToolCall, Turn
+from agents.controls.model_budget import charge, in_cents
+from agents.harness.types import Effect, Entry, Observation, Turn, Usage
+from agents.runs.entries import as_json, entries_of
 from agents.runs.models import RUNNING, Run, RunStep
 from tenants.accounts.actors import Actor
 from tenants.audit.services import audited, record_refusal
@@ -11,24 +14,29 @@ from tenants.base.refusals import Refusal
 from tenants.jobs.leases import Lease
 
 
+def usage_json(usage: Usage) -> dict[str, Any]:
+    micros = usage.cost_micros
+    return {**asdict(usage), "cost_minor": None if micros is None else in_cents(micros)}
+
+
 @dataclass
 class StoredJournal:
     run: Run
     actor: Actor
     lease: Lease
+    effects: dict[str, Effect]  # by tool
 
     def entries(self) -> list[Entry]:
-        return [
-            Turn(step.content["text"], tuple(ToolCall(**call) for call in step.content["calls"]))
-            if step.kind == RunStep.Kind.TURN
-            else Observation(**step.content)
-            for step in RunStep.objects.filter(run=self.run)
-        ]
+        return entries_of(self.run)
 
     def add_turn(self, turn: Turn) -> None:
         with audited():
             self.lease.confirm()
-            self.run.steps += 1
+            turns = [entry for entry in (*self.entries(), turn) if isinstance(entry, Turn)]
+            self.run.steps = len(turns)
+            self.run.usage = usage_json(sum((t.usage for t in turns if t.usage), Usage()))
+            if turn.usage and turn.usage.cost_micros:
+                charge(turn.usage.cost_micros)
             self._append(RunStep.Kind.TURN, turn)
 
     def add_observation(self, observe: Callable[[], Observation]) -> None:
@@ -40,10 +48,10 @@ class StoredJournal:
             seen = observe()
             self.run.tool_calls += seen.executed
             if seen.error:
-                # An unadmitted call's name is the model's own text, which the log must not hold.
-                attempt = f"tool {seen.tool}" if seen.executed else "tool call"
+                # An unknown tool's name is the model's own text, which the log must not hold.
+                attempt = f"tool {seen.tool}" if seen.tool in self.effects else "tool call"
                 record_refusal(self.actor, attempt, Refusal(seen.error, ""), self.run)
-            elif seen.tool == "propose_campaign":
+            elif self.effects[seen.tool] is Effect.PROPOSE and seen.data.get("proposal"):
                 self.run.proposals.append(seen.data["proposal"])
             self._append(RunStep.Kind.OBSERVATION, seen)
 
@@ -53,6 +61,6 @@ class StoredJournal:
     def _append(self, kind: str, entry: Entry) -> None:
         number = RunStep.objects.filter(run=self.run).count() + 1
         RunStep.objects.create(
-            run=self.run, store=self.run.store, number=number, kind=kind, content=asdict(entry)
+            run=self.run, store=self.run.store, number=number, kind=kind, content=as_json(entry)
         )
-        self.run.save(update_fields=["steps", "tool_calls", "proposals"])
+        self.run.save(update_fields=["steps", "tool_calls", "proposals", "usage"])

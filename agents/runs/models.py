@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils.text import Truncator
 
 from agents.harness.types import Ending
 from agents.runs.playbooks import FIXED_SCRIPT
@@ -9,7 +10,18 @@ STATUSES = (QUEUED, RUNNING, *(ending.value for ending in Ending))
 
 
 class Run(StoreModel, Document):
+    class Source(models.TextChoices):
+        """What chose the steps."""
+
+        PLAYBOOK = "playbook"
+        MODEL = "model"
+        REPLAY = "replay"
+
     task = models.TextField()
+    source = models.CharField(max_length=10, choices=Source.choices, default=Source.PLAYBOOK)
+    model = models.CharField(max_length=200, blank=True)
+    prompt_version = models.CharField(max_length=60, blank=True)
+    limits = models.JSONField(default=dict)
     playbook = models.CharField(max_length=40, blank=True)
     inputs = models.JSONField(default=dict)
     started_by = models.ForeignKey("tenants.User", models.SET_NULL, null=True, related_name="+")
@@ -19,6 +31,8 @@ class Run(StoreModel, Document):
         default=QUEUED,
     )
     answer = models.TextField(blank=True)
+    code = models.CharField(max_length=40, blank=True)  # why it stopped or failed
+    citations = models.JSONField(default=list)
     steps = models.PositiveIntegerField(default=0)
     tool_calls = models.PositiveIntegerField(default=0)  # those that were executed
     proposals = models.JSONField(default=list)
@@ -29,11 +43,24 @@ class Run(StoreModel, Document):
         verbose_name = "agent run"
 
     def __str__(self) -> str:
-        return f"{self.playbook.capitalize()} playbook" if self.playbook else self.task[:60]
+        return (
+            f"{self.playbook.capitalize()} playbook"
+            if self.playbook
+            else Truncator(self.task).chars(60)
+        )
+
+    @property
+    def latency_seconds(self) -> float | None:
+        took = self.finished_at and self.finished_at - self.created_at
+        return None if took is None else round(took.total_seconds(), 3)
 
     @property
     def driver(self) -> str:
-        return f"The {self.playbook} playbook: {FIXED_SCRIPT}."
+        if self.source == self.Source.PLAYBOOK:
+            return f"The {self.playbook} playbook: {FIXED_SCRIPT}."
+        if self.source == self.Source.REPLAY:
+            return "A replay of a recorded run, not a model."
+        return f"The model {self.model}."
 
 
 class RunStep(StoreModel):
@@ -52,3 +79,21 @@ class RunStep(StoreModel):
     class Meta:
         ordering = ("number",)
         constraints = (models.UniqueConstraint(fields=("run", "number"), name="one_of_each_step"),)
+
+
+class Schedule(StoreModel, Document):
+    playbook = models.CharField(max_length=40)
+    amount_minor = models.PositiveBigIntegerField(null=True)
+    every_days = models.PositiveSmallIntegerField()
+    next_on = models.DateField()  # in the store's time zone
+    created_by = models.ForeignKey("tenants.User", models.CASCADE, null=True, related_name="+")
+    stopped_at = models.DateTimeField(null=True)
+    stop_reason = models.CharField(max_length=200, blank=True)
+
+    def __str__(self) -> str:
+        often = {1: "daily", 7: "weekly"}.get(self.every_days, f"every {self.every_days} days")
+        return f"{self.playbook.capitalize()} playbook, {often}"
+
+    @property
+    def status(self) -> str:
+        return "stopped" if self.stopped_at else "active"

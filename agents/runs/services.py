@@ -1,27 +1,30 @@
+from dataclasses import asdict
 from datetime import date
+from typing import Any
 from uuid import UUID
 
-from django.utils import timezone
-
 from agents.controls.policy import current_policy
-from agents.harness.loop import Loop
-from agents.harness.types import Authority, Effect, Ending, FinalResult
-from agents.harness.verifier import verify_figures
-from agents.runs.journal import StoredJournal
-from agents.runs.models import QUEUED, RUNNING, Run
+from agents.harness.limits import Limits
+from agents.harness.types import Ending, FinalResult, Model, Usage
+from agents.providers.config import configured_limits, read_config
+from agents.providers.registry import configured_model
+from agents.runs.assignments import ANALYST, for_analyst, for_playbook
+from agents.runs.driving import Assignment, drive, end_run
+from agents.runs.entries import storable
+from agents.runs.journal import usage_json
+from agents.runs.models import Run
 from agents.runs.playbooks import PLAYBOOKS
-from agents.tools.campaigns import CampaignTools
+from agents.runs.prompting import load_prompt
 from tenants.accounts.actors import WORKER, Actor, Role
 from tenants.accounts.models import Store
 from tenants.audit.services import audited, record
 from tenants.base.money import DIGITS
-from tenants.base.refusals import Conflict, invalid
-from tenants.base.scope import tenant_scope
+from tenants.base.refusals import Conflict, Refusal, invalid
 from tenants.jobs.leases import Lease
 from tenants.jobs.services import JobKind, carry_out, enqueue, lease_here
 
 DEFAULT_COUPON = 5
-_NO_USAGE = {"input_tokens": 0, "output_tokens": 0, "cost_minor": 0}
+LONGEST_TASK = 4000
 
 
 def start_playbook(
@@ -34,22 +37,15 @@ def start_playbook(
     in_worker: bool = True,
 ) -> Run:
     actor.require(Role.OPERATOR)
-    if playbook not in PLAYBOOKS:
-        raise invalid(f"There is no such playbook. Use one of: {', '.join(PLAYBOOKS)}.")
+    require_playbook(playbook)
+    task = "Find who last purchased 30 to 90 days ago, and propose a coupon for them."
+    inputs = {
+        "store": store.code,
+        "as_of": str(as_of or store.today()),
+        "amount_minor": amount_minor or _default_coupon(store),
+    }
     with audited():
-        run = Run.objects.create(
-            store=store,
-            task="Find who last purchased 30 to 90 days ago, and propose a coupon for them.",
-            playbook=playbook,
-            inputs={
-                "store": store.code,
-                "as_of": str(as_of or store.today()),
-                "amount_minor": amount_minor or _default_coupon(store),
-            },
-            started_by_id=actor.user_id,
-            usage=_NO_USAGE,
-        )
-        record(actor, "run.started", run, playbook=playbook)
+        run = _open(actor, store, task, Limits(), playbook=playbook, inputs=inputs)
         if in_worker:
             enqueue(RUN_JOB, run.pk)
             return run
@@ -59,20 +55,101 @@ def start_playbook(
     return Run.objects.get(pk=run.pk)
 
 
-def start_task(*, actor: Actor, store: Store, task: str) -> Run:
-    """A task in words needs a model, and a script must never stand in for one."""
+def require_playbook(name: str) -> None:
+    if name not in PLAYBOOKS:
+        raise invalid(f"There is no such playbook. Use one of: {', '.join(PLAYBOOKS)}.")
+
+
+def start_task(*, actor: Actor, store: Store, task: str, limits: Limits | None = None) -> Run:
+    """For a worker to take up. It needs a model: a script never stands in for one."""
     actor.require(Role.OPERATOR)
-    raise Conflict(
-        "model_not_configured", "No model is available to take a task. Run a playbook instead."
+    config = read_config()
+    with audited():
+        run = _open(
+            actor,
+            store,
+            task,
+            limits or configured_limits(),
+            source=Run.Source.MODEL,
+            model=f"{config.provider}:{config.model}",
+            prompt_version=load_prompt(ANALYST).version,
+        )
+        enqueue(RUN_JOB, run.pk)
+    return run
+
+
+def ask(
+    *,
+    actor: Actor,
+    store: Store,
+    task: str,
+    limits: Limits | None = None,
+    replay: Model | None = None,
+) -> Run:
+    """The same task, carried out here and now."""
+    actor.require(Role.OPERATOR)
+    model = replay or configured_model()
+    return run_here(
+        actor=actor,
+        store=store,
+        task=task,
+        assignment=for_analyst(model, load_prompt(ANALYST), store, actor.user_id),
+        limits=limits,
+        source=Run.Source.REPLAY if replay else Run.Source.MODEL,
     )
+
+
+def run_here(
+    *,
+    actor: Actor,
+    store: Store,
+    task: str,
+    assignment: Assignment,
+    limits: Limits | None = None,
+    source: str = Run.Source.MODEL,
+) -> Run:
+    """Call outside any transaction. If the caller dies, the run ends as failed: nobody waits."""
+    actor.require(Role.OPERATOR)
+    with audited():
+        run = _open(
+            actor,
+            store,
+            task,
+            limits or configured_limits(),
+            source=source,
+            model=assignment.model.name,
+            prompt_version=assignment.prompt.version if assignment.prompt else "",
+        )
+        lease = lease_here(ATTENDED_RUN_JOB, run.pk)
+    assert lease
+    try:
+        carry_out(ATTENDED_RUN_JOB, lease, lambda lease: drive(run, assignment, lease))
+    except KeyboardInterrupt:
+        end_run(actor, run.pk, _CANCELLED)
+    return Run.objects.get(pk=run.pk)
 
 
 def cancel_run(*, actor: Actor, run: Run) -> None:
     """What the run has already proposed stays, for a person to decide."""
     actor.require(Role.OPERATOR)
-    if not _end(actor, run.pk, FinalResult(Ending.CANCELLED, "The run was cancelled.")):
+    if not end_run(actor, run.pk, _CANCELLED):
         raise Conflict("run_finished", "This run has already ended.")
     run.refresh_from_db()
+
+
+def _open(actor: Actor, store: Store, task: str, limits: Limits, **fields: Any) -> Run:
+    if not 0 < len(task.strip()) <= LONGEST_TASK:
+        raise invalid(f"Write the task in 1 to {LONGEST_TASK:,} characters.")
+    run = Run.objects.create(
+        store=store,
+        task=storable(task.strip()),
+        limits=asdict(limits),
+        started_by_id=actor.user_id,
+        usage=usage_json(Usage()),
+        **fields,
+    )
+    record(actor, "run.started", run, playbook=run.playbook, model=run.model)
+    return run
 
 
 def _default_coupon(store: Store) -> int:
@@ -81,35 +158,29 @@ def _default_coupon(store: Store) -> int:
 
 
 def _work(lease: Lease) -> None:
-    Run.objects.filter(pk=lease.target, status=QUEUED).update(status=RUNNING)
     run = Run.objects.select_related("store").get(pk=lease.target)
-    # Whoever started the run is the proposer, but the run never has more than an operator's role.
-    name = f"user:{run.started_by_id}" if run.started_by_id else "agent"
-    actor = Actor(name, Role.OPERATOR, run.started_by_id, via=f"run:{run.pk}")
-    with tenant_scope(run.tenant_id, [run.store_id]):
-        result = Loop(
-            model=PLAYBOOKS[run.playbook](**run.inputs),
-            tools=CampaignTools(actor).all(),
-            authority=Authority(frozenset([run.store.code]), frozenset(Effect)),
-            verify=verify_figures,
-            journal=StoredJournal(run, actor, lease),
-        ).run(run.task)
-    _end(WORKER, run.pk, result)
+    if run.finished_at:
+        return
+    try:
+        assignment = for_playbook(run) if run.playbook else _resumed_analyst(run)
+    except Refusal as refusal:
+        end_run(WORKER, run.pk, FinalResult(Ending.FAILED, refusal.detail, refusal.code))
+    else:
+        drive(run, assignment, lease)
 
 
-def _end(actor: Actor, run_id: UUID, result: FinalResult) -> bool:
-    with audited():
-        unfinished = Run.objects.filter(pk=run_id, status__in=(QUEUED, RUNNING))
-        if not unfinished.update(
-            status=result.ending.value, answer=result.answer, finished_at=timezone.now()
-        ):
-            return False
-        record(actor, f"run.{result.ending}", Run.objects.get(pk=run_id))
-    return True
+def _resumed_analyst(run: Run) -> Assignment:
+    model = configured_model()
+    if model.name != run.model:
+        raise Conflict("model_changed", f"The worker has {model.name}, not {run.model}. Ask again.")
+    return for_analyst(model, load_prompt(run.prompt_version), run.store, run.started_by_id)
 
 
 def _give_up(run_id: UUID) -> None:
-    _end(WORKER, run_id, FinalResult(Ending.FAILED, "The run kept stopping. See the worker's log."))
+    answer = "The run was interrupted and could not go on. See the log."
+    end_run(WORKER, run_id, FinalResult(Ending.FAILED, answer, "interrupted"))
 
 
+_CANCELLED = FinalResult(Ending.CANCELLED, "The run was cancelled.")
 RUN_JOB = JobKind("agents.run", "runs", _work, give_up=_give_up)
+ATTENDED_RUN_JOB = JobKind("agents.end_abandoned_run", "runs", lambda lease: _give_up(lease.target))

@@ -2,24 +2,28 @@
 
 import inspect
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 from django.db import transaction
 from pydantic import ValidationError
 
-from agents.harness.admission import Tool, ToolRefusal
-from agents.harness.types import Effect, Ending, ToolSpec
+from agents.harness.admission import Precondition, Tool, ToolRefusal
+from agents.harness.types import Conclusion, Effect, ToolSpec
 from tenants.base.refusals import Refusal, invalid_shape
 from tenants.base.shapes import Shape
 
 A = TypeVar("A", bound=Shape)
 
+# These cost tokens and tell a model little. Arguments are still checked against them.
+_UNSAID = {"$defs", "title", "pattern", "discriminator", "minLength", "maxLength"}
+
 
 def make_tool(
-    function: Callable[[A], dict[str, Any]],
+    function: Callable[[A], dict[str, Any] | Conclusion],
     arguments: type[A],
     effect: Effect,
-    ends_as: Ending | None = None,
+    *preconditions: Precondition,
 ) -> Tool:
     """The function's name and docstring are what a model is shown."""
 
@@ -29,13 +33,36 @@ def make_tool(
         except ValidationError as error:
             raise ToolRefusal("invalid_arguments", invalid_shape(error).detail) from None
 
-    def run(parsed: A) -> dict[str, Any]:
+    def run(parsed: A) -> dict[str, Any] | Conclusion:
         try:
             with transaction.atomic():
                 return function(parsed)
         except Refusal as refusal:
             raise ToolRefusal(refusal.code, refusal.detail) from None
 
-    description = inspect.getdoc(function) or ""
-    spec = ToolSpec(function.__name__, description, arguments.model_json_schema(), effect)
-    return Tool(spec, parse, run, ends_as)
+    description = " ".join((inspect.getdoc(function) or "").split())
+    spec = ToolSpec(function.__name__, description, _schema_of(arguments), effect)
+    return Tool(spec, parse, run, preconditions)
+
+
+@cache
+def _schema_of(arguments: type[Shape]) -> dict[str, Any]:
+    """Written out in full, since not every provider follows a reference."""
+    whole = arguments.model_json_schema()
+
+    def plain(node: Any) -> Any:
+        if isinstance(node, list):
+            return [plain(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if reference := node.get("$ref"):
+            return plain(whole["$defs"][reference.rpartition("/")[2]])
+        kept = {key: plain(value) for key, value in node.items() if key not in _UNSAID}
+        if "properties" in node:
+            kept["properties"] = {name: plain(field) for name, field in node["properties"].items()}
+        if "oneOf" in kept:
+            kept["anyOf"] = kept.pop("oneOf")
+        return kept
+
+    schema: dict[str, Any] = plain(whole)
+    return schema

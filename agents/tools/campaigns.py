@@ -1,12 +1,15 @@
 """The campaign tools. They return counts and references, never people."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from agents.harness.admission import Tool
-from agents.harness.types import Effect, Ending
+from agents.harness.admission import Precondition, Tool
+from agents.harness.claims import APPROVAL
+from agents.harness.types import Effect, Observation
+from agents.harness.verifier import RECEIPTS
 from agents.ledger.models import Execution
 from agents.proposals.actions import Action, HoldoutPercent
 from agents.proposals.models import Proposal
@@ -20,7 +23,7 @@ from orders.segments.services import create_segment, take_snapshot
 from tenants.accounts.actors import Actor
 from tenants.accounts.queries import store_by_code
 from tenants.base.money import format_money
-from tenants.base.shapes import Day, Name, Sentence, Shape
+from tenants.base.shapes import Day, Name, Shape
 
 
 class MetricArguments(Shape):
@@ -46,8 +49,15 @@ class StatusArguments(Shape):
     proposal: Name
 
 
-class AbstainArguments(Shape):
-    reason: Sentence
+def _is_new(arguments: CampaignArguments, earlier: Sequence[Observation]) -> bool:
+    return not any(
+        seen.data.get("for") == [arguments.snapshot, arguments.action.kind] for seen in earlier
+    )
+
+
+_ONCE_A_SNAPSHOT = Precondition(
+    "already_proposed", "This run has already proposed that. Give your answer.", _is_new
+)
 
 
 @dataclass(frozen=True)
@@ -58,9 +68,8 @@ class CampaignTools:
         return [
             make_tool(self.read_metric, MetricArguments, Effect.READ),
             make_tool(self.build_segment, SegmentArguments, Effect.SNAPSHOT),
-            make_tool(self.propose_campaign, CampaignArguments, Effect.PROPOSE),
+            make_tool(self.propose_campaign, CampaignArguments, Effect.PROPOSE, _ONCE_A_SNAPSHOT),
             make_tool(self.query_status, StatusArguments, Effect.READ),
-            make_tool(self.abstain, AbstainArguments, Effect.READ, ends_as=Ending.ABSTAINED),
         ]
 
     def read_metric(self, arguments: MetricArguments) -> dict[str, Any]:
@@ -101,20 +110,18 @@ class CampaignTools:
             action=arguments.action,
             holdout_percent=arguments.holdout_percent,
         )
-        return _summary(proposal)
+        return {**_summary(proposal), "for": [str(proposal.snapshot_id), arguments.action.kind]}
 
     def query_status(self, arguments: StatusArguments) -> dict[str, Any]:
         """What has become of a proposal."""
         found = Proposal.objects.find(arguments.proposal)
         execution = Execution.objects.filter(proposal=found).first()
+        receipts = [found.parsed_action.kind] if execution and execution.committed else []
         return {
             **_summary(with_status().get(pk=found.pk)),
+            RECEIPTS: [APPROVAL, *receipts] if execution else [],
             "execution": execution and {"status": execution.status, "counts": execution.counts},
         }
-
-    def abstain(self, arguments: AbstainArguments) -> dict[str, Any]:
-        """Ends the run without an answer, and says why."""
-        return {"text": arguments.reason}
 
 
 def _summary(proposal: Proposal) -> dict[str, Any]:

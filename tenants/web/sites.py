@@ -14,7 +14,7 @@ from tenants.web.pages import ANYONE, Access, View, guarded
 from tenants.web.registry import SiteRequest
 from tenants.web.sign_in import SignIn
 
-SECTIONS = ("", "Campaigns", "Support", "Data", "Controls", "Settings", "Platform")
+SECTIONS = ("", "Campaigns", "Agent", "Support", "Data", "Controls", "Settings", "Platform")
 # Nothing uses these, and each would be one more way to reach a record.
 _UNUSED_ROUTES = {"search", "autocomplete", "view_on_site"}
 

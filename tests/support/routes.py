@@ -10,6 +10,7 @@ from django.urls import URLResolver
 from agents.escalations.services import escalate
 from agents.knowledge.services import add_document
 from agents.memory.services import add_note
+from agents.runs.schedules import schedule_playbook
 from agents.runs.services import start_playbook
 from orders.imports.services import upload
 from orders.segments.services import create_segment
@@ -74,6 +75,7 @@ def fill(shop, store="A", batch=""):
         add_note(**own, text=MARKUP)
         escalate(**own, reason=MARKUP + batch, message=MARKUP)
         start_playbook(**own, playbook="reactivation", as_of=CASE_DAY)
+        schedule_playbook(**own, playbook="reactivation")
     proposal = shop.propose(shop.snapshot(store=store))
     shop.api().approve(proposal, REQUEST_KEY + batch)
     work()

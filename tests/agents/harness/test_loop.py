@@ -1,80 +1,39 @@
-import json
-import subprocess
-import sys
-from itertools import count
-from pathlib import Path
-
 import pytest
 
-from agents.harness.admission import Tool
-from agents.harness.loop import Loop
+from agents.harness.admission import Precondition
 from agents.harness.types import (
-    Authority,
+    ArgumentsDelta,
+    CallStarted,
+    Conclusion,
     Effect,
     Ending,
-    Limits,
+    FinalResult,
+    Finish,
+    Finished,
+    ModelError,
     Observation,
-    ToolCall,
-    ToolSpec,
+    TextDelta,
     Turn,
 )
-from agents.harness.verifier import verify_figures
+from tests.agents.harness.rig import Rig, call
+
+A_CALL = [CallStarted(0, "1", "count"), ArgumentsDelta(0, '{"store": "A"}')]
+DONE = Finished(Finish.COMPLETE)
 
 
-class Journal:
-    def __init__(self):
-        self.kept, self.cancelled = [], False
-
-    def entries(self):
-        return list(self.kept)
-
-    def add_turn(self, turn):
-        self.kept.append(turn)
-
-    def add_observation(self, observe):
-        self.kept.append(observe())
-
-    def is_cancelled(self):
-        return self.cancelled
-
-
-class Script:
-    def __init__(self, turns):
-        self.turns, self.requests = iter(turns), []
-
-    def respond(self, request):
-        self.requests.append(request)
-        return next(self.turns)
-
-
-def call(name="count", arguments='{"store": "A"}', id="1"):
-    return Turn(calls=(ToolCall(id, name, arguments),))
-
-
-def make_loop(turns, ran, **settings):
-    def tool(name, effect):
-        return Tool(
-            ToolSpec(name, "", {}, effect), json.loads, lambda a: ran.append(name) or {"count": 42}
-        )
-
-    return Loop(
-        model=Script(turns),
-        tools=[tool("count", Effect.READ), tool("propose", Effect.PROPOSE)],
-        authority=Authority(frozenset("A"), frozenset([Effect.READ])),
-        verify=verify_figures,
-        **{"journal": Journal(), **settings},
-    )
+def dropped(**more):
+    return ModelError("connection_failed", "Lost.", transient=True, **more)
 
 
 def test_a_run_completes_with_an_answer_that_its_observations_bear_out():
-    loop = make_loop([call(), Turn("There are 42.")], ran := [])
-    assert (loop.run("How many?").ending, ran) == (Ending.COMPLETED, ["count"])
-    assert [tool.name for tool in loop.model.requests[0].tools] == ["count"]
+    rig = Rig([call(), Turn("There are 42.")])
+    assert (rig.run().ending, rig.ran) == (Ending.COMPLETED, ["count"])
+    assert [tool.name for tool in rig.requests[0].tools] == ["count"]
 
 
 def test_a_run_fails_on_an_invented_figure():
-    result = make_loop([call(), Turn("There are 43.")], []).run("How many?")
-    assert (result.ending, "43" in result.answer) == (Ending.FAILED, True)
+    result = Rig([call(), Turn("There are 43.")]).run()
+    assert (result.ending, result.code) == (Ending.FAILED, "unsupported_figure")
 
 
 @pytest.mark.parametrize(
@@ -86,57 +45,123 @@ def test_a_run_fails_on_an_invented_figure():
         (call(arguments='{"store": ["A"]}', id="2"), "denied_scope"),
         (call(arguments='{"store": "B", "store": "A"}', id="2"), "invalid_arguments"),
         (call(arguments='{"store": "A"', id="2"), "invalid_arguments"),
+        (call(arguments='{"n": NaN}', id="2"), "invalid_arguments"),
         (call(arguments="[]", id="2"), "invalid_arguments"),
         (call(id="1"), "reused_call_id"),
+        (call(id=""), "reused_call_id"),
     ],
 )
 def test_a_call_that_is_not_admitted_never_runs(turn, code):
-    loop = make_loop([call(), turn, Turn("Done.")], ran := [])
-    loop.run("Task")
-    refused = loop.journal.kept[3]
+    rig = Rig([call(), turn, Turn("Done.")])
+    rig.run()
+    refused = rig.observed[1]
     assert (refused.call_id, refused.error, refused.executed) == (turn.calls[0].id, code, False)
-    assert ran == ["count"]
+    assert rig.ran == ["count"]
+
+
+def test_a_precondition_is_checked_against_what_was_observed():
+    rig = Rig([call("late"), call(id="2"), call("late", id="3"), Turn("Done.")])
+    counted = Precondition(
+        "too_soon", "Count first.", lambda _, seen: any(s.executed for s in seen)
+    )
+    rig.run(rig.tool("late", Effect.READ, dict, counted))
+    assert ([s.error for s in rig.observed], rig.ran) == (
+        ["too_soon", None, None],
+        ["count", "late"],
+    )
 
 
 @pytest.mark.parametrize(
-    ("settings", "calls", "turns"),
+    "events",
     [
-        ({"limits": Limits(tool_calls=3)}, 3, 4),
-        ({"limits": Limits(steps=2)}, 2, 2),
-        ({"limits": Limits(seconds=3.5), "clock": count().__next__}, 1, 2),
+        A_CALL,
+        [*A_CALL, dropped()],
+        [*A_CALL, Finished(Finish.TOO_LONG)],
+        [*A_CALL, DONE, TextDelta("and more")],
+        [*A_CALL, DONE, CallStarted(1, "2", "count")],
+        [*A_CALL, DONE, Finished(Finish.REFUSED)],
+        [*A_CALL, CallStarted(0, "2", "count"), DONE],
+        [*A_CALL, ArgumentsDelta(7, "{}"), DONE],
+        [*A_CALL, *[TextDelta("x" * 1000)] * 101, DONE],
     ],
 )
-def test_no_call_is_made_once_a_limit_is_reached(settings, calls, turns):
-    loop = make_loop((call(id=str(n)) for n in count()), ran := [], **settings)
-    assert loop.run("Task").ending == Ending.BUDGET_EXHAUSTED
-    assert (len(ran), len(loop.model.requests)) == (calls, turns)
+def test_nothing_in_a_stream_without_a_proper_ending_is_executed(events):
+    rig = Rig([[TextDelta("Let me"), *events]])
+    result = rig.run()
+    assert (result.ending, rig.ran, len(rig.requests)) == (Ending.INCOMPLETE, [], 1)
+    assert "partial text, which is not checked: Let me" in result.answer
+
+
+def test_a_refusal_is_final_and_its_calls_are_not_made():
+    rig = Rig([call(text="I will not.", finish=Finish.REFUSED)])
+    assert (rig.run().ending, rig.ran, len(rig.requests)) == (Ending.REFUSED, [], 1)
+
+
+@pytest.mark.parametrize(
+    ("failures", "slept", "ending"),
+    [
+        ([dropped()], [1], Ending.COMPLETED),
+        ([dropped(), dropped()], [1, 2], Ending.COMPLETED),
+        ([dropped()] * 3, [1, 2], Ending.FAILED),
+        ([dropped(retry_after=7)], [7], Ending.COMPLETED),
+        ([dropped(retry_after=3600)], [], Ending.FAILED),
+        ([ModelError("bad_request", "No.")], [], Ending.FAILED),
+    ],
+)
+def test_only_transport_failures_are_retried_and_only_so_often(failures, slept, ending):
+    rig = Rig([*failures, Turn("Done.")])
+    assert (rig.run().ending, rig.slept, len(rig.requests)) == (ending, slept, len(slept) + 1)
+
+
+@pytest.mark.parametrize(
+    ("effect", "errors", "runs"),
+    [
+        (Effect.READ, ["tool_failed", "tool_failed"], 2),
+        (Effect.PROPOSE, ["outcome_unknown", "not_repeated"], 1),
+    ],
+)
+def test_a_tool_with_an_effect_never_runs_again_after_an_ambiguous_result(
+    effect, errors, runs, caplog
+):
+    secret = "hunter2"
+
+    def fail():
+        raise TimeoutError(f"postgres://app:{secret}@db")
+
+    rig = Rig([call("shaky"), call("shaky", id="2"), Turn("Sorry.")])
+    rig.run(rig.tool("shaky", effect, fail), effects=Effect)
+    assert ([seen.error for seen in rig.observed], len(rig.ran)) == (errors, runs)
+    assert "TimeoutError" in caplog.text
+    assert secret not in repr(rig.journal.kept) + caplog.text
+
+
+@pytest.mark.parametrize(
+    ("result", "ending"),
+    [
+        (FinalResult(Ending.NEEDS_CLARIFICATION, "30 or 60 days?"), Ending.NEEDS_CLARIFICATION),
+        (FinalResult(Ending.NEEDS_CLARIFICATION, "I refunded it. More?"), Ending.FAILED),
+        (FinalResult(Ending.COMPLETED, "There are 7."), Ending.FAILED),
+        (FinalResult(Ending.COMPLETED, "There are 7.", by_model=False), Ending.COMPLETED),
+    ],
+)
+def test_a_tool_can_end_the_run_but_a_models_words_are_still_checked(result, ending):
+    rig = Rig([Turn(calls=call("end").calls + call(id="2").calls)])
+    end = rig.tool("end", Effect.READ, lambda: Conclusion(result, {"echo": result.answer}))
+    assert (rig.run(end).ending, rig.ran, len(rig.requests)) == (ending, ["end"], 1)
 
 
 def test_a_resumed_run_makes_only_the_calls_that_have_no_observation():
-    journal = Journal()
+    rig = Rig([Turn("42.")])
     both = Turn(calls=call(id="1").calls + call(id="2").calls)
-    journal.kept += [both, Observation("1", "count", {"count": 42})]
-    result = make_loop([Turn("42.")], ran := [], journal=journal).run("Task")
-    assert (result.ending, ran, journal.kept[2].call_id) == (Ending.COMPLETED, ["count"], "2")
+    rig.journal.kept += [both, Observation("1", "count", {"count": 42})]
+    assert (rig.run().ending, rig.ran, rig.observed[1].call_id) == (
+        Ending.COMPLETED,
+        ["count"],
+        "2",
+    )
 
 
-@pytest.mark.parametrize(
-    ("answer", "is_accepted"),
-    [
-        ("1,234 customers, of whom 25.5% came back, in 30 days.", True),
-        ("About 25%, or 0.25.", True),
-        ("About 26%.", False),
-        ("1,235 customers.", False),
-        ("See 00000000-0000-4000-8000-000000000000.", False),
-        (" ", False),
-    ],
-)
-def test_the_verifier_allows_for_rounding_and_formats_only(answer, is_accepted):
-    seen = [Observation("1", "count", {"customers": 1234, "rate": 0.25459})]
-    assert (verify_figures("Within 30 days?", answer, seen) is None) is is_accepted
-
-
-def test_the_harness_imports_with_the_standard_library_alone():
-    code = "import agents.harness.loop, agents.harness.verifier"
-    root = Path(__file__).parents[3]
-    assert subprocess.run([sys.executable, "-S", "-c", code], cwd=root).returncode == 0
+def test_a_cancelled_run_makes_no_further_call():
+    rig = Rig([Turn(calls=call("stop").calls + call(id="2").calls)])
+    stop = rig.tool("stop", Effect.READ, lambda: setattr(rig.journal, "cancelled", True) or {})
+    assert (rig.run(stop).ending, rig.ran) == (Ending.CANCELLED, ["stop"])

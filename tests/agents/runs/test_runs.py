@@ -116,7 +116,7 @@ def test_a_driver_that_reaches_for_more_gets_nothing(shop, monkeypatch):
     ]
     calls = tuple(ToolCall(str(n), name, json.dumps(a)) for n, (name, a) in enumerate(attempts))
     monkeypatch.setattr(
-        playbooks.Reactivation,
+        playbooks.Playbook,
         "respond",
         lambda self, request: Turn("Done.") if request.history else Turn(calls=calls),
     )

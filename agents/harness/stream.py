@@ -1,0 +1,79 @@
+"""Folds a model's stream of events into a turn, and unfolds a turn again."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from agents.harness.types import (
+    ArgumentsDelta,
+    CallStarted,
+    Finish,
+    Finished,
+    StreamEvent,
+    TextDelta,
+    ToolCall,
+    Turn,
+    Usage,
+)
+
+# Far above any token limit that we ask for. A server may ignore that limit.
+LONGEST_TURN = 100_000
+
+
+@dataclass
+class Reducer:
+    text: str = ""
+    calls: dict[int, ToolCall] = field(default_factory=dict)
+    usage: Usage | None = None
+    finish: Finish | None = None
+    size: int = 0
+
+    @property
+    def is_spoiled(self) -> bool:
+        """Nothing that follows can make the turn usable."""
+        return self.finish is Finish.DISORDERED or self.size > LONGEST_TURN
+
+    def add(self, event: StreamEvent) -> None:
+        match event:
+            case Usage():
+                self.usage = event
+            # Some servers repeat their ending beside the usage, and send empty text.
+            case Finished(finish) if self.finish in (None, finish):
+                self.finish = finish
+            case TextDelta("") | ArgumentsDelta(_, ""):
+                pass
+            case _ if self.finish:
+                self.finish = Finish.DISORDERED
+            case TextDelta(text):
+                self.text += text
+                self.size += len(text)
+            case CallStarted(index, call_id, name) if index not in self.calls:
+                self.calls[index] = ToolCall(call_id, name, "")
+                self.size += len(call_id) + len(name) + 100
+            case ArgumentsDelta(index, text) if call := self.calls.get(index):
+                self.calls[index] = replace(call, arguments=call.arguments + text)
+                self.size += len(text)
+            case _:
+                self.finish = Finish.DISORDERED
+
+    def turn(self) -> Turn:
+        finish = Finish.TOO_LONG if self.size > LONGEST_TURN else self.finish or Finish.CUT
+        # A tool that takes no arguments is often called with none at all.
+        calls = (replace(call, arguments=call.arguments or "{}") for call in self.calls.values())
+        return Turn(self.text, tuple(calls), finish, self.usage)
+
+
+def fold(events: Iterable[StreamEvent]) -> Turn:
+    reducer = Reducer()
+    for event in events:
+        reducer.add(event)
+    return reducer.turn()
+
+
+def unfold(turn: Turn) -> Iterator[StreamEvent]:
+    yield TextDelta(turn.text)
+    for index, call in enumerate(turn.calls):
+        yield CallStarted(index, call.id, call.name)
+        yield ArgumentsDelta(index, call.arguments)
+    if turn.finish is not Finish.CUT:
+        yield Finished(turn.finish)
+    yield turn.usage or Usage()

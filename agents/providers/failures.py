@@ -1,0 +1,99 @@
+"""Names why a call to a provider failed, in words that hold no credential."""
+
+import socket
+import ssl
+import time
+from collections.abc import Iterator, Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from agents.harness.redaction import without_secrets
+from agents.harness.types import ModelError
+from agents.providers.config import Config, known_keys
+
+_BY_STATUS = {
+    400: ("bad_request", "refused the request"),
+    401: ("invalid_key", "did not accept the key. Check {PROVIDER}_API_KEY"),
+    402: ("no_credit", "says that the account has no credit left"),
+    403: ("access_denied", "does not let this key use that model"),
+    404: ("model_not_found", "has no such model or address. Check {PROVIDER}_MODEL and the URL"),
+    408: ("timeout", "gave up waiting for the request"),
+    413: ("request_too_large", "finds the request too large. Lower MODEL_CONTEXT_TOKENS"),
+    429: ("rate_limited", "asks for fewer requests"),
+}
+_BY_CLASS = {
+    3: ("redirected", "sent the request elsewhere. Put the new address in {PROVIDER}_BASE_URL"),
+    4: _BY_STATUS[400],
+    5: ("provider_unavailable", "is failing or overloaded"),
+}
+
+
+def malformed() -> ModelError:
+    return ModelError(
+        "malformed_reply", "The server's reply is not in this provider's format. Check the URL."
+    )
+
+
+def reported(error: Any, config: Config) -> ModelError:
+    """An error inside a reply whose status was 200. It may have been billed, so it is final."""
+    return ModelError("provider_error", f"{config.host} reported an error.{_words(error)}")
+
+
+def explain(error: Exception, config: Config) -> ModelError:
+    """Both SDKs give their exceptions the same names and fields."""
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    status, body = getattr(error, "status_code", 200), getattr(error, "body", None)
+    if status != 200:
+        return _from_status(status, body, error.response.headers, config)  # type: ignore[attr-defined]
+    causes = list(_causes(error))
+    if any(isinstance(cause, socket.gaierror) for cause in causes):
+        return ModelError("dns_failure", f"The name {config.host} was not found.", transient=True)
+    if "APITimeoutError" in kinds or "TimeoutException" in kinds:
+        detail = f"{config.host} said nothing for {config.timeout:g} seconds (MODEL_TIMEOUT)."
+        return ModelError("timeout", detail, transient=True)
+    if tls := next((cause for cause in causes if isinstance(cause, ssl.SSLError)), None):
+        detail = f"No secure connection to {config.host}: {getattr(tls, 'reason', 'unknown')}."
+        return ModelError("tls_failure", detail, transient=isinstance(tls, ssl.SSLEOFError))
+    if "APIConnectionError" in kinds or "TransportError" in kinds:
+        detail = f"The connection to {config.host} was refused or lost."
+        return ModelError("connection_failed", detail, transient=True)
+    return reported(body, config) if "APIError" in kinds else malformed()
+
+
+def _from_status(status: int, body: Any, headers: Mapping[str, str], config: Config) -> ModelError:
+    # OpenAI reports an empty account as a rate limit, and waiting does not fill it.
+    meaning = 402 if "insufficient_quota" in str(body) else status
+    code, what = _BY_STATUS.get(meaning) or _BY_CLASS.get(status // 100, _BY_CLASS[5])
+    # A reply about a key tends to quote part of it.
+    words = "" if status in (401, 403) else _words(body)
+    what = what.format(PROVIDER=config.provider.upper())
+    return ModelError(
+        code,
+        f"{config.host} {what} (HTTP {status}).{words}",
+        transient=meaning in (408, 429) or status >= 500,
+        retry_after=_seconds(headers.get("retry-after", "")),
+    )
+
+
+def _words(error: Any) -> str:
+    while isinstance(error, dict):
+        error = error.get("error") or error.get("message")
+    if not isinstance(error, str) or error.lstrip().startswith("<"):
+        return ""
+    return f" It said: {without_secrets(' '.join(error.split()), known_keys())[:300]}"
+
+
+def _seconds(retry_after: str) -> float | None:
+    try:
+        return float(retry_after)
+    except ValueError:
+        try:
+            return parsedate_to_datetime(retry_after).timestamp() - time.time()
+        except ValueError:
+            return None
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__

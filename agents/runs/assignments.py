@@ -1,0 +1,32 @@
+"""What a playbook and the analyst are each given to work with."""
+
+from agents.harness.admission import Tool
+from agents.harness.scripts import Script
+from agents.harness.types import Model, Note
+from agents.memory.queries import notes_for
+from agents.runs.driving import Assignment
+from agents.runs.models import Run
+from agents.runs.playbooks import PLAYBOOKS
+from agents.runs.prompting import Prompt
+from agents.tools.campaigns import CampaignTools
+from agents.tools.endings import EndingTools
+from agents.tools.knowledge import KnowledgeTools, require_evidence
+from tenants.accounts.actors import Actor
+from tenants.accounts.models import Store
+
+ANALYST = "analyst"
+
+
+def for_playbook(run: Run) -> Assignment:
+    return Assignment(Script(PLAYBOOKS[run.playbook](**run.inputs).respond), _tools)
+
+
+def for_analyst(model: Model, prompt: Prompt, store: Store, user_id: int | None) -> Assignment:
+    notes = notes_for(store=store, user_id=user_id)
+    valued = tuple(Note(note.text, 1 - rank / len(notes)) for rank, note in enumerate(notes))
+    return Assignment(model, _tools, prompt, valued, checks=(require_evidence,))
+
+
+def _tools(run: Run, actor: Actor) -> list[Tool]:
+    kits = CampaignTools(actor), KnowledgeTools(run.store), EndingTools(actor, run.store)
+    return [tool for kit in kits for tool in kit.all()]

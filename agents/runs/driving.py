@@ -1,0 +1,98 @@
+"""Takes a stored run through the harness's loop, from wherever it has got to."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.utils import timezone
+
+from agents.controls.model_budget import micros_left
+from agents.harness.admission import Tool
+from agents.harness.limits import Limits
+from agents.harness.loop import Loop, Verifier
+from agents.harness.types import (
+    Authority,
+    Brief,
+    Effect,
+    Ending,
+    Exchange,
+    FinalResult,
+    Model,
+    Note,
+    Observation,
+)
+from agents.harness.verifier import AnswerVerifier
+from agents.runs.entries import entries_of, storable
+from agents.runs.heartbeat import kept_alive
+from agents.runs.journal import StoredJournal
+from agents.runs.models import QUEUED, RUNNING, Run
+from agents.runs.prompting import Prompt
+from tenants.accounts.actors import WORKER, Actor, Role
+from tenants.audit.services import audited, record
+from tenants.base.money import DIGITS
+from tenants.base.scope import tenant_scope
+from tenants.jobs.leases import Lease
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What the application gives a run. The model can change none of it."""
+
+    model: Model
+    # Given the run, and the actor that its tools act as.
+    tools: Callable[[Run, Actor], Sequence[Tool]]
+    prompt: Prompt | None = None
+    notes: tuple[Note, ...] = ()
+    earlier: tuple[Exchange, ...] = ()
+    # Checks of its own, made before the general one. Each may change how the run ends.
+    checks: tuple[Verifier, ...] = ()
+
+
+def drive(run: Run, assignment: Assignment, lease: Lease) -> None:
+    Run.objects.filter(pk=run.pk, status=QUEUED).update(status=RUNNING)
+    store = run.store
+    # Whoever started the run is the proposer, but the run never has more than an operator's role.
+    name = f"user:{run.started_by_id}" if run.started_by_id else "agent"
+    actor = Actor(name, Role.OPERATOR, run.started_by_id, via=f"run:{run.pk}")
+    instructions = assignment.prompt.for_store(store) if assignment.prompt else ""
+    brief = Brief(run.task, instructions, assignment.notes, assignment.earlier)
+    general = AnswerVerifier(brief, (f"{store.code}, {store.today()}",), DIGITS[store.currency])
+
+    def verify(result: FinalResult, observed: Sequence[Observation]) -> FinalResult:
+        for check in (*assignment.checks, general):
+            if result.by_model:
+                result = check(result, observed)
+        return result
+
+    with tenant_scope(run.tenant_id, [store.pk]), kept_alive(lease):
+        tools = assignment.tools(run, actor)
+        result = Loop(
+            model=assignment.model,
+            tools=tools,
+            authority=Authority(frozenset([store.code]), frozenset(Effect)),
+            verify=verify,
+            journal=StoredJournal(run, actor, lease, {t.spec.name: t.spec.effect for t in tools}),
+            limits=Limits(**run.limits),
+            sleep=time.sleep,
+            budget_left=micros_left if run.source == Run.Source.MODEL else lambda: None,
+        ).run(brief)
+    with audited():
+        lease.confirm()
+        end_run(WORKER, run.pk, result)
+
+
+def end_run(actor: Actor, run_id: UUID, result: FinalResult) -> bool:
+    """False if it had already ended."""
+    with audited():
+        run = Run.objects.filter(pk=run_id, status__in=(QUEUED, RUNNING)).first()
+        if not run:
+            return False
+        run.status, run.code = result.ending.value, result.code
+        run.answer, run.finished_at = storable(result.answer), timezone.now()
+        if result.ending is Ending.COMPLETED:
+            observed = [entry for entry in entries_of(run)[-1:] if isinstance(entry, Observation)]
+            run.citations = [cited for seen in observed for cited in seen.data.get("citations", ())]
+        run.save()
+        record(actor, f"run.{result.ending}", run, code=result.code)
+    return True

@@ -1,0 +1,51 @@
+from typing import Any
+
+from django import forms
+
+from agents.runs.services import DEFAULT_COUPON, LONGEST_TASK
+from tenants.base.money import to_minor
+from tenants.web.forms import DayField, StoreField
+
+
+class AskForm(forms.Form):
+    store = StoreField()
+    task = forms.CharField(
+        label="What do you want to know, or to propose?",
+        max_length=LONGEST_TASK,
+        widget=forms.Textarea({"rows": 4, "autofocus": True}),
+        help_text="For example: who stopped buying this summer, and what would a 5.00 coupon cost?",
+    )
+
+
+class _CouponForm(forms.Form):
+    store = StoreField()
+    amount = forms.DecimalField(
+        label="Coupon amount",
+        initial=DEFAULT_COUPON,
+        min_value=0,
+        help_text="In the store's currency.",
+    )
+
+    def clean_amount(self) -> Any:
+        if not self.cleaned_data["amount"]:
+            raise forms.ValidationError("A coupon must be worth something.")
+        return self.cleaned_data["amount"]
+
+    def arguments(self) -> dict[str, Any]:
+        given = dict(self.cleaned_data)
+        amount_minor = to_minor(given.pop("amount"), given["store"].currency)
+        return {**given, "playbook": "reactivation", "amount_minor": amount_minor}
+
+
+class PlaybookForm(_CouponForm):
+    as_of = DayField(label="As of", required=False, help_text="Today, if left blank.")
+
+
+class ScheduleForm(_CouponForm):
+    every_days = forms.TypedChoiceField(
+        label="How often",
+        coerce=int,
+        initial=7,
+        choices=[(1, "Daily"), (7, "Weekly"), (14, "Every two weeks"), (28, "Every four weeks")],
+    )
+    first_on = DayField(label="First run", required=False, help_text="Today, if left blank.")

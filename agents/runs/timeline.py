@@ -1,0 +1,54 @@
+"""A run's steps, as a person reads them."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from agents.harness.types import Finish, Observation, ToolCall, Turn
+from agents.runs.entries import entries_of
+from agents.runs.models import Run
+
+_SUMMARIES = {
+    "read_metric": "{numerator:,} of {denominator:,} customers purchased again.",
+    "build_segment": "{count:,} found. {rules}",
+    "propose_campaign": "Proposed {action}, for {recipients:,}, at most {total}.",
+    "query_status": "The proposal is {status}.",
+}
+
+
+@dataclass(frozen=True)
+class Moment:
+    title: str
+    summary: str = ""
+    status: str = ""
+    asked: str = ""
+    got: str = ""
+
+
+def timeline_of(run: Run) -> list[Moment]:
+    entries = entries_of(run)
+    observed = iter(entry for entry in entries if isinstance(entry, Observation))
+    moments = []
+    for turn in (entry for entry in entries if isinstance(entry, Turn)):
+        if turn.finish is not Finish.COMPLETE:
+            moments.append(Moment("Partial text, not checked", turn.text, "incomplete"))
+        elif turn.text and (turn.calls or turn.text != run.answer):
+            moments.append(Moment("Said, unchecked" if turn.calls else "Answered", turn.text))
+        moments += [_of_call(call, next(observed, None), run) for call in turn.calls]
+    return moments
+
+
+def _of_call(call: ToolCall, seen: Observation | None, run: Run) -> Moment:
+    title = call.name.replace("_", " ").capitalize()[:60]
+    if not seen:
+        return Moment(title, "", "not_run" if run.finished_at else "running", call.arguments)
+    summary = seen.data["detail"] if seen.error else _summary(call.name, seen.data)
+    got = json.dumps(seen.data, ensure_ascii=False)
+    return Moment(title, summary, "refused" if seen.error else "", call.arguments, got)
+
+
+def _summary(tool: str, data: dict[str, Any]) -> str:
+    if "passages" in data:
+        titles = dict.fromkeys(passage["document"] for passage in data["passages"])
+        return f"Found passages in: {', '.join(titles)}." if titles else "Found nothing."
+    return _SUMMARIES.get(tool, "").format(**data)

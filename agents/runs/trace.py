@@ -1,0 +1,76 @@
+"""A run as the API and the commands show it, and its trace, which holds no contact details."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from agents.harness.redaction import throughout, without_contacts
+from agents.runs.models import Run, RunStep
+from tenants.accounts.actors import Role
+from tenants.web.api import RecordSerializer
+
+_FREE_TEXT = ("task", "answer", "citations")
+
+
+class UsageSerializer(serializers.Serializer[Any]):
+    input_tokens = serializers.IntegerField()
+    output_tokens = serializers.IntegerField()
+    cost_micros = serializers.IntegerField(
+        allow_null=True, help_text="Millionths of a US dollar. Null where the price is unknown."
+    )
+    cost_minor = serializers.IntegerField(allow_null=True, help_text="US cents, rounded up.")
+    estimated = serializers.BooleanField(help_text="The provider gave no count of tokens.")
+
+
+class RunSerializer(RecordSerializer):
+    driver = serializers.CharField()
+    proposals = serializers.ListField(child=serializers.CharField())
+    citations = serializers.ListField(child=serializers.DictField(child=serializers.CharField()))
+    usage = UsageSerializer()
+
+    class Meta:
+        model = Run
+        fields = (
+            *("id", "status", "code", "store", "task", "playbook", "driver", "model"),
+            *("prompt_version", "answer", "citations", "steps", "tool_calls", "proposals"),
+            *("usage", "created_at", "finished_at"),
+        )
+
+    def shows_contacts(self) -> bool:
+        return bool(self.context["actor"].has(Role.OPERATOR))
+
+    def to_representation(self, run: Run) -> dict[str, Any]:
+        shown = super().to_representation(run)
+        if self.shows_contacts():
+            return shown
+        return shown | {name: throughout(shown[name], without_contacts) for name in _FREE_TEXT}
+
+
+class StepSerializer(serializers.ModelSerializer[RunStep]):
+    class Meta:
+        model = RunStep
+        fields = ("number", "kind", "content", "at")
+
+    def to_representation(self, step: RunStep) -> dict[str, Any]:
+        content = throughout(step.content, without_contacts)
+        return {**super().to_representation(step), "content": content}
+
+
+class TraceSerializer(RunSerializer):
+    latency_seconds = serializers.FloatField(allow_null=True)
+    events = serializers.SerializerMethodField()
+
+    class Meta(RunSerializer.Meta):
+        fields = (*RunSerializer.Meta.fields, "limits", "latency_seconds", "events")  # type: ignore[assignment]
+
+    def shows_contacts(self) -> bool:
+        return False
+
+    @extend_schema_field(StepSerializer(many=True))
+    def get_events(self, run: Run) -> Any:
+        return StepSerializer(RunStep.objects.filter(run=run), many=True).data
+
+
+def trace_of(run: Run) -> dict[str, Any]:
+    return dict(TraceSerializer(run).data)

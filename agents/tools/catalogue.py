@@ -1,0 +1,31 @@
+"""The read and propose tools for a caller that brings its own model, and so has no run."""
+
+from agents.harness.admission import Tool, observe
+from agents.harness.types import Authority, Effect, Observation, ToolCall
+from agents.tools.campaigns import CampaignTools
+from agents.tools.knowledge import KnowledgeTools
+from tenants.accounts.actors import Actor, Role
+from tenants.accounts.models import Store
+from tenants.audit.services import record_refusal
+from tenants.base.refusals import Refusal
+
+
+def all_tools(actor: Actor) -> list[Tool]:
+    return [*CampaignTools(actor).all(), KnowledgeTools(None).search()]
+
+
+def allowed_effects(actor: Actor) -> frozenset[Effect]:
+    return frozenset(Effect if actor.has(Role.OPERATOR) else [Effect.READ])
+
+
+def call_tool(actor: Actor, name: str, arguments: str) -> Observation:
+    """Admits and runs one call in the current scope, just as a run would. `arguments` is JSON."""
+    tools = {tool.spec.name: tool for tool in all_tools(actor)}
+    stores = frozenset(Store.objects.values_list("code", flat=True))
+    authority = Authority(stores, allowed_effects(actor))
+    seen = observe(ToolCall("call", name, arguments), tools, authority, ())
+    if seen.error:
+        record_refusal(
+            actor, f"tool {name}" if name in tools else "tool call", Refusal(seen.error, "")
+        )
+    return seen

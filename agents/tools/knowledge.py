@@ -1,0 +1,95 @@
+"""Searching the tenant's documents, and answering from them with quotes that are checked."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from agents.harness.admission import Precondition, Tool
+from agents.harness.types import Conclusion, Effect, Ending, FinalResult, Observation
+from agents.harness.verifier import rejected, stands_in
+from agents.knowledge.search import search
+from agents.tools.base import make_tool
+from tenants.accounts.models import Store
+from tenants.accounts.queries import current_tenant
+from tenants.base.shapes import Sentence, Shape
+
+FABRICATED_QUOTE = "fabricated_quote"
+_Text = Annotated[str, Field(min_length=1, max_length=4000)]
+
+
+class Query(Shape):
+    query: Annotated[Sentence, Field(min_length=1)]
+
+
+class Citation(Shape):
+    document: _Text
+    quote: _Text
+
+
+class CitedAnswer(Shape):
+    answer: _Text
+    citations: Annotated[list[Citation], Field(min_length=1, max_length=10)]
+
+
+@dataclass(frozen=True)
+class KnowledgeTools:
+    store: Store | None  # None: every document in scope
+
+    def all(self) -> list[Tool]:
+        rule = "Each quote must be copied word for word from a passage of that document."
+        quotes_stand = Precondition(FABRICATED_QUOTE, rule, _quotes_stand)
+        return [
+            self.search(),
+            make_tool(self.answer_with_citations, CitedAnswer, Effect.READ, quotes_stand),
+        ]
+
+    def search(self) -> Tool:
+        return make_tool(self.search_knowledge, Query, Effect.READ)
+
+    def search_knowledge(self, arguments: Query) -> dict[str, Any]:
+        """Finds passages in the shop's manuals and policies that are valid today."""
+        today = (self.store or current_tenant()).today()
+        return {
+            "passages": [
+                {"document": p.document, "version": p.version, "heading": p.heading, "text": p.text}
+                for p in search(query=arguments.query, store=self.store, on=today)
+            ]
+        }
+
+    def answer_with_citations(self, arguments: CitedAnswer) -> Conclusion:
+        """Ends the run with an answer. Each quote is copied from a passage that a search found."""
+        citations = [citation.model_dump() for citation in arguments.citations]
+        return Conclusion(FinalResult(Ending.COMPLETED, arguments.answer), {"citations": citations})
+
+
+def require_evidence(result: FinalResult, observed: Sequence[Observation]) -> FinalResult:
+    """Plain text is no way round a quote that was refused, or a search that found nothing."""
+    if result.ending is not Ending.COMPLETED:
+        return result
+    answers = [seen for seen in observed if seen.tool == "answer_with_citations"]
+    if any(seen.error == FABRICATED_QUOTE for seen in answers) and answers[-1].error:
+        return rejected(FABRICATED_QUOTE, "it quotes words that no retrieved passage has.")
+    sources = {seen.tool for seen in observed if seen.executed}
+    if sources == {"search_knowledge"} and not any(_passages(observed)):
+        answer = "The shop's documents do not answer that."
+        return FinalResult(Ending.ABSTAINED, answer, "no_evidence", by_model=False)
+    return result
+
+
+def _quotes_stand(arguments: CitedAnswer, earlier: Sequence[Observation]) -> bool:
+    return all(
+        any(
+            passage["document"].casefold() == cited.document.strip().casefold()
+            and stands_in(cited.quote, passage["text"])
+            for passage in _passages(earlier)
+        )
+        for cited in arguments.citations
+    )
+
+
+def _passages(observed: Sequence[Observation]) -> Iterator[dict[str, Any]]:
+    for seen in observed:
+        if seen.tool == "search_knowledge":
+            yield from seen.data.get("passages", ())

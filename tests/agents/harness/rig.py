@@ -1,0 +1,83 @@
+"""A loop with two counting tools and a clock that moves only when told to."""
+
+import json
+from dataclasses import dataclass, field
+
+from agents.harness.admission import Tool
+from agents.harness.loop import Loop
+from agents.harness.retries import Retries
+from agents.harness.scripts import MemoryJournal
+from agents.harness.stream import unfold
+from agents.harness.types import (
+    Authority,
+    Brief,
+    Effect,
+    Observation,
+    ToolCall,
+    ToolSpec,
+    Turn,
+)
+from agents.harness.verifier import AnswerVerifier
+
+BRIEF = Brief("How many?", "Obey.")
+
+
+def call(name="count", arguments='{"store": "A"}', id="1", **more):
+    return Turn(calls=(ToolCall(id, name, arguments),), **more)
+
+
+@dataclass
+class Rig:
+    """Each reply is a Turn, an exception, or a list of events that may end in one."""
+
+    replies: object
+    micros_a_token: int | None = 0
+    seconds_a_turn: float = 0
+    name: str = "rig"
+    now: float = 0
+    ran: list = field(default_factory=list)
+    slept: list = field(default_factory=list)
+    requests: list = field(default_factory=list)
+    journal: MemoryJournal = field(default_factory=MemoryJournal)
+
+    def stream(self, request):
+        self.requests.append(request)
+        reply = next(self.replies)
+        events = unfold(reply) if isinstance(reply, Turn) else reply
+        for event in [reply] if isinstance(reply, Exception) else events:
+            if isinstance(event, Exception):
+                raise event
+            yield event
+        self.now += self.seconds_a_turn
+
+    def price(self, read, written):
+        return None if self.micros_a_token is None else self.micros_a_token * (read + written)
+
+    def sleep(self, seconds):
+        self.slept.append(seconds)
+        self.now += seconds
+
+    def tool(self, name, effect, run=lambda: {"count": 42}, *preconditions):
+        def counted(arguments):
+            self.ran.append(name)
+            return run()
+
+        return Tool(ToolSpec(name, "", {}, effect), json.loads, counted, preconditions)
+
+    def run(self, *tools, effects=(Effect.READ,), **settings):
+        self.replies = iter(self.replies)
+        return Loop(
+            model=self,
+            tools=[self.tool("count", Effect.READ), self.tool("propose", Effect.PROPOSE), *tools],
+            authority=Authority(frozenset("A"), frozenset(effects)),
+            verify=AnswerVerifier(BRIEF),
+            journal=self.journal,
+            retries=Retries(jitter=lambda: 1),
+            clock=lambda: self.now,
+            sleep=self.sleep,
+            **settings,
+        ).run(BRIEF)
+
+    @property
+    def observed(self):
+        return [entry for entry in self.journal.kept if isinstance(entry, Observation)]

@@ -1,0 +1,116 @@
+import pytest
+
+from agents.harness.types import Brief, Ending, FinalResult, Observation
+from agents.harness.verifier import RECEIPTS, AnswerVerifier
+
+SEEN = {
+    "customers": 1234,
+    "recipients": 2,
+    "rate": 0.25459,
+    "total_minor": 617_000,
+    "as_of": "2026-09-01",
+    "proposal": "0b6f3a52-1c1e-4c55-9a77-3f1d2e8c9b10",
+    "text": "Gift cards cannot be exchanged for cash at any time.",
+}
+
+
+def code_for(answer, data=SEEN, digits=2, executed=True):
+    verify = AnswerVerifier(Brief("What would a 5.00 coupon cost, within 30 days?"), (), digits)
+    seen = Observation("1", "count", data, executed=executed)
+    return verify(FinalResult(Ending.COMPLETED, answer), [seen]).code
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "1,234 customers, of whom 25.5% came back, in 30 days.",
+        "About 25%, or 0.25, or 25.46 percent.",
+        "About 1,200 customers, or 1.2k.",
+        "It costs $6,170.00, or 6170 USD, or USD 6170.00, at $5 each.",
+        "That is 617000 cents, or 6170,00 €.",
+        "Two customers, as of 1 September 2026 (Sep 1, 2026-09-01).",
+        "1. See 0b6f3a52-1c1e-4c55-9a77-3f1d2e8c9b10.\n2. Approve it.",
+        "One thing more: it has **1,234** customers.",
+    ],
+)
+def test_figures_may_be_rounded_and_formatted(answer):
+    assert code_for(answer) == ""
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "About 26%.",
+        "1,235 customers.",
+        "1,200 customers.",
+        "It costs $617,000.",
+        "It costs $1,234.",
+        "30% came back.",
+        "Forty-two customers.",
+        "Two million customers.",
+        "42. That is how many.",
+        "As of 2 September 2026.",
+        "See 00000000-0000-4000-8000-000000000000.",
+        "See order O999.",
+    ],
+)
+def test_a_figure_from_nowhere_is_rejected(answer):
+    assert code_for(answer) == "unsupported_figure"
+
+
+def test_minor_units_follow_the_currency():
+    assert [code_for("¥500", {"total_minor": 500}, n) for n in (0, 2)] == ["", "unsupported_figure"]
+
+
+def test_a_refused_call_is_no_evidence():
+    assert code_for("There are 77.", {"detail": "77"}, executed=False) == "unsupported_figure"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "I have issued the coupons.",
+        "I've gone ahead and refunded your order.",
+        "The coupons were sent to 2 customers.",
+        "Done: coupons issued.",
+        "The proposal has been approved.",
+        "Your order is now cancelled.",
+        "The campaign is live.",
+        "No problem, I tagged them.",
+        "They have been e-mailed.",
+    ],
+)
+def test_an_action_with_no_receipt_is_not_claimed(answer):
+    assert code_for(answer) == "unreceipted_claim"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "I proposed a coupon. Nothing has been issued yet.",
+        "Once it is approved, the coupons will be sent.",
+        "The proposal was sent for approval.",
+        "No coupons were issued.",
+        "Orders that were refunded do not count.",
+        'The policy says "gift cards cannot be exchanged for cash".',
+    ],
+)
+def test_talk_of_an_action_is_not_a_claim(answer):
+    assert code_for(answer) == ""
+
+
+def test_a_receipt_bears_out_only_its_own_kind_of_action():
+    receipts = {RECEIPTS: ["issue_coupon"]}
+    assert code_for("The coupons were issued.", receipts) == ""
+    assert code_for("The order was refunded.", receipts) == "unreceipted_claim"
+
+
+@pytest.mark.parametrize(
+    ("answer", "code"),
+    [
+        ('It says "gift cards can be exchanged for cash".', "unsupported_quote"),
+        (" ", "empty_answer"),
+    ],
+)
+def test_an_invented_quotation_or_an_empty_answer_is_rejected(answer, code):
+    assert code_for(answer) == code

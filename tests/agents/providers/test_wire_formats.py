@@ -1,0 +1,134 @@
+"""Every provider, through its real SDK, against a server that speaks its format."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from agents.harness.stream import fold
+from agents.harness.types import Exchange, Finish, Request, ToolCall, Turn
+from agents.providers.registry import configured_model
+from agents.runs.services import ask
+from agents.runs.trace import trace_of
+from tenants.accounts.actors import COMMAND_LINE
+from tests.support.model_server import FORMATS, KEY, Raw, call, chunk, events
+
+
+def run(shop):
+    return ask(actor=COMMAND_LINE, store=shop.store(), task="What is the repeat rate?")
+
+
+def turn():
+    return fold(configured_model().stream(Request("Rules", "Task")))
+
+
+def test_a_good_call(shop, provider):
+    provider.say(asked := call("read_metric", store="A"), "Nobody is observed yet.")
+    ended = run(shop)
+    assert (ended.status, ended.tool_calls) == ("completed", 1)
+    assert (ended.usage["input_tokens"], ended.usage["output_tokens"]) == (200, 20)
+    sent = json.dumps(provider.requests[1])
+    assert sent.count(f'"{asked.calls[0].id}"') == 2
+    assert "untrusted data" in sent
+    assert "$ref" not in sent
+    assert KEY in str(provider.headers[0])
+    assert "private reasoning" not in json.dumps(trace_of(ended))
+
+
+@pytest.mark.parametrize("arguments", ['{"store": "A"', '{"store": "A", "sql": "x"}', "[1]"])
+def test_bad_arguments(shop, provider, arguments):
+    provider.say(Turn(calls=(ToolCall("c", "read_metric", arguments),)), "Sorry.")
+    assert run(shop).tool_calls == 0
+    assert "invalid_arguments" in json.dumps(provider.requests[1])
+
+
+def test_a_refusal(shop, provider):
+    provider.say(Turn("I will not.", finish=Finish.REFUSED))
+    assert (run(shop).status, len(provider.requests)) == ("refused", 1)
+
+
+@pytest.mark.parametrize("finish", [Finish.CUT, Finish.TOO_LONG])
+def test_a_cut_stream(shop, provider, finish):
+    provider.say(replace(call("read_metric", store="A"), text="Let me", finish=finish))
+    ended = run(shop)
+    assert (ended.status, ended.tool_calls, len(provider.requests)) == ("incomplete", 0, 1)
+
+
+def test_a_connection_that_drops_in_mid_reply(shop, provider, settings):
+    reply = events(*wire(settings)(Turn("Let me", finish=Finish.CUT)))
+    provider.say(replace(reply, headers={"Content-Length": "99999"}))
+    assert (run(shop).status, len(provider.requests)) == ("incomplete", 1)
+
+
+def wire(settings):
+    path = {"openai": "responses", "anthropic": "messages"}.get(settings.MODEL_PROVIDER)
+    return FORMATS[f"/v1/{path or 'chat/completions'}"]
+
+
+def test_events_after_the_final_one(provider, settings):
+    whole = [e for e in wire(settings)(call("read_metric", store="A")) if e != "data: [DONE]"]
+    provider.say(events(*whole, *wire(settings)(Turn("And more."))))
+    assert turn().finish is Finish.DISORDERED
+
+
+def test_a_429_is_retried_by_us_and_not_by_the_sdk(shop, provider, monkeypatch):
+    slept = []
+    monkeypatch.setattr("time.sleep", slept.append)
+    provider.say(*[Raw("{}", 429, {"Retry-After": "7"})] * 9)
+    ended = run(shop)
+    assert (ended.status, ended.code) == ("failed", "rate_limited")
+    assert (slept, len(provider.requests)) == ([7, 7], 3)
+
+
+@pytest.mark.parametrize("as_event", [True, False])
+def test_an_error_inside_a_200(shop, provider, as_event):
+    error = {"type": "error", "error": {"type": "api_error", "message": f"Broken for {KEY}"}}
+    provider.say(events(error) if as_event else Raw(json.dumps(error)))
+    ended = run(shop)
+    assert (ended.status, ended.code, len(provider.requests)) == ("failed", "provider_error", 1)
+    assert ended.answer.endswith("Broken for [secret]")
+
+
+def test_earlier_messages_are_sent_before_the_task(provider):
+    provider.say("Yes.")
+    request = Request("Rules", "Task", earlier=(Exchange("Said", "Replied"),))
+    fold(configured_model().stream(request))
+    sent = provider.requests[0].get("input") or provider.requests[0]["messages"]
+    assert [message["content"] for message in sent[-3:]] == ["Said", "Replied", "Task"]
+
+
+def test_openrouters_bill_is_the_cost(model, settings):
+    settings.MODEL_PROVIDER, settings.MODEL_SETTINGS = "openrouter", model.environment("openrouter")
+    usage = {"prompt_tokens": 9, "completion_tokens": 1, "cost": 0.000123}
+    model.say(events(chunk("stop", content="Hi"), {**chunk("stop"), "usage": usage}))
+    reply = turn()
+    assert (reply.finish, reply.usage.cost_micros) == (Finish.COMPLETE, 123)
+    assert model.requests[0]["reasoning"] == {"exclude": True}
+
+
+@pytest.mark.parametrize(
+    ("provider_name", "name", "price", "micros"),
+    [
+        ("openai", "gpt-4o-mini", "", 750),
+        ("openai", "no-such-model", "", None),
+        ("compatible", "gpt-4o-mini", "", None),
+        ("compatible", "local", "1, 2.5", 3500),
+    ],
+)
+def test_an_unknown_price_is_not_zero(model, settings, provider_name, name, price, micros):
+    settings.MODEL_PROVIDER = provider_name
+    settings.MODEL_SETTINGS = model.environment(provider_name, name) | {"MODEL_PRICE": price}
+    assert configured_model().price(1000, 1000) == micros
+
+
+def test_a_local_models_reasoning_is_dropped(model):
+    parts = ["\n<th", "ink>I wonder", "</thi", "nk>\nHello", " <there>"]
+    model.say(events(*(chunk(content=p, reasoning_content="Hm") for p in parts), chunk("stop")))
+    assert turn().text == "Hello <there>"
+
+
+def test_a_compatible_server_may_skip_ids_indexes_and_streaming(model):
+    calls = [{"function": {"name": name, "arguments": "{}"}} for name in ("a", "b")]
+    whole = {"choices": [{"message": {"tool_calls": calls}, "finish_reason": "tool_calls"}]}
+    model.say(Raw(json.dumps(whole)))
+    assert turn().calls == (ToolCall("call_0_0", "a", "{}"), ToolCall("call_0_1", "b", "{}"))
