@@ -1,3 +1,4 @@
+import orders.ads.admin
 import orders.imports.admin
 import orders.imports.quarantine_admin
 import orders.metrics.admin

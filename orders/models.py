@@ -1,3 +1,4 @@
+from orders.ads.models import AdReport, AdRow
 from orders.connectors.models import Connection
 from orders.imports.models import Import, QuarantinedRow, SavedMapping
 from orders.returns.models import Claim, ClaimedUnit, Delivery, ReturnSettings
@@ -23,6 +24,8 @@ from orders.sales.models import (
 from orders.segments.models import Segment, Snapshot, SnapshotMember
 
 __all__ = [
+    "AdReport",
+    "AdRow",
     "Claim",
     "ClaimedUnit",
     "Connection",

@@ -1,5 +1,6 @@
 from rest_framework.routers import SimpleRouter
 
+from orders.ads.api import AdReportApi
 from orders.imports.api import ImportApi, QuarantineApi
 from orders.metrics.api import MetricApi, TimelineApi
 from orders.sales.api import CustomerApi, OrderApi, ProductApi
@@ -15,5 +16,6 @@ router.register("quarantine", QuarantineApi)
 router.register("metrics", MetricApi, basename="metric")
 router.register("segments", SegmentApi)
 router.register("snapshots", SnapshotApi)
+router.register("ad-reports", AdReportApi)
 
 urlpatterns = router.urls

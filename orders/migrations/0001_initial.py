@@ -74,6 +74,127 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="AdReport",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, editable=False, verbose_name="created"
+                    ),
+                ),
+                ("spend_micros", models.BigIntegerField()),
+                ("impressions", models.BigIntegerField(null=True)),
+                ("clicks", models.BigIntegerField(null=True)),
+                ("conversions_micros", models.BigIntegerField(null=True)),
+                ("purchases_micros", models.BigIntegerField(null=True)),
+                ("value_micros", models.BigIntegerField(null=True)),
+                ("purchase_value_micros", models.BigIntegerField(null=True)),
+                (
+                    "platform",
+                    models.CharField(
+                        choices=[("google", "Google Ads"), ("meta", "Meta")], max_length=10
+                    ),
+                ),
+                ("file_name", models.CharField(max_length=255)),
+                ("file_sha256", models.CharField(max_length=64)),
+                ("rows", models.PositiveIntegerField()),
+                ("skipped", models.JSONField(default=dict)),
+                ("notes", models.JSONField(default=list)),
+                ("first_day", models.DateField(null=True)),
+                ("last_day", models.DateField(null=True)),
+                ("timezone", models.CharField(blank=True, max_length=64)),
+                ("currency", models.CharField(max_length=3)),
+                ("attribution_windows", models.JSONField(default=list)),
+                ("conversion_kinds", models.JSONField(default=list)),
+                ("sources", models.JSONField(default=dict)),
+                (
+                    "store",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tenants.store",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="AdRow",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("spend_micros", models.BigIntegerField()),
+                ("impressions", models.BigIntegerField(null=True)),
+                ("clicks", models.BigIntegerField(null=True)),
+                ("conversions_micros", models.BigIntegerField(null=True)),
+                ("purchases_micros", models.BigIntegerField(null=True)),
+                ("value_micros", models.BigIntegerField(null=True)),
+                ("purchase_value_micros", models.BigIntegerField(null=True)),
+                ("line", models.PositiveIntegerField()),
+                ("campaign", models.TextField(blank=True)),
+                ("detail", models.TextField(blank=True)),
+                ("day", models.DateField(null=True)),
+                ("attribution_window", models.TextField(blank=True)),
+                ("conversion_kind", models.TextField(blank=True)),
+                (
+                    "report",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="lines",
+                        to="orders.adreport",
+                    ),
+                ),
+                (
+                    "store",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.store",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Claim",
             fields=[
                 (
@@ -1300,6 +1421,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddConstraint(
+            model_name="adreport",
+            constraint=models.UniqueConstraint(
+                fields=("store", "file_sha256"), name="ad_file_once"
+            ),
         ),
         migrations.AddIndex(
             model_name="claim",

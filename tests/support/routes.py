@@ -17,6 +17,7 @@ from orders.segments.services import create_segment
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.accounts.scoped import TenantModel
 from tenants.web.middleware import TenantUrlconf
+from tests.support.ads import load_ads
 from tests.support.shop import CASE_DAY, work
 
 # In every text that a file or a person supplied. It would run as a script if it were not escaped.
@@ -67,6 +68,7 @@ def fill(shop, store="A", batch=""):
     bad = f"{who}-2,{who},{MARKUP},paid,{MARKUP},5.00,x\n"
     shop.load(header + order.format("pending"), store=store)
     shop.load(header + order.format("paid") + bad, store=store, name=f"{MARK}.csv")
+    load_ads(shop, f"Campaign,Impr.,Cost\n{who}{MARKUP},1,5.00\n", store, name=MARKUP)
     with shop.scope():
         own = {"actor": COMMAND_LINE, "store": shop.store(store)}
         upload(**own, kind="orders", file=io.BytesIO((header + bad).encode()), name=MARKUP)
