@@ -53,10 +53,8 @@ def compare(questions: list[dict[str, str]], list_misses: bool) -> None:
     with tenant_scope(tenant.pk):
         with override_settings(SEMANTIC_SEARCH=False):
             for path in sorted((FIXTURES / "documents").iterdir()):
-                content = path.read_bytes()
-                add_document(
-                    actor=COMMAND_LINE, title=path.stem, file_name=path.name, content=content
-                )
+                title, content = path.stem.replace("_", " ").capitalize(), path.read_bytes()
+                add_document(actor=COMMAND_LINE, title=title, file_name=path.name, content=content)
             print(f"{unindexed_passages().count()} passages")
             report("keyword", questions, list_misses)
         if not embedding.is_enabled():

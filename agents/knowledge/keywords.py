@@ -1,5 +1,6 @@
 """BM25 over stemmed words, with a floor below which a passage is no evidence."""
 
+import logging
 import math
 import re
 import unicodedata
@@ -11,8 +12,8 @@ import bm25s
 import snowballstemmer
 from bm25s.stopwords import STOPWORDS_EN_PLUS
 
-# The share of a question's words, weighted by rarity, that its best passage must have.
-MIN_COVERAGE = 0.25
+# It turns its own debug messages on.
+logging.getLogger("bm25s").setLevel(logging.WARNING)
 
 _IGNORED = {*STOPWORDS_EN_PLUS, *"could would may might must much many please get tell us".split()}
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese are matched by pairs of characters
@@ -45,10 +46,13 @@ class KeywordIndex:
         known = [word for word in dict.fromkeys(terms(query)) if word in self._passages_with]
         return self._bm25.get_scores(known).tolist() if known else [0.0] * len(self._terms)
 
-    def covers(self, query: str) -> bool:
-        """BM25 ranks, but its scores mean nothing alone: one common word gives a best passage."""
+    def covers(self, query: str, share: float) -> bool:
+        """Whether any passage has this share of the query's words, weighted by their rarity.
+
+        BM25 ranks, but its scores mean nothing alone: one common word gives a best passage.
+        """
         weights = {word: self._rarity(word) for word in terms(query)}
-        needed = MIN_COVERAGE * sum(weights.values())
+        needed = share * sum(weights.values())
         return bool(weights) and any(
             sum(weight for word, weight in weights.items() if word in words) >= needed
             for words in self._terms

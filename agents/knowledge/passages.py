@@ -7,6 +7,7 @@ from typing import NamedTuple
 # About 200 tokens, which leaves room for the headings in the embedding model's window.
 MAX_PASSAGE_CHARACTERS = 800
 _MAX_HEADING_CHARACTERS = 200
+_MIN_PARAGRAPH_CHARACTERS = 80
 
 _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n(?:[ -].*\n)*){1,50}---\n")
 _HASH_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
@@ -41,6 +42,16 @@ def markdown_sections(text: str) -> Iterator[Section]:
         trail = {above: words for above, words in trail.items() if above < level} | {level: title}
         body = []
     yield from _section(trail, body, has_subsections=False)
+
+
+def paragraphs(text: str) -> Iterator[Section]:
+    """Plain text has no other sign of a new topic. A short line stays with what follows it."""
+    start = 0
+    for gap in re.finditer(r"\n[ \t]*\n", text):
+        if gap.start() - start >= _MIN_PARAGRAPH_CHARACTERS:
+            yield Section("", text[start : gap.start()])
+            start = gap.end()
+    yield Section("", text[start:])
 
 
 def cut(section: Section) -> Iterator[Section]:

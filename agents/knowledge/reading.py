@@ -7,7 +7,7 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from agents.knowledge.passages import Section, cut, markdown_sections
+from agents.knowledge.passages import Section, cut, markdown_sections, paragraphs
 from orders.files.containers import Content
 from orders.files.limits import MIB, too_large, unreadable
 from orders.files.text import decode
@@ -53,8 +53,7 @@ def read_document(file_name: str, content: bytes) -> Reading:
     else:
         text = _tidy(_text(content))
         _check_length(len(text))
-        is_markdown = suffix in MARKDOWN_SUFFIXES
-        sections = list(markdown_sections(text)) if is_markdown else [Section("", text)]
+        sections = list((markdown_sections if suffix in MARKDOWN_SUFFIXES else paragraphs)(text))
 
     passages = [passage for section in sections for passage in cut(section)]
     if not passages:
