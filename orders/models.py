@@ -1,5 +1,6 @@
 from orders.ads.models import AdReport, AdRow
 from orders.connectors.models import Connection
+from orders.connectors.shopify.models import ShopHint, ShopSync
 from orders.imports.models import Import, QuarantinedRow, SavedMapping
 from orders.returns.models import Claim, ClaimedUnit, Delivery, ReturnSettings
 from orders.sales.models import (
@@ -51,6 +52,8 @@ __all__ = [
     "ReturnSettings",
     "SavedMapping",
     "Segment",
+    "ShopHint",
+    "ShopSync",
     "Snapshot",
     "SnapshotMember",
     "StaleSummaries",

@@ -1,3 +1,4 @@
+from orders.connectors.shopify.tasks import queue_due_syncs, sync_shop
 from orders.imports.tasks import replay_rows, revert_import, run_import
 
-__all__ = ["replay_rows", "revert_import", "run_import"]
+__all__ = ["queue_due_syncs", "replay_rows", "revert_import", "run_import", "sync_shop"]

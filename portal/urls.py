@@ -2,6 +2,7 @@ from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
+from orders.connectors.shopify.views import receive_hint
 from portal.health import healthz
 from tenants.web import sign_in
 from tenants.web.problems import no_such_route
@@ -24,5 +25,6 @@ urlpatterns = [
     re_path(r"^api/v1/", csrf_exempt(no_such_route)),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api_docs"),
+    path("hooks/shopify/<uuid:connection_id>/", receive_hint, name="shopify_hint"),
     path("healthz", healthz, name="healthz"),
 ]

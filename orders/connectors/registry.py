@@ -2,9 +2,10 @@ from orders.connectors.base import Connector, RemoteConnector
 from orders.connectors.local.connector import LocalConnector
 from orders.connectors.models import Connection
 from orders.connectors.queries import connection_of
+from orders.connectors.shopify.connector import ShopifyConnector
 from tenants.accounts.models import Store
 
-REMOTE_CONNECTORS: dict[str, type[RemoteConnector]] = {}
+REMOTE_CONNECTORS: dict[str, type[RemoteConnector]] = {"shopify": ShopifyConnector}
 CONNECTORS: dict[str, type[Connector]] = {"local": LocalConnector, **REMOTE_CONNECTORS}
 
 

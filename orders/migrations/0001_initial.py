@@ -615,6 +615,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("newest_order_on", models.DateField()),
+                ("synced_at", models.DateTimeField(null=True)),
                 ("revision", models.UUIDField(default=uuid.uuid4)),
                 (
                     "store",
@@ -1289,6 +1290,94 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="ShopHint",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("webhook_id", models.CharField(max_length=100)),
+                ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "store",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tenants.store",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ShopSync",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, editable=False, verbose_name="created"
+                    ),
+                ),
+                ("due_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("feeds_left", models.JSONField(default=list)),
+                ("positions", models.JSONField(default=dict)),
+                ("sees_all_orders", models.BooleanField(null=True)),
+                ("active_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("hinted_at", models.DateTimeField(null=True)),
+                ("code", models.CharField(blank=True, max_length=40)),
+                ("detail", models.TextField(blank=True)),
+                (
+                    "connection",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="orders.connection",
+                    ),
+                ),
+                (
+                    "store",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tenants.store",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Snapshot",
             fields=[
                 (
@@ -1587,6 +1676,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 fields=("tenant", "kind", "header_digest"), name="one_mapping"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="shophint",
+            constraint=models.UniqueConstraint(fields=("store", "webhook_id"), name="hint_once"),
         ),
         migrations.AddConstraint(
             model_name="snapshotmember",

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 from django.db import models
@@ -15,6 +15,11 @@ DATA_IS_OLD_AFTER_DAYS = 7
 
 def data_runs_to(store: Store) -> date | None:
     return Freshness.objects.filter(store=store).values_list("newest_order_on", flat=True).first()
+
+
+def synced_at(store: Store) -> datetime | None:
+    """None for a store whose data comes only from files."""
+    return Freshness.objects.filter(store=store).values_list("synced_at", flat=True).first()
 
 
 def data_age(runs_to: date | None, day: date) -> int | None:

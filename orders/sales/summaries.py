@@ -1,7 +1,7 @@
 """Keeps each customer's purchase summary, and each store's freshness, in step with its orders."""
 
 from collections.abc import Callable, Collection, Iterable
-from datetime import date
+from datetime import date, datetime
 from uuid import uuid4
 
 from django.db import connection
@@ -89,6 +89,12 @@ def advance_freshness(store_id: int, day: date) -> None:
     )
     if day > freshness.newest_order_on:
         Freshness.objects.filter(pk=freshness.pk).update(newest_order_on=day)
+
+
+def note_synced(store: Store, at: datetime) -> None:
+    """Whatever the shop showed by then is imported, so even a quiet shop's data is fresh."""
+    advance_freshness(store.pk, at.astimezone(store.zone).date())
+    Freshness.objects.filter(store=store).update(synced_at=at)
 
 
 def recompute_freshness(store_id: int) -> None:

@@ -39,7 +39,8 @@ class StaleSummaries(StoreModel):
 class Freshness(StoreModel):
     """The day that a store's data runs to."""
 
-    newest_order_on = models.DateField()
+    newest_order_on = models.DateField()  # or a later day, on which its shop was read to the end
+    synced_at = models.DateTimeField(null=True)
     # New whenever the store's orders or links change. Figures are cached under it.
     revision = models.UUIDField(default=uuid.uuid4)
 

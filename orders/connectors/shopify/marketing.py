@@ -1,0 +1,155 @@
+"""Tags and single-use discount codes."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, time
+from typing import NamedTuple
+
+from orders.connectors.instructions import ApplyTag, IssueCoupon, Item
+from orders.connectors.outcomes import Absent, Done, Finding, Outcome, Refused
+from orders.connectors.queries import customers_of
+from orders.connectors.shopify.client import Client, Node, user_errors
+from orders.connectors.shopify.failures import Declined, InDoubt
+from orders.connectors.shopify.marks import is_mark_of, mark_of
+from orders.connectors.shopify.rows import consent_of
+from orders.sales.models import Customer
+from orders.sales.rules import Decision
+from tenants.base.money import to_decimal
+
+_CUSTOMER = """
+fragment Recipient on Customer {
+  id tags createdAt updatedAt defaultEmailAddress { marketingState marketingUpdatedAt }
+}"""
+_ADD_TAG = """
+mutation AddTag($id: ID!, $tags: [String!]!) {
+  tagsAdd(id: $id, tags: $tags) { userErrors { message } }
+}"""
+_CREATE_CODE = """
+mutation CreateCode($discount: DiscountCodeBasicInput!) {
+  discountCodeBasicCreate(basicCodeDiscount: $discount) {
+    codeDiscountNode { id }
+    userErrors { code message }
+  }
+}"""
+_FIND_CODE = """
+query FindCode($code: String!) {
+  codeDiscountNodeByCode(code: $code) { id codeDiscount { ... on DiscountCodeBasic { title } } }
+}"""
+_NOT_IN_SHOP = Refused("customer_not_in_shop", "The shop has no such id, e-mail or phone.")
+
+
+class Recipient(NamedTuple):
+    ours: Customer
+    theirs: Node
+
+
+Recipients = Mapping[int, Recipient]  # by receipt
+
+
+def find_recipients(client: Client, items: Sequence[Item]) -> Recipients:
+    """The shop's record of each, by id, else by e-mail, else by phone: a request for each way."""
+    customers = customers_of(items)
+    found: dict[int, Node] = {}
+    for way in ("id", "emailAddress", "phoneNumber"):
+        asked = {
+            pk: {way: value}
+            for pk, customer in customers.items()
+            if pk not in found and (value := _identifiers(customer)[way])
+        }
+        if not asked:
+            continue
+        parameters = ", ".join(f"$c{n}: CustomerIdentifierInput!" for n in range(len(asked)))
+        fields = " ".join(
+            f"c{n}: customerByIdentifier(identifier: $c{n}) {{ ...Recipient }}"
+            for n in range(len(asked))
+        )
+        data = client.query(
+            f"query FindCustomers({parameters}) {{ {fields} }} {_CUSTOMER}",
+            **{f"c{n}": identifier for n, identifier in enumerate(asked.values())},
+        )
+        found |= {pk: data[f"c{n}"] for n, pk in enumerate(asked) if data[f"c{n}"]}
+    return {
+        item.receipt_id: Recipient(customers[item.customer_id], found[item.customer_id])
+        for item in items
+        if item.customer_id in found
+    }
+
+
+def add_tag(client: Client, instruction: ApplyTag, recipients: Recipients, item: Item) -> Outcome:
+    if "," in instruction.tag:
+        return Refused("tag_has_comma", "Shopify would split it into two tags.")
+    if item.receipt_id not in recipients:
+        return _NOT_IN_SHOP
+    recipient = recipients[item.receipt_id].theirs
+    if not _has_tag(recipient, instruction.tag):
+        payload = client.mutate(_ADD_TAG, id=recipient["id"], tags=[instruction.tag])
+        if errors := payload["userErrors"]:
+            raise Declined("shop_refused", user_errors(errors))
+    return Done(recipient["id"])
+
+
+def find_tag(instruction: ApplyTag, recipients: Recipients, item: Item) -> Finding:
+    if item.receipt_id not in recipients:
+        return _NOT_IN_SHOP
+    recipient = recipients[item.receipt_id].theirs
+    return Done(recipient["id"]) if _has_tag(recipient, instruction.tag) else Absent()
+
+
+def create_code(client: Client, coupon: IssueCoupon, recipients: Recipients, item: Item) -> Outcome:
+    if item.receipt_id not in recipients:
+        return _NOT_IN_SHOP
+    customer, recipient = recipients[item.receipt_id]
+    ours = Decision(customer.consent, customer.consent_at, "")
+    if (theirs := consent_of(recipient)).value == "no" and theirs.overrides(ours):
+        return Refused("no_consent", "They have opted out in the shop since it was last read.")
+    payload = client.mutate(_CREATE_CODE, discount=_discount(client, coupon, item, recipient))
+    if not (errors := payload["userErrors"]):
+        return Done(payload["codeDiscountNode"]["id"])
+    if any(error["code"] == "TAKEN" for error in errors):
+        raise InDoubt("code_taken", "An earlier try may have created it.")
+    raise Declined("shop_refused", user_errors(errors))
+
+
+def find_code(client: Client, item: Item) -> Finding:
+    found = client.query(_FIND_CODE, code=item.code)["codeDiscountNodeByCode"]
+    if found is None:
+        return Absent()
+    if is_mark_of(item, found["codeDiscount"].get("title")):
+        return Done(found["id"])
+    return Refused("code_taken", "Another discount in the shop has this code.")
+
+
+def _discount(client: Client, coupon: IssueCoupon, item: Item, recipient: Node) -> Node:
+    store = client.store
+    amount = str(to_decimal(coupon.amount_minor, store.currency))
+    discount: Node = {
+        "title": mark_of(item),
+        "code": item.code,
+        "startsAt": client.shop_time.isoformat(),
+        "endsAt": datetime.combine(coupon.expires_on, time(23, 59, 59), store.zone).isoformat(),
+        "usageLimit": 1,
+        "appliesOncePerCustomer": True,
+        "context": {"customers": {"add": [recipient["id"]]}},
+        "customerGets": {
+            "items": {"all": True},
+            "value": {"discountAmount": {"amount": amount, "appliesOnEachItem": False}},
+        },
+    }
+    if coupon.minimum_minor:
+        minimum = str(to_decimal(coupon.minimum_minor, store.currency))
+        discount["minimumRequirement"] = {"subtotal": {"greaterThanOrEqualToSubtotal": minimum}}
+    return discount
+
+
+def _identifiers(customer: Customer) -> dict[str, str]:
+    number = customer.external_id or ""
+    is_shopifys = number.isascii() and number.isdigit() and len(number) < 19
+    return {
+        "id": f"gid://shopify/Customer/{number}" if is_shopifys else "",
+        "emailAddress": customer.email,
+        # A household may share a number, so it never stands in for an address that has no match.
+        "phoneNumber": customer.phone if customer.phone[:1] == "+" and not customer.email else "",
+    }
+
+
+def _has_tag(recipient: Node, tag: str) -> bool:
+    return tag.casefold() in map(str.casefold, recipient["tags"])

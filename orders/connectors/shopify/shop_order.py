@@ -1,0 +1,145 @@
+"""Finds one of our orders in the shop, and reads it as it is now."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+from orders.connectors.instructions import Unit
+from orders.connectors.shopify.client import Client, Node, quoted
+from orders.connectors.shopify.failures import Declined, Unavailable
+from orders.connectors.shopify.marks import is_ours
+from orders.connectors.shopify.rows import amount, days_of
+from orders.sales.order_book import StoredOrder, find_orders
+from orders.sales.rules import Line
+from tenants.base.money import round_to_minor
+
+_FIND = """
+query FindOrder($search: String!) {
+  orders(first: 50, query: $search) { nodes { id name createdAt processedAt currencyCode } }
+}"""
+_LINES = """
+query OrderLines($id: ID!, $after: String) {
+  order(id: $id) {
+    lineItems(first: 100, after: $after) {
+      pageInfo { hasNextPage endCursor }
+      nodes {
+        id sku name quantity refundableQuantity
+        originalUnitPriceSet { shopMoney { amount } }
+        discountedUnitPriceAfterAllDiscountsSet { shopMoney { amount } }
+      }
+    }
+  }
+}"""
+_STATE = """
+query OrderState($id: ID!) {
+  order(id: $id) {
+    cancelledAt cancellation { staffNote }
+    currencyCode presentmentCurrencyCode
+    totalPriceSet { shopMoney { amount } presentmentMoney { amount } }
+    netPaymentSet { shopMoney { amount } }
+    fulfillments { status }
+    transactions {
+      id kind status gateway parentTransaction { id } amountSet { presentmentMoney { amount } }
+    }
+    refunds {
+      id note createdAt totalRefundedSet { shopMoney { amount } }
+      transactions(first: 20) { nodes { status } }
+    }
+  }
+}"""
+FAILED = ("FAILURE", "ERROR")
+
+
+@dataclass(frozen=True)
+class ShopOrder:
+    client: Client
+    id: str
+    stored: StoredOrder
+
+    @classmethod
+    def find(cls, client: Client, number: str) -> "ShopOrder":
+        """A name alone is not enough: names can repeat, and a file may be another shop's."""
+        stored = find_orders(client.store.pk, [number])
+        found = client.query(_FIND, search=f"name:{quoted(number)}")["orders"]["nodes"]
+        same = [
+            node
+            for node in found
+            for order in stored
+            if node["name"] == number
+            and node["currencyCode"] == order.content.currency
+            and order.placed_on in days_of(node, client.store.zone)
+        ]
+        if len(same) > 1:
+            raise Declined("ambiguous_order", "The shop has several orders of this name and day.")
+        if not same:
+            raise Declined(
+                "order_not_in_shop",
+                "The shop shows no order of this name and day. Without the scope read_all_orders "
+                "it shows only the last 60 days.",
+            )
+        return cls(client, same[0]["id"], stored[0])
+
+    def read(self, document: str = _STATE, **variables: object) -> Node:
+        """By default: its payments, refunds and cancellation, all as of one moment."""
+        order: Node | None = self.client.query(document, id=self.id, **variables)["order"]
+        if order is None:
+            raise Unavailable("order_not_in_shop")
+        return order
+
+    def lines(self) -> list[Node]:
+        first = self.read(_LINES)["lineItems"]
+        return self.client.all_nodes(first, _LINES, ("order", "lineItems"), id=self.id)
+
+    def line_of(self, unit: Unit, lines: list[Node]) -> Node:
+        """By SKU or name, then by price, and among lines that are still alike, by position."""
+        stored = self.stored.content.lines
+        own = next((line for line in stored if line.number == unit.line), None)
+        if own is None:
+            raise _no_line(unit)
+        twins = [line for line in stored if _label(line) == _label(own)]
+        field, label = _label(own)
+        found = [node for node in lines if (node[field] or "").strip() == label]
+        if len(found) > 1:
+            twins = [line for line in twins if line.gross_minor == own.gross_minor]
+            found = [node for node in found if self._gross(node) == own.gross_minor]
+        if len(found) <= twins.index(own):
+            raise _no_line(unit)
+        return found[twins.index(own)]
+
+    def quantities(self, units: Iterable[Unit], lines: list[Node]) -> Counter[str]:
+        """By the shop's line id."""
+        wanted = Counter(self.line_of(unit, lines)["id"] for unit in units)
+        if any(wanted[line["id"]] > line["refundableQuantity"] for line in lines):
+            raise Declined("already_returned", "The shop has already refunded or removed it.")
+        return wanted
+
+    def require_no_unseen_refund(self, state: Node) -> None:
+        """The approver may be about to pay for what someone has just refunded in the shop."""
+        others = [refund for refund in state["refunds"] if not is_ours(refund["note"])]
+        total = sum((amount(refund["totalRefundedSet"]) for refund in others), Decimal(0))
+        read_at = self.stored.updated_at
+        is_newer = read_at and any(
+            datetime.fromisoformat(refund["createdAt"]) > read_at
+            for refund in others
+            if refund["createdAt"]
+        )
+        if is_newer or self.minor(total) > self.stored.content.refunded_minor:
+            raise Declined(
+                "order_changed", "The shop has a refund that was not imported. Sync, and ask again."
+            )
+
+    def minor(self, value: Decimal) -> int:
+        return round_to_minor(value, self.stored.content.currency)
+
+    def _gross(self, line: Node) -> int:
+        return self.minor(amount(line["originalUnitPriceSet"]) * line["quantity"])
+
+
+def _label(line: Line) -> tuple[str, str]:
+    return ("sku", line.sku) if line.sku else ("name", line.product)
+
+
+def _no_line(unit: Unit) -> Declined:
+    return Declined("line_not_in_shop", f"The shop's order has no line like {unit.name}.")
