@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 from orders.files.records import Malformed
@@ -23,6 +23,9 @@ from tenants.database.bulk import batches
 
 # One batch is one transaction, and holds SQLite's write lock for a fraction of a second.
 BATCH_ROWS = 5000
+# Where a batch holds up no other write, a large file's batches grow to this many cells.
+LARGE_BATCH_CELLS = 60_000
+_SMALL_BATCHES = 4
 _SAMPLE_ROWS = 200
 _LOADERS: dict[str, Callable[..., Loader]] = {
     Kind.ORDERS: OrderLoader,
@@ -46,20 +49,26 @@ class PreparedFile:
         source.rows_in_file = self.spool.rows
 
     def batches(
-        self, skip_groups: int = 0, keep_alive: Callable[[], None] = lambda: None
+        self,
+        skip_groups: int = 0,
+        keep_alive: Callable[[], None] = lambda: None,
+        *,
+        may_grow: bool = False,
     ) -> Iterator[tuple[int, Batch]]:
         """Each batch, with the number of groups in it. Any thread may ask for all but the first."""
         remaining = self.spool.groups()
         for _ in batches(islice(remaining, skip_groups), BATCH_ROWS):
             keep_alive()
         groups: list[Group] = []
-        rows = 0
+        large = min(4 * BATCH_ROWS, LARGE_BATCH_CELLS // len(self.table.header))
+        sizes = chain(repeat(BATCH_ROWS, _SMALL_BATCHES), repeat(max(BATCH_ROWS, large * may_grow)))
+        room = next(sizes)
         for group in remaining:
             groups.append(group)
-            rows += len(group[1])
-            if rows >= BATCH_ROWS:
+            room -= len(group[1])
+            if room <= 0:
                 yield len(groups), self.loader.read(groups)
-                groups, rows = [], 0
+                groups, room = [], next(sizes)
         if groups:
             yield len(groups), self.loader.read(groups)
 
@@ -102,7 +111,7 @@ def prepared(
     with closing(Spool(keep_alive)) as spool:
         for records in batches(islice(table.rows(), max_rows), BATCH_ROWS):
             survey.add(records)
-            spool.add([] if loader.keys_need_conventions else records, loader.key_of)
+            spool.add([] if loader.keys_need_conventions else records, loader.keys_of)
 
         stores = loader.reader.stores
         reachable = stores.all if "store" in mapped.columns else filter(None, [stores.default])
@@ -110,7 +119,7 @@ def prepared(
         loader = loader_for(source, reading)
         if loader.keys_need_conventions:
             for records in batches(islice(table.rows(), max_rows), BATCH_ROWS):
-                spool.add(records, loader.key_of)
+                spool.add(records, loader.keys_of)
         if source.kind == Kind.ORDERS:
             settle_line_columns(reading, loader.reader, spool.groups())
             _note_gaps(reading)

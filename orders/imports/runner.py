@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from functools import cache, partial
 from uuid import UUID
 
+from django.db import connection
 from django.utils import timezone
 
 from orders.imports import pipeline
-from orders.imports.loading.base import Rejected, Tally
+from orders.imports.loading.base import Batch, Rejected, Tally
 from orders.imports.models import Import, QuarantinedRow
 from orders.returns.claims import match_refunds
 from orders.sales.models import Customer, Order, OrderLine
@@ -19,7 +20,7 @@ from orders.sales.summaries import refresh_summaries
 from tenants.accounts.actors import WORKER
 from tenants.audit.services import audited, record, record_refusal
 from tenants.base.refusals import Refusal
-from tenants.database.bulk import commit_lazily, insert_rows
+from tenants.database.bulk import commit_lazily, insert_rows, plan_for_bulk
 from tenants.database.locks import Lock, locked
 from tenants.database.statistics import refresh_statistics
 from tenants.jobs.leases import Lease
@@ -59,15 +60,23 @@ def _load(
     source: Import, prepared: pipeline.PreparedFile, lease: Lease, progress: Progress
 ) -> None:
     """The next batch is read in a thread, while the database writes and commits this one."""
-    batches = prepared.batches(source.groups_done, lease.keep_alive)
+    may_grow = connection.vendor == "postgresql"
+    batches = prepared.batches(source.groups_done, lease.keep_alive, may_grow=may_grow)
     upcoming = next(batches, None)
     analyse_at = pipeline.BATCH_ROWS
+    written: list[Batch] = []
+
+    def next_batch() -> tuple[int, Batch] | None:
+        written.clear()  # Freeing a batch takes a tenth as long as reading one.
+        return next(batches, None)
+
     with ThreadPoolExecutor(max_workers=1) as reader:
         while upcoming:
             groups, batch = upcoming
-            read_next = batch.before_writing = cache(partial(reader.submit, next, batches, None))
+            read_next = batch.before_writing = cache(partial(reader.submit, next_batch))
             with locked(Lock.SALES):
                 lease.confirm()
+                plan_for_bulk()
                 tally = prepared.loader.load(batch, write=True)
                 _quarantine(source, tally)
                 source.count(tally)
@@ -77,6 +86,7 @@ def _load(
                 read_next()
             progress(source)
             upcoming = read_next().result()
+            written.append(batch)
             # Plans made for an empty table would get slower with every batch.
             if source.rows >= (analyse_at if upcoming else pipeline.BATCH_ROWS):
                 refresh_statistics(Customer, Order, OrderLine)
@@ -87,7 +97,7 @@ def _load(
 def _tuned_interpreter() -> Iterator[None]:
     thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
     # A batch is many small objects without cycles, which the collector would scan in vain.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     # By default, each reply of the database would wait 5 ms for the reading thread to yield.
     sys.setswitchinterval(0.0002)
     try:

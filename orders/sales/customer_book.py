@@ -1,7 +1,7 @@
 """Finds, creates and updates a batch of one store's customers. Use it under the sales lock."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -53,10 +53,12 @@ class CustomerBook:
         contacts: Iterable[Contact],
         ids: Iterable[int] = (),
         rehearsal: Rehearsal | None = None,
+        absent: Set[str] = frozenset(),
     ) -> None:
         """Loads every record that `contacts` could mean, and those with these `ids`.
 
         With a `rehearsal`, the book is saved there and the database is only read.
+        `absent` are external ids that have just been looked for in vain, under the same lock.
         """
         self.store_id, self.import_id, self._rehearsal = store_id, import_id, rehearsal
         self.by_id: dict[int, Entry] = {}
@@ -70,7 +72,7 @@ class CustomerBook:
         self._opt_outs: dict[str, Decision] = {}
 
         contacts = set(contacts)
-        self._load("external_id", {contact.external_id for contact in contacts})
+        self._load("external_id", {contact.external_id for contact in contacts}.difference(absent))
         unknown = [c for c in contacts if c.external_id not in self._index["external_id"]]
         self._load("email", {contact.email for contact in unknown})
         self._load("phone", {contact.phone for contact in unknown})

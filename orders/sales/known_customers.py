@@ -7,6 +7,8 @@ looked for in each batch, under the same sales lock.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
+from operator import not_
 from typing import Any, Protocol
 
 from orders.sales.customer_book import CustomerBook
@@ -31,6 +33,8 @@ class KnownCustomers:
     def __init__(self, names: Sequence[str]) -> None:
         """`names` are the details, beside the external id, that the mentions may hold."""
         self.names = names
+        # The external ids that the last call of `settled_ids` found no record for.
+        self.absent: set[str] = set()
         self._stores: dict[int, _Remembered] = {}
         self._shapes: dict[tuple[str, ...], tuple[str, ...]] = {}
 
@@ -38,10 +42,13 @@ class KnownCustomers:
         """For each mention, the record with its external id, if it fills none of its blanks."""
         known = self._still_true(store_id)
         external_ids = [mention.contact.external_id for mention in mentions]
-        unknown = set(external_ids).difference(known.ids) - {""}
-        fields = ("external_id", "id", *self.names)
-        self._note(known, find_rows(Customer, fields, "external_id", unknown, store_id=store_id))
         ids = list(map(known.ids.get, external_ids))
+        self.absent = set(compress(external_ids, map(not_, ids))) - {""}
+        fields = ("external_id", "id", *self.names)
+        if found := find_rows(Customer, fields, "external_id", self.absent, store_id=store_id):
+            self._note(known, found)
+            self.absent.difference_update(row[0] for row in found)
+            ids = list(map(known.ids.get, external_ids))
         if known.blanks:
             for at, blanks in enumerate(map(known.blanks.get, external_ids)):
                 if blanks and any(map(mentions[at].details.get, blanks)):

@@ -1,7 +1,7 @@
 """Reads and writes a batch of one store's orders. Use it under the sales lock."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, NamedTuple
@@ -77,7 +77,11 @@ def earlier_versions(order_ids: Iterable[int]) -> dict[int, list[OrderContent]]:
 
 
 def create_orders(
-    store_id: int, import_id: UUID, orders: Sequence[NewOrder], customer_ids: Sequence[int | None]
+    store_id: int,
+    import_id: UUID,
+    orders: Sequence[NewOrder],
+    customer_ids: Sequence[int | None],
+    once_sent: Callable[[], object] = lambda: None,
 ) -> None:
     if not orders:
         return
@@ -93,10 +97,10 @@ def create_orders(
     }
     if any(columns.pop("lines")):
         columns["id"] = reserve_ids(Order, len(orders))
-    insert_columns(Order, columns, store_id=store_id, import_id=import_id)
-    _insert_lines(store_id, zip(columns.get("id", ()), contents, strict=False))
     summaries.mark_stale(store_id, customer_ids)
     summaries.advance_freshness(store_id, max(columns["placed_on"]))
+    insert_columns(Order, columns, once_sent=once_sent, store_id=store_id, import_id=import_id)
+    _insert_lines(store_id, zip(columns.get("id", ()), contents, strict=False))
 
 
 def revise_orders(store_id: int, revisions: Sequence[Revision]) -> None:

@@ -9,10 +9,13 @@ from django.db.models import Max
 
 from orders.sales.models import Freshness, LinkedRecord, Order, StaleSummaries
 from tenants.accounts.models import Store
+from tenants.database.bulk import plan_for_bulk
 from tenants.database.locks import Lock, locked
 
 # Small enough that rebuilding one block keeps the write lock for a fraction of a second.
 BLOCK_SIZE = 5000
+# PostgreSQL's lock holds up only other imports, and blocks that are read together share pages.
+_BLOCKS_AT_ONCE = {"postgresql": 10, "sqlite": 1}
 
 # The ORM cannot aggregate over a window. `store_id + 0` keeps both planners on the customer index.
 _CLEAR = """
@@ -53,9 +56,14 @@ def refresh_summaries(
     stale = StaleSummaries.objects.filter(store_id__in=list(store_ids)).select_related("store")
     for entry in stale.order_by("block"):
         with locked(Lock.SALES):
-            if not StaleSummaries.objects.filter(pk=entry.pk).delete()[0]:
+            near = range(entry.block, entry.block + _BLOCKS_AT_ONCE[connection.vendor])
+            taken = StaleSummaries.objects.filter(store_id=entry.store_id, block__in=near)
+            blocks = set(taken.values_list("block", flat=True))
+            if entry.block not in blocks:
                 continue
-            low, high = entry.block * BLOCK_SIZE, (entry.block + 1) * BLOCK_SIZE - 1
+            taken.delete()
+            plan_for_bulk()
+            low, high = entry.block * BLOCK_SIZE, (max(blocks) + 1) * BLOCK_SIZE - 1
             _rebuild(entry.store, f"BETWEEN {low:d} AND {high:d}", "customer_id")
             # That took each record alone. A person's other records may be in any block.
             in_block = LinkedRecord.objects.filter(customer__id__range=(low, high))

@@ -62,13 +62,11 @@ def find_rows(
     Unlike `any_of`, this leaves the planner no choice. Its statistics say that a new store is
     empty, so it would read all of that store's rows for every batch of the store's first import.
     """
-    if not (wanted := sorted(set(values))):
+    if not (wanted := sorted(dict.fromkeys(values))):  # Unlike a set, it keeps sorted values so.
         return []
-    table, columns = model._meta.db_table, _columns(model, fields)
-    matches = (
-        f"{_columns(model, [key])} = wanted.sought AND store_id = (SELECT {store_id:d}) "
-        f"AND tenant_id + 0 = {current_tenant_id():d}"
-    )
+    table, columns, column = model._meta.db_table, _columns(model, fields), _columns(model, [key])
+    in_store = f"store_id = (SELECT {store_id:d}) AND tenant_id + 0 = {current_tenant_id():d}"
+    matches = f"{column} = wanted.sought AND {in_store}"
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             cursor.execute(
@@ -77,9 +75,17 @@ def find_rows(
                 [json.dumps(wanted)],
             )
         else:
+            kind = _type(_field(model, key))
+            # A batch of new order numbers usually lies in a gap, which a single probe shows.
+            any_in_range = (
+                f"(SELECT {column} FROM {table} WHERE {in_store} AND {column} >= "
+                "(SELECT min(sought) FROM wanted) ORDER BY 1 LIMIT 1) "
+                "<= (SELECT max(sought) FROM wanted)"
+            )
             cursor.execute(
-                f"SELECT found.* FROM unnest(%s::{_type(_field(model, key))}[]) wanted (sought), "
-                f"LATERAL (SELECT {columns} FROM {table} WHERE {matches} OFFSET 0) found",
+                f"WITH wanted (sought) AS (SELECT unnest(%s::{kind}[])) SELECT found.* FROM wanted,"
+                f" LATERAL (SELECT {columns} FROM {table} WHERE {matches} OFFSET 0) found "
+                f"WHERE {any_in_range if kind == 'varchar' else 'true'}",
                 [_array(wanted)],
             )
         return _converted(model, fields, cursor.fetchall())
@@ -96,6 +102,13 @@ def commit_lazily() -> None:
             cursor.execute("SET LOCAL synchronous_commit = off")
         else:
             cursor.execute("PRAGMA wal_autocheckpoint = 20000")
+
+
+def plan_for_bulk() -> None:
+    """For this transaction: sort a batch in memory, and spend no time compiling its queries."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET LOCAL work_mem = '64MB'; SET LOCAL jit = off")
 
 
 def reserve_ids(model: type[models.Model], count: int) -> Sequence[int]:
@@ -124,8 +137,17 @@ def insert_rows(
         insert_columns(model, dict(zip(fields, zip(*rows, strict=True), strict=True)), **shared)
 
 
-def insert_columns(model: type[models.Model], columns: Columns, **shared: Any) -> None:
-    """`insert_rows`, for values that are already held field by field."""
+def insert_columns(
+    model: type[models.Model],
+    columns: Columns,
+    *,
+    once_sent: Callable[[], object] = lambda: None,
+    **shared: Any,
+) -> None:
+    """`insert_rows`, for values that are already held field by field.
+
+    `once_sent` is called when the rest of the work is the database's, and the interpreter is free.
+    """
     first, *others = columns
     if not columns[first]:
         return
@@ -138,8 +160,10 @@ def insert_columns(model: type[models.Model], columns: Columns, **shared: Any) -
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             with _staged(cursor, model, varying):
+                once_sent()
                 cursor.execute(f"INSERT {into} {select} FROM staged", shared_values)
             return
+        once_sent()
         limit = connection.connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)
         size = min(_SQLITE_ROWS_A_STATEMENT, (limit - len(shared_values)) // len(varying))
         for rows in batches(zip(*varying.values(), strict=True), size):
@@ -212,8 +236,9 @@ def _staged(cursor: Any, model: type[models.Model], columns: Columns) -> Iterato
     cursor.execute(f"CREATE TEMP TABLE staged ({definitions})")
     with connection.wrap_database_errors, cursor.copy("COPY staged FROM STDIN BINARY") as copy:
         copy.set_types(types)
+        write_row = copy.write_row
         for row in zip(*columns.values(), strict=True):
-            copy.write_row(row)
+            write_row(row)
     yield
     cursor.execute("DROP TABLE staged")
 
@@ -226,7 +251,9 @@ def _is_constant(column: Sequence[Any]) -> bool:
 
 def _array(values: Sequence[Any]) -> str:
     """PostgreSQL's literal for an array. The driver takes ten times as long to write one."""
-    texts = [str(v).replace("\\", "\\\\").replace('"', '\\"') for v in values if v is not None]
+    texts = [str(value) for value in values if value is not None]
+    if '"' in (joined := "".join(texts)) or "\\" in joined:
+        texts = [text.replace("\\", "\\\\").replace('"', '\\"') for text in texts]
     return '{"' + '","'.join(texts) + '"}' if texts else "{}"
 
 

@@ -6,6 +6,8 @@ from typing import Any
 from django.db import models
 from django.db.backends.utils import truncate_name
 
+from tenants.database.references import statement_level_key
+
 TENANT_SETTING = "counterfoil.tenant"
 ALL_TENANTS = "*"
 RESTRICTED_ROLE = "counterfoil_restricted"
@@ -72,9 +74,13 @@ def _same_tenant_constraints(
             if field.related_model not in tenant_models or (only and field.name not in only):
                 continue
             parent = field.related_model._meta.db_table  # type: ignore[union-attr]
+            link = truncate_name(f"{table}_{field.name}_same_tenant", 63)
+            if getattr(model, "checked_by_statement", False):
+                column = str(field.column)
+                yield link, statement_level_key(link, table, column, parent, TENANT_SETTING)
+                continue
             key = truncate_name(f"{parent}_in_tenant", 63)
             yield key, f"ALTER TABLE {parent} ADD CONSTRAINT {key} UNIQUE (tenant_id, id)"
-            link = truncate_name(f"{table}_{field.name}_same_tenant", 63)
             yield (
                 link,
                 f"ALTER TABLE {table} ADD CONSTRAINT {link} "

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -72,6 +72,9 @@ class Loader(ABC):
     def key_of(self, cells: list[str]) -> str:
         """Rows with one key are about one thing, and are read together."""
 
+    def keys_of(self, rows: Sequence[list[str]]) -> Iterable[str]:
+        return map(self.key_of, rows)
+
     @abstractmethod
     def read_group(self, key: str, records: list[Record], tally: Tally) -> Iterator[Any]:
         """Yields what the rows describe. Each item has a `store`."""
@@ -94,13 +97,19 @@ class Loader(ABC):
         return batch.tally
 
     def customer_book(
-        self, store: Store, contacts: Iterable[Contact], ids: Iterable[int] = (), *, write: bool
+        self,
+        store: Store,
+        contacts: Iterable[Contact],
+        ids: Iterable[int] = (),
+        *,
+        absent: Set[str] = frozenset(),
+        write: bool,
     ) -> CustomerBook:
         if not write and self._rehearsal is None:
             self._rehearsal = Rehearsal()
-        return CustomerBook(
-            store.pk, self.import_id, contacts, ids, None if write else self._rehearsal
-        )
+        if write:
+            return CustomerBook(store.pk, self.import_id, contacts, ids, absent=absent)
+        return CustomerBook(store.pk, self.import_id, contacts, ids, self._rehearsal)
 
     def close(self) -> None:
         if self._rehearsal:

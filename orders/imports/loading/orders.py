@@ -1,7 +1,8 @@
 """Loads orders: groups their rows, settles repeats within the file, and compares with the store."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 from orders.files.cells import BadCell
@@ -10,6 +11,7 @@ from orders.imports.loading import order_changes
 from orders.imports.loading.base import Batch, Group, Loader, Tally
 from orders.imports.loading.order_rows import IncomingOrder, OrderBuilder
 from orders.imports.loading.plain_orders import PlainOrders
+from orders.imports.reading.fields import as_written
 from orders.imports.reading.rows import Values
 from orders.imports.reading.spool import natural
 from orders.sales import order_book
@@ -57,6 +59,13 @@ class OrderLoader(Loader):
         ]
         return f"{order.placed_on:%Y%m%d}-{digest_of([*facts, order.content.currency])[:14]}"
 
+    def keys_of(self, rows: Sequence[list[str]]) -> Iterable[str]:
+        if not self.keys_need_conventions:
+            numbers = list(map(itemgetter(self.reading.columns["order_id"]), rows))
+            if as_written("order_id", numbers, self.reading):
+                return map(natural, numbers)
+        return super().keys_of(rows)
+
     def read(self, groups: Sequence[Group]) -> Batch:
         if not self.plain.suits_file:
             return super().read(groups)
@@ -86,15 +95,17 @@ class OrderLoader(Loader):
         tally = batch.tally
         found = order_book.find_orders(store.pk, [order.number for order in items])
         stored = {order.number: order for order in found}
-        created = [order for order in items if order.number not in stored]
         # Most orders are new or exact repeats, and say nothing new about their customer.
-        customer_ids: dict[str, int | None] = {}
+        created: list[IncomingOrder] = []
+        owners: list[int | None] = []
         others = []
         for order, customer_id in zip(items, self._settled_customers(store, items), strict=True):
-            old = stored.get(order.number)
-            if customer_id and not old:
-                customer_ids[order.number] = customer_id
-            elif customer_id and old and order_changes.is_exact_repeat(order, old, customer_id):
+            if not stored or not (old := stored.get(order.number)):
+                created.append(order)
+                owners.append(customer_id)
+                if not customer_id:
+                    others.append(order)
+            elif customer_id and order_changes.is_exact_repeat(order, old, customer_id):
                 tally.duplicates += len(order.records)
             else:
                 others.append(order)
@@ -105,6 +116,7 @@ class OrderLoader(Loader):
             store,
             (order.contact for order in others),
             filter(None, (old.content.customer_id for old in changed)),
+            absent=self.known.absent,
             write=write,
         )
         buyers: dict[str, Entry] = {}
@@ -131,10 +143,10 @@ class OrderLoader(Loader):
         if not write:
             return
 
-        customer_ids |= {number: customer.id for number, customer in buyers.items()}
-        owners = [customer_ids.get(order.number) for order in created]
-        batch.before_writing()
-        order_book.create_orders(store.pk, self.import_id, created, owners)
+        for at, owner in enumerate(owners):
+            if not owner and (buyer := buyers.get(created[at].number)):
+                owners[at] = buyer.id
+        order_book.create_orders(store.pk, self.import_id, created, owners, batch.before_writing)
         revisions = [
             Revision(
                 stored[order.number],

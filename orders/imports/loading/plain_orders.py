@@ -12,8 +12,10 @@ from itertools import repeat
 from typing import Any
 
 from orders.files.cells import BadCell
+from orders.files.dates import read_iso_column
 from orders.files.records import Malformed, Record
 from orders.imports.loading.order_rows import IncomingOrder
+from orders.imports.reading.fields import as_written
 from orders.imports.reading.rows import RowReader, exact_minor, full_name
 from orders.sales.customer_book import DESCRIPTIONS
 from orders.sales.rules import Contact, OrderContent
@@ -103,6 +105,8 @@ class PlainOrders:
     ) -> list[Any]:
         mark = self.reader.reading.decimal_marks[name]
         is_bare = {code: _bare_amount(mark, DIGITS[code]).fullmatch for code in set(currencies)}
+        if len(is_bare) == 1 and all(map(is_bare[currencies[0]], rows.cells(name))):
+            return list(map(int, " ".join(rows.cells(name)).replace(mark, "").split()))
         minors = [
             int(cell.replace(mark, ""))
             if is_bare[currency](cell)
@@ -158,8 +162,12 @@ class _Rows:
     def values(self, name: str, blank: Any = None) -> list[Any]:
         if name not in self:
             return [blank] * len(self._columns[0])
-        parse = self.reader.parsers[name]
-        values = self.each(parse, self.cells(name))
+        cells = self.cells(name)
+        if blank == "" and as_written(name, cells, self.reader.reading):
+            return list(cells)
+        if name in _DATES and (moments := read_iso_column(cells)):
+            return moments
+        values = self.each(self.reader.parsers[name], cells)
         return [blank if value is None or value == "" else value for value in values]
 
     def each(self, read: Callable[[Any], Any], cells: Sequence[Any]) -> list[Any]:

@@ -1,7 +1,7 @@
 """How one cell of each field is read."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -27,6 +27,9 @@ _CACHED_CELLS = 20_000
 _NOBODY = frozenset({"guest", "anonymous", "unknown", "walk-in", "walk in", "walkin"})
 _EMAIL = re.compile(r"(?:.*<|mailto:)?([^\s@<>,;]+@[^\s@<>,;]+\.[^\s@<>,;.]+)>?")
 _PLAIN_EMAIL = re.compile(r"[a-z0-9._+-]{1,64}@[a-z0-9.-]{1,170}\.[a-z]{2,12}")
+_ID_COLUMN = re.compile(r"(?:(?:[A-Za-z#][A-Za-z_-]{0,20}+)?+[0-9]{1,40}+\n|\n)*+")
+_EMAIL_COLUMN = re.compile(rf"(?:{_PLAIN_EMAIL.pattern}\n|\n)*+")
+_AS_WRITTEN = {"order_id": _ID_COLUMN, "customer_id": _ID_COLUMN, "email": _EMAIL_COLUMN}
 _EXTENSION = re.compile(r"(?<=\d{4}),? ?(?:x|ext\.?) ?\d{1,6}$", re.IGNORECASE)
 _NEEDED_AMOUNTS = ("total", "unit_price", "line_total", "quantity")
 _PIECES = re.compile(r"(?<=\d) ?(?:x|pcs?|pieces?|units?|ea|each|stk)\.?\s*$", re.IGNORECASE)
@@ -43,6 +46,15 @@ def parser_for(name: str, reading: Reading) -> Callable[[str], Any]:
     if name == "customer_id":
         return partial(_customer_id, nobody(reading))
     return _PARSERS.get(name, read_text)
+
+
+def as_written(name: str, cells: Sequence[str], reading: Reading) -> bool:
+    """Whether the parser would give each cell back as it is. One match judges the whole column."""
+    pattern = _AS_WRITTEN.get(name)
+    if not pattern or (name == "customer_id" and not nobody(reading).isdisjoint(cells)):
+        return False
+    column = "\n".join(cells) + "\n"
+    return column.count("\n") == len(cells) and bool(pattern.fullmatch(column))
 
 
 def nobody(reading: Reading) -> frozenset[str]:

@@ -7,7 +7,8 @@ order of their first keys, the blocks need a buffer of only about one block for 
 import marshal
 import sqlite3
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, groupby
 from operator import itemgetter
 
@@ -18,6 +19,7 @@ RUN_CELLS = 300_000
 # The buffer stays smaller than one run until a file has this many runs.
 BLOCKS_A_RUN = 1000
 
+KeysOf = Callable[[Sequence[list[str]]], Iterable[str]]
 _Entry = tuple[str, Record]
 _key = itemgetter(0)
 
@@ -37,11 +39,13 @@ class Spool:
             "CREATE INDEX sorted ON blocks (first_key)"
         )
 
-    def add(self, records: Sequence[Record], key_of: Callable[[list[str]], str]) -> None:
+    def add(self, records: Sequence[Record], keys_of: KeysOf) -> None:
         """A row with a blank key is a group of its own."""
-        self._run += [(key_of(record[1]) or f" {record[0]:012}", record) for record in records]
+        rows = [cells for _, cells in records]
+        keyed = zip(keys_of(rows), records, strict=True)
+        self._run += [entry if entry[0] else (f" {entry[1][0]:012}", entry[1]) for entry in keyed]
         self.rows += len(records)
-        if records and len(self._run) * min(len(cells) for _, cells in records) >= RUN_CELLS:
+        if records and len(self._run) * min(map(len, rows)) >= RUN_CELLS:
             self._store_run()
         self._keep_alive()
 
@@ -82,6 +86,8 @@ def natural(key: str) -> str:
 
 def _packed(entries: list[_Entry]) -> bytes:
     """Marshal is faster than pickle, but knows only the built-in types."""
+    with suppress(ValueError):
+        return marshal.dumps((entries, {}), 2)
     problems = {}
     for at, (key, (line, cells)) in enumerate(entries):
         if isinstance(cells, Malformed):

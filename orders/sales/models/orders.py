@@ -28,6 +28,7 @@ class Order(BulkStoreModel):
     import_id = models.UUIDField()  # the import that wrote this version
 
     checked_relations = ("customer",)
+    checked_by_statement = True
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("store", "number"), name="order_number"),)
@@ -50,6 +51,7 @@ class OrderLine(BulkStoreModel):
     on_sale = models.BooleanField(default=False)
 
     checked_relations = ("order",)
+    checked_by_statement = True
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("order", "number"), name="line_number"),)
@@ -65,3 +67,4 @@ class OrderVersion(BulkStoreModel):
     replaced_at = models.DateTimeField()
 
     checked_relations = ("order",)
+    checked_by_statement = True

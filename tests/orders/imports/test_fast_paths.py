@@ -9,6 +9,8 @@ from django.db import transaction
 
 from orders.files.records import Malformed
 from orders.imports import pipeline
+from orders.imports.loading.base import Loader
+from orders.imports.loading.orders import OrderLoader
 from orders.imports.loading.plain_orders import PlainOrders
 from orders.imports.reading import spool
 from orders.models import ConsentEvent, Customer, CustomerChange, QuarantinedRow
@@ -98,6 +100,7 @@ def test_the_shortcuts_change_no_result(db, monkeypatch, seed):
 
     monkeypatch.setattr(PlainOrders, "suits_file", False)
     monkeypatch.setattr(KnownCustomers, "settled_ids", lambda _, store, rows: [None] * len(rows))
+    monkeypatch.setattr(OrderLoader, "keys_of", Loader.keys_of)
     monkeypatch.setattr(KnownCustomers, "learn", lambda _, book: None)
     assert result_of(shop, exports) == with_shortcuts
 
@@ -127,7 +130,7 @@ def test_the_spool_groups_rows_as_a_sort_in_memory_would(monkeypatch, order):
     ]
     with closing(spool.Spool(lambda: None)) as sorter:
         for some in batches(records, 25):
-            sorter.add(some, lambda cells: cells[0])
+            sorter.add(some, lambda rows: [cells[0] for cells in rows])
         groups = list(sorter.groups())
         assert list(sorter.groups()) == groups
     assert groups == [(key, [r for r in records if r[1] == [key]]) for key in sorted(set(keys))]
