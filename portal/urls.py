@@ -2,6 +2,7 @@ from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
+from agents.mcp.api import McpApi
 from orders.connectors.shopify.views import receive_hint
 from portal.health import healthz
 from tenants.web import sign_in
@@ -23,6 +24,7 @@ urlpatterns = [
     path("admin/", staff_site.urls),
     path("api/v1/", include((api, "api"))),
     re_path(r"^api/v1/", csrf_exempt(no_such_route)),
+    re_path(r"^mcp/?$", McpApi.as_view({"post": "create"}), name="mcp"),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api_docs"),
     path("hooks/shopify/<uuid:connection_id>/", receive_hint, name="shopify_hint"),

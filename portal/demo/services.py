@@ -19,6 +19,7 @@ from orders.imports.models import Import, Kind
 from orders.imports.reading.conventions import Options
 from orders.sales.queries import data_runs_to
 from portal.demo import data
+from portal.demo.knowledge import add_documents_and_notes
 from portal.onboarding.services import set_up_tenant
 from tenants.access.models import ApiKey, Member
 from tenants.access.services import add_member
@@ -77,6 +78,7 @@ def load_shop(shop: data.Shop) -> Walk:
         operator = Actor.for_user(User.objects.get(email=LOGINS[Role.OPERATOR]).pk, Role.OPERATOR)
         store = Store.objects.get(code=next(iter(shop.stores)))
         orders = _import_history(shop, tenant, operator)
+        add_documents_and_notes(operator, store)
 
         waiting = waiting_proposals().filter(store=store, proposed_via__startswith="run:")
         if proposal := waiting.first():
