@@ -12,7 +12,7 @@ def _receipts(ids: Collection[int], most: int) -> Iterator[Event]:
     receipts = Receipt.objects.filter(customer__in=ids).select_related("execution__proposal")
     for receipt in receipts.order_by("-created_at")[:most]:
         assert receipt.customer_id
-        what = _what(receipt.execution.proposal)
+        what = receipt.execution.proposal.description
         status = "voided" if receipt.voided_at else receipt.status
         text = what[:1].upper() + what[1:]
         yield Event(receipt.created_at, "action", text, receipt.customer_id, status, receipt)
@@ -24,9 +24,5 @@ def _holdouts(ids: Collection[int], most: int) -> Iterator[Event]:
         customer__in=ids, held_out=True, proposal__decision=Proposal.Decision.APPROVED
     )
     for row in held_out.select_related("proposal").order_by("-proposal__decided_at")[:most]:
-        text = f"Held out at random from {_what(row.proposal)}"
+        text = f"Held out at random from {row.proposal.description}"
         yield Event(row.proposal.decided_at, "holdout", text, row.customer_id, record=row.proposal)
-
-
-def _what(proposal: Proposal) -> str:
-    return proposal.parsed_action.describe(proposal.currency)

@@ -38,6 +38,16 @@ def has_any(rows: QuerySet[Any], path: str = "customer") -> Q:
     return Q(Exists(rows.filter(**{path: OuterRef("pk")}))) | Q(Exists(of_linked))
 
 
+def per_person(rows: QuerySet[Any], aggregate: Any) -> Case:
+    """An aggregate over those of `rows` that are the person's. For a query on leads."""
+
+    def over(whose: str) -> Subquery:
+        theirs = rows.filter(**{whose: OuterRef("pk")}).order_by().values(whose)
+        return Subquery(theirs.annotate(value=aggregate).values("value"))
+
+    return Case(When(IS_LINKED, then=over("customer__linked__lead")), default=over("customer"))
+
+
 def may_be_contacted(path: str = "") -> Q:
     """The record has its own yes, and the person has no record in the store that says no."""
     refusals = same_person(path).filter(customer__consent=Consent.NO)

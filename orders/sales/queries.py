@@ -2,11 +2,11 @@ from datetime import date, datetime
 from typing import Any
 
 from django.db import models
-from django.db.models import Case, Count, F, Max, OuterRef, Q, QuerySet, Subquery, Sum, When
+from django.db.models import Case, Count, F, FilteredRelation, Max, Q, QuerySet, Sum, When
 from django.db.models.functions import Coalesce
 
 from orders.sales.models import Customer, Freshness, Order
-from orders.sales.people import IS_LEAD, IS_LINKED
+from orders.sales.people import IS_LEAD, per_person
 from tenants.accounts.models import Store
 
 # After this many days, customers who are still buying start to look as if they had stopped.
@@ -34,28 +34,31 @@ def customers_on(store: Store, as_of: date) -> QuerySet[Customer]:
     Of linked records only the lead is here, with the purchases of them all.
     A summary is right for anyone who has not purchased since. For the others, the orders are read.
     """
-    purchases = Order.objects.filter(is_purchase=True, placed_on__lte=as_of).order_by()
+    purchases = Order.objects.filter(is_purchase=True, placed_on__lte=as_of)
+    is_past = as_of < (data_runs_to(store) or as_of)
 
-    def on_that_day(name: str, aggregate: Any, kind: models.Field[Any, Any]) -> Case:
-        def from_orders(whose: str) -> Subquery:
-            theirs = purchases.filter(**{whose: OuterRef("pk")}).values(whose)
-            return Subquery(theirs.annotate(value=aggregate).values("value"))
-
-        had_purchased = Q(summary__first_on__lte=as_of)
+    def on_that_day(name: str, aggregate: Any) -> Any:
+        if not is_past:
+            return F(f"own__{name}")
         return Case(
-            When(summary__last_on__lte=as_of, then=F(f"summary__{name}")),
-            When(had_purchased & IS_LINKED, then=from_orders("customer__linked__lead")),
-            When(had_purchased, then=from_orders("customer")),
-            output_field=kind,
+            When(own__last_on__lte=as_of, then=F(f"own__{name}")),
+            When(own__first_on__lte=as_of, then=per_person(purchases, aggregate)),
+            output_field=models.DateField() if name == "last_on" else whole,
         )
 
     spent = Sum(F("total_minor") - F("refunded_minor"), filter=Q(currency=store.currency))
     whole = models.BigIntegerField()
-    return Customer.objects.filter(IS_LEAD, store=store).alias(
-        first_on=Case(When(summary__first_on__lte=as_of, then=F("summary__first_on"))),
-        last_on=on_that_day("last_on", Max("placed_on"), models.DateField()),
-        purchases=Coalesce(on_that_day("purchases", Count("pk"), whole), 0, output_field=whole),
-        spent_minor=Coalesce(on_that_day("spent_minor", spent, whole), 0, output_field=whole),
+    # Naming the store again keeps the join from reading every other store's summaries.
+    own = FilteredRelation("summary", condition=Q(summary__store=store))
+    return (
+        Customer.objects.filter(IS_LEAD, store=store)
+        .alias(own=own)
+        .alias(
+            first_on=Case(When(own__first_on__lte=as_of, then=F("own__first_on"))),
+            last_on=on_that_day("last_on", Max("placed_on")),
+            purchases=Coalesce(on_that_day("purchases", Count("pk")), 0, output_field=whole),
+            spent_minor=Coalesce(on_that_day("spent_minor", spent), 0, output_field=whole),
+        )
     )
 
 

@@ -1,17 +1,23 @@
+from dataclasses import asdict
 from typing import Any
 
 from django.contrib import admin
 from django.http import HttpResponseBase
+from django.template.response import TemplateResponse
 from django.utils.html import format_html
 
-from orders.sales.queries import data_age
-from orders.segments.forms import SegmentForm, SnapshotForm
+from orders.sales.queries import data_age, data_runs_to
+from orders.segments.exports import file_name, mailing_list
+from orders.segments.forms import SegmentForm, SnapshotForm, rows_of
 from orders.segments.models import Segment, Snapshot, SnapshotMember
-from orders.segments.queries import members_of
+from orders.segments.queries import Selection, members_of
+from orders.segments.ready_made import READY_MADE
 from orders.segments.services import create_segment, take_snapshot
 from tenants.accounts.actors import Role
+from tenants.web.api import csv_download
+from tenants.web.charts import share_bar
 from tenants.web.filters import badge, page_url
-from tenants.web.pages import OPERATOR, form_page, posted
+from tenants.web.pages import OPERATOR, Access, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
 from tenants.web.sites import MenuItem, tenant_site
@@ -37,30 +43,51 @@ class SegmentAdmin(RecordAdmin):
         return [Link("Build a segment", self.url("new"), True)] if OPERATOR.allows(request) else []
 
     def record_context(self, request: SiteRequest, record: Segment) -> dict[str, Any]:
-        take = Link("Take a snapshot", self.url("snapshot", record), primary=True)
+        links = [Link("Take a snapshot", self.url("snapshot", record), primary=True)]
+        if rows_of(record.rules, record.store.currency) is not None:
+            links.append(Link("Change a copy", f"{self.url('new')}?like={record.pk}"))
         return {
             "snapshots": record.snapshots.order_by("-created_at")[:_SHOWN],
-            "links": [take] if request.actor.has(Role.OPERATOR) else [],
+            "links": links if request.actor.has(Role.OPERATOR) else [],
         }
 
     @page(OPERATOR, of=False)
     def new(self, request: SiteRequest) -> HttpResponseBase:
         def build(form: SegmentForm) -> str:
-            segment = create_segment(
-                actor=request.actor,
-                rules=form.rules(),
-                **{name: form.cleaned_data[name] for name in ("store", "name", "require_consent")},
-            )
-            return _take(request, segment, form)
+            names = ("store", "name", "rules", "require_consent")
+            given = {name: form.cleaned_data[name] for name in names}
+            return _take(request, create_segment(actor=request.actor, **given), form)
 
         return form_page(
             request,
-            SegmentForm(**posted(request), initial={"store": request.GET.get("store")}),
+            SegmentForm(**posted(request), initial=_starting_point(request)),
             build,
             title="Build a segment",
             submit="Find these customers",
+            template="orders/segment_builder.html",
+            ready_made=READY_MADE,
             crumbs=self.crumbs(),
         )
+
+    @page(Access(Role.OPERATOR, post_only=True), of=False)
+    def counts(self, request: SiteRequest) -> HttpResponseBase:
+        """The part of the builder that changes as its form does."""
+        form = SegmentForm(data=request.POST)
+        form.fields["name"].required = False
+        context: dict[str, Any] = {"form": form}
+        if form.is_valid():
+            given = form.cleaned_data
+            segment = Segment(**{n: given[n] for n in ("store", "rules", "require_consent")})
+            as_of = given["as_of"] or segment.store.today()
+            counts, runs_to = Selection(segment, as_of).count(), data_runs_to(segment.store)
+            context |= {
+                "counts": counts,
+                "funnel": _funnel(counts.customers, [(s.left_out, s.text) for s in counts.steps]),
+                "is_limited": (given["limit"] or counts.eligible) < counts.eligible,
+                "runs_to": runs_to,
+                "age": data_age(runs_to, as_of),
+            }
+        return TemplateResponse(request, "orders/segment_counts.html", context)
 
     @page(OPERATOR)
     def snapshot(self, request: SiteRequest, segment: Segment) -> HttpResponseBase:
@@ -84,12 +111,24 @@ class SnapshotAdmin(RecordAdmin):
     ordering = ("-created_at",)
 
     def record_context(self, request: SiteRequest, record: Snapshot) -> dict[str, Any]:
+        download = Link("Download for a mail tool", self.url("export", record))
+        everyone = record.total_eligible + sum(record.excluded.values())
         return {
             "title": f"Snapshot on {record.as_of}",
+            "funnel": _funnel(
+                everyone, [(count, f"Less those {why}") for count, why in record.left_out]
+            ),
+            "links": [download] if record.count and OPERATOR.allows(request) else [],
             "crumbs": self.admin_site.get_model_admin(Segment).crumbs(record.segment),
             "members": members_of(record).order_by("pk")[:_SHOWN],
             "age": data_age(record.data_runs_to, max(record.as_of, record.store.today())),
         }
+
+    @page(OPERATOR)
+    def export(self, request: SiteRequest, snapshot: Snapshot) -> HttpResponseBase:
+        return csv_download(
+            mailing_list(actor=request.actor, snapshot=snapshot), file_name(snapshot)
+        )
 
 
 @admin.register(SnapshotMember, site=tenant_site)
@@ -110,6 +149,25 @@ class SnapshotMemberAdmin(RecordAdmin):
 
     def consent_now(self, member: SnapshotMember) -> str:
         return badge(member.customer.consent)
+
+
+def _starting_point(request: SiteRequest) -> dict[str, Any]:
+    if like := request.GET.get("like"):
+        segment = Segment.objects.find(like)
+        names = ("name", "rules", "require_consent")
+        return {"store": segment.store, **{name: getattr(segment, name) for name in names}}
+    ready = READY_MADE.get(request.GET.get("start", ""), READY_MADE["lapsed"])
+    return {"store": request.GET.get("store"), **asdict(ready)}
+
+
+def _funnel(everyone: int, steps: list[tuple[int, str]]) -> list[tuple[str, int, int, str]]:
+    """Each step's words, how many it leaves out, how many remain, and a bar of both."""
+    rows: list[tuple[str, int, int, str]] = []
+    remaining = everyone
+    for left_out, text in [(0, "Every customer of the store"), *steps]:
+        remaining -= left_out
+        rows.append((text, left_out, remaining, share_bar([remaining, left_out], everyone)))
+    return rows
 
 
 def _take(request: SiteRequest, segment: Segment, form: SnapshotForm) -> str:

@@ -1,5 +1,6 @@
 from typing import Annotated, Any
 
+from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework import serializers
@@ -9,20 +10,29 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from orders.sales.api import CustomerSerializer, for_listing
+from orders.segments.exports import file_name, mailing_list
 from orders.segments.models import Segment, Snapshot
-from orders.segments.queries import members_of
+from orders.segments.queries import Selection, members_of
+from orders.segments.ready_made import READY_MADE
 from orders.segments.services import create_segment, take_snapshot
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.shapes import Day, Name, Shape
-from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
+from tenants.web.api import RecordSerializer, StoreFilter, TenantApi, csv_download
 
 
-class NewSegment(Shape):
-    name: Name
+class SegmentRules(Shape):
     store: Name
     rules: dict[str, Any]
     require_consent: bool = True
+
+
+class NewSegment(SegmentRules):
+    name: Name
+
+
+class CountRequest(SegmentRules):
+    as_of: Day | None = None
 
 
 class NewSnapshot(Shape):
@@ -50,6 +60,30 @@ class SnapshotSerializer(RecordSerializer):
         )
 
 
+class ExclusionSerializer(serializers.Serializer[object]):
+    reason = serializers.CharField()
+    text = serializers.CharField()
+    left_out = serializers.IntegerField()
+    remaining = serializers.IntegerField()
+
+
+class SegmentCountsSerializer(serializers.Serializer[object]):
+    customers = serializers.IntegerField()
+    total_eligible = serializers.IntegerField(source="eligible")
+    excluded = serializers.DictField(child=serializers.IntegerField())
+    steps = ExclusionSerializer(many=True)
+
+
+class ReadyMadeSerializer(serializers.Serializer[object]):
+    name = serializers.CharField()
+    rules = serializers.JSONField()
+
+
+class ReadyMadeListSerializer(serializers.Serializer[object]):
+    results = ReadyMadeSerializer(many=True)
+    next = serializers.URLField(allow_null=True)
+
+
 class SegmentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     """Rules that pick a store's customers."""
 
@@ -70,6 +104,24 @@ class SegmentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
         )
         return self.respond(segment, 201)
 
+    @extend_schema(request=CountRequest, responses=SegmentCountsSerializer)
+    @action(detail=False, methods=["post"])
+    def counts(self, request: Request) -> Response:
+        """How many would meet these rules, and who drops out at each. Nothing is stored."""
+        asked = self.body(CountRequest)
+        store = store_by_code(asked.store)
+        segment = Segment(store=store, rules=asked.rules, require_consent=asked.require_consent)
+        counts = Selection(segment, asked.as_of or store.today()).count()
+        return Response(SegmentCountsSerializer(counts).data)
+
+    @extend_schema(responses=ReadyMadeListSerializer)
+    @action(detail=False, url_path="ready-made")
+    def ready_made(self, request: Request) -> Response:
+        """Names and rules to make a segment from."""
+        return Response(
+            ReadyMadeListSerializer({"results": READY_MADE.values(), "next": None}).data
+        )
+
     @extend_schema(request=NewSnapshot, responses={201: SnapshotSerializer})
     @action(detail=True, methods=["post"])
     def snapshots(self, request: Request, pk: str) -> Response:
@@ -87,6 +139,13 @@ class SnapshotApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     queryset = Snapshot.objects.select_related("store")
     serializer_class = SnapshotSerializer
     query_shapes = {"list": StoreFilter}
+
+    @extend_schema(responses={(200, "text/csv"): str})
+    @action(detail=True)
+    def export(self, request: Request, pk: str) -> HttpResponseBase:
+        """The members who may be mailed now, as CSV."""
+        snapshot = self.get_object()
+        return csv_download(mailing_list(actor=self.actor, snapshot=snapshot), file_name(snapshot))
 
     @extend_schema(responses=CustomerSerializer(many=True))
     @action(detail=True)

@@ -1,42 +1,60 @@
-import operator
-from datetime import date, timedelta
-from functools import reduce
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
-from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, When
 
-from orders.sales.models import Customer, CustomerTag, Retraction
-from orders.sales.people import IS_LINKED, any_record, person_consents
+from orders.sales.models import Customer, Retraction
+from orders.sales.people import person_consents
 from orders.sales.queries import customers_on
+from orders.segments.compiler import Compiler
 from orders.segments.models import EXCLUSIONS, Segment, Snapshot, SnapshotMember
-from orders.segments.rules import Condition, Group, Rule, conditions, parse_rules, requirements
+from orders.segments.rules import FIELDS, Rule, conditions, describe, parse_rules, requirements
 
-ELIGIBLE = "eligible"
-
-_DAY_COLUMNS = {"days_since_last_order": "last_on", "days_since_first_order": "first_on"}
-_NUMBER_COLUMNS = {"order_count": "purchases", "total_spent_minor": "spent_minor"}
+_ELIGIBLE = -1
 
 
-def classify(segment: Segment, as_of: date) -> QuerySet[Any]:
-    """The store's customers, each with a `verdict`: eligible, or why not."""
-    rule = parse_rules(segment.rules)
-    verdicts = []
-    if segment.require_consent:
-        verdicts.append(When(~person_consents(), then=Value("no_consent")))
-    verdicts.append(When(_compile(rule, as_of), then=Value(ELIGIBLE)))
-    if _fields(rule) & {*_DAY_COLUMNS, *_NUMBER_COLUMNS}:
-        verdicts.append(When(first_on__isnull=True, then=Value("unknown_purchase")))
-    if window := [r for r in requirements(rule) if _fields(r) == {"days_since_last_order"}]:
-        outside = _compile(Group("all", tuple(window)), as_of, negated=True)
-        verdicts.append(When(outside, then=Value("outside_window")))
-    return customers_on(segment.store, as_of).annotate(
-        verdict=Case(*verdicts, default=Value("other_rules"))
-    )
+@dataclass(frozen=True)
+class Step:
+    """One exclusion, and how many were left out by it after passing those before."""
+
+    reason: str  # a key of EXCLUSIONS
+    text: str
+    left_out: int
+    remaining: int
 
 
-def count_verdicts(customers: QuerySet[Any]) -> dict[str, int]:
-    counts = customers.values_list("verdict").annotate(customers=Count("pk"))
-    return {**dict.fromkeys([ELIGIBLE, *EXCLUSIONS], 0), **dict(counts)}
+@dataclass(frozen=True)
+class Counts:
+    customers: int
+    eligible: int
+    steps: list[Step]
+
+    @property
+    def excluded(self) -> dict[str, int]:
+        return {r: sum(s.left_out for s in self.steps if s.reason == r) for r in EXCLUSIONS}
+
+
+class Selection:
+    """A segment, saved or not, applied to its store's customers on one day."""
+
+    def __init__(self, segment: Segment, as_of: date) -> None:
+        customers = customers_on(segment.store, as_of)
+        self._exclusions = _exclusions(segment, Compiler(segment.store, as_of, customers))
+        tests = (When(test, then=at) for at, (*_, test) in enumerate(self._exclusions))
+        self._customers: QuerySet[Any] = customers.annotate(step=Case(*tests, default=_ELIGIBLE))
+
+    def eligible(self) -> QuerySet[Any]:
+        return self._customers.filter(step=_ELIGIBLE)
+
+    def count(self) -> Counts:
+        found = Counter(dict(self._customers.values_list("step").annotate(people=Count("*"))))
+        steps, remaining = [], found.total()
+        for at, (reason, text, _) in enumerate(self._exclusions):
+            remaining -= found[at]
+            steps.append(Step(reason, text, found[at], remaining))
+        return Counts(found.total(), found[_ELIGIBLE], steps)
 
 
 def members_of(snapshot: Snapshot) -> QuerySet[Customer]:
@@ -58,50 +76,24 @@ def is_retracted(snapshot: Snapshot) -> bool:
     return Snapshot.objects.filter(rests_on_reverted_import(), pk=snapshot.pk).exists()
 
 
-def _fields(rule: Rule) -> set[str]:
-    return {condition.field for condition in conditions(rule)}
+def _exclusions(segment: Segment, compiler: Compiler) -> list[tuple[str, str, Q]]:
+    """Each reason, in words, and its test. A customer is left out by the first that holds."""
 
+    def fails(rule: Rule) -> Q:
+        """Unlike negation, this also holds when the answer is unknown."""
+        return Q(Case(When(compiler.test(rule), then=False), default=True))
 
-def _compile(rule: Rule, as_of: date, *, negated: bool = False) -> Q:
-    """Negation is pushed down, so that a customer with no purchase meets no rule about its date."""
-    if isinstance(rule, Condition):
-        return _compare(rule, as_of, negated)
-    if rule.kind == "not":
-        return _compile(rule.rules[0], as_of, negated=not negated)
-    join = operator.and_ if (rule.kind == "all") != negated else operator.or_
-    parts = [_compile(part, as_of, negated=negated) for part in rule.rules]
-    return reduce(join, parts) if parts else Q(pk__isnull=False)
+    def is_window(rule: Rule) -> bool:
+        return {condition.field for condition in conditions(rule)} == {"days_since_last_order"}
 
-
-def _compare(rule: Condition, as_of: date, negated: bool) -> Q:
-    if rule.field in _DAY_COLUMNS:
-        column = _DAY_COLUMNS[rule.field]
-        bounds = [
-            ({"gte": "lte", "lte": "gte"}[lookup], as_of - timedelta(days=days))
-            for lookup, days in _bounds(rule)
-        ]
-        test = Q(*((f"{column}__{lookup}", day) for lookup, day in bounds))
-        return Q(first_on__isnull=False) & ~test if negated else test
-    if rule.field in _NUMBER_COLUMNS:
-        column = _NUMBER_COLUMNS[rule.field]
-        test = Q(*((f"{column}__{lookup}", number) for lookup, number in _bounds(rule)))
-    else:
-        values = rule.value if rule.op == "in" else [rule.value]
-        if rule.field == "tag":
-            tags = CustomerTag.objects.filter(tag__in=values)
-            test = Q(Exists(tags.filter(customer=OuterRef("pk")))) | (
-                IS_LINKED & Q(Exists(tags.filter(customer__linked__lead=OuterRef("pk"))))
-            )
-        else:
-            test = reduce(operator.or_, (any_record(country__iexact=value) for value in values))
-    return ~test if negated else test
-
-
-def _bounds(rule: Condition) -> list[tuple[str, int]]:
-    low, high = rule.value if rule.op == "between" else (rule.value, rule.value)
-    return {
-        "gte": [("gte", low)],
-        "gt": [("gte", low + 1)],
-        "lte": [("lte", high)],
-        "lt": [("lte", high - 1)],
-    }.get(rule.op, [("gte", low), ("lte", high)])
+    rule, exclusions = parse_rules(segment.rules), []
+    if segment.require_consent:
+        exclusions.append(("no_consent", "They have agreed to marketing", ~person_consents()))
+    if any(FIELDS[condition.field].about_purchases for condition in conditions(rule)):
+        test = Q(first_on__isnull=True) & fails(rule)
+        exclusions.append(("unknown_purchase", "They have a purchase on record", test))
+    for part in sorted(requirements(rule), key=is_window, reverse=True):
+        text = describe(part, segment.store.currency)
+        reason = "outside_window" if is_window(part) else "other_rules"
+        exclusions.append((reason, text[0].upper() + text[1:], fails(part)))
+    return exclusions

@@ -1,5 +1,6 @@
-"""The language of segment rules: validated here, and compiled to SQL in `queries`."""
+"""The language of segment rules: validated here, and compiled to SQL in `compiler`."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -22,23 +23,54 @@ _COMPARISONS = {
 _MATCHES = {"eq": "", "in": "one of"}
 
 
+_RANGES = {
+    "days": (0, MAX_DAYS),
+    "count": (0, 10**9),
+    "money": (0, MAX_MINOR),
+    "score": (1, 5),
+    "percent": (0, 100),
+}
+
+
 @dataclass(frozen=True)
 class Field:
+    label: str
     sentence: str
-    largest: int | None = None  # None for text
+    kind: str  # text, or a key of _RANGES
+    about_purchases: bool = True
 
     @property
     def operators(self) -> dict[str, str]:
-        return _MATCHES if self.largest is None else _COMPARISONS
+        return _MATCHES if self.kind == "text" else _COMPARISONS
+
+    @property
+    def range(self) -> tuple[int, int]:
+        return _RANGES[self.kind]
+
+    def show(self, value: Any, currency: str) -> str:
+        return format_money(value, currency) if self.kind == "money" else str(value)
 
 
 FIELDS = {
-    "days_since_last_order": Field("the last purchase was {} days ago", MAX_DAYS),
-    "days_since_first_order": Field("the first purchase was {} days ago", MAX_DAYS),
-    "order_count": Field("the number of purchases is {}", 10**9),
-    "total_spent_minor": Field("the total spend is {}", MAX_MINOR),
-    "tag": Field("a tag is {}"),
-    "country": Field("the country is {}"),
+    "days_since_last_order": Field(
+        "Days since the last purchase", "the last purchase was {} days ago", "days"
+    ),
+    "days_since_first_order": Field(
+        "Days since the first purchase", "the first purchase was {} days ago", "days"
+    ),
+    "order_count": Field("Number of purchases", "the number of purchases is {}", "count"),
+    "total_spent_minor": Field("Total spend", "the total spend is {}", "money"),
+    "average_spent_minor": Field("Average spend", "the average purchase is {}", "money"),
+    "recency_score": Field("Recency score (1 to 5)", "the recency score is {}", "score"),
+    "frequency_score": Field("Frequency score (1 to 5)", "the frequency score is {}", "score"),
+    "monetary_score": Field("Monetary score (1 to 5)", "the monetary score is {}", "score"),
+    "refund_percent": Field("Share refunded (%)", "the share refunded is {}%", "percent"),
+    "product": Field("Product bought (SKU or name)", "a product bought is {}", "text"),
+    "tag": Field("Tag", "a tag is {}", "text", False),
+    "country": Field("Country", "the country is {}", "text", False),
+    "days_since_last_offer": Field(
+        "Days since the last coupon", "the last coupon was {} days ago", "days", False
+    ),
 }
 
 
@@ -60,6 +92,21 @@ Rule = Condition | Group
 
 def lapsed(low: int = 30, high: int = 90) -> dict[str, Any]:
     return {"all": [{"field": "days_since_last_order", "op": "between", "value": [low, high]}]}
+
+
+def rule_language() -> str:
+    """The whole language in a paragraph, for a model's tool description."""
+    numbers = ", ".join(name for name, field in FIELDS.items() if field.kind != "text")
+    texts = ", ".join(name for name, field in FIELDS.items() if field.kind == "text")
+    return (
+        'A rule is {"field", "op", "value"}, {"all": [rules]}, {"any": [rules]} or {"not": rule}, '
+        f"up to {MAX_DEPTH} deep and {MAX_CONDITIONS} conditions. "
+        f"Whole-number fields: {numbers}. Their ops: {', '.join(_COMPARISONS)}; between takes "
+        "[low, high] and includes both. *_minor is in minor units (500 is 5.00). Scores run from "
+        "1 to 5, the best. refund_percent runs from 0 to 100. Never having had an offer counts as "
+        f"longest ago. Text fields: {texts}. Their ops: eq, or in with a list. product is a SKU "
+        f"or name that was bought. Example: {json.dumps(lapsed())}"
+    )
 
 
 def parse_rules(rules: Any) -> Rule:
@@ -90,9 +137,11 @@ def describe(rule: Rule, currency: str, *, nested: bool = False) -> str:
     if isinstance(rule, Condition):
         field = FIELDS[rule.field]
         values = rule.value if isinstance(rule.value, list) else [rule.value]
-        shown = [format_money(v, currency) if "minor" in rule.field else str(v) for v in values]
+        shown = [field.show(value, currency) for value in values]
         joined = (" and " if rule.op == "between" else ", ").join(shown)
-        return field.sentence.format(f"{field.operators[rule.op]} {joined}".strip())
+        sentence = field.sentence.format(f"{field.operators[rule.op]} {joined}".strip())
+        includes_never = rule.field == "days_since_last_offer" and rule.op in ("gt", "gte")
+        return f"{sentence} or never" if includes_never else sentence
     if rule.kind == "not":
         return f"not ({describe(rule.rules[0], currency)})"
     parts = [describe(part, currency, nested=True) for part in rule.rules]
@@ -130,11 +179,11 @@ def _condition(node: dict[str, Any], path: str) -> Condition:
     values = value if op in ("between", "in") else [value]
     if not isinstance(values, list) or not 1 <= len(values) <= 100:
         raise _invalid(path, f"give `{op}` a list of values")
-    if field.largest is None:
+    if field.kind == "text":
         if not all(isinstance(v, str) and 0 < len(v) <= 100 and v.isprintable() for v in values):
             raise _invalid(path, f"give {name} text of up to 100 characters")
-    elif not all(type(v) is int and 0 <= v <= field.largest for v in values):
-        raise _invalid(path, f"give {name} whole numbers from 0 to {field.largest}")
+    elif not all(type(v) is int and field.range[0] <= v <= field.range[1] for v in values):
+        raise _invalid(path, f"give {name} whole numbers from {field.range[0]} to {field.range[1]}")
     if op == "between" and (len(values) != 2 or values[0] > values[1]):
         raise _invalid(path, "give `between` two numbers, the lower one first")
     return Condition(name, op, value)

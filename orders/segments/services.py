@@ -5,7 +5,7 @@ from orders.sales.people import contact_id
 from orders.sales.queries import data_runs_to
 from orders.sales.summaries import refresh_summaries
 from orders.segments.models import Segment, Snapshot, SnapshotMember
-from orders.segments.queries import ELIGIBLE, classify, count_verdicts
+from orders.segments.queries import Selection
 from orders.segments.rules import parse_rules
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
@@ -38,19 +38,18 @@ def take_snapshot(
     # The sales lock keeps an import from changing anything between the counts and the members.
     with audited(Lock.SALES):
         refresh_summaries([segment.store_id])
-        customers = classify(segment, as_of)
-        counts = count_verdicts(customers)
-        eligible = counts.pop(ELIGIBLE)
+        selection = Selection(segment, as_of)
+        counts = selection.count()
         snapshot = Snapshot.objects.create(
             store=segment.store,
             segment=segment,
             as_of=as_of,
-            count=min(eligible, limit or eligible),
-            total_eligible=eligible,
-            excluded=counts,
+            count=min(counts.eligible, limit or counts.eligible),
+            total_eligible=counts.eligible,
+            excluded=counts.excluded,
             data_runs_to=data_runs_to(segment.store),
         )
-        members = customers.filter(verdict=ELIGIBLE).values_list(contact_id())
+        members = selection.eligible().values_list(contact_id())
         if snapshot.truncated:
             members = members.order_by("-spent_minor", "pk")[:limit]
         insert_from(

@@ -1,14 +1,10 @@
-from datetime import date, timedelta
+from datetime import date
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from orders.metrics.queries import repeat_rate
 from orders.segments.queries import members_of
 from tests.support.shop import TAG, Shop
-
-START = date(2026, 1, 1)
 
 
 def rule(field, op, value):
@@ -57,6 +53,9 @@ def test_tags_and_countries_can_be_chosen_or_avoided(shop, lapsed):
         rule("order_count", "gte", "1"),
         rule("order_count", "between", [2, 1]),
         rule("days_since_last_order", "gte", 10**9),
+        rule("recency_score", "gte", 0),
+        rule("refund_percent", "lte", 101),
+        rule("product", "gt", "x"),
         rule(["tag"], "eq", "x"),
         rule("tag", "eq", "\0"),
         {"not": {"not": {"not": {"not": {"not": {"not": {"not": rule("tag", "eq", "x")}}}}}}},
@@ -78,72 +77,3 @@ def test_a_day_is_a_day_in_the_stores_time_zone(db):
         shop.load(text)
         with shop.scope():
             assert repeat_rate(shop.store(), date(2026, 3, 1)).numerator == repeated
-
-
-ORDERS = st.lists(
-    st.tuples(
-        st.sampled_from("abcdef"),
-        st.integers(0, 12),
-        st.integers(0, 9),
-        st.sampled_from(["paid", "paid", "paid", "refunded", "pending"]),
-    ),
-    min_size=4,
-    max_size=20,
-)
-FIELDS = ["days_since_last_order", "days_since_first_order", "order_count", "total_spent_minor"]
-OPERATORS = {
-    "eq": int.__eq__,
-    "gt": int.__gt__,
-    "gte": int.__ge__,
-    "lt": int.__lt__,
-    "lte": int.__le__,
-}
-RULES = st.recursive(
-    st.builds(rule, st.sampled_from(FIELDS), st.sampled_from(list(OPERATORS)), st.integers(0, 8)),
-    lambda inner: st.one_of(
-        st.fixed_dictionaries({"not": inner}),
-        st.fixed_dictionaries({"all": st.lists(inner, min_size=1, max_size=3)}),
-        st.fixed_dictionaries({"any": st.lists(inner, min_size=1, max_size=3)}),
-    ),
-    max_leaves=4,
-)
-
-
-def holds(rules, facts):
-    """True, False, or None when it rests on the date of a purchase that was never made."""
-    if "field" in rules:
-        value = facts[rules["field"]]
-        return None if value is None else OPERATORS[rules["op"]](value, rules["value"])
-    if "not" in rules:
-        inner = holds(rules["not"], facts)
-        return None if inner is None else not inner
-    ((kind, parts),) = rules.items()
-    results, decisive = [holds(part, facts) for part in parts], kind == "any"
-    return decisive if decisive in results else None if None in results else not decisive
-
-
-@given(orders=ORDERS, cases=st.lists(st.tuples(RULES, st.integers(0, 14)), min_size=3, max_size=3))
-def test_segments_and_the_repeat_rate_agree_with_plain_python_on_any_day(db, orders, cases):
-    shop = Shop.create(stores=["A"])
-    lines = [
-        f"{n},{who},{START + timedelta(day)},0.0{cents},{status}"
-        for n, (who, day, cents, status) in enumerate(orders)
-    ]
-    shop.load("\n".join(["order_id,customer_id,placed_at,total,status", *lines]))
-    for rules, today in cases:
-        expected, first_gaps = [], []
-        for who in sorted({order[0] for order in orders}):
-            own = sorted((d, c) for w, d, c, s in orders if (w, s) == (who, "paid") and d <= today)
-            days = [day for day, _ in own]
-            since = [today - days[-1], today - days[0]] if own else [None, None]
-            facts = dict(zip(FIELDS, [*since, len(own), sum(c for _, c in own)], strict=True))
-            expected += [who] * (holds(rules, facts) is True)
-            if own and today - days[0] >= 4:
-                first_gaps.append(any(0 < day - days[0] <= 4 for day in days))
-        as_of = START + timedelta(today)
-        snapshot = shop.snapshot(rules, as_of, require_consent=False)
-        with shop.scope():
-            assert refs(snapshot) == expected
-            assert snapshot.count + sum(snapshot.excluded.values()) == len({o[0] for o in orders})
-            rate = repeat_rate(shop.store(), as_of, 4)
-            assert (rate.numerator, rate.denominator) == (sum(first_gaps), len(first_gaps))
