@@ -1,6 +1,7 @@
 import agents.controls.admin
 import agents.escalations.admin
 import agents.execution.admin
+import agents.execution.outcome_admin
 import agents.knowledge.admin
 import agents.ledger.timeline
 import agents.memory.admin

@@ -3,7 +3,7 @@ from rest_framework.routers import SimpleRouter
 
 from agents.controls.api import BudgetApi, PolicyApi, WriteStopApi
 from agents.escalations.api import EscalationApi
-from agents.execution.api import ExecutionApi, KeyedRequestApi
+from agents.execution.api import ExecutionApi, KeyedRequestApi, ReceiptApi
 from agents.knowledge.api import DocumentApi
 from agents.memory.api import NoteApi
 from agents.proposals.api import ProposalApi
@@ -12,6 +12,7 @@ from agents.runs.api import RunApi, ScheduleApi
 router = SimpleRouter()
 router.register("proposals", ProposalApi)
 router.register("executions", ExecutionApi)
+router.register("receipts", ReceiptApi)
 router.register("runs", RunApi)
 router.register("documents", DocumentApi)
 router.register("notes", NoteApi)

@@ -1,4 +1,6 @@
 import orders.ads.admin
+import orders.connectors.admin
+import orders.connectors.webhook.admin
 import orders.imports.admin
 import orders.imports.quarantine_admin
 import orders.metrics.admin

@@ -1,6 +1,7 @@
 from orders.ads.models import AdReport, AdRow
 from orders.connectors.models import Connection
 from orders.connectors.shopify.models import ShopHint, ShopSync
+from orders.connectors.webhook.models import WebhookDelivery
 from orders.imports.models import Import, QuarantinedRow, SavedMapping
 from orders.returns.models import Claim, ClaimedUnit, Delivery, ReturnSettings
 from orders.sales.models import (
@@ -57,4 +58,5 @@ __all__ = [
     "Snapshot",
     "SnapshotMember",
     "StaleSummaries",
+    "WebhookDelivery",
 ]

@@ -1,6 +1,7 @@
 from rest_framework.routers import SimpleRouter
 
 from orders.ads.api import AdReportApi
+from orders.connectors.api import ConnectionApi
 from orders.imports.api import ImportApi, QuarantineApi
 from orders.metrics.api import MetricApi, TimelineApi
 from orders.sales.api import CustomerApi, OrderApi, ProductApi
@@ -11,6 +12,7 @@ router.register("customers", CustomerApi)
 router.register("customers", TimelineApi, basename="history")
 router.register("orders", OrderApi)
 router.register("products", ProductApi)
+router.register("connections", ConnectionApi)
 router.register("imports", ImportApi)
 router.register("quarantine", QuarantineApi)
 router.register("metrics", MetricApi, basename="metric")

@@ -5,6 +5,7 @@ from agents.controls import budgets, policy, write_stop
 from agents.controls.forms import BudgetForm, PolicyForm, StopForm
 from agents.controls.models import Policy
 from agents.ledger.models import Execution
+from agents.ledger.queries import open_receipts
 from tenants.accounts.queries import tenant_currencies
 from tenants.audit.services import audited
 from tenants.web import registry
@@ -47,6 +48,7 @@ def write_stop_page(request: SiteRequest) -> HttpResponseBase:
     state = write_stop.stop_state()
     may_switch = (MANAGER if state.by_tenant else OPERATOR).allows(request)
     unfinished = Execution.objects.filter(finished_at=None).select_related("proposal")
+    in_flight = open_receipts().exclude(status="waiting").select_related("customer")
     return form_page(
         request,
         StopForm(is_stopped=state.by_tenant or not may_switch, **posted(request)),
@@ -57,6 +59,8 @@ def write_stop_page(request: SiteRequest) -> HttpResponseBase:
         dangerous=not state.by_tenant,
         template="agents/write_stop.html",
         state=state,
+        in_flight=in_flight.select_related("execution__proposal").order_by("sent_at", "pk")[:100],
+        in_flight_count=in_flight.count(),
         unfinished=unfinished.order_by("created_at")[:50],
     )
 

@@ -3,9 +3,12 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.http import HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import reverse
 
 from agents.execution import coupons
-from agents.execution.decisions import cancel_execution
+from agents.execution.decisions import cancel_execution, decide_outcome
+from agents.execution.outcome_admin import DecisionForm
 from agents.ledger.models import Execution, Receipt
 from orders.sales.queries import data_runs_to
 from tenants.accounts.actors import Role
@@ -53,8 +56,7 @@ class ExecutionAdmin(RecordAdmin):
                 ]
             if record.voided:
                 links.append(Link("Download voided codes", self.url("voided_codes", record)))
-        is_waiting = record.status in (Execution.Status.QUEUED, Execution.Status.HELD)
-        if is_waiting and _APPROVER.allows(request):
+        if record.counts["pending"] and not record.cancelled_for and _APPROVER.allows(request):
             links.append(Link("Cancel the rest", self.url("cancel", record)))
         receipts = Receipt.objects.filter(execution=record).select_related("customer")
         return {
@@ -91,7 +93,7 @@ class ExecutionAdmin(RecordAdmin):
             forms.Form(**posted(request)),
             cancel,
             title="Cancel the rest",
-            about="Customers who have no receipt yet get nothing, and their budget is released.",
+            about="What has not been sent is dropped, and its budget is released.",
             submit="Cancel the rest",
             dangerous=True,
             record=execution,
@@ -144,8 +146,31 @@ class ReceiptAdmin(RecordAdmin):
     def amount(self, receipt: Receipt) -> str:
         return money(receipt.amount_minor, receipt.currency)
 
+    @page(_APPROVER)
+    def decide(self, request: SiteRequest, receipt: Receipt) -> HttpResponseBase:
+        def decide(form: DecisionForm) -> str:
+            decide_outcome(actor=request.actor, receipt=receipt, **form.cleaned_data)
+            return done(request, f"{receipt} is {receipt.status}.", back.url)
+
+        if request.method != "POST" and not receipt.needs_a_person:
+            return redirect(self.url("change", receipt))
+        back = Link("Unknown outcomes", reverse("tenant:unknown_outcomes"))
+        return form_page(
+            request,
+            DecisionForm(**posted(request)),
+            decide,
+            title=f"Decide receipt {receipt.pk}",
+            about="Look in the other system first. If it did happen, sending it again repeats it.",
+            submit="Decide",
+            template="agents/decide.html",
+            record=receipt,
+            crumbs=[back],
+        )
+
     def record_context(self, request: SiteRequest, record: Receipt) -> dict[str, Any]:
+        may_decide = record.needs_a_person and _APPROVER.allows(request)
         return {
+            "links": [Link("Decide", self.url("decide", record), primary=True)] * may_decide,
             "sees_codes": OPERATOR.allows(request),
             "crumbs": self.admin_site.get_model_admin(Execution).crumbs(record.execution),
         }

@@ -9,11 +9,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.execution import coupons
-from agents.execution.decisions import cancel_execution
+from agents.execution.decisions import Decision, cancel_execution, decide_outcome
 from agents.ledger.models import Execution, Receipt
-from agents.ledger.queries import execution_for_key
+from agents.ledger.queries import execution_for_key, receipts_to_decide
 from tenants.accounts.actors import Role
-from tenants.base.shapes import Name, Shape
+from tenants.base.shapes import Name, Sentence, Shape
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi, csv_download
 
 
@@ -25,12 +25,25 @@ class ShopCodesQuery(Shape):
     voided: bool = False
 
 
+class ReceiptFilter(StoreFilter):
+    status: Name | None = None
+    needs_a_person: bool | None = None
+
+
+class OutcomeDecision(Shape):
+    decision: Decision
+    note: Sentence = ""
+
+
 class ExecutionSerializer(RecordSerializer):
     counts = serializers.DictField(child=serializers.IntegerField())
 
     class Meta:
         model = Execution
-        fields = ("id", "proposal", "status", "counts", "simulated", "created_at", "finished_at")
+        fields = (
+            *("id", "proposal", "status", "counts", "simulated", "connection"),
+            *("held_for", "cancelled_for", "created_at", "finished_at"),
+        )
 
 
 class KeyedRequestSerializer(serializers.Serializer[Any]):
@@ -38,7 +51,10 @@ class KeyedRequestSerializer(serializers.Serializer[Any]):
 
 
 class ReceiptSerializer(RecordSerializer):
-    customer_ref = serializers.CharField(source="customer.ref")
+    customer_ref = serializers.CharField(source="customer.ref", allow_null=True)
+    key = serializers.CharField()
+    detail = serializers.SerializerMethodField()
+    needs_a_person = serializers.BooleanField()
     code = serializers.SerializerMethodField()
     note = serializers.CharField()
 
@@ -47,7 +63,12 @@ class ReceiptSerializer(RecordSerializer):
         fields = (
             *("id", "kind", "customer", "customer_ref", "status", "reason", "amount_minor"),
             *("currency", "simulated", "code", "expires_on", "voided_at", "note", "created_at"),
+            *("execution", "key", "reference", "detail", "tries", "needs_a_person"),
         )
+
+    def get_detail(self, receipt: Receipt) -> str | None:
+        """Null for a viewer, since the other system's words may quote a code or a contact."""
+        return receipt.detail if self.context["actor"].has(Role.OPERATOR) else None
 
     def get_code(self, receipt: Receipt) -> str | None:
         """Null for a viewer, and wherever no code was issued."""
@@ -65,7 +86,7 @@ class ExecutionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     @extend_schema(responses=ReceiptSerializer(many=True))
     @action(detail=True)
     def receipts(self, request: Request, pk: str) -> Response:
-        receipts = Receipt.objects.filter(execution=self.get_object()).select_related("customer")
+        receipts = self.get_object().receipts.select_related("customer")
         return self.respond_with_page(receipts, ReceiptSerializer)
 
     @extend_schema(responses={(200, "text/csv"): str})
@@ -96,11 +117,33 @@ class ExecutionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, pk: str) -> Response:
-        """Drops the rest of a queued or held execution, and releases its budget."""
+        """Drops what has not been sent, and releases its budget."""
         execution = self.get_object()
         self.body(Shape)
         cancel_execution(actor=self.actor, execution=execution)
         return self.respond(execution)
+
+
+class ReceiptApi(ListModelMixin, RetrieveModelMixin, TenantApi):
+    """What became of each item."""
+
+    queryset = Receipt.objects.select_related("customer", "execution")
+    serializer_class = ReceiptSerializer
+    query_shapes = {"list": ReceiptFilter}
+
+    def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
+        if name != "needs_a_person":
+            return super().apply_filter(queryset, name, value)
+        choose = queryset.filter if value else queryset.exclude
+        return choose(pk__in=receipts_to_decide().values("pk"))
+
+    @extend_schema(request=OutcomeDecision)
+    @action(detail=True, methods=["post"])
+    def decide(self, request: Request, pk: str) -> Response:
+        """Settles an unknown outcome, on the word of someone who has looked."""
+        receipt = self.get_object()
+        decide_outcome(actor=self.actor, receipt=receipt, **dict(self.body(OutcomeDecision)))
+        return self.respond(receipt)
 
 
 class KeyedRequestApi(TenantApi):

@@ -52,7 +52,7 @@ class Books:
 
     def items(self, receipts: QuerySet[Receipt]) -> list[Item]:
         rows = receipts.values_list("pk", "customer_id", "code", "reference", "sent_at")
-        prefix = self._key_prefix()
+        prefix = self.execution.key_prefix
         return [Item(row[0], row[1], row[2], f"{prefix}{row[1] or 0}", *row[3:]) for row in rows]
 
     def may_begin_more(self) -> bool:
@@ -68,7 +68,7 @@ class Books:
         execution.last_customer = customers[-1] or 0
         execution.started_on = execution.started_on or execution.store.today()
         ids, codes = reserve_ids(Receipt, len(customers)), self.steps.new_codes(len(customers))
-        self._unwritten, prefix = set(ids), self._key_prefix()
+        self._unwritten, prefix = set(ids), self.execution.key_prefix
         return [
             Item(pk, who, code, f"{prefix}{who or 0}")
             for pk, who, code in zip(ids, customers, codes, strict=True)
@@ -102,10 +102,6 @@ class Books:
     def cancel(self, reason: str) -> None:
         """What may already have taken effect stays open, with its budget."""
         self.execution.cancelled_for = self.execution.cancelled_for or reason
-
-    def _key_prefix(self) -> str:
-        """A key names the customer, not the receipt, so it survives a restore from backup."""
-        return f"cf_{self.execution.pk.hex}_"
 
     def _write(self, items: Sequence[Item], **fields: Any) -> None:
         if not items:

@@ -21,7 +21,6 @@ from orders.connectors.base import Connector, RemoteConnector
 from orders.connectors.instructions import Item
 from orders.connectors.local.connector import LocalConnector
 from orders.connectors.registry import connector_of
-from orders.connectors.upkeep import reason_to_hold
 from tenants.jobs.leases import Lease
 from tenants.jobs.services import RESEND_AFTER, JobKind, Postponed, carry_out, lease_here
 
@@ -103,7 +102,7 @@ def _may_send(books: Books, connector: Connector) -> bool:
         elif execution.proposal.action["kind"] not in connector.actions_with(connection.settings):
             books.cancel("unsupported_action")
         else:
-            execution.held_for = execution.held_for or reason_to_hold(connection)
+            execution.held_for = execution.held_for or connector.reason_to_hold()
     if reason := books.steps.withdrawn():
         books.cancel(reason)
     if execution.not_before and execution.not_before <= timezone.now():

@@ -48,6 +48,11 @@ class Execution(StoreModel, Document):
         return str(self.proposal)
 
     @property
+    def key_prefix(self) -> str:
+        """An item's key names its customer, not its receipt, so a restored backup keeps it."""
+        return f"cf_{self.pk.hex}_"
+
+    @property
     def not_begun(self) -> int:
         """Recipients whose receipt is still to come."""
         return 0 if self.cancelled_for else self._without_receipt
@@ -123,6 +128,10 @@ class Receipt(CustomerRow):
 
     def __str__(self) -> str:
         return f"Receipt {self.pk}"
+
+    @property
+    def key(self) -> str:
+        return f"{self.execution.key_prefix}{self.customer_id or 0}"
 
     @property
     def needs_a_person(self) -> bool:

@@ -10,6 +10,7 @@ from orders.connectors.instructions import Instruction, Item
 from orders.connectors.models import Connection
 from orders.connectors.outcomes import Finding, Outcome
 from tenants.accounts.models import Store
+from tenants.base.refusals import Conflict
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class RemoteConnector(Connector):
     form: ClassVar[type[SettingsForm]]
     # How long the other side may go on working on a request whose reply was lost.
     settle_seconds: ClassVar[float] = 15
+    required_secrets: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection.store)
@@ -61,6 +63,20 @@ class RemoteConnector(Connector):
     def generate_secrets(cls) -> dict[str, str]:
         """Secrets that we make, and show once, rather than ask for."""
         return {}
+
+    def fault_in_secrets(self) -> Remark | None:
+        try:
+            stored = self.connection.secrets()
+        except Conflict as unreadable:
+            return Remark("error", unreadable.code, unreadable.detail)
+        if missing := [name for name in self.required_secrets if name not in stored]:
+            name = missing[0].replace("_", " ")
+            return Remark("error", "secret_missing", f"The {name} was lost. Enter or replace it.")
+        return None
+
+    def reason_to_hold(self) -> str:
+        fault = self.fault_in_secrets()
+        return fault.code if fault else self.connection.paused
 
     def on_saved(self) -> None:
         """Runs in the transaction that connects or edits, say to queue a first sync."""

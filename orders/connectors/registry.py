@@ -3,9 +3,13 @@ from orders.connectors.local.connector import LocalConnector
 from orders.connectors.models import Connection
 from orders.connectors.queries import connection_of
 from orders.connectors.shopify.connector import ShopifyConnector
+from orders.connectors.webhook.connector import WebhookConnector
 from tenants.accounts.models import Store
 
-REMOTE_CONNECTORS: dict[str, type[RemoteConnector]] = {"shopify": ShopifyConnector}
+REMOTE_CONNECTORS: dict[str, type[RemoteConnector]] = {
+    "webhook": WebhookConnector,
+    "shopify": ShopifyConnector,
+}
 CONNECTORS: dict[str, type[Connector]] = {"local": LocalConnector, **REMOTE_CONNECTORS}
 
 

@@ -82,7 +82,8 @@ def disconnect_store(*, actor: Actor, connection: Connection) -> None:
 def check_connection(*, actor: Actor, connection: Connection) -> list[Remark]:
     actor.require(Role.OPERATOR)
     require_connected(connection)
-    remarks = connector_of(connection).check()
+    connector = connector_of(connection)
+    remarks = [fault] if (fault := connector.fault_in_secrets()) else connector.check()
     passed = all(remark.level != "error" for remark in remarks)
     with audited():
         connection.checked_at, connection.remarks = timezone.now(), list(map(asdict, remarks))

@@ -20,14 +20,6 @@ def pause_connection(connection: Connection, reason: str) -> None:
     connection.paused = reason
 
 
-def reason_to_hold(connection: Connection) -> str:
-    try:
-        connection.secrets()
-    except Conflict as unreadable:
-        return unreadable.code
-    return connection.paused
-
-
 @sensitive_variables()
 def store_secrets(connection: Connection, **secrets: str) -> None:
     """Adds to the stored secrets, as when a token has renewed itself. Blank removes one."""

@@ -9,6 +9,7 @@ from agents.controls.models import Purpose, WriteStop
 from agents.controls.write_stop import platform_stop
 from agents.escalations.models import Escalation
 from agents.ledger.models import Execution
+from agents.ledger.queries import receipts_to_decide
 from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals
 from orders.imports.models import Import, QuarantinedRow
@@ -44,6 +45,7 @@ def tenant_home(request: SiteRequest) -> HttpResponseBase:
         "proposals": waiting_proposals().select_related("store").order_by("expires_at")[:_SHOWN],
         "quarantined": QuarantinedRow.objects.filter(status=QuarantinedRow.Status.OPEN).count(),
         "unimported": unimported.order_by("-created_at")[:_SHOWN],
+        "unknown": receipts_to_decide().count(),
         "held": held[:_SHOWN],
         "escalations": Escalation.objects.filter(status=Escalation.Status.OPEN).count(),
         "stores": stores,

@@ -156,7 +156,8 @@ def _resolve(target: _Target) -> str:
         return target.host
     with suppress(InvalidIPAddress):
         address, _ = get_ip_address(target.host, target.port, allow_loopback=False)
-        if not address.is_reserved and not getattr(address, "is_site_local", False):
+        wraps_another = getattr(address, "sixtofour", None) or getattr(address, "teredo", None)
+        if not (address.is_reserved or wraps_another or getattr(address, "is_site_local", False)):
             return str(address)
     raise _not_allowed("That address is on a private network. Use a public one")
 

@@ -13,9 +13,10 @@ from tenants.base.money import format_money
 register = template.Library()
 
 _TONES = {
-    "good": "done completed committed approved replayed yes active paid executed resolved",
-    "busy": "queued running sending replaying reverting",
-    "warn": "pending open held draft unknown partly_failed needs_clarification abstained "
+    "good": "accepted connected "
+    "done completed committed approved replayed yes active paid executed resolved",
+    "busy": "waiting queued running sending replaying reverting",
+    "warn": "paused pending open held draft unknown partly_failed needs_clarification abstained "
     "pending_approval escalated",
     "bad": "stopped denied failed no refused incomplete budget_exhausted",
 }

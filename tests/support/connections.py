@@ -1,10 +1,33 @@
 """Short ways to drive work that goes to an outside system."""
 
+import pytest
 from django.utils import timezone
 
 from agents.models import Execution, Receipt
+from orders.connectors.services import connect_store
+from tenants.accounts.actors import COMMAND_LINE
 from tenants.base.scope import all_tenants
+from tests.support.receiver import Receiver
 from tests.support.shop import work
+
+
+@pytest.fixture
+def receiver(settings):
+    with Receiver() as receiver:
+        settings.OUTBOUND_ALLOWED_HOSTS = [receiver.host]
+        yield receiver
+
+
+def connect(shop, receiver, store="A", **settings):
+    with shop.scope():
+        connection, secrets = connect_store(
+            actor=COMMAND_LINE,
+            store=shop.store(store),
+            kind="webhook",
+            values={"url": receiver.url, **settings},
+        )
+    receiver.secret = secrets["signing_secret"]
+    return connection
 
 
 def skip_waits():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from django.apps import apps
 from django.urls import URLResolver
+from django.utils import timezone
 
 from agents.escalations.services import escalate
 from agents.knowledge.services import add_document
@@ -13,6 +14,7 @@ from agents.memory.services import add_note
 from agents.runs.schedules import schedule_playbook
 from agents.runs.services import start_playbook
 from orders.imports.services import upload
+from orders.models import Connection, WebhookDelivery
 from orders.segments.services import create_segment
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.accounts.scoped import TenantModel
@@ -76,11 +78,26 @@ def fill(shop, store="A", batch=""):
         add_document(**own, title=MARKUP + batch, file_name="a.md", content=f"# {MARKUP}".encode())
         add_note(**own, text=MARKUP)
         escalate(**own, reason=MARKUP + batch, message=MARKUP)
+        _ended_connection(own["store"])
         start_playbook(**own, playbook="reactivation", as_of=CASE_DAY)
         schedule_playbook(**own, playbook="reactivation")
     proposal = shop.propose(shop.snapshot(store=store))
     shop.api().approve(proposal, REQUEST_KEY + batch)
     work()
+
+
+def _ended_connection(store):
+    """Ended, so that no walk over the routes can make it send anything."""
+    connection = Connection.objects.create(
+        store=store,
+        kind="webhook",
+        settings={"origin": MARKUP, "actions": ["apply_tag"], "after_lost_reply": "person"},
+        remarks=[{"level": "error", "code": "http_500", "detail": MARKUP}],
+        disconnected_at=timezone.now(),
+    )
+    WebhookDelivery.objects.create(
+        store=store, connection=connection, webhook_id=MARK, event="tag.apply"
+    )
 
 
 def record_ids(shop):

@@ -5,6 +5,7 @@ import json
 import tempfile
 import uuid
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 from celery import current_app
@@ -169,9 +170,14 @@ class Shop:
         return execution
 
 
+@cache
+def _register_tasks():
+    current_app.loader.import_default_modules()
+
+
 def work():
     """Runs the Celery task of every unfinished job once, here and now."""
-    current_app.loader.import_default_modules()
+    _register_tasks()
     with all_tenants():
         jobs = list(Job.objects.order_by("created_at"))
     with no_scope():

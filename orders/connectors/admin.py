@@ -1,0 +1,195 @@
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpResponseBase
+from django.shortcuts import redirect
+from django.utils.cache import add_never_cache_headers
+
+from orders.connectors import services
+from orders.connectors.models import Connection
+from orders.connectors.registry import REMOTE_CONNECTORS, connector_of
+from orders.connectors.webhook.connector import WebhookConnector
+from orders.connectors.webhook.services import rotate_signing_secret
+from tenants.accounts.actors import Role
+from tenants.web.forms import StoreField
+from tenants.web.pages import OPERATOR, Access, done, form_page, posted, render_page
+from tenants.web.records import RecordAdmin, page
+from tenants.web.registry import Link, SiteRequest
+from tenants.web.sites import MenuItem, tenant_site
+
+_OWNER = Access(Role.OWNER)
+
+
+class ChoiceForm(forms.Form):
+    store = StoreField()
+    kind = forms.ChoiceField(
+        label="Connect it to",
+        choices=lambda: [(k, f"{c.label}. {c.summary}") for k, c in REMOTE_CONNECTORS.items()],
+        widget=forms.RadioSelect,
+    )
+
+
+class RotationForm(forms.Form):
+    keep_old = forms.BooleanField(
+        label="Also sign with the old secret for 24 hours",
+        initial=True,
+        required=False,
+        help_text="This gives you time to change the receiver. Untick it if the secret has leaked.",
+    )
+
+
+@admin.register(Connection, site=tenant_site)
+class ConnectionAdmin(RecordAdmin):
+    menu = MenuItem("Settings", 1, "Connections", "cable")
+    intro = "Where each store's approved actions go. Without a connection they are only recorded."
+    when_empty = "Connect a store, and its approved actions will reach your shop or mail tool."
+    template = "orders/connection.html"
+    list_display = ("name", "address", "status_badge", "checked_at", "created_at")
+    list_select_related = ("store",)
+    ordering = ("-created_at",)
+
+    @admin.display(description="connection")
+    def name(self, connection: Connection) -> str:
+        return str(connection)
+
+    @admin.display(description="address")
+    def address(self, connection: Connection) -> str:
+        return connector_of(connection).address
+
+    def list_links(self, request: SiteRequest) -> list[Link]:
+        return [Link("Connect a store", self.url("new"), primary=True)] * _OWNER.allows(request)
+
+    def record_context(self, request: SiteRequest, record: Connection) -> dict[str, Any]:
+        connector, is_webhook = connector_of(record), record.kind == WebhookConnector.kind
+        links = []
+        if _OWNER.allows(request) and not record.disconnected_at:
+            links = [
+                Link("Edit", self.url("edit", record)),
+                *[Link("Replace the signing secret", self.url("rotate", record))] * is_webhook,
+                Link("Disconnect", self.url("disconnect", record)),
+            ]
+        may_check = OPERATOR.allows(request) and not record.disconnected_at
+        return {
+            "address": connector.address,
+            "actions": connector.actions_with(record.settings),
+            "held_for": "" if record.disconnected_at else connector.reason_to_hold(),
+            "check": ("Send a test" if is_webhook else "Check the connection") * may_check,
+            "links": links,
+        }
+
+    @page(_OWNER, of=False)
+    def new(self, request: SiteRequest) -> HttpResponseBase:
+        def choose(form: ChoiceForm) -> str:
+            chosen = {"store": form.cleaned_data["store"].code, "kind": form.cleaned_data["kind"]}
+            return f"{self.url('connect')}?{urlencode(chosen)}"
+
+        form = ChoiceForm(**posted(request))
+        return form_page(
+            request, form, choose, title="Connect a store", submit="Next", crumbs=self.crumbs()
+        )
+
+    @page(_OWNER, of=False)
+    def connect(self, request: SiteRequest) -> HttpResponseBase:
+        choice = ChoiceForm(request.GET)
+        if not choice.is_valid():
+            return redirect(self.url("new"))
+        store, kind = choice.cleaned_data["store"], choice.cleaned_data["kind"]
+        connector = REMOTE_CONNECTORS[kind]
+
+        def connect(form: forms.Form) -> str | HttpResponseBase:
+            connection, secrets = services.connect_store(
+                actor=request.actor, store=store, kind=kind, values=_values(form)
+            )
+            if secrets:
+                return self._show_once(request, connection, secrets)
+            return done(request, "Connected. Now check it.", self.url("change", connection))
+
+        return form_page(
+            request,
+            connector.form(**posted(request)),
+            connect,
+            title=f"{connector.label} for {store}",
+            about=connector.summary,
+            submit="Connect",
+            crumbs=self.crumbs(),
+        )
+
+    @page(_OWNER)
+    def edit(self, request: SiteRequest, connection: Connection) -> HttpResponseBase:
+        def save(form: forms.Form) -> str:
+            services.update_connection(
+                actor=request.actor, connection=connection, values=_values(form)
+            )
+            return done(request, "The connection is saved.", self.url("change", connection))
+
+        services.require_connected(connection)
+        form = REMOTE_CONNECTORS[connection.kind].form(
+            initial=connection.settings, editing=True, **posted(request)
+        )
+        return form_page(request, form, save, title="Edit", submit="Save", **self._on(connection))
+
+    @page(Access(Role.OPERATOR, post_only=True))
+    def test(self, request: SiteRequest, connection: Connection) -> HttpResponseBase:
+        services.check_connection(actor=request.actor, connection=connection)
+        return redirect(self.url("change", connection))
+
+    @page(_OWNER)
+    def rotate(self, request: SiteRequest, connection: Connection) -> HttpResponseBase:
+        def rotate(form: RotationForm) -> HttpResponseBase:
+            secret = rotate_signing_secret(
+                actor=request.actor, connection=connection, **form.cleaned_data
+            )
+            return self._show_once(request, connection, {"signing_secret": secret})
+
+        return form_page(
+            request,
+            RotationForm(**posted(request)),
+            rotate,
+            title="Replace the signing secret",
+            submit="Make a new secret",
+            **self._on(connection),
+        )
+
+    @page(_OWNER)
+    def disconnect(self, request: SiteRequest, connection: Connection) -> HttpResponseBase:
+        def disconnect(form: forms.Form) -> str:
+            services.disconnect_store(actor=request.actor, connection=connection)
+            return done(request, f"{connection.store} is disconnected.", self.url())
+
+        return form_page(
+            request,
+            forms.Form(**posted(request)),
+            disconnect,
+            title="Disconnect",
+            about=(
+                "Its secrets are forgotten. Approved work that has not been sent is cancelled, and "
+                "a person must decide any outcome that is still unknown."
+            ),
+            submit="Disconnect",
+            dangerous=True,
+            **self._on(connection),
+        )
+
+    def _on(self, connection: Connection) -> dict[str, Any]:
+        return {"record": connection, "crumbs": self.crumbs(connection)}
+
+    def _show_once(
+        self, request: SiteRequest, connection: Connection, secrets: Mapping[str, str]
+    ) -> HttpResponseBase:
+        names = " and ".join(name.replace("_", " ") for name in secrets)
+        context = {
+            "title": names.capitalize(),
+            "about": f"Give this {names} to the other side now. It cannot be shown again.",
+            "secret": " ".join(secrets.values()),
+            "back": self.crumbs(connection)[-1],
+        }
+        response = render_page(request, "counterfoil/secret.html", context)
+        add_never_cache_headers(response)
+        return response
+
+
+def _values(form: forms.Form) -> dict[str, Any]:
+    return {name: form.cleaned_data[name] for name in form.fields}

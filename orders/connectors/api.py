@@ -1,0 +1,135 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from orders.connectors import services
+from orders.connectors.models import Connection
+from orders.connectors.registry import connector_of
+from orders.connectors.webhook.models import WebhookDelivery
+from orders.connectors.webhook.services import rotate_signing_secret
+from tenants.accounts.queries import store_by_code
+from tenants.base.shapes import Name, Shape
+from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
+
+
+class ConnectionSettings(Shape):
+    """The fields of the connector's form, secrets among them."""
+
+    settings: dict[Name, str | bool | list[str]]
+
+
+class NewConnection(ConnectionSettings):
+    store: Name
+    kind: Name
+
+
+class Rotation(Shape):
+    keep_old: bool = True
+
+
+class RemarkSerializer(serializers.Serializer[Any]):
+    level = serializers.ChoiceField(("ok", "warning", "error"))
+    code = serializers.CharField()
+    detail = serializers.CharField()
+
+
+class ConnectionSerializer(RecordSerializer):
+    status = serializers.CharField()
+    address = serializers.SerializerMethodField()
+    remarks = RemarkSerializer(many=True)
+
+    class Meta:
+        model = Connection
+        fields: tuple[str, ...] = (
+            *("id", "store", "kind", "status", "paused", "address", "settings"),
+            *("remarks", "checked_at", "created_at", "disconnected_at"),
+        )
+
+    def get_address(self, connection: Connection) -> str:
+        return connector_of(connection).address
+
+
+class ConnectionWithSecretsSerializer(ConnectionSerializer):
+    """`secrets` holds only those that this request made. They cannot be read again."""
+
+    secrets = serializers.SerializerMethodField()
+
+    class Meta(ConnectionSerializer.Meta):
+        fields = (*ConnectionSerializer.Meta.fields, "secrets")
+
+    def get_secrets(self, connection: Connection) -> dict[str, str]:
+        return dict(self.context["made"])
+
+
+class WebhookDeliverySerializer(RecordSerializer):
+    class Meta:
+        model = WebhookDelivery
+        fields = ("id", "webhook_id", "event", "status", "reason", "milliseconds", "created_at")
+
+
+class ConnectionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
+    """Where each store's approved actions go."""
+
+    queryset = Connection.objects.select_related("store")
+    serializer_class = ConnectionSerializer
+    query_shapes = {"list": StoreFilter}
+
+    @extend_schema(request=NewConnection, responses={201: ConnectionWithSecretsSerializer})
+    def create(self, request: Request) -> Response:
+        body = self.body(NewConnection)
+        connection, made = services.connect_store(
+            actor=self.actor, store=store_by_code(body.store), kind=body.kind, values=body.settings
+        )
+        return _with_secrets(connection, made, status=201)
+
+    @extend_schema(request=ConnectionSettings)
+    def update(self, request: Request, pk: str) -> Response:
+        """Changes the settings that are given, and keeps the others."""
+        connection = self.get_object()
+        values = self.body(ConnectionSettings).settings
+        services.update_connection(actor=self.actor, connection=connection, values=values)
+        return self.respond(connection)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def check(self, request: Request, pk: str) -> Response:
+        """Tries the connection. A webhook gets a test event. The result is in `remarks`."""
+        connection = self.get_object()
+        self.body(Shape)
+        services.check_connection(actor=self.actor, connection=connection)
+        return self.respond(connection)
+
+    @extend_schema(request=Rotation, responses=ConnectionWithSecretsSerializer)
+    @action(detail=True, methods=["post"], url_path="rotate-secret")
+    def rotate_secret(self, request: Request, pk: str) -> Response:
+        """Makes a new signing secret for a webhook. The old one may go on signing for 24 hours."""
+        connection = self.get_object()
+        secret = rotate_signing_secret(
+            actor=self.actor, connection=connection, keep_old=self.body(Rotation).keep_old
+        )
+        return _with_secrets(connection, {"signing_secret": secret})
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def disconnect(self, request: Request, pk: str) -> Response:
+        """Forgets the secrets, and cancels approved work that has not been sent."""
+        connection = self.get_object()
+        self.body(Shape)
+        services.disconnect_store(actor=self.actor, connection=connection)
+        return self.respond(connection)
+
+    @extend_schema(responses=WebhookDeliverySerializer(many=True))
+    @action(detail=True)
+    def deliveries(self, request: Request, pk: str) -> Response:
+        rows = WebhookDelivery.objects.filter(connection=self.get_object())
+        return self.respond_with_page(rows, WebhookDeliverySerializer)
+
+
+def _with_secrets(connection: Connection, made: dict[str, str], status: int = 200) -> Response:
+    data = ConnectionWithSecretsSerializer(connection, context={"made": made}).data
+    return Response(data, status=status, headers={"Cache-Control": "no-store"})

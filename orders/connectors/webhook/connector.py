@@ -1,0 +1,182 @@
+"""One signed request for each item. Each is logged first, so a crash leaves one item in doubt."""
+
+import json
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.utils import timezone
+from django.views.decorators.debug import sensitive_variables
+
+from orders.connectors.base import Remark, RemoteConnector
+from orders.connectors.instructions import ALL_ACTIONS, Instruction, Item
+from orders.connectors.outcomes import (
+    Absent,
+    Done,
+    Finding,
+    NotSent,
+    Outcome,
+    Refused,
+    Repeatable,
+    Unknown,
+)
+from orders.connectors.queries import customers_of
+from orders.connectors.upkeep import pause_connection
+from orders.connectors.webhook.events import EVENTS, LOOK_UP, TEST, event_data
+from orders.connectors.webhook.forms import WebhookForm
+from orders.connectors.webhook.models import WebhookDelivery
+from orders.connectors.webhook.replies import outcome_of, reason_to_pause
+from orders.connectors.webhook.signing import new_signing_secret, signed_headers
+from tenants.base import outbound
+from tenants.database.bulk import any_of
+
+Logged = WebhookDelivery.Status
+_LOGGED_AS = {
+    Done: Logged.ACCEPTED,
+    Refused: Logged.REFUSED,
+    NotSent: Logged.FAILED,
+    Unknown: Logged.UNKNOWN,
+}
+_FAULTS = {
+    "address_not_allowed": "The address is on a private network, or does not use HTTPS.",
+    "unreachable": "Nothing answers at that address.",
+    "tls_failed": "The receiver's certificate could not be verified.",
+    "no_reply": "The request was sent, but no whole reply came within ten seconds.",
+    "reply_too_large": "The reply was too large.",
+}
+
+
+class WebhookConnector(RemoteConnector):
+    kind = "webhook"
+    label = "Webhook"
+    summary = "Sends each tag, coupon, refund, exchange or cancellation to an address of yours."
+    form = WebhookForm
+    actions = ALL_ACTIONS
+    batch_size = 20
+    required_secrets = ("url", "signing_secret")
+
+    @classmethod
+    def actions_with(cls, settings: Mapping[str, Any]) -> list[str]:
+        return list(settings["actions"])
+
+    @classmethod
+    def generate_secrets(cls) -> dict[str, str]:
+        return {"signing_secret": new_signing_secret()}
+
+    @property
+    def address(self) -> str:
+        return str(self.connection.settings["origin"])
+
+    def perform(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Outcome]:
+        customers, earlier = customers_of(items), self._deliveries(items)
+        outcomes: dict[int, Outcome] = {}
+        rest: NotSent | None = None
+        for item in items:
+            if rest:
+                outcomes[item.receipt_id] = rest
+                continue
+            data = event_data(self.store, instruction, item, customers.get(item.customer_id))
+            first_sent = min((each.created_at for each in earlier[item.key]), default=None)
+            outcome, reply = self._post(EVENTS[instruction.kind], item.key, data, first_sent)
+            outcomes[item.receipt_id] = outcome
+            if reply and (reason := reason_to_pause(reply)):
+                pause_connection(self.connection, reason)
+                rest = NotSent(reason, tried=False)
+            elif isinstance(outcome, NotSent) and not reply:
+                rest = outcome  # What kept this one from leaving would keep the others too.
+            elif isinstance(outcome, NotSent) and outcome.retry_in:
+                rest = replace(outcome, tried=False)
+        return outcomes
+
+    def look_up(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Finding]:
+        earlier = self._deliveries(items)
+        return {item.receipt_id: self._find(item, earlier[item.key]) for item in items}
+
+    def check(self) -> list[Remark]:
+        test_id = f"test_{uuid.uuid4().hex}"
+        outcome, reply = self._post(TEST, test_id, {"id": test_id, "store": self.store.code})
+        if not isinstance(outcome, Done):
+            fault = _FAULTS.get(outcome.reason, "The test event was not accepted.")
+            if reply:
+                advice = ", and redirects are not followed" * (300 <= reply.status < 400)
+                fault = f"The receiver answered {reply.status}. Only 2xx is success{advice}."
+            return [Remark("error", outcome.reason, fault)]
+        remarks = [Remark("ok", "accepted", "The receiver accepted a signed test event.")]
+        if self.connection.settings["after_lost_reply"] == "ask":
+            if isinstance(self._ask(f"never_sent_{uuid.uuid4().hex}"), Absent):
+                remarks.append(Remark("ok", "looks_up", "It answers look-ups."))
+            else:
+                advice = 'It must answer {"applied": false} to a look-up of an id never sent.'
+                remarks.append(Remark("warning", "no_look_up", advice))
+        return remarks
+
+    def _deliveries(self, items: Sequence[Item]) -> dict[str, list[WebhookDelivery]]:
+        keys = any_of("webhook_id", [item.key for item in items])
+        by_key = defaultdict(list)
+        for delivery in WebhookDelivery.objects.filter(keys, connection=self.connection):
+            by_key[delivery.webhook_id].append(delivery)
+        return by_key
+
+    def _find(self, item: Item, deliveries: Sequence[WebhookDelivery]) -> Finding:
+        if any(each.status == Logged.ACCEPTED for each in deliveries):
+            return Done()
+        in_doubt = [each for each in deliveries if each.status in (Logged.SENDING, Logged.UNKNOWN)]
+        if not in_doubt:
+            return Absent()
+        if any(each.origin != self.address for each in in_doubt):
+            return Unknown("address_changed", final=True)
+        match self.connection.settings["after_lost_reply"]:
+            case "ask":
+                return self._ask(item.key)
+            case "resend":
+                return Repeatable()
+        return Unknown(in_doubt[-1].reason or "worker_lost", final=True)
+
+    def _ask(self, key: str) -> Finding:
+        data = {"id": key, "store": self.store.code}
+        outcome, reply = self._post(LOOK_UP, f"lookup_{uuid.uuid4().hex}", data)
+        body = reply.json() if reply and isinstance(outcome, Done) else None
+        applied = body.get("applied") if isinstance(body, dict) else None
+        if applied is True and isinstance(outcome, Done):
+            return outcome
+        return Absent() if applied is False else Unknown("look_up_failed")
+
+    @sensitive_variables()
+    def _post(
+        self, event: str, webhook_id: str, data: Mapping[str, Any], at: datetime | None = None
+    ) -> tuple[Outcome, outbound.Reply | None]:
+        if outbound.seconds_left() <= 0:
+            return NotSent("out_of_time", tried=False), None
+        secrets, now = self.connection.secrets(), timezone.now()
+        payload = {"type": event, "timestamp": at or now, "data": data}
+        body = json.dumps(payload, cls=DjangoJSONEncoder)
+        headers = signed_headers(secrets, webhook_id, body)
+        delivery = WebhookDelivery.objects.create(
+            store=self.store,
+            connection=self.connection,
+            webhook_id=webhook_id,
+            event=event,
+            origin=self.address,
+            created_at=now,
+        )
+        began, reply = time.monotonic(), None
+        outcome: Outcome
+        try:
+            reply = outbound.request("POST", secrets["url"], body=body.encode(), headers=headers)
+            outcome, reason = outcome_of(reply), f"http_{reply.status}"
+        except outbound.NotDelivered as error:
+            reason = error.reason
+            outcome = NotSent(reason, tried=reason != "out_of_time")
+        except outbound.ReplyLost as error:
+            outcome, reason = Unknown(error.reason), error.reason
+        WebhookDelivery.objects.filter(pk=delivery.pk).update(
+            status=_LOGGED_AS[type(outcome)],
+            reason=reason,
+            milliseconds=round((time.monotonic() - began) * 1000),
+        )
+        return outcome, reply

@@ -1,0 +1,48 @@
+from typing import Any
+from urllib.parse import urlsplit
+
+from django import forms
+
+from orders.connectors.forms import SecretField, SettingsForm
+from orders.connectors.instructions import ALL_ACTIONS
+from tenants.base.outbound import check_address
+from tenants.base.refusals import Refusal
+
+
+class WebhookForm(SettingsForm):
+    url = SecretField(
+        label="Address",
+        widget=forms.URLInput(attrs={"autocomplete": "off"}),
+        help_text="It often holds a token, so only its host is shown again.",
+    )
+    actions = forms.MultipleChoiceField(
+        label="The receiver can",
+        choices=[(kind, kind.replace("_", " ").capitalize()) for kind in ALL_ACTIONS],
+        initial=list(ALL_ACTIONS),
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Nothing else can be proposed for this store.",
+    )
+    after_lost_reply = forms.ChoiceField(
+        label="When a reply is lost",
+        choices=(
+            ("person", "A person decides. This is safe with any receiver"),
+            ("ask", "Ask the receiver. It answers delivery.lookup events"),
+            ("resend", "Send it again. The receiver ignores a webhook-id that it has seen"),
+        ),
+        initial="person",
+        widget=forms.RadioSelect,
+    )
+
+    def clean_url(self) -> str:
+        url: str = self.cleaned_data["url"]
+        try:
+            if url:
+                check_address(url)
+        except Refusal as refusal:
+            raise forms.ValidationError(refusal.detail) from refusal
+        return url
+
+    def cleaned_settings(self) -> dict[str, Any]:
+        parts = urlsplit(self.cleaned_data["url"])
+        origin = {"origin": f"{parts.scheme}://{parts.netloc}"[:300]} if parts.netloc else {}
+        return super().cleaned_settings() | origin

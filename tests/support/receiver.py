@@ -1,0 +1,87 @@
+"""A webhook receiver on loopback. It checks signatures, and counts what it applies."""
+
+import json
+import threading
+from collections import Counter
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from standardwebhooks import Webhook, WebhookVerificationError
+
+APPLY_AND_HANG_UP, HANG_UP = "apply and hang up", "hang up"
+
+
+class Receiver:
+    """`behave(event)` gives a status, a status with headers, or one of the two ways to hang up.
+
+    Unless it `ignores_repeats`, it applies whatever it gets, so a second send would show.
+    """
+
+    def __init__(self, ignores_repeats=False):
+        self.ignores_repeats, self.secret = ignores_repeats, None
+        self.behave = lambda event: 200
+        self.requests, self.applied = [], Counter()
+        self._lock = threading.Lock()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.receiver = self
+        self.host = f"127.0.0.1:{self._server.server_port}"
+        self.url = f"http://{self.host}/hook/url-token"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def script(self, *answers):
+        """These answers in turn, and then 200. A function is called, and gives the answer."""
+        waiting = list(answers)
+
+        def behave(event):
+            answer = waiting.pop(0) if waiting else 200
+            return answer(event) if callable(answer) else answer
+
+        self.behave = behave
+
+    def apply(self, key):
+        with self._lock:
+            if not (self.ignores_repeats and key in self.applied):
+                self.applied[key] += 1
+
+    @property
+    def events(self):
+        return [json.loads(body) for _, body in self.requests]
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        receiver = self.server.receiver
+        headers, body = dict(self.headers), self.rfile.read(int(self.headers["Content-Length"]))
+        try:
+            event = Webhook(receiver.secret).verify(body, headers)
+        except WebhookVerificationError:
+            return self._answer(401)
+        if event["type"] == "delivery.lookup":
+            return self._answer(200, {"applied": event["data"]["id"] in receiver.applied})
+        receiver.requests.append((headers, body))
+        answer = receiver.behave(event)
+        status, extra = answer if isinstance(answer, tuple) else (answer, {})
+        if status in (200, APPLY_AND_HANG_UP):
+            receiver.apply(headers["webhook-id"])
+        if isinstance(status, int):
+            self._answer(status, {"reference": f"their-{len(receiver.requests)}"}, extra)
+        return None
+
+    def _answer(self, status, content=None, headers=None):
+        body = json.dumps(content).encode()
+        with suppress(ConnectionError):  # The sender may have been killed.
+            self.send_response(status)
+            for name, value in {"Content-Length": len(body), **(headers or {})}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
