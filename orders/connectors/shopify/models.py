@@ -1,8 +1,12 @@
+from datetime import timedelta
+
 from django.db import models
 from django.utils import timezone
 
 from orders.connectors.models import Connection
 from tenants.accounts.scoped import Document, StoreModel
+
+STALLED_AFTER = timedelta(hours=1)
 
 
 class ShopSync(StoreModel, Document):
@@ -19,6 +23,22 @@ class ShopSync(StoreModel, Document):
     hinted_at = models.DateTimeField(null=True)
     code = models.CharField(max_length=40, blank=True)  # why the last turn failed
     detail = models.TextField(blank=True)
+
+    @property
+    def is_stalled(self) -> bool:
+        return bool(self.connection.paused) or timezone.now() - self.active_at > STALLED_AFTER
+
+    @property
+    def status(self) -> str:
+        if self.connection.paused:
+            return "paused"
+        if self.code:
+            return "failed"
+        if self.is_stalled:
+            return "behind"
+        if self.feeds_left:
+            return "running"
+        return "queued" if self.due_at <= timezone.now() else "current"
 
 
 class ShopHint(StoreModel):

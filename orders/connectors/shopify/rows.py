@@ -112,7 +112,7 @@ def _delivery(order: Node, stored: StoredOrder | None) -> Row:
     times = [shipment["deliveredAt"] for shipment in shipped]
     if shipped and all(times) and order["displayFulfillmentStatus"] == "FULFILLED":
         return {"delivered_at": max(times)}
-    is_on_its_way = all(shipment["displayStatus"] in _ON_ITS_WAY for shipment in shipped)
+    is_on_its_way = any(shipment["displayStatus"] in _ON_ITS_WAY for shipment in shipped)
     was_delivered = stored and stored.content.delivered_at
     return {"delivered_at": None} if is_on_its_way and not was_delivered else {}
 

@@ -37,12 +37,15 @@ SPARE_POINTS = 200
 Progress = Callable[[Import], None]
 
 
-def request_sync(*, actor: Actor, connection: Connection) -> None:
+def request_sync(*, actor: Actor, store: Store) -> ShopSync:
     actor.require(Role.OPERATOR)
     with audited():
-        sync = sync_of(_syncable(connection))
+        sync = sync_of(_syncable(connection_of(store)))
+        sync.due_at = timezone.now()
+        sync.save(update_fields=["due_at"])
         _enqueue_once(sync)
-        record(actor, "sync.requested", connection)
+        record(actor, "sync.requested", sync.connection)
+    return sync
 
 
 def sync_now(

@@ -1,8 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from orders.connectors.shopify.queries import sync_status
+from orders.connectors.shopify.queries import live_syncs
 from orders.connectors.shopify.sync import sync_now
+from orders.sales.queries import synced_at
 from portal.management.base import Result, TenantCommand, named_store
 from portal.management.importing import show_counts
 from tenants.accounts.actors import COMMAND_LINE
@@ -25,12 +26,10 @@ class Command(TenantCommand):
                 from_start=options["from_start"],
                 progress=lambda source: status.update(f"Imported {source}"),
             )
-        state = sync_status(store)
-        assert state is not None
         return {
             "store": store.code,
-            "synced_at": state.synced_at,
-            "sees_all_orders": state.sees_all_orders,
+            "synced_at": synced_at(store),
+            "sees_all_orders": live_syncs().filter(store=store, sees_all_orders=True).exists(),
             "imports": [source.report() for source in imports],
         }
 

@@ -29,8 +29,6 @@ def run(schema, document, variables, root):
 
 def _resolve(source, info, **arguments):
     """Strict: a field that the fake does not have is a fault, not a null."""
-    for name, argument in info.parent_type.fields[info.field_name].args.items():
-        _require_current(argument.type, arguments.get(name))
     value = (
         source[info.field_name] if isinstance(source, dict) else getattr(source, info.field_name)
     )
@@ -41,16 +39,25 @@ def _resolve(source, info, **arguments):
     return value
 
 
-def _require_current(kind, value):
+def faults_in_variables(schema, document, variables):
+    """Beyond their types, which running the query checks."""
+    for definition in document.definitions[0].variable_definitions or ():
+        kind = graphql.type_from_ast(schema, definition.type)
+        yield from _faults_in(kind, variables.get(definition.variable.name.value))
+
+
+def _faults_in(kind, value):
     kind = graphql.get_named_type(kind)
     if isinstance(value, list):
-        assert len(value) <= MOST_IN_A_PAGE
+        if len(value) > MOST_IN_A_PAGE:
+            yield f"{len(value)} of {kind} are too many"
         for each in value:
-            _require_current(kind, each)
+            yield from _faults_in(kind, each)
     elif isinstance(value, dict) and graphql.is_input_object_type(kind):
-        for name, inner in value.items():
-            assert not kind.fields[name].deprecation_reason, f"{kind}.{name} is deprecated"
-            _require_current(kind.fields[name].type, inner)
+        for name in value.keys() & kind.fields.keys():
+            if kind.fields[name].deprecation_reason:
+                yield f"{kind}.{name} is deprecated"
+            yield from _faults_in(kind.fields[name].type, value[name])
 
 
 def _page(nodes, arguments):

@@ -76,6 +76,7 @@ class FakeShopify(ShopState):
         if errors:
             self.faults += errors
             return 200, {"errors": [error.formatted for error in errors]}
+        self.faults += engine.faults_in_variables(self.schema, document, asked["variables"])
         name = document.definitions[0].name.value
         mishap = self._mishaps[name].popleft() if self._mishaps[name] else None
         if callable(mishap):

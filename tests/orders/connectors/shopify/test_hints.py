@@ -7,8 +7,9 @@ import pytest
 
 from orders.connectors.services import disconnect_store, update_connection
 from orders.connectors.shopify import hints
-from orders.connectors.shopify.queries import sync_status
+from orders.connectors.shopify.queries import live_syncs
 from orders.models import Order
+from orders.sales.queries import synced_at
 from tenants.accounts.actors import COMMAND_LINE
 from tests.orders.connectors.shopify.helpers import SHIRT, tick
 from tests.support.shop import Browser, stored_state
@@ -65,8 +66,7 @@ def test_subscriptions_are_made_once_and_mended(shop, fake, connection, settings
     update_connection(actor=COMMAND_LINE, connection=connection, values={"webhooks": True})
     fake.user_errors["webhookSubscriptionCreate"] = "Address is invalid"
     tick()
-    status = sync_status(shop.store())
-    assert (status.code, bool(status.synced_at)) == ("webhooks_refused", True)
+    assert (live_syncs().get().code, bool(synced_at(shop.store()))) == ("webhooks_refused", True)
 
     tick(minutes=10)
     fake.subscriptions.pop()

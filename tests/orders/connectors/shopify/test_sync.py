@@ -5,7 +5,7 @@ import pytest
 from orders.connectors.services import check_connection, disconnect_store
 from orders.connectors.shopify import feeds, polling
 from orders.connectors.shopify import sync as syncing
-from orders.connectors.shopify.queries import sync_status
+from orders.connectors.shopify.queries import live_syncs
 from orders.models import Customer, Import, Order, Product, QuarantinedRow
 from orders.sales.queries import data_runs_to, synced_at
 from tenants.accounts.actors import COMMAND_LINE
@@ -172,10 +172,10 @@ def test_a_sync_that_is_cut_off_keeps_what_it_read_and_goes_on(shop, fake, mira,
     with pytest.raises(Refusal, match="no_reply"):
         sync(shop)
     assert (Order.objects.count(), synced_at(shop.store())) == (1, None)
-    assert sync_status(shop.store()).status == "failed"
+    assert live_syncs().get().status == "failed"
 
     assert sync(shop) == {"orders": (2, 0, 0)}
-    assert sync_status(shop.store()).status == "current"
+    assert live_syncs().get().status == "current"
 
 
 def test_a_sync_that_dies_after_its_import_loses_and_doubles_nothing(shop, fake, mira, monkeypatch):
@@ -279,11 +279,11 @@ def test_a_long_sync_takes_turns_with_other_work(shop, fake, mira, monkeypatch):
     monkeypatch.setattr(syncing, "TURN_SECONDS", 0)
     fake.add_order("#1001", mira, [SHIRT])
     tick()
-    assert (sync_status(shop.store()).status, Order.objects.count()) == ("running", 0)
+    assert (live_syncs().get().status, Order.objects.count()) == ("running", 0)
 
     work()
     work()
-    assert (sync_status(shop.store()).status, Order.objects.count()) == ("current", 1)
+    assert (live_syncs().get().status, Order.objects.count()) == ("current", 1)
     assert not Job.objects.filter(task=syncing.SYNC_JOB.task).exists()
 
 
@@ -292,7 +292,7 @@ def test_a_lasting_fault_is_audited_once(shop, fake):
     tick()
     tick(minutes=1)
 
-    assert sync_status(shop.store()).code == "shop_unavailable"
+    assert live_syncs().get().code == "shop_unavailable"
     assert AuditEntry.objects.filter(action="refused").count() == 1
     tick(minutes=10)
-    assert sync_status(shop.store()).status == "current"
+    assert live_syncs().get().status == "current"
