@@ -97,7 +97,7 @@ class DocumentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     def create(self, request: Request) -> Response:
         """Uploads Markdown, text or a PDF. A title that is in use gets a new version."""
         self.actor.require(Role.OPERATOR)
-        form = Upload(request.data, request.FILES)
+        form = Upload(request.POST, request.FILES)
         if unknown := sorted(set(request.data) - form.fields.keys()):
             raise invalid(f"{unknown[0]}: there is no such field. Use {', '.join(form.fields)}.")
         if len(request.FILES.getlist("file")) > 1:

@@ -1,12 +1,14 @@
 """The product's objects, links and actions, read from its models, routes and tools."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 from django.db import models
 from django.urls import resolve
+from django.utils.text import capfirst
 from drf_spectacular.generators import SchemaGenerator
 from rest_framework.serializers import ModelSerializer
 
@@ -19,26 +21,38 @@ Json = dict[str, Any]
 @cache
 def describe() -> Json:
     """It holds no tenant's data, so one copy serves every key."""
-    api = SchemaGenerator().get_schema(public=True)  # type: ignore[no-untyped-call]
+    api = SchemaGenerator().get_schema(public=True)
     schemas = api["components"]["schemas"]
-    model_of = {
-        _name_of(serializer): serializer.Meta.model
-        for serializer in _subclasses(ModelSerializer)
-        if _name_of(serializer) in schemas
+    serializers = [each for each in _subclasses(ModelSerializer) if _name_of(each) in schemas]
+    # Where a model has several serializers, the one nearest to its own name stands for it.
+    serializers.sort(key=lambda s: (_name_of(s) in s.Meta.model.__name__, -len(s.__name__)))
+    name_of = {serializer.Meta.model: _name_of(serializer) for serializer in serializers}
+    descriptions = {
+        name: f"{capfirst(m._meta.verbose_name_plural)}." for m, name in name_of.items()
     }
-    routes, actions = {}, []
+    routes: defaultdict[str, list[str]] = defaultdict(list)
+    actions = []
     for route, operations in api["paths"].items():
         view = resolve(re.sub(r"{\w+}", "x", route)).func.cls  # type: ignore[attr-defined]
-        owner = _name_of(getattr(view, "serializer_class", None))
+        owner = view.serializer_class and _name_of(view.serializer_class)
         for method, operation in operations.items():
-            if method != "get":
+            if method == "get":
+                routes[_returned(operation)].append(route)
+            else:
                 actions.append(_action(method, route, operation, owner, schemas))
-            elif (name := _returned(operation)) in schemas:
-                routes.setdefault(name, []).append((route, operation.get("description", "")))
-    names = sorted(model_of.keys() | {action["object"] for action in actions} & schemas.keys())
+        if owner in schemas and view.__doc__:
+            descriptions[owner] = " ".join(view.__doc__.split())
     return {
-        "objects": [_object(name, routes.get(name, []), schemas) for name in names],
-        "links": list(_links(model_of)),
+        "objects": [
+            {
+                "name": name,
+                "description": description,
+                "routes": sorted(routes[name], key=len),
+                "properties": _inlined(schemas[name], schemas)["properties"],
+            }
+            for name, description in sorted(descriptions.items())
+        ],
+        "links": list(_links(name_of)),
         "actions": actions,
         "proposable": [
             {"kind": kind, "input": _inlined(schema, schemas)}
@@ -52,19 +66,7 @@ def describe() -> Json:
     }
 
 
-def _object(name: str, routes: list[tuple[str, str]], schemas: Json) -> Json:
-    routes = sorted(routes, key=lambda each: len(each[0]))
-    return {
-        "name": name,
-        "description": routes[0][1] if routes else "",
-        "routes": [route for route, _ in routes],
-        "properties": _inlined(schemas[name], schemas)["properties"],
-    }
-
-
-def _links(model_of: dict[str, type[models.Model]]) -> Iterator[Json]:
-    # Where a model has several serializers, the plainest name stands for it.
-    name_of = {model_of[name]: name for name in sorted(model_of, key=len, reverse=True)}
+def _links(name_of: dict[type[models.Model], str]) -> Iterator[Json]:
     for model, name in sorted(name_of.items(), key=lambda each: each[1]):
         for field in model._meta.fields:
             if field.related_model in name_of:
@@ -108,11 +110,11 @@ def _inlined(node: Any, schemas: Json, within: tuple[str, ...] = ()) -> Any:
     return {k: _inlined(v, schemas, within) for k, v in node.items() if k != "discriminator"}
 
 
-def _name_of(serializer: type | None) -> str | None:
-    return serializer.__name__.removesuffix("Serializer") if serializer else None
+def _name_of(serializer: type) -> str:
+    return serializer.__name__.removesuffix("Serializer")
 
 
-def _subclasses(base: type) -> Iterator[Any]:
+def _subclasses(base: Any) -> Iterator[Any]:
     for subclass in base.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)

@@ -89,3 +89,9 @@ def test_the_admin_uploads_searches_and_withdraws(shop):
 def test_indexing_without_semantic_search_says_what_to_install(db):
     code, printed = command("index_documents")
     assert (code, printed["code"]) == (1, "semantic_search_off")
+
+
+def test_choosing_a_file_cannot_overwrite_the_title_of_a_new_version(shop):
+    """Unfold's script writes the file's name into the form's first text box."""
+    page = shop.browser().get(f"{shop.url}agents/knowledgedocument/upload/", {"title": "Returns"})
+    assert page.text.index('<input type="text" hidden>') < page.text.index('value="Returns"')
