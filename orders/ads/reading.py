@@ -55,7 +55,7 @@ def read_export(
     }
     report.sources = {part: "file" for part, value in stated.items() if value}
     report.currency = report.currency or usual_currency
-    report.notes = list(_against_totals(report, export.stated_totals()))
+    report.notes = [*_against_totals(report, export.stated_totals()), *export.about_blank_spend()]
     return report, rows
 
 
@@ -78,7 +78,12 @@ class _Export:
                 "This does not look like a report of Google Ads or Meta. Import it as downloaded.",
             )
         self.skipped: Counter[str] = Counter()
-        self._keys = [self._at[field] for field in (*_NAMES, "day") if field in self._at]
+        self._keys = [
+            at
+            for field in (*_NAMES, "day")
+            if (at := self._at.get(field)) is not None
+            and any(at < len(row) and not is_blank(row[at]) for row in table.sample)
+        ]
         taken = take_columns(table.header, self._data(), list(self._at.values()))
         self._columns = dict(zip(self._at, taken, strict=True))
         if not taken[0].cells:
@@ -150,6 +155,11 @@ class _Export:
                     spend = self._numbers["spend"].micros(clean(row[self._at["spend"]]))
                     totals[label, is_dated] += spend or 0
         return [total for total in totals.values() if total]
+
+    def about_blank_spend(self) -> Iterator[str]:
+        spend = self._columns["spend"]
+        if blank := [n for n, cell in zip(spend.lines, spend.cells, strict=True) if is_blank(cell)]:
+            yield f"Rows that give no spend, and add none: {len(blank):,}, from line {blank[0]}."
 
     def _data(self) -> Iterator[Record]:
         for count, record in enumerate(self.table.rows()):

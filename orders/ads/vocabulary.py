@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from orders.files.amounts import currency_code
-from orders.files.cells import NOTHING, squash
+from orders.files.cells import NOTHING, narrow, squash
 
 PURCHASE = "purchase"
 
@@ -58,7 +58,7 @@ def known_headers(cells: Sequence[str]) -> int:
 
 def split_header(header: str) -> tuple[str, str | None]:
     """“Amount spent (USD)” is a name and a currency, but “Clicks (all)” is all name."""
-    if (match := _BRACKETS.fullmatch(header)) and (currency := currency_code(match[2])):
+    if (match := _BRACKETS.fullmatch(narrow(header))) and (currency := currency_code(match[2])):
         return squash(match[1]), currency
     return squash(header), None
 

@@ -79,6 +79,12 @@ def test_a_workbook_with_a_column_of_purchases(shop, tmp_path):
     assert list(open_questions(report)) == ["period", "timezone", "attribution_window"]
 
 
+def test_nameless_rows_count_when_no_row_has_a_name_and_a_blank_spend_is_noted(shop):
+    report = load_ads(shop, "Campaign name,Impressions,Amount spent （GBP）\n,10,2.50\n,9,n/a\n,8,1\n")
+    assert (report.rows, report.spend_minor, report.currency) == (3, 350, "GBP")
+    assert report.notes == ["Rows that give no spend, and add none: 1, from line 3."]
+
+
 def test_a_missing_currency_is_asked_for_and_the_answer_sets_the_minor_unit(shop):
     text = "Campaign,Impr.,Cost\nBrand,10,1500\nTotal: Account,20,4000\n"
     report = load_ads(shop, text)
