@@ -422,6 +422,7 @@ class Migration(migrations.Migration):
                 ("recipients", models.PositiveIntegerField()),
                 ("holdout_percent", models.PositiveSmallIntegerField(default=0)),
                 ("held_out", models.PositiveIntegerField(default=0)),
+                ("baseline", models.JSONField(null=True)),
                 ("without_consent", models.PositiveIntegerField(default=0)),
                 ("total_minor", models.BigIntegerField()),
                 ("currency", models.CharField(max_length=3)),

@@ -19,6 +19,11 @@ class IssueCoupon(Shape):
     def cost_each_minor(self) -> int:
         return self.amount_minor
 
+    @property
+    def window_days(self) -> int:
+        """Its effect is measured from the day of issue to the last valid day."""
+        return self.valid_days + 1
+
     def describe(self, currency: str) -> str:
         minimum = f" on orders of {format_money(self.minimum_minor, currency)} or more"
         return (
@@ -34,6 +39,11 @@ class ApplyTag(Shape):
     @property
     def cost_each_minor(self) -> int:
         return 0
+
+    @property
+    def window_days(self) -> int:
+        """As for a coupon of the usual length."""
+        return 31
 
     def describe(self, currency: str) -> str:
         return f"the tag “{self.tag}”"

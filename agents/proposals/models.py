@@ -5,6 +5,7 @@ from django.db import models
 from agents.controls.models import Policy
 from agents.proposals.actions import Action, stored_action, stored_request
 from agents.proposals.terms import Terms
+from orders.experiments.planning import LiftPlan, plan_lift
 from orders.returns.requests import KINDS, ReturnRequest
 from orders.sales.models.customers import Customer, CustomerRow
 from orders.segments.models import Snapshot
@@ -34,6 +35,7 @@ class Proposal(StoreModel, Document):
     recipients = models.PositiveIntegerField()
     holdout_percent = models.PositiveSmallIntegerField(default=0)
     held_out = models.PositiveIntegerField(default=0)
+    baseline = models.JSONField(null=True)  # how often such an audience purchased before
     without_consent = models.PositiveIntegerField(default=0)  # in the snapshot, but left out here
     total_minor = models.BigIntegerField()  # the cost if every coupon is used
     currency = models.CharField(max_length=3)
@@ -111,6 +113,17 @@ class Proposal(StoreModel, Document):
         if self.snapshot is None:
             raise TypeError("Only a campaign has a snapshot.")
         return self.snapshot
+
+    @property
+    def window_days(self) -> int:
+        return self.parsed_action.window_days
+
+    @property
+    def lift_plan(self) -> LiftPlan | None:
+        if self.baseline is None:
+            return None
+        audience = self.recipients + self.held_out
+        return plan_lift(self.baseline, audience=audience, holdout_percent=self.holdout_percent)
 
     @property
     def run_id(self) -> str | None:

@@ -60,13 +60,18 @@ def add_coupons(
     return {code for code, customer_id in existing.items() if holders[code] != customer_id}
 
 
+def codes_in(cell: str) -> list[str]:
+    """One order may list several discount codes."""
+    return re.split(r"[\s,;|]+", cell.upper())
+
+
 def codes_used(store: Store) -> set[str]:
-    """Every discount code on the store's orders. One order may list several."""
+    """Every discount code on the store's orders."""
     cells = Order.objects.filter(store=store).exclude(discount_code="")
     return {
         code
         for cell in cells.values_list("discount_code", flat=True).distinct()
-        for code in re.split(r"[\s,;|]+", cell.upper())
+        for code in codes_in(cell)
     }
 
 

@@ -9,6 +9,7 @@ from django.shortcuts import redirect
 from django.urls import path, reverse
 from unfold.sites import UnfoldAdminSite
 
+from tenants.accounts.scoped import TenantModel
 from tenants.web import registry
 from tenants.web.pages import ANYONE, Access, View, guarded
 from tenants.web.registry import SiteRequest
@@ -37,12 +38,22 @@ class Site(UnfoldAdminSite):
         self._pages: dict[str, tuple[str, View]] = {}
 
     def page(
-        self, route: str, name: str, access: Access = ANYONE, menu: MenuItem | None = None
+        self,
+        route: str,
+        name: str,
+        access: Access = ANYONE,
+        menu: MenuItem | None = None,
+        *,
+        of: type[TenantModel] | None = None,
     ) -> Callable[[View], View]:
-        """Registers a page that is about no single model. The one named `index` is the home."""
+        """Registers a page that belongs to no model's admin. The one named `index` is the home.
+
+        With `of`, the route has an `<object_id>`, and the view is given that record.
+        """
+        load = (lambda request, pk: of.objects.find(pk)) if of else None
 
         def register(view: View) -> View:
-            self._pages[name] = (route, guarded(view, access))
+            self._pages[name] = (route, guarded(view, access, load))
             if menu:
                 self.menu[name] = (menu, access)
             return view

@@ -80,7 +80,9 @@ def test_a_workbook_with_a_column_of_purchases(shop, tmp_path):
 
 
 def test_nameless_rows_count_when_no_row_has_a_name_and_a_blank_spend_is_noted(shop):
-    report = load_ads(shop, "Campaign name,Impressions,Amount spent （GBP）\n,10,2.50\n,9,n/a\n,8,1\n")
+    report = load_ads(
+        shop, "Campaign name,Impressions,Amount spent （GBP）\n,10,2.50\n,9,n/a\n,8,1\n"
+    )
     assert (report.rows, report.spend_minor, report.currency) == (3, 350, "GBP")
     assert report.notes == ["Rows that give no spend, and add none: 1, from line 3."]
 

@@ -1,0 +1,41 @@
+"""When a campaign's effect is measured. Nobody can choose the days after seeing the orders."""
+
+from datetime import timedelta
+
+from django.db.models import QuerySet
+
+from agents.ledger.models import Execution
+from orders.experiments.outcomes import Window
+from orders.sales.queries import data_runs_to
+from tenants.accounts.models import Store
+
+
+def started_campaigns() -> QuerySet[Execution]:
+    return Execution.objects.filter(
+        proposal__snapshot__isnull=False, started_on__isnull=False, committed__gt=0
+    ).select_related("proposal", "store")
+
+
+def window_of(execution: Execution) -> Window:
+    assert execution.started_on
+    days = execution.proposal.window_days
+    return Window(execution.started_on, execution.started_on + timedelta(days - 1))
+
+
+def why_too_early(store: Store, window: Window) -> str:
+    """Empty once the window has closed and the store's orders cover it."""
+    if store.today() <= window.last_day:
+        return f"the window is open until the end of {window.last_day}"
+    runs_to = data_runs_to(store)
+    if runs_to is None or runs_to < window.last_day:
+        return (
+            f"the window closed on {window.last_day}, but the orders of {store} run only to "
+            f"{runs_to or 'no day yet'}. Import newer ones"
+        )
+    return ""
+
+
+def campaigns_during(window: Window) -> list[Execution]:
+    """In any store in scope."""
+    begun = started_campaigns().filter(started_on__lte=window.last_day)
+    return [other for other in begun if window_of(other).last_day >= window.first_day]

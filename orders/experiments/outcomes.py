@@ -1,0 +1,99 @@
+"""What people bought during some days. Linked records count as one person."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from django.db.models import Count, Q, QuerySet, Sum
+
+from orders.experiments.estimates import Sample
+from orders.metrics.revenue import GIVEN_BACK, MOVED_MONEY, SOLD
+from orders.sales.models import Order
+from orders.sales.people import lead_id
+from orders.segments.models import Segment
+from orders.segments.queries import Selection
+from tenants.accounts.models import Store
+
+
+@dataclass(frozen=True)
+class Window:
+    first_day: date
+    last_day: date
+
+    @classmethod
+    def ending(cls, last_day: date, days: int) -> "Window":
+        return cls(last_day - timedelta(days - 1), last_day)
+
+    @property
+    def days(self) -> int:
+        return (self.last_day - self.first_day).days + 1
+
+    @property
+    def eve(self) -> date:
+        return self.first_day - timedelta(1)
+
+    def previous(self) -> "Window":
+        return self.ending(self.eve, self.days)
+
+
+class Outcome(NamedTuple):
+    purchased: bool = False
+    revenue_minor: int = 0
+
+
+NOTHING = Outcome()
+
+
+@dataclass(frozen=True)
+class Group:
+    """Some people, and the outcomes of everyone in their store who ordered."""
+
+    people: Collection[int]
+    outcomes: Mapping[int, Outcome]
+
+    def of(self, person: int) -> Outcome:
+        return self.outcomes.get(person, NOTHING)
+
+    @property
+    def purchasers(self) -> int:
+        return sum(outcome.purchased for outcome in self._active())
+
+    @property
+    def revenue_minor(self) -> int:
+        return sum(outcome.revenue_minor for outcome in self._active())
+
+    def conversion(self) -> Sample:
+        return Sample.of_share(self.purchasers, len(self.people))
+
+    def revenue(self) -> Sample:
+        return Sample.of([outcome.revenue_minor for outcome in self._active()], n=len(self.people))
+
+    def _active(self) -> list[Outcome]:
+        return [self.outcomes[person] for person in self.people if person in self.outcomes]
+
+
+def orders_during(store: Store, window: Window) -> QuerySet[Order]:
+    return Order.objects.filter(store=store, placed_on__range=(window.first_day, window.last_day))
+
+
+def outcomes_during(store: Store, window: Window) -> dict[int, Outcome]:
+    """By the id of each person's lead record."""
+    rows = (
+        orders_during(store, window)
+        .filter(MOVED_MONEY, customer__isnull=False)
+        .values_list(lead_id("customer__"))
+        .annotate(
+            purchases=Count("pk", filter=Q(is_purchase=True)),
+            net=Sum(SOLD - GIVEN_BACK, filter=Q(currency=store.currency), default=0),
+        )
+    )
+    return {person: Outcome(purchases > 0, int(net)) for person, purchases, net in rows}
+
+
+def audience_during(segment: Segment, store: Store, window: Window) -> Group:
+    """Those of any store who met the segment's rules on the eve of the window."""
+    there = Segment(store=store, rules=segment.rules, require_consent=segment.require_consent)
+    members = Selection(there, window.eve).eligible()
+    people = list(members.values_list("pk", flat=True))
+    return Group(people, outcomes_during(store, window) if people else {})
