@@ -1,5 +1,6 @@
 import orders.ads.admin
 import orders.connectors.admin
+import orders.connectors.shopify.admin
 import orders.connectors.webhook.admin
 import orders.imports.admin
 import orders.imports.quarantine_admin

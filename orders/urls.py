@@ -2,6 +2,7 @@ from rest_framework.routers import SimpleRouter
 
 from orders.ads.api import AdReportApi
 from orders.connectors.api import ConnectionApi
+from orders.connectors.shopify.api import SyncApi
 from orders.imports.api import ImportApi, QuarantineApi
 from orders.metrics.api import MetricApi, TimelineApi
 from orders.sales.api import CustomerApi, OrderApi, ProductApi
@@ -13,6 +14,7 @@ router.register("customers", TimelineApi, basename="history")
 router.register("orders", OrderApi)
 router.register("products", ProductApi)
 router.register("connections", ConnectionApi)
+router.register("syncs", SyncApi)
 router.register("imports", ImportApi)
 router.register("quarantine", QuarantineApi)
 router.register("metrics", MetricApi, basename="metric")

@@ -7,7 +7,7 @@ from agents.controls.models import Purpose
 from agents.proposals.models import Proposal
 from agents.proposals.returns import reason_it_cannot_go_ahead
 from orders.sales.models import Order
-from orders.sales.queries import data_runs_to
+from orders.sales.queries import data_runs_to, synced_at
 
 
 def return_context(proposal: Proposal) -> dict[str, Any]:
@@ -20,5 +20,6 @@ def return_context(proposal: Proposal) -> dict[str, Any]:
         "order": Order.objects.filter(store=store, number=proposal.order_number).first(),
         "budget": budgets.standing(Purpose.REFUNDS, proposal.currency),
         "runs_to": data_runs_to(store),
+        "synced_at": synced_at(store),
         "objection": reason_it_cannot_go_ahead(proposal) if proposal.status == "pending" else None,
     }

@@ -13,10 +13,11 @@ from tenants.base.money import format_money
 register = template.Library()
 
 _TONES = {
-    "good": "accepted connected "
+    "good": "accepted connected current "
     "done completed committed approved replayed yes active paid executed resolved",
     "busy": "waiting queued running sending replaying reverting",
-    "warn": "paused pending open held draft unknown partly_failed needs_clarification abstained "
+    "warn": "behind "
+    "paused pending open held draft unknown partly_failed needs_clarification abstained "
     "pending_approval escalated",
     "bad": "stopped denied failed no refused incomplete budget_exhausted",
 }

@@ -8,7 +8,7 @@ from orders.connectors.shopify.client import Client, Node, user_errors
 from orders.connectors.shopify.failures import Declined, Failure, InDoubt
 from orders.connectors.shopify.marks import is_mark_of, mark_of, not_found
 from orders.connectors.shopify.rows import amount, shipments
-from orders.connectors.shopify.shop_order import FAILED, ShopOrder
+from orders.connectors.shopify.shop_order import ShopOrder, is_pending
 
 _CANCEL = """
 mutation CancelOrder($id: ID!, $note: String!, $notify: Boolean!) {
@@ -80,9 +80,8 @@ def _outcome(order: ShopOrder, state: Node, item: Item) -> Done | Refused | Unkn
     """Of an order that is cancelled."""
     if not is_mark_of(item, (state["cancellation"] or {}).get("staffNote")):
         return Refused("already_cancelled", "Someone else has cancelled it in the shop.")
-    statuses = {t["status"] for t in state["transactions"] if t["kind"] == "REFUND"}
-    if not statuses <= {"SUCCESS", *FAILED}:
+    if is_pending(each for each in state["transactions"] if each["kind"] == "REFUND"):
         return Unknown("refund_pending", "It is cancelled; the refund is not confirmed.", order.id)
-    if amount(state["netPaymentSet"]) > 0:
+    if amount(state["netPaymentSet"], "presentmentMoney") > 0:
         return Unknown("cancelled_not_repaid", "It is cancelled, but not repaid in full.", order.id)
     return Done(order.id)

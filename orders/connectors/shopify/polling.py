@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from orders.connectors.shopify.client import Node
 from orders.connectors.shopify.failures import Failure
 from orders.connectors.shopify.feeds import Feed
-from orders.connectors.shopify.rows import Row
+from orders.connectors.shopify.rows import SHOPIFY_RECORD, Row
 from orders.imports.models import Import
 from orders.imports.reading.conventions import Options
 from orders.imports.services import import_now
@@ -81,6 +81,7 @@ def poll(feed: Feed, position: Position, *, actor: Actor, until: float) -> Stret
 def _import(feed: Feed, rows: list[Row], actor: Actor) -> Import:
     client = feed.client
     moment = client.shop_time.astimezone(client.store.zone)
+    fields = {name: name for name in rows[0] if name != SHOPIFY_RECORD}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"Shopify {feed.kind} {moment:%Y-%m-%d %H.%M.%S}.csv")
         with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
@@ -92,7 +93,7 @@ def _import(feed: Feed, rows: list[Row], actor: Actor) -> Import:
             kind=feed.kind,
             path=path,
             store=client.store,
-            options=Options(map={name: name for name in rows[0]}, decimal_mark="."),
+            options=Options(map=fields, decimal_mark="."),
             progress=lambda _: client.keep_alive(),
         )
 

@@ -9,6 +9,8 @@ from orders.sales.rules import Decision
 
 Row = dict[str, object]
 
+# The one column that is no field. It says whose file this is.
+SHOPIFY_RECORD = "shopify_record"
 _SETTLED = ("PAID", "PARTIALLY_REFUNDED", "REFUNDED")
 _ON_ITS_WAY = ("IN_TRANSIT", "OUT_FOR_DELIVERY", "ATTEMPTED_DELIVERY", "NOT_DELIVERED")
 _ADDRESS = {
@@ -50,6 +52,7 @@ def consent_of(customer: Node) -> Decision:
 def customer_row(customer: Node) -> Row:
     address, consent = customer["defaultAddress"] or {}, consent_of(customer)
     return {
+        SHOPIFY_RECORD: customer["id"],
         "customer_id": customer["legacyResourceId"],
         "email": (customer["defaultEmailAddress"] or {}).get("emailAddress"),
         "phone": (customer["defaultPhoneNumber"] or {}).get("phoneNumber"),

@@ -38,7 +38,7 @@ query OrderState($id: ID!) {
     cancelledAt cancellation { staffNote }
     currencyCode presentmentCurrencyCode
     totalPriceSet { shopMoney { amount } presentmentMoney { amount } }
-    netPaymentSet { shopMoney { amount } }
+    netPaymentSet { shopMoney { amount } presentmentMoney { amount } }
     fulfillments { status }
     transactions {
       id kind status gateway parentTransaction { id } amountSet { presentmentMoney { amount } }
@@ -118,6 +118,8 @@ class ShopOrder:
     def require_no_unseen_refund(self, state: Node) -> None:
         """The approver may be about to pay for what someone has just refunded in the shop."""
         others = [refund for refund in state["refunds"] if not is_ours(refund["note"])]
+        if any(is_pending(refund["transactions"]["nodes"]) for refund in others):
+            raise Declined("order_changed", "A refund made in the shop is still pending.")
         total = sum((amount(refund["totalRefundedSet"]) for refund in others), Decimal(0))
         read_at = self.stored.updated_at
         is_newer = read_at and any(
@@ -135,6 +137,10 @@ class ShopOrder:
 
     def _gross(self, line: Node) -> int:
         return self.minor(amount(line["originalUnitPriceSet"]) * line["quantity"])
+
+
+def is_pending(transactions: Iterable[Node]) -> bool:
+    return any(each["status"] not in ("SUCCESS", *FAILED) for each in transactions)
 
 
 def _label(line: Line) -> tuple[str, str]:

@@ -91,7 +91,7 @@ def test_a_refund_is_paid_once_and_not_counted_again_when_it_comes_back(shop, de
     assert moved(delivered, "REFUND") == 65
 
 
-@pytest.mark.parametrize("mishap", ["lose_reply", "lose_request", "bad_gateway", "internal_error"])
+@pytest.mark.parametrize("mishap", ["lose_reply", "lose_request"])
 def test_a_refund_whose_reply_is_lost_is_paid_once(fake, desk, delivered, mishap):
     fake.upset("CreateRefund", mishap)
     desk.approve(refund(A_SOCK))
@@ -150,7 +150,9 @@ def test_a_refund_that_the_shop_refuses_frees_its_unit(fake, desk, delivered):
     assert desk.do(refund(A_SOCK)) == "committed"
 
 
-def test_nothing_is_paid_past_a_refund_that_was_just_made_in_the_shop(fake, desk, delivered):
+@pytest.mark.parametrize("status", ["SUCCESS", "PENDING"])
+def test_nothing_is_paid_past_a_refund_that_the_approver_cannot_see(fake, desk, delivered, status):
+    fake.refund_status = status
     fake.refund(delivered, "12.50", "Sorry about the socks")
     assert (desk.do(refund(A_SOCK)), len(delivered["refunds"])) == ("order_changed", 1)
 

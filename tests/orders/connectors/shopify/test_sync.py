@@ -60,6 +60,7 @@ def test_the_command_imports_customers_products_and_orders_with_a_files_report(s
     customer = stored.customer
     assert (customer.ref, customer.name) == (mira["legacyResourceId"], "Mira Okafor")
     assert (customer.postcode, customer.consent) == ("02134", "yes")
+    assert customer.consent_source == "Shopify sync"
     assert set(Product.objects.values_list("sku", "external_id", "price_minor", "stock")) == {
         ("LS-M", "linen-shirt", 4000, 4),
         ("LS-L", "linen-shirt", 4200, None),
