@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from datetime import timedelta
 from typing import Annotated, Any
 
@@ -78,6 +79,7 @@ class ProposalSerializer(RecordSerializer):
     data_runs_to = serializers.DateField(source="snapshot.data_runs_to", allow_null=True)
     execution = ExecutionSerializer(allow_null=True)
     note = serializers.SerializerMethodField()
+    lift_plan = serializers.SerializerMethodField()
     decided_by = serializers.CharField(source="decided_as")
 
     class Meta:
@@ -87,8 +89,11 @@ class ProposalSerializer(RecordSerializer):
             *("holdout_percent", "held_out", "without_consent", "total_minor", "currency"),
             *("policy_version", "needs_second_person", "data_runs_to", "created_at", "expires_at"),
             *("customer", "order_number", "terms", "messages"),
-            *("decided_by", "rejection_reason", "execution", "note"),
+            *("decided_by", "rejection_reason", "execution", "note", "lift_plan"),
         )
+
+    def get_lift_plan(self, proposal: Proposal) -> dict[str, Any] | None:
+        return asdict(plan) if (plan := proposal.lift_plan) else None
 
     def get_note(self, proposal: Proposal) -> str:
         return (

@@ -9,6 +9,7 @@ from agents.controls.policy import current_policy
 from agents.proposals.actions import Action, ApplyTag, IssueCoupon
 from agents.proposals.models import Proposal, Recipient
 from agents.proposals.queries import compute_digest
+from orders.experiments.planning import held_out_of, measure_baseline
 from orders.sales.people import may_be_contacted, one_for_each_person
 from orders.segments.models import Snapshot
 from orders.segments.queries import is_retracted, members_of
@@ -31,6 +32,7 @@ def propose_campaign(
     """`expires_in` can shorten the policy's lifetime for proposals, but never lengthen it."""
     actor.require(Role.OPERATOR)
     store = snapshot.store
+    baseline = measure_baseline(snapshot, action.window_days)
     with audited():
         policy = current_policy()
         _check_action(action, policy, store)
@@ -45,7 +47,7 @@ def propose_campaign(
         # Records may have been linked since the snapshot was taken.
         audience = one_for_each_person(willing)
         held_out = set(
-            random.SystemRandom().sample(audience, len(audience) * holdout_percent // 100)
+            random.SystemRandom().sample(audience, held_out_of(len(audience), holdout_percent))
         )
         if not audience:
             raise Conflict(
@@ -66,6 +68,7 @@ def propose_campaign(
             recipients=len(audience) - len(held_out),
             holdout_percent=holdout_percent,
             held_out=len(held_out),
+            baseline=baseline,
             without_consent=snapshot.count - len(willing),
             total_minor=total_minor,
             currency=store.currency,
