@@ -6,6 +6,8 @@ import time
 import uuid
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cache
+from pathlib import Path
 
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
@@ -61,11 +63,11 @@ def claim(job_id: uuid.UUID | str) -> Lease | None:
     """None when the job is finished or someone else has it."""
     token = uuid.uuid4()
     jobs = Job.objects.filter(pk=job_id)
-    _release_if_holder_died(jobs)
+    release_if_holder_died(jobs)
     jobs.filter(unleased()).update(
         lease_token=token,
         lease_until=timezone.now() + LEASE_TIME,
-        holder=f"{socket.gethostname()}:{os.getpid()}",
+        holder=f"{_machine()}:{os.getpid()}",
         attempts=F("attempts") + 1,
         sent_at=None,
     )
@@ -73,14 +75,23 @@ def claim(job_id: uuid.UUID | str) -> Lease | None:
     return Lease(job) if job else None
 
 
-def _release_if_holder_died(jobs: QuerySet[Job]) -> None:
-    """On its own machine, a killed command can be run again without waiting out its lease."""
-    for holder in jobs.filter(holder__startswith=f"{socket.gethostname()}:").values_list(
-        "holder", flat=True
-    ):
+def release_if_holder_died(jobs: QuerySet[Job]) -> None:
+    """On its own machine, nobody has to wait out the lease of a process that was killed."""
+    held_here = jobs.filter(holder__startswith=f"{_machine()}:", lease_until__isnull=False)
+    for holder in set(held_here.values_list("holder", flat=True)):
         try:
             os.kill(int(holder.rpartition(":")[2]), 0)  # Signal 0 only asks whether it exists.
         except ProcessLookupError:
             jobs.filter(holder=holder).update(lease_until=None)
         except PermissionError:
             continue
+
+
+@cache
+def _machine() -> str:
+    """Where a process id means the same. Containers can share a host name, but not their ids."""
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{socket.gethostname()}/{boot}/{Path('/proc/self/ns/pid').stat().st_ino}"
+    except OSError:
+        return socket.gethostname()

@@ -13,7 +13,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from tenants.base.scope import all_tenants, tenant_scope
-from tenants.jobs.leases import Lease, LeaseLost, claim, unleased
+from tenants.jobs.leases import Lease, LeaseLost, claim, release_if_holder_died, unleased
 from tenants.jobs.models import Job
 
 logger = logging.getLogger(__name__)
@@ -99,6 +99,7 @@ def sweep() -> int:
     """Sends again every job whose message was lost or whose worker died."""
     now = timezone.now()
     with all_tenants():
+        release_if_holder_died(Job.objects.all())
         forgotten = Job.objects.filter(
             unleased(), Q(sent_at=None) | Q(sent_at__lt=now - RESEND_AFTER), due_at__lte=now
         )
