@@ -6,6 +6,7 @@ from agents.escalations.api import EscalationApi
 from agents.execution.api import ExecutionApi, KeyedRequestApi, ReceiptApi
 from agents.knowledge.api import DocumentApi
 from agents.memory.api import NoteApi
+from agents.ontology.api import OntologyApi
 from agents.proposals.api import ProposalApi
 from agents.runs.api import RunApi, ScheduleApi
 
@@ -25,6 +26,7 @@ urlpatterns = [
     *router.urls,
     path("requests/<path:key>/", KeyedRequestApi.as_view({"get": "retrieve"}), name="request"),
     path("budgets/", BudgetApi.as_view(dict(_READ_AND_REPLACE)), name="budgets"),
+    path("ontology/", OntologyApi.as_view({"get": "retrieve"}), name="ontology"),
     path("policy/", PolicyApi.as_view(dict(_READ_AND_REPLACE)), name="policy"),
     path("write-stop/", WriteStopApi.as_view(dict(_READ_AND_REPLACE)), name="write-stop"),
 ]

@@ -37,7 +37,7 @@ def describe() -> Json:
         owner = view.serializer_class and _name_of(view.serializer_class)
         for method, operation in operations.items():
             if method == "get":
-                routes[_returned(operation)].append(route)
+                routes[_returned(operation, schemas)].append(route)
             else:
                 actions.append(_action(method, route, operation, owner, schemas))
         if owner in schemas and view.__doc__:
@@ -91,11 +91,16 @@ def _action(method: str, route: str, operation: Json, owner: str | None, schemas
     }
 
 
-def _returned(operation: Json) -> str:
+def _returned(operation: Json, schemas: Json) -> str:
     """The name of the schema that a route answers with, alone or in a list."""
     content = operation["responses"].get("200", {}).get("content", {})
-    name = content.get("application/json", {}).get("schema", {}).get("$ref", "").rpartition("/")[2]
-    return re.sub(r"^Paginated(\w+)List$", r"\1", name)
+    name = _referred_to(content.get("application/json", {}).get("schema", {}))
+    results = schemas.get(name, {}).get("properties", {}).get("results", {})
+    return _referred_to(results.get("items", {})) or name
+
+
+def _referred_to(node: Json) -> str:
+    return str(node.get("$ref", "")).rpartition("/")[2]
 
 
 def _inlined(node: Any, schemas: Json, within: tuple[str, ...] = ()) -> Any:
@@ -103,7 +108,7 @@ def _inlined(node: Any, schemas: Json, within: tuple[str, ...] = ()) -> Any:
         return [_inlined(item, schemas, within) for item in node]
     if not isinstance(node, dict):
         return node
-    if name := node.get("$ref", "").rpartition("/")[2]:
+    if name := _referred_to(node):
         return (
             {"title": name} if name in within else _inlined(schemas[name], schemas, (*within, name))
         )
