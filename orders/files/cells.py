@@ -10,6 +10,11 @@ NOTHING = frozenset(
     | {"\\n", "(blank)", "undefined"}
 )
 
+# A formula that failed, or a column that was too narrow. `#N/A` only says that nothing was found.
+_FAULTS = frozenset(
+    "#REF! #VALUE! #NAME? #DIV/0! #NUM! #NULL! #SPILL! #CALC! #ERROR! #BEZUG! #WERT! #ZAHL! "
+    "#VALEUR! #NOM? #¡REF! #¡VALOR! #¿NOMBRE?".split()
+)
 _INVISIBLE = " \t\r\n\f\v\x1a\xa0\u202f\u2009\u3000\ufeff\u200b\u200e\u200f\u202a\u202c\u202d"
 _SPACES = str.maketrans("\xa0\u202f\u2009", "   ")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
@@ -74,9 +79,23 @@ def squash(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", text).casefold() if c.isalnum())
 
 
+def is_fault(text: str) -> bool:
+    return text[:1] == "#" and (text in _FAULTS or (len(text) > 2 and not text.strip("#")))
+
+
 def read_text(cell: str) -> str:
     text = clean(cell)
-    if text in ("NULL", "null", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "\\N"):
+    if is_fault(text) or text in (
+        "NULL",
+        "null",
+        "NaN",
+        "nan",
+        "N/A",
+        "n/a",
+        "#N/A",
+        "<NA>",
+        "\\N",
+    ):
         return ""
     return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_SPACES))
 
@@ -85,6 +104,8 @@ def read_id(cell: str) -> str:
     """`17850.0` is 17850, but `007` stays `007`."""
     if _PLAIN_ID.fullmatch(cell):
         return cell
+    if is_fault(clean(cell)):
+        raise BadCell("invalid_id", f"{quoted(cell)} is a spreadsheet's error, not an id.")
     text = read_text(cell)
     if not text.isascii():
         text = text.translate(_FULL_WIDTH)

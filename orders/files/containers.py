@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -35,15 +35,15 @@ _OTHER_FORMATS = {
     b"BZh9": "a bzip2 archive",
     b"\x28\xb5\x2f\xfd": "a Zstandard archive",
     b"SQLite format": "a database",
-    b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
 }
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_WORKBOOKS = {"xl/workbook.xml": "xlsx", "content.xml": "ods"}
 _OTHER_ZIPS = {
-    "content.xml": "an OpenDocument file",
     "xl/workbook.bin": "a binary Excel workbook",
     "word/document.xml": "a Word document",
     "Index/Document.iwa": "a Numbers file",
 }
-_TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".gz")
+_TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl", ".ndjson", ".gz")
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Content:
     open: Callable[[], AbstractContextManager[IO[bytes]]]
     packed_size: int
     packing: str | None = None
-    is_workbook: bool = False
+    workbook: str = ""  # its format, if it is one
     # The name of the file inside a zip.
     member: str = ""
 
@@ -65,6 +65,9 @@ def unpack(path: Path) -> Content:
             content = _unwrap(content)
         with content.open() as stream:
             start = stream.read(512)
+        if start.startswith(_OLD_OFFICE):
+            _check_unpacked_size(content)
+            return replace(content, workbook="xls")
     if start[257:263] in (b"ustar\0", b"ustar "):
         raise _other_format("a tar archive")
     for magic, name in _OTHER_FORMATS.items():
@@ -95,7 +98,7 @@ def _unwrap(outer: Content) -> Content:
         magic = stream.read(4)
     if magic[:2] == b"\x1f\x8b":
         return _gunzip(outer)
-    if magic in (b"PK\x03\x04", b"PK\x05\x06") and not outer.is_workbook:
+    if magic in (b"PK\x03\x04", b"PK\x05\x06") and not outer.workbook:
         return _unzip(outer)
     return outer
 
@@ -125,9 +128,9 @@ def _unzip(outer: Content) -> Content:
     limits.check_unpacked_size(sum(m.file_size for m in members), outer.packed_size)
     if any(member.flag_bits & 1 for member in members):
         raise limits.unreadable("The zip has a password. Unpack it first.")
-    if any(member.filename == "xl/workbook.xml" for member in members):
-        return Content(outer.open, outer.packed_size, outer.packing, is_workbook=True)
     for member in members:
+        if member.filename in _WORKBOOKS:
+            return replace(outer, workbook=_WORKBOOKS[member.filename])
         if member.filename in _OTHER_ZIPS:
             raise _other_format(_OTHER_ZIPS[member.filename])
     members = [m for m in members if m.filename.lower().endswith(_TABLE_ENDINGS)] or members

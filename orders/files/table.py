@@ -18,7 +18,7 @@ from orders.files.headers import Candidate, find_header
 from orders.files.json_rows import json_layouts
 from orders.files.records import HeaderScore, Layout, Malformed, Record
 from orders.files.row_kinds import Kind, RowKinds
-from orders.files.text import Text, decode
+from orders.files.text import Guess, Text, decode
 from orders.files.workbooks import workbook_layouts
 
 __all__ = ["HeaderScore", "Table", "open_table"]
@@ -36,11 +36,28 @@ class Table:
     # The first filled rows, which show what this table's rows are like.
     sample: list[list[str]] = field(default_factory=list)
     has_units_row: bool = False
+    # Of a workbook: a table for each filled sheet, and those that carry this one on.
+    sheets: list["Table"] = field(default_factory=list)
+    continued: list["Table"] = field(default_factory=list)
+    guess: Guess | None = None
     # Filled as `rows` is read.
     skipped: Counter[str] = field(default_factory=Counter)
 
     def rows(self) -> Iterator[Record]:
         """The data rows, each as wide as the header unless it is `Malformed`."""
+        return self._joined_rows() if self.continued else self._own_rows()
+
+    def _joined_rows(self) -> Iterator[Record]:
+        """Line numbers run on from one sheet to the next, so that each names one row."""
+        line = 0
+        for sheet in (self, *self.continued):
+            offset = line
+            for number, cells in sheet._own_rows():
+                yield (line := offset + number), cells
+            if sheet is not self:
+                self.skipped.update(sheet.skipped + Counter(header=1))
+
+    def _own_rows(self) -> Iterator[Record]:
         self.skipped.clear()
         records = self.layout.records()
         for _, cells in islice(records, self.header_position):
@@ -169,13 +186,22 @@ class _Fitter:
         return line, cells[:width] + padding
 
 
-def open_table(path: Path, score: HeaderScore = lambda cells: 0) -> Table:
+def open_table(
+    path: Path,
+    score: HeaderScore = lambda cells: 0,
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Table:
+    """`sheet` applies only to a workbook, and `encoding` only to text that is not Unicode."""
     content = unpack(path)
     detected = {"packing": content.packing, "member": content.member}
-    if content.is_workbook:
+    guess = None
+    if content.workbook:
         candidates = _candidates(workbook_layouts(content), score)
     else:
-        text = decode(content)
+        text = decode(content, encoding)
+        guess = text.guess
         if text.start.lstrip().lower().startswith(("<!doctype", "<html", "<?xml", "<table")):
             raise limits.unreadable("This is a web page or XML, not a table. Export CSV or xlsx.")
         detected["encoding"] = text.encoding
@@ -185,12 +211,31 @@ def open_table(path: Path, score: HeaderScore = lambda cells: 0) -> Table:
 
     # A sheet with the right headers and no rows is a blank form.
     best = max(candidates, key=lambda found: (found.known > 1 and bool(found.sample), found.fit))
+    sheets = candidates if content.workbook else []
+    if sheet and sheets:
+        best = _named_sheet(sheet, sheets)
     limits.check_columns(len(best.header))
-    if content.is_workbook:
-        others = [other.layout.detected["sheet"] for other in candidates if other is not best]
-        detected["unused_sheets"] = ", ".join(others)
-    found = {**best.layout.detected, **{name: value for name, value in detected.items() if value}}
-    return Table(best.layout, best.header, best.position, found, best.sample, best.has_units)
+    others = [other.layout.detected["sheet"] for other in sheets if other is not best]
+    detected["unused_sheets"] = ", ".join(others)
+    table = _table(best)
+    table.detected |= {name: value for name, value in detected.items() if value}
+    table.sheets, table.guess = list(map(_table, sheets)), guess
+    return table
+
+
+def _table(found: Candidate) -> Table:
+    detected = dict(found.layout.detected)
+    return Table(
+        found.layout, found.header, found.position, detected, found.sample, found.has_units
+    )
+
+
+def _named_sheet(name: str, sheets: list[Candidate]) -> Candidate:
+    names = [sheet.layout.detected["sheet"] for sheet in sheets]
+    for own, sheet in zip(names, sheets, strict=True):
+        if own.strip().casefold() == name.strip().casefold():
+            return sheet
+    raise limits.unreadable(f"No filled sheet is called “{name}”. There are: {', '.join(names)}.")
 
 
 def _candidates(layouts: list[Layout], score: HeaderScore) -> list[Candidate]:

@@ -1,4 +1,4 @@
-"""Turns bytes into lines: the BOM, then strict UTF-8, then cp1252.
+"""Turns bytes into lines: the BOM, then strict UTF-8, then the code page named, or cp1252.
 
 Encoding detectors misread small cp1252 files, so none is used.
 """
@@ -20,8 +20,12 @@ _BOMS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _MIXED = "utf-8 with cp1252"
+_ASCII = 'az09,;"\t\r\n'
 _BLOCK = limits.MAX_ROW_BYTES
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
+# In bytes that are not UTF-8, each of which is then one replacement character.
+_FOREIGN_RUN = re.compile(r"\ufffd{3,}")
+_FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z\x80-\xff]{0,20}")
 # One JSON document is often written on a single line. It has a limit of its own.
 JSON_DOCUMENT = re.compile(r'\s*(?:\{\s*"\w+"\s*:\s*)?\[\s*\{\s*"')
 
@@ -36,6 +40,15 @@ codecs.register_error("counterfoil.cp1252", _as_windows_would)
 
 
 @dataclass(frozen=True)
+class Guess:
+    """The text was not Unicode, and has been taken for cp1252."""
+
+    example: str
+    # Western text has an accent here and there. In other scripts, whole words are beyond ASCII.
+    is_unlikely: bool
+
+
+@dataclass(frozen=True)
 class Text:
     content: Content
     encoding: str
@@ -44,6 +57,7 @@ class Text:
     # Fixed-width exports pad with NUL, which no database can store.
     has_nul: bool
     ends_mid_line: bool
+    guess: Guess | None = None
 
     @contextmanager
     def lines(self) -> Iterator[Iterator[str]]:
@@ -53,13 +67,14 @@ class Text:
             yield (line.replace("\0", "") for line in lines) if self.has_nul else lines
 
 
-def decode(content: Content) -> Text:
+def decode(content: Content, code_page: str | None = None) -> Text:
     """Reads the whole content once, so that damage and excess are refused before any row is."""
     with refusing_damage(), content.open() as stream:
         block = stream.read(_BLOCK)
         wide = _wide_encoding(block)
         decoder = codecs.getincrementaldecoder(wide or "utf-8")("strict" if wide else "replace")
-        size = invalid = accented = line_length = 0
+        size = invalid = in_runs = accented = line_length = 0
+        examples: list[bytes] = []
         start, has_nul, has_bom = "", False, block.startswith(codecs.BOM_UTF8)
         while True:
             size += len(block)
@@ -78,16 +93,36 @@ def decode(content: Content) -> Text:
             has_nul = has_nul or "\0" in text
             if not wide and not text.isascii():
                 invalid += text.count("\ufffd") - block.count("\ufffd".encode())
+                if invalid > 0:
+                    in_runs += sum(map(len, _FOREIGN_RUN.findall(text)))
+                    examples = examples or _FOREIGN_WORD.findall(block)
                 accented += len(text) - len(text.encode("ascii", "ignore"))
             if not block:
                 break
             block = stream.read(_BLOCK)
+    guess = None
     if wide or invalid <= 0:
         encoding = wide or "utf-8"
+    elif code_page and not has_bom:
+        encoding = code_page
     else:
         # Files get joined. Reading all of one as cp1252 would garble its UTF-8 part.
         encoding = _MIXED if has_bom or (accented - invalid) * 10 >= invalid else "cp1252"
-    return Text(content, encoding, size, start, has_nul, ends_mid_line=line_length > 0)
+        words = [word for word in examples[:1000] if word.decode(errors="ignore").encode() != word]
+        example = max(words, key=len, default=b"").decode("cp1252", "replace")
+        guess = Guess(example, is_unlikely=in_runs * 2 > invalid and not has_bom)
+    return Text(content, encoding, size, start, has_nul, line_length > 0, guess)
+
+
+def code_page_named(name: str) -> str:
+    """Python's name for it. It must write ASCII as ASCII, as every code page in use does."""
+    try:
+        codec = codecs.lookup(name).name
+        if _ASCII.encode(codec) == _ASCII.encode() and b"\xe9a".decode(codec, "replace"):
+            return codec
+    except (LookupError, ValueError):
+        pass
+    raise ValueError(f"“{name}” is not a code page. Use one such as cp1250, cp1251 or shift_jis")
 
 
 def _wide_encoding(start: bytes) -> str | None:

@@ -1,8 +1,9 @@
-"""Excel workbooks. Each visible sheet is a candidate for the table."""
+"""Workbooks: xlsx, xls and ods. Each visible sheet is a candidate for the table."""
 
-import re
+import io
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import lru_cache, partial
@@ -12,6 +13,7 @@ from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
+    PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -19,26 +21,26 @@ from python_calamine import (
 from orders.files import limits
 from orders.files.containers import Content, refusing_damage
 from orders.files.records import Layout, Record
+from orders.files.workbook_sizes import (
+    check_ods,
+    check_xlsx,
+    damaged,
+    overlapping_blocks,
+    xlsx_sheets,
+)
 
-# A cell that only has a format closes its own tag, and takes no memory.
-_FILLED_CELL = re.compile(rb' r="([A-Z]{1,7})(\d{1,10})"[^<>]*(?<!/)>')
-_OVERLAP = 200
+_ERROR_CELL, _TEXT_CELL = b' t="e"', b' t="str"'
 
 
 def workbook_layouts(content: Content) -> list[Layout]:
-    with refusing_damage(), content.open() as stream:
-        _check_sheet_sizes(stream)
-        stream.seek(0)
-        try:
-            workbook = CalamineWorkbook.from_filelike(stream)
-        except CalamineError as error:
-            raise _damaged(error) from None
+    with refusing_damage(), content.open() as stream, _refusing_faults():
+        workbook = CalamineWorkbook.from_filelike(_checked(stream, content.workbook))
     # The chosen sheet is read several times, and parsing it is most of the work.
     load = lru_cache(1)(workbook.get_sheet_by_name)
     return [
         Layout(
             partial(_records, load, sheet.name),
-            {"format": "xlsx", "sheet": sheet.name},
+            {"format": content.workbook, "sheet": sheet.name},
             has_native_numbers=True,
         )
         for sheet in workbook.sheets_metadata
@@ -46,41 +48,59 @@ def workbook_layouts(content: Content) -> list[Layout]:
     ]
 
 
-def _check_sheet_sizes(stream: IO[bytes]) -> None:
-    """A sheet is loaded as a full rectangle, so one far-off cell could exhaust the memory."""
-    with zipfile.ZipFile(stream) as archive:
-        for name in archive.namelist():
-            if not name.startswith("xl/worksheets/"):
-                continue
-            letters: set[bytes] = set()
-            height, tail = 0, b""
-            with archive.open(name) as sheet:
-                while block := sheet.read(limits.MIB):
-                    if cells := _FILLED_CELL.findall(tail + block):
-                        columns, rows = zip(*cells, strict=True)
-                        letters.update(columns)
-                        height = max(height, *map(int, set(rows)))
-                    tail = block[-_OVERLAP:]
-            width = max(map(_column_number, letters), default=0)
-            limits.check_columns(width)
-            if width * height > limits.MAX_SHEET_CELLS:
-                raise limits.too_large(
-                    f"A sheet spans more than {limits.MAX_SHEET_CELLS:,} cells", "Save it as CSV."
-                )
+@contextmanager
+def _refusing_faults() -> Iterator[None]:
+    try:
+        yield
+    except PasswordError:
+        raise limits.unreadable("The workbook has a password. Save it without one.") from None
+    except BaseException as error:
+        # A panic in calamine is no `Exception`, and its class cannot be imported.
+        if isinstance(error, CalamineError) or type(error).__name__ == "PanicException":
+            raise damaged(error) from None
+        raise
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+def _checked(stream: IO[bytes], kind: str) -> IO[bytes]:
+    if kind != "xls":  # which has room for only 256 columns of 65,536 rows
+        with zipfile.ZipFile(stream) as archive:
+            (check_ods if kind == "ods" else check_xlsx)(archive)
+            if any(_has_errors(archive, name) for name in xlsx_sheets(archive)):
+                stream = _with_errors_as_text(archive)
+    stream.seek(0)
+    return stream
+
+
+def _has_errors(archive: zipfile.ZipFile, name: str) -> bool:
+    with archive.open(name) as sheet:
+        return any(_ERROR_CELL in block for block in overlapping_blocks(sheet))
+
+
+def _with_errors_as_text(archive: zipfile.ZipFile) -> IO[bytes]:
+    """calamine gives `#REF!` as a blank, and a blank tax would count as zero."""
+    copy, sheets = io.BytesIO(), xlsx_sheets(archive)
+    with zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as rewritten:
+        for name in dict.fromkeys(archive.namelist()):
+            with archive.open(name) as old, rewritten.open(name, "w", force_zip64=True) as new:
+                while block := old.read(limits.MIB):
+                    block += _rest_of_tag(old)
+                    new.write(block.replace(_ERROR_CELL, _TEXT_CELL) if name in sheets else block)
+    return copy
+
+
+def _rest_of_tag(stream: IO[bytes]) -> bytes:
+    rest = b""
+    while len(rest) < 1000 and not rest.endswith(b">") and (byte := stream.read(1)):
+        rest += byte
+    return rest
 
 
 def _records(load: Callable[[str], CalamineSheet], name: str) -> Iterator[Record]:
-    try:
+    with _refusing_faults():
         sheet = load(name)
-    except CalamineError as error:
-        raise _damaged(error) from None
-    if sheet.height:
-        for number, row in enumerate(sheet.iter_rows(), 1):
-            yield number, [_as_text(cell) for cell in row]
+        if sheet.height:
+            for number, row in enumerate(sheet.iter_rows(), 1):
+                yield number, [_as_text(cell) for cell in row]
 
 
 def _as_text(cell: Any) -> str:
@@ -93,7 +113,3 @@ def _as_text(cell: Any) -> str:
     if isinstance(cell, datetime | date | time):
         return cell.isoformat()
     return str(cell)
-
-
-def _damaged(error: Exception) -> Exception:
-    return limits.unreadable(f"The workbook cannot be opened ({error}). Save it again, or as CSV.")

@@ -36,6 +36,8 @@ class UploadSerializer(serializers.Serializer[Any]):
     )
     date_order = serializers.ChoiceField(["dmy", "mdy", "ymd"], required=False)
     decimal_mark = serializers.ChoiceField([".", ","], required=False)
+    sheet = serializers.CharField(required=False)
+    encoding = serializers.CharField(required=False, help_text="a code page, such as cp1251")
 
 
 class Correction(Shape):
@@ -241,6 +243,8 @@ def _options(given: dict[str, Any]) -> Options:
             map=json.loads(pairs[0]) if is_json else parse_pairs(pairs),
             date_order=given.get("date_order"),
             decimal_mark=given.get("decimal_mark"),
+            sheet=given.get("sheet"),
+            encoding=given.get("encoding"),
         )
     except ValidationError as error:
         raise invalid_shape(error) from None

@@ -11,6 +11,23 @@ from tenants.accounts.models import Store
 from tenants.web.forms import StoreField
 
 _FIELD_PREFIX = "map-"
+_CODE_PAGES = {
+    "cp1252": "Western European (Windows)",
+    "mac-roman": "Western European (Mac)",
+    "cp850": "Western European (DOS)",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp1257": "Baltic",
+    "cp874": "Thai",
+    "cp932": "Japanese",
+    "gbk": "Simplified Chinese",
+    "cp950": "Traditional Chinese",
+    "cp949": "Korean",
+}
 _ALWAYS_SHOWN = {
     Kind.ORDERS: {"order_id", "placed_at", "total", "status", "customer_id", "email", "consent"},
     Kind.CUSTOMERS: {"customer_id", "email", "phone", "name", "consent", "consent_at"},
@@ -19,7 +36,9 @@ _ALWAYS_SHOWN = {
 
 
 class UploadForm(forms.Form):
-    file = forms.FileField(help_text="CSV, TSV, xlsx or JSON Lines, just as your shop exported it.")
+    file = forms.FileField(
+        help_text="CSV, Excel, ods or JSON Lines, just as your shop exported it."
+    )
     kind = forms.ChoiceField(
         label="It holds", choices=Kind.choices, initial=Kind.ORDERS, widget=forms.RadioSelect
     )
@@ -52,6 +71,12 @@ class MappingForm(forms.Form):
         ],
     )
     store = StoreField(required=False, empty_label="The file has a store column")
+    sheet = forms.ChoiceField(required=False)
+    encoding = forms.ChoiceField(
+        label="Alphabet",
+        required=False,
+        choices=[("", "Work it out from the file"), *_CODE_PAGES.items()],
+    )
     remember = forms.BooleanField(
         label="Use these choices for files with the same headers", required=False
     )
@@ -59,6 +84,8 @@ class MappingForm(forms.Form):
     def __init__(self, kind: str, found: Preview, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.guessed = found.columns
+        sheets = [("", "Work it out from the file"), *((name, name) for name in found.sheets)]
+        self.fields["sheet"].choices = sheets  # type: ignore[attr-defined]
         self._prominent = _ALWAYS_SHOWN[Kind(kind)] | found.columns.keys()
         choices = [("", "Not in this file"), *((name, name) for name in found.header)]
         for name in vocabulary.synonyms(kind):
@@ -79,10 +106,15 @@ class MappingForm(forms.Form):
         """Only what the user has changed is recorded, so the rest is still worked out."""
         chosen = {name: self.cleaned_data[field.name] for name, field in self._columns().items()}
         changed = {n: column for n, column in chosen.items() if column != self.guessed.get(n, "")}
+        is_same_sheet = self.cleaned_data["sheet"] == (so_far.sheet or "")
+        is_same_text = self.cleaned_data["encoding"] == (so_far.encoding or "")
         return Options(
-            map={**so_far.map, **changed},
+            # The columns on the page were those of another sheet, or garbled.
+            map={**so_far.map, **changed} if is_same_sheet and is_same_text else {},
             date_order=self.cleaned_data["date_order"] or None,
             decimal_mark=self.cleaned_data["decimal_mark"] or None,
+            sheet=self.cleaned_data["sheet"] or None,
+            encoding=self.cleaned_data["encoding"] or None,
         )
 
     def _columns(self) -> dict[str, forms.BoundField]:

@@ -6,17 +6,20 @@ from dataclasses import dataclass
 from itertools import chain, islice, repeat
 from pathlib import Path
 
+from orders.files import limits
 from orders.files.records import Malformed
 from orders.files.table import Table, open_table
 from orders.imports.loading.base import Batch, Group, Loader
 from orders.imports.loading.customers import CustomerLoader
-from orders.imports.loading.line_columns import settle_line_columns
+from orders.imports.loading.line_columns import note_lines_without_prices, settle_line_columns
 from orders.imports.loading.orders import OrderLoader
 from orders.imports.loading.products import ProductLoader
 from orders.imports.models import Import, Kind
 from orders.imports.reading.conventions import Options, Reading, Survey, unsurveyed
 from orders.imports.reading.mapping import ColumnMap, header_score, map_columns, require_columns
+from orders.imports.reading.product_rows import variant_rows
 from orders.imports.reading.rows import Stores
+from orders.imports.reading.sheets import with_like_sheets
 from orders.imports.reading.spool import Spool
 from tenants.accounts.models import Store
 from tenants.database.bulk import batches
@@ -27,6 +30,7 @@ BATCH_ROWS = 5000
 LARGE_BATCH_CELLS = 60_000
 _SMALL_BATCHES = 4
 _SAMPLE_ROWS = 200
+_CONSENT = {"consent", "other_consent", "list_status", "opted_out", "opted_in_at", "opted_out_at"}
 _LOADERS: dict[str, Callable[..., Loader]] = {
     Kind.ORDERS: OrderLoader,
     Kind.CUSTOMERS: CustomerLoader,
@@ -77,7 +81,10 @@ SKIPPED_KINDS = ("blank", "title", "header", "footer")
 
 
 def table_of(source: Import, path: Path | None = None) -> Table:
-    return open_table(path or source.path, header_score(source.kind, source.options["map"]))
+    options = Options(**source.options)
+    score = header_score(source.kind, options.map)
+    table = open_table(path or source.path, score, sheet=options.sheet, encoding=options.encoding)
+    return table if options.sheet else with_like_sheets(table)
 
 
 def map_table(source: Import, table: Table) -> ColumnMap:
@@ -104,12 +111,20 @@ def prepared(
     max_rows: int | None = None,
 ) -> Iterator[PreparedFile]:
     """Reads the whole file first, so that one which cannot be read safely loads no row at all."""
+    if table.guess and table.guess.is_unlikely:
+        raise limits.unreadable(
+            f"The text is neither UTF-8 nor Western European: it would read “{table.guess.example}”"
+            ". Name its code page with --encoding, such as cp1251 or cp932."
+        )
     mapped = map_table(source, table)
     require_columns(source.kind, mapped, has_store=source.default_store is not None)
     survey = Survey(table, mapped)
     loader = loader_for(source, unsurveyed(mapped))
+    rows = table.rows()
+    if source.kind == Kind.PRODUCTS:
+        rows = variant_rows(rows, mapped.columns, table)
     with closing(Spool(keep_alive)) as spool:
-        for records in batches(islice(table.rows(), max_rows), BATCH_ROWS):
+        for records in batches(islice(rows, max_rows), BATCH_ROWS):
             survey.add(records)
             spool.add([] if loader.keys_need_conventions else records, loader.keys_of)
 
@@ -122,7 +137,10 @@ def prepared(
                 spool.add(records, loader.keys_of)
         if source.kind == Kind.ORDERS:
             settle_line_columns(reading, loader.reader, spool.groups())
+            note_lines_without_prices(reading, spool.groups())
             _note_gaps(reading)
+        elif source.kind == Kind.CUSTOMERS and _CONSENT.isdisjoint(reading.columns | reading.fixed):
+            reading.notes.append("No column holds consent, so nobody's consent changes.")
         with closing(loader_for(source, reading)) as loader:
             yield PreparedFile(table, loader, spool)
 

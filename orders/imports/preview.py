@@ -25,13 +25,24 @@ class Preview:
     as_read: list[list[str] | BadCell] = field(default_factory=list)
     report: Import | None = None  # unsaved, and only of the rows judged
     is_whole_file: bool = False
+    sheets: list[str] = field(default_factory=list)
+    has_code_page: bool = False
     refusal: Refusal | None = None
 
     @property
     def advice(self) -> str:
-        """The refusal, pointing to the form where it would point to a command's flag."""
-        detail = self.refusal.detail if self.refusal else ""
-        return re.sub(r"(Say which|Name it|Name its store) with --.*", r"\1 below.", detail)
+        return _pointing_below(self.refusal.detail if self.refusal else "")
+
+    @property
+    def notes(self) -> list[str]:
+        return list(map(_pointing_below, self.report.detected["notes"])) if self.report else []
+
+
+def _pointing_below(text: str) -> str:
+    """To the form, where the text points to a command's flag."""
+    return re.sub(
+        r" with --(?:map|store|date-order|decimal-mark|sheet|encoding).*", " below.", text
+    )
 
 
 def preview(source: Import) -> Preview:
@@ -44,6 +55,8 @@ def preview(source: Import) -> Preview:
     )
     try:
         table = pipeline.table_of(source)
+        found.sheets = [sheet.detected["sheet"] for sheet in table.sheets]
+        found.has_code_page = bool(table.guess or source.options.get("encoding"))
         found.header = distinct_names(table.header)
         found.as_written = [cells for _, cells in islice(table.rows(), _ROWS_SHOWN)]
         mapped = pipeline.map_table(trial, table)

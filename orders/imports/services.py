@@ -74,7 +74,10 @@ def start_import(*, actor: Actor, source: Import, remember: bool = False) -> Non
             raise _already_started()
         if digest:
             SavedMapping.objects.update_or_create(
-                kind=source.kind, header_digest=digest, defaults={"options": source.options}
+                kind=source.kind,
+                header_digest=digest,
+                # Next month's workbook has the same headers, but other sheets.
+                defaults={"options": {**source.options, "sheet": None}},
             )
         _mark_queued(actor, source)
         enqueue(IMPORT_JOB, source.pk)

@@ -33,6 +33,10 @@ class ImportCommand(TenantCommand):
         )
         parser.add_argument("--date-order", choices=DATE_ORDERS)
         parser.add_argument("--decimal-mark", choices=DECIMAL_MARKS, metavar="MARK")
+        parser.add_argument("--sheet", help="read only this sheet of a workbook")
+        parser.add_argument(
+            "--encoding", help="the code page of text that is not Unicode, such as cp1251"
+        )
         parser.add_argument("--dry-run", action="store_true", help="report, but write nothing")
 
     def run_in_tenant(self, **options: Any) -> Result:
@@ -45,6 +49,8 @@ class ImportCommand(TenantCommand):
                 map=parse_pairs(options["map"]),
                 date_order=options["date_order"],
                 decimal_mark=options["decimal_mark"],
+                sheet=options["sheet"],
+                encoding=options["encoding"],
             ),
         }
         if options["dry_run"]:
@@ -69,8 +75,6 @@ class ImportCommand(TenantCommand):
         self.console.print(f"  Columns: {columns}")
         if detected["unused_columns"]:
             self.console.print(f"  Not used: {', '.join(detected['unused_columns'])}")
-        if detected.get("unused_sheets"):
-            self.console.print(f"  Sheets not read: {detected['unused_sheets']}")
         if skipped := [f"{count} {kind}" for kind, count in result["skipped"].items() if count]:
             self.console.print(f"  Rows that are not data: {', '.join(skipped)}")
         for note in detected["notes"]:

@@ -96,7 +96,8 @@ class CustomerLoader(Loader):
             for name in ("consent_at", "opted_in_at", "opted_out_at")
         )
         source = self.reading.preset or _SOURCE
-        says_no = values.get("consent") is False or values.get("opted_out") is True
+        says_no = False in (values.get("consent"), values.get("other_consent"))
+        says_no |= True in (values.get("opted_out"), values.get("list_status"))
         decisions = []
         if says_no or out_at:
             at = out_at or (stated_at if values.get("consent") is False else None)

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from decimal import Decimal
 from itertools import islice
 
-from orders.files.cells import BadCell
+from orders.files.cells import BadCell, squash
 from orders.imports.loading.base import Group
+from orders.imports.reading import vocabulary
 from orders.imports.reading.conventions import Reading
 from orders.imports.reading.rows import RowReader, Values
 
@@ -44,6 +45,26 @@ def settle_line_columns(reading: Reading, reader: RowReader, groups: Iterable[Gr
             else:
                 reading.per_line.append(name)
                 reading.notes.append(f"“{column}” differs from line to line, so it was added up.")
+
+
+def note_lines_without_prices(reading: Reading, groups: Iterable[Group]) -> None:
+    """With no price column a row is an order, which is wrong if its total is only a line's."""
+    if reading.has_lines or not {"order_id", "total"} <= reading.columns.keys():
+        return
+    fields = vocabulary.synonyms("orders")
+    names = {*fields["sku"], *fields["product"]}
+    items = [at for at, name in enumerate(reading.header) if squash(name) in names]
+    if not items or "event" in reading.columns:
+        return
+    for _, records in islice(groups, _ORDERS_TO_JUDGE_BY):
+        if len({cells[items[0]] for _, cells in records}) > 1:
+            column = reading.header[reading.columns["total"]]
+            reading.notes.append(
+                f"Some orders have a row for each item, but only their first row counts. If "
+                f"“{column}” is each line's amount, read it as such with "
+                f'--map "line_total={column}".'
+            )
+            return
 
 
 def _vote(name: str, rows: list[Values]) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 from orders.files.amounts import Amount
 from orders.files.cells import BadCell
 from orders.files.records import Record
+from orders.imports.loading.statuses import status_of
 from orders.imports.reading.conventions import MONEY_FIELDS
 from orders.imports.reading.mapping import LINE_FIELDS
 from orders.imports.reading.rows import RowReader, Values, check_symbol, exact_minor, rounded_minor
@@ -18,17 +19,8 @@ from tenants.accounts.models import Store
 _OF_A_LINE = LINE_FIELDS | {"unit_price", "line_total"}
 # Lines of one order that disagree on these cannot be trusted to be one order.
 _MUST_AGREE = frozenset(
-    {
-        "customer_id",
-        "email",
-        "status",
-        "currency",
-        "total",
-        "refunded",
-        "shipping",
-        "discount",
-        "tax",
-    }
+    {"customer_id", "email", "status", "order_status", "paid", "cancelled", "fully_refunded"}
+    | {"currency", "total", "refunded", "shipping", "discount", "tax"}
 )
 _LATEST_WINS = ("updated_at", "shipped_at", "delivered_at")
 _ZERO, _ONE = Amount(Decimal(0)), Amount(Decimal(1))
@@ -61,6 +53,14 @@ class IncomingOrder(NewOrder):
         )
 
 
+def _as_credit(refunds: list[Values]) -> Values:
+    """Refunds of a file without lines, as one row."""
+    if not all("total" in row for row in refunds):
+        raise BadCell("invalid_amount", "The refund's total is blank.")
+    total = -sum((abs(row["total"].value) for row in refunds), Decimal(0))
+    return {**refunds[0], "status": "refunded", "total": refunds[0]["total"]._replace(value=total)}
+
+
 class OrderBuilder:
     def __init__(self, reader: RowReader) -> None:
         self.reader = reader
@@ -77,14 +77,33 @@ class OrderBuilder:
         values = self.reader.values(cells)
         if "time" in values and "placed_at" in values and values["placed_at"].time() == time():
             values["placed_at"] = datetime.combine(values["placed_at"].date(), values["time"])
-        if self.has_lines:
+        if self.has_lines and not self._is_only_the_order(values):
             if "unit_price" not in values and "line_total" not in values:
                 raise BadCell("invalid_amount", "The line has no price.")
             if "quantity" in self.reader.reading.columns and "quantity" not in values:
                 raise BadCell("invalid_amount", "The line has no quantity.")
         return values
 
+    def _is_only_the_order(self, row: Values) -> bool:
+        """An order without items, or a row of its own above them."""
+        return "total" in row and bool(self._line_texts) and _OF_A_LINE.isdisjoint(row)
+
     def build(self, records: list[Record], rows: list[Values]) -> IncomingOrder:
+        """Rows marked as refunds lower the sale that has their id, or else are a credit note."""
+        refunds = [row for row in rows if "event" in row]
+        if not refunds:
+            return self._build(records, rows)
+        credit = self._build(records, refunds if self.has_lines else [_as_credit(refunds)])
+        if not (sale := [row for row in rows if "event" not in row]):
+            if credit.content.total_minor > 0:
+                raise BadCell("invalid_amount", "A refund's lines must come to less than zero.")
+            return credit
+        order = self._build(records, sale)
+        order.content = order.content._replace(refunded_minor=abs(credit.content.total_minor))
+        order.given = tuple(sorted({*order.given, "refunded_minor"}))
+        return order
+
+    def _build(self, records: list[Record], rows: list[Values]) -> IncomingOrder:
         reader, columns = self.reader, self.reader.reading.columns
         store = reader.stores.named(next((row["store"] for row in rows if "store" in row), None))
         order = rows[0] if len(rows) == 1 else self._joined(rows, store)
@@ -97,10 +116,8 @@ class OrderBuilder:
 
         stated, currency = self._currency(order, rows, store)
         fields: dict[str, Any] = {"currency": currency} if stated else {}
-        if "cancelled_at" in order:
-            fields["status"] = "cancelled"
-        elif "status" in order:
-            fields["status"] = order["status"]
+        if status := status_of(order):
+            fields["status"] = status
         if "refunded" in columns:
             fields["refunded_minor"] = abs(exact_minor(order.get("refunded", _ZERO), currency))
         if "discount_code" in columns:
@@ -109,8 +126,8 @@ class OrderBuilder:
             fields[name] = reader.moment(order, name, zone)
 
         lines, net = None, Decimal(0)
-        if self.has_lines:
-            priced = [self._line(row, currency) for row in rows]
+        if self.has_lines and (items := [r for r in rows if not self._is_only_the_order(r)]):
+            priced = [self._line(row, currency) for row in items]
             lines, net = [line for line, _ in priced], sum((value for _, value in priced), net)
             fields["is_credit_note"] = net < 0
         for name in self._charges:

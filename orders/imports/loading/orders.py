@@ -82,7 +82,7 @@ class OrderLoader(Loader):
             yield from self._numbered(key, records, tally)
             return
         for same_store in self._by_store(records) if len(records) > 1 else [records]:
-            parts = [same_store] if self.builder.has_lines else [[row] for row in same_store]
+            parts = [same_store] if self.builder.has_lines else self._one_a_sale(same_store)
             versions = [order for part in parts for order in self._read(part, tally)]
             if len(versions) > 1:
                 yield self._newest(versions, tally)
@@ -214,6 +214,15 @@ class OrderLoader(Loader):
             for order in self._read([record], tally):
                 order.number = f"{key}-{count}"
                 yield order
+
+    def _one_a_sale(self, records: list[Record]) -> list[list[Record]]:
+        """Each row alone, but refunds go with the first sale."""
+        if (at := self.reading.columns.get("event")) is None:
+            return [[record] for record in records]
+        is_refund = self.reader.parsers["event"]
+        refunds = [record for record in records if is_refund(record[1][at])]
+        sales = [record for record in records if not is_refund(record[1][at])]
+        return [sales[:1] + refunds, *([sale] for sale in sales[1:])]
 
     def _by_store(self, records: list[Record]) -> list[list[Record]]:
         """Two stores may use one order id. A line with a blank store goes with the line before."""

@@ -15,6 +15,7 @@ from orders.files.cells import BadCell
 from orders.files.dates import read_iso_column
 from orders.files.records import Malformed, Record
 from orders.imports.loading.order_rows import IncomingOrder
+from orders.imports.loading.statuses import STATUS_FIELDS, status_of
 from orders.imports.reading.fields import as_written
 from orders.imports.reading.rows import RowReader, exact_minor, full_name
 from orders.sales.customer_book import DESCRIPTIONS
@@ -26,7 +27,7 @@ _AMOUNTS = ("total", "refunded", "shipping", "discount", "tax")
 _DATES = ("placed_at", "updated_at", "shipped_at", "delivered_at")
 _KNOWN = frozenset(
     {"order_id", "store", "customer_id", "email", "phone", "first_name", "last_name", "consent"}
-    | {"cancelled_at", "status", "currency", "discount_code", *_AMOUNTS, *_DATES, *DESCRIPTIONS}
+    | {*STATUS_FIELDS, "event", "currency", "discount_code", *_AMOUNTS, *_DATES, *DESCRIPTIONS}
 )
 
 
@@ -37,7 +38,8 @@ class PlainOrders:
     @property
     def suits_file(self) -> bool:
         reading = self.reader.reading
-        return {"order_id", "total"} <= reading.columns.keys() <= _KNOWN and not reading.fixed
+        is_plain = not reading.fixed and not self.reader.in_subunits
+        return is_plain and {"order_id", "total"} <= reading.columns.keys() <= _KNOWN
 
     def read(self, records: Sequence[Record]) -> list[IncomingOrder | None]:
         """For each record its order, or None if it needs a closer look."""
@@ -46,6 +48,8 @@ class PlainOrders:
         rows = _Rows(self.reader, records)
         numbers = rows.values("order_id", "")
         rows.require(numbers)
+        if "event" in rows:
+            rows.require([not is_refund for is_refund in rows.values("event")])
         stores = rows.each(self.reader.stores.named, rows.values("store"))
         stores = [store or self.reader.stores.all[0] for store in stores]
         zones = [store.zone for store in stores] if "store" in rows else repeat(stores[0].zone)
@@ -84,12 +88,10 @@ class PlainOrders:
         fields = {name: moments[name] for name in ("shipped_at", "delivered_at") if name in rows}
         stated = rows.values("currency", self.reader.header_currency)
         currencies = [code or store.currency for code, store in zip(stated, stores, strict=True)]
-        statuses = [
-            "cancelled" if cancelled_at else status
-            for status, cancelled_at in zip(
-                rows.values("status"), rows.values("cancelled_at"), strict=True
-            )
-        ]
+        statuses = rows.values("status")
+        if others := [name for name in STATUS_FIELDS if name in rows and name != "status"]:
+            said = zip(statuses, *map(rows.values, others), strict=True)
+            statuses = [status_of(dict(zip(["status", *others], row, strict=True))) for row in said]
         for name, column in (("currency", stated), ("status", statuses)):
             if any(column):
                 fields[name] = rows.require(column)
@@ -195,9 +197,11 @@ def _bare_amount(mark: str, digits: int) -> re.Pattern[str]:
 
 
 def _contacts(rows: _Rows) -> Iterable[Contact]:
-    emails = rows.values("email", "")
-    rows.require([not isinstance(email, BadCell) for email in emails])
-    return _tuples(Contact, [rows.values("customer_id", ""), emails, rows.values("phone", "")])
+    columns = [rows.values(name, "") for name in ("customer_id", "email", "phone")]
+    for column in columns[1:]:
+        if BadCell in set(map(type, column)):
+            rows.require([not isinstance(value, BadCell) for value in column])
+    return _tuples(Contact, columns)
 
 
 def _descriptions(rows: _Rows) -> Iterable[dict[str, str]]:

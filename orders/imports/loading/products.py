@@ -18,7 +18,8 @@ _BLANK: dict[str, Any] = {
     "price_minor": None,
     "stock": None,
 }
-_TEXTS = {"product_id": "external_id", "product": "name", "variant": "variant"}
+_TEXTS = {"product_id": "external_id", "product": "name"}
+_NO_VARIANT = "Default Title"  # as Shopify calls a product's only variant
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ class ProductLoader(Loader):
         if "sku" not in values:
             raise BadCell("missing_sku", "The SKU is blank.")
         fields = {own: values[name] for name, own in _TEXTS.items() if name in values}
+        if options := [values[n] for n in ("variant", "variant2", "variant3") if n in values]:
+            fields["variant"] = " / ".join(options).removeprefix(_NO_VARIANT)
         if price := values.get("price"):
             check_symbol(price, store.currency)
             if price.value < 0:

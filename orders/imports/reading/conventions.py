@@ -5,12 +5,14 @@ from dataclasses import asdict, dataclass, field
 from operator import itemgetter
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from orders.files.amounts import AmountSurvey, currency_code
+from orders.files.cells import clean
 from orders.files.dates import DateStyle, DateSurvey
 from orders.files.records import Malformed, Record
 from orders.files.table import Table
+from orders.files.text import code_page_named
 from orders.imports.reading.mapping import ColumnMap, date_order_in, unit_in
 from tenants.base.money import DIGITS
 from tenants.base.shapes import Sentence, Shape
@@ -32,6 +34,8 @@ class Options(Shape):
     map: Annotated[dict[Sentence, Sentence], Field(max_length=100)] = {}
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal_mark: Literal[".", ","] | None = None
+    sheet: Sentence | None = None
+    encoding: Annotated[Sentence, AfterValidator(code_page_named)] | None = None
 
 
 @dataclass
@@ -44,6 +48,7 @@ class Reading:
     fixed: dict[str, str] = field(default_factory=dict)
     guest_ids: list[str] = field(default_factory=list)
     per_line: list[str] = field(default_factory=list)
+    patterns: dict[str, str] = field(default_factory=dict)
     date_styles: dict[str, DateStyle] = field(default_factory=dict)
     decimal_marks: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -53,7 +58,7 @@ class Reading:
         return "unit_price" in self.columns or "line_total" in self.columns
 
     def unit(self, name: str) -> str:
-        """The currency or time zone that a field's header names, if any."""
+        """The currency, time zone, `cents` or `minor` that a field's header names, if any."""
         return unit_in(self.header[self.columns[name]])[1] if name in self.columns else ""
 
     def summary(self) -> dict[str, Any]:
@@ -88,6 +93,7 @@ class Survey:
             n: AmountSurvey(c) for n, c in named.items() if n in MONEY_FIELDS | COUNT_FIELDS
         }
         self.currencies: set[str] = set()
+        self.addresses_of_zero: set[str] = set()
 
     def add(self, records: Sequence[Record]) -> None:
         rows = [cells for _, cells in records if not isinstance(cells, Malformed)]
@@ -98,11 +104,18 @@ class Survey:
         if "currency" in columns:
             cells = set(map(itemgetter(columns["currency"]), rows))
             self.currencies |= set(filter(None, map(currency_code, cells)))
+        if {"customer_id", "email"} <= columns.keys() and len(self.addresses_of_zero) < 2:
+            id_at, email_at = columns["customer_id"], columns["email"]
+            cells = {row[email_at] for row in rows if row[id_at] in ("0", "0.0")}
+            self.addresses_of_zero |= {clean(cell).lower() for cell in cells if "@" in cell}
 
     def conclude(self, options: Options, store_currencies: set[str]) -> Reading:
         preset = self.mapped.preset
         reading = unsurveyed(self.mapped)
         reading.notes += self._notes()
+        if len(self.addresses_of_zero) > 1 and "0" not in reading.guest_ids:
+            reading.guest_ids = [*reading.guest_ids, "0"]
+            reading.notes.append("The customer id 0 has several addresses, so it counts as none.")
         orders = {order for survey in self.dates.values() for order in survey.proven_orders()}
         for name, dates in self.dates.items():
             usual = date_order_in(dates.column) or preset.date_order
@@ -129,9 +142,15 @@ class Survey:
     def _notes(self) -> list[str]:
         """What was left unread and could change the figures."""
         notes = []
-        if others := self.table.detected.get("unused_sheets"):
+        read, others = (self.table.detected.get(name) for name in ("sheet", "unused_sheets"))
+        if self.table.continued:
+            notes.append(f"These sheets were read as one table, with running line numbers: {read}.")
+        if others:
+            notes.append(f"These sheets were not read: {others}. Choose one with --sheet.")
+        if guess := self.table.guess:
             notes.append(
-                f"Only the sheet “{self.table.detected['sheet']}” was read, not: {others}."
+                f"The text is not UTF-8, and was read as Western European: “{guess.example}”. "
+                "If that is garbled, name its code page with --encoding."
             )
         columns = self.mapped.columns
         if "unit_price" in columns and "total" not in columns:
@@ -152,4 +171,9 @@ def unsurveyed(mapped: ColumnMap) -> Reading:
         fixed={name: value for name, value in preset.fixed.items() if name not in mapped.columns},
         guest_ids=preset.guest_ids,
         per_line=list(preset.per_line),
+        patterns={
+            name: pattern
+            for name, pattern in preset.patterns.items()
+            if mapped.named.get(name) == preset.columns[name]
+        },
     )

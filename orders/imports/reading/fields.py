@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -10,6 +11,7 @@ from orders.files.amounts import Amount, currency_code, read_amount
 from orders.files.cells import (
     NOTHING,
     BadCell,
+    clean,
     is_blank,
     narrow,
     quoted,
@@ -31,6 +33,8 @@ _ID_COLUMN = re.compile(r"(?:(?:[A-Za-z#][A-Za-z_-]{0,20}+)?+[0-9]{1,40}+\n|\n)*
 _EMAIL_COLUMN = re.compile(rf"(?:{_PLAIN_EMAIL.pattern}\n|\n)*+")
 _AS_WRITTEN = {"order_id": _ID_COLUMN, "customer_id": _ID_COLUMN, "email": _EMAIL_COLUMN}
 _EXTENSION = re.compile(r"(?<=\d{4}),? ?(?:x|ext\.?) ?\d{1,6}$", re.IGNORECASE)
+_TAKEN_BACK = re.compile("cancell?ed|void(ed)?|refunded")
+_HAS_LEFT = re.compile("unsubscribed?|opt(ed)?out|cleaned|suppressed|donot(email|contact)")
 _NEEDED_AMOUNTS = ("total", "unit_price", "line_total", "quantity")
 _PIECES = re.compile(r"(?<=\d) ?(?:x|pcs?|pieces?|units?|ea|each|stk)\.?\s*$", re.IGNORECASE)
 
@@ -44,14 +48,16 @@ def parser_for(name: str, reading: Reading) -> Callable[[str], Any]:
         parse = partial(read, reading.decimal_marks[name], name in _NEEDED_AMOUNTS)
         return lru_cache(_CACHED_CELLS)(parse)
     if name == "customer_id":
-        return partial(_customer_id, nobody(reading))
+        return partial(_customer_id, nobody(reading), reading.patterns.get(name))
     return _PARSERS.get(name, read_text)
 
 
 def as_written(name: str, cells: Sequence[str], reading: Reading) -> bool:
     """Whether the parser would give each cell back as it is. One match judges the whole column."""
     pattern = _AS_WRITTEN.get(name)
-    if not pattern or (name == "customer_id" and not nobody(reading).isdisjoint(cells)):
+    if not pattern or name in reading.patterns:
+        return False
+    if name == "customer_id" and not nobody(reading).isdisjoint(cells):
         return False
     column = "\n".join(cells) + "\n"
     return column.count("\n") == len(cells) and bool(pattern.fullmatch(column))
@@ -82,9 +88,12 @@ def _store(cell: str) -> str:
     return "NA" if narrow(cell) == "NA" else _id(cell)
 
 
-def _customer_id(nobody: frozenset[str], cell: str) -> str:
+def _customer_id(nobody: frozenset[str], pattern: str | None, cell: str) -> str:
     text = _id(cell)
-    return "" if text.lower() in nobody else text
+    if pattern:
+        text = match[1] if (match := re.search(pattern, text)) else ""
+    # A filler such as `?` or `,` would make one customer of everybody who has it.
+    return text if text.lower() not in nobody and any(map(str.isalnum, text)) else ""
 
 
 def _email(cell: str) -> str | BadCell:
@@ -98,12 +107,12 @@ def _email(cell: str) -> str | BadCell:
     return BadCell("invalid_email", f"{quoted(cell)} is not an e-mail address.")
 
 
-def _phone(cell: str) -> str:
+def _phone(cell: str) -> str | BadCell:
     """Digits only, so that spellings of one number match. Too few of them identify nobody."""
     try:
         text = read_id(cell)
-    except BadCell:
-        return ""
+    except BadCell as bad:
+        return bad
     digits = re.sub(r"[^0-9]", "", _EXTENSION.sub("", text).replace("(0)", ""))
     if not 6 <= len(digits) <= 20 or len(set(digits)) == 1:
         return ""
@@ -118,7 +127,7 @@ def _postcode(cell: str) -> str:
 
 @lru_cache(1000)
 def _status(cell: str) -> str | None:
-    if is_blank(cell):
+    if is_blank(cell) and not clean(cell).startswith("#"):  # A failed look-up does not mean paid.
         return None
     if status := vocabulary.statuses().get(squash(cell)):
         return status
@@ -126,6 +135,42 @@ def _status(cell: str) -> str | None:
         "unknown_status",
         f"{quoted(cell)} is not a known status. Use paid, pending, refunded or cancelled.",
     )
+
+
+@lru_cache(1000)
+def _order_status(cell: str) -> str | None:
+    """Beside a payment status, a shop's own stages such as `Packing` change nothing."""
+    word = squash(cell)
+    return vocabulary.statuses().get(word) or (
+        "cancelled" if word.startswith("cancelled") else None
+    )
+
+
+@lru_cache(1000)
+def _happened(cell: str) -> bool | None:
+    """Under `Cancelled` or `Unsubscribed`: yes or no, the word itself, or the day that it was."""
+    if _TAKEN_BACK.fullmatch(squash(cell)):
+        return True
+    try:
+        return read_yes_no(cell)
+    except BadCell:
+        for order in ("dmy", "mdy"):
+            with suppress(BadCell):
+                return DateStyle(order, numbers=True).read(cell) is not None
+        raise
+
+
+@lru_cache(1000)
+def _opted_out(cell: str) -> bool | None:
+    """`subscribed` means yes in a column of consent, and no in this one."""
+    if _has_left(cell):
+        return True
+    return False if squash(cell) in ("subscribed", "optedin", "optin") else _happened(cell)
+
+
+@lru_cache(1000)
+def _has_left(cell: str) -> bool:
+    return bool(_HAS_LEFT.fullmatch(squash(cell)))
 
 
 @lru_cache(1000)
@@ -149,7 +194,12 @@ def _time_zone(cell: str) -> ZoneInfo | None:
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("order_id", "sku", "product_id"), _id),
-    **dict.fromkeys(("consent", "opted_out", "on_sale"), lru_cache(1000)(read_yes_no)),
+    **dict.fromkeys(("consent", "other_consent", "on_sale", "paid"), lru_cache(1000)(read_yes_no)),
+    **dict.fromkeys(("cancelled", "fully_refunded"), _happened),
+    "opted_out": _opted_out,
+    "list_status": _has_left,
+    "order_status": _order_status,
+    "event": lambda cell: squash(cell) == "refund" or None,
     "store": _store,
     "email": _email,
     "phone": _phone,

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from orders.files.cells import clean, is_blank, narrow, squash
+from orders.files.cells import BadCell, clean, is_blank, narrow, read_yes_no, squash
 from orders.files.records import HeaderScore
 from orders.imports.reading import vocabulary
 from orders.imports.reading.vocabulary import Preset
@@ -18,10 +18,11 @@ LINE_FIELDS = frozenset(
 )
 # Two columns for any other field would leave a figure or an identity in doubt.
 _DESCRIPTIVE = {"name", "first_name", "last_name", "address", "address2", "city", "postcode"}
-_DESCRIPTIVE |= {"region", "country", "product", "variant"}
+_DESCRIPTIVE |= {"region", "country", "product", "variant", "variant2", "variant3"}
 _PERSON_HEADERS = {"customer", "client", "buyer", "kunde"}
 _SUBSCRIPTION_WORDS = {"subscribed", "unsubscribed", "cleaned", "nonsubscribed"}
 _UNIT = re.compile(r"(.+?)[\s_(\[]+(?:in )?([A-Za-z]{3}|[$€£¥])([)\]]?)")
+_SUBUNIT = re.compile(r"(.+?)[\s_(\[]+(?:in[ _])?(cents|pence|minor)(?:[ _]units)?[)\]]?", re.I)
 _UNIT_NAMES = {"€": "EUR", "£": "GBP", "GMT": "UTC"}
 # Currency codes that are more often words, unless they stand in brackets.
 _WORDS = {"ALL", "TOP", "CUP", "PEN"}
@@ -50,6 +51,8 @@ def parse_pairs(pairs: Sequence[str]) -> dict[str, str]:
 
 def unit_in(header: str) -> tuple[str, str]:
     """Splits `Total (EUR)` or `Created (UTC)` into its name and its unit."""
+    if len(header) < 100 and (match := _SUBUNIT.fullmatch(narrow(header))):
+        return match[1], "minor" if match[2].lower() == "minor" else "cents"
     if len(header) < 100 and (match := _UNIT.fullmatch(narrow(header))):
         unit = _UNIT_NAMES.get(match[2].upper(), match[2].upper())
         if (unit in DIGITS or unit in ("UTC", "$", "¥")) and (match[3] or unit not in _WORDS):
@@ -128,13 +131,24 @@ def map_columns(
 
     for name, column in preset.columns.items():
         take(name, [_key(column)])
+    for at, key in enumerate(keys):
+        if key in ("paid", "refunded", "instock") and _are_answers(_filled(sample, at)):
+            if (flag := {"paid": "paid", "refunded": "fully_refunded"}.get(key)) in synonyms:
+                take(str(flag), [key])
+            keys[at] = ""  # A 1 here is not an amount.
     for name, candidates in synonyms.items():
         if name == "region" and "status" in synonyms and _state_is_status(keys, sample):
-            take("status", ["state"])
+            take("order_status" if "status" in columns else "status", ["state"])
         take(name, candidates)
     for at, key in enumerate(keys):
-        if (guess := _by_content(kind, key, _filled(sample, at))) in synonyms:
+        if (guess := _by_content(kind, key, _filled(sample, at), columns)) in synonyms:
             take(guess, [key])
+    # A second column for one of these can take back what the first one says.
+    for first, second in (("status", "order_status"), ("consent", "other_consent")):
+        if second in synonyms and first in columns and first not in told:
+            take(second, synonyms[first])
+    if "list_status" in synonyms and "consent" not in told:
+        take("list_status", ["status"])
 
     if kind == "orders":
         _drop_worded_charges(columns, sample, told)
@@ -164,6 +178,16 @@ def require_columns(kind: str, mapped: ColumnMap, *, has_store: bool) -> None:
 def _state_is_status(keys: list[str], sample: Sequence[Sequence[str]]) -> bool:
     cells = _filled(sample, keys.index("state")) if "state" in keys else []
     return sum(squash(cell) in vocabulary.statuses() for cell in cells) * 2 > len(cells)
+
+
+def _are_answers(cells: list[str]) -> bool:
+    """Yes and no, or 1 and 0 with a 1 among them. An amount would have its decimals."""
+    try:
+        answers = [read_yes_no(cell) for cell in cells]
+    except BadCell:
+        return False
+    has_decimals = any(re.search(r"\d[.,]", cell) for cell in cells)
+    return not has_decimals and (any(answers) or any(not cell.isdigit() for cell in cells))
 
 
 def _filled(sample: Sequence[Sequence[str]], at: int) -> list[str]:
@@ -209,18 +233,23 @@ def _position(column: str, names: list[str]) -> int:
 
 def _preset(kind: str, keys: set[str], file_name: str) -> Preset:
     for preset in vocabulary.presets(kind):
-        is_excluded = preset.unless_named and preset.unless_named in squash(file_name)
+        is_excluded = any(word in squash(file_name) for word in preset.unless_named)
         if keys.issuperset(map(_key, preset.requires)) and not is_excluded:
             return preset
     return Preset()
 
 
-def _by_content(kind: str, key: str, cells: list[str]) -> str:
+def _by_content(kind: str, key: str, cells: list[str], found: Mapping[str, int]) -> str:
     """A header such as `Customer` or `Status` says too little, so the cells decide."""
     if key in _PERSON_HEADERS:
         if sum("@" in cell for cell in cells) * 2 > len(cells):
             return "email"
         names = sum(" " in cell and not any(map(str.isdigit, cell)) for cell in cells)
+        # Two people called Sam are not one customer, where their addresses tell them apart.
+        if found.keys() & {"customer_id", "email", "phone"}:
+            names = sum(
+                cell.istitle() or " " in cell for cell in cells if not re.search(r"\d", cell)
+            )
         return "name" if names * 2 > len(cells) else "customer_id"
     if kind == "customers" and key == "status" and _SUBSCRIPTION_WORDS & set(map(squash, cells)):
         return "consent"

@@ -57,6 +57,11 @@ class RowReader:
         self._in_utc = {name for name in reading.columns if reading.unit(name) == "UTC"}
         self._descriptions = [name for name in DESCRIPTIONS if name in reading.columns]
         units = {reading.unit(name) for name in MONEY_FIELDS} & DIGITS.keys()
+        self.in_subunits = {
+            name: unit
+            for name in MONEY_FIELDS
+            if (unit := reading.unit(name)) in ("cents", "minor")
+        }
         self.header_currency = units.pop() if len(units) == 1 else None
 
     def values(self, cells: list[str]) -> Values:
@@ -72,6 +77,15 @@ class RowReader:
                     raise BadCell(bad.code, f"{self.reading.header[at]}: {bad.detail}") from None
                 if value is not None and value != "":
                     values[name] = value
+        for name, unit in self.in_subunits.items():
+            if amount := values.get(name):
+                currency = values.get("currency") or self.header_currency
+                digits = DIGITS[currency or self.stores.named(values.get("store")).currency]
+                if unit == "cents" and digits != 2 and amount.value:
+                    raise BadCell(
+                        "invalid_amount", "The amount is in cents, but its currency has none."
+                    )
+                values[name] = amount._replace(value=amount.value.scaleb(-digits))
         return values
 
     def raw_id(self, cells: list[str], name: str) -> str:
@@ -98,14 +112,12 @@ class RowReader:
         return moment.astimezone(UTC)
 
     def contact(self, values: Values) -> Contact:
-        """A bad address is dropped when something else says who the customer is."""
-        external_id, email = values.get("customer_id", ""), values.get("email", "")
-        phone = values.get("phone", "")
-        if isinstance(email, BadCell):
-            if not external_id and not phone:
-                raise email
-            email = ""
-        return Contact(external_id, email, phone)
+        """A bad address or number is dropped when something else says who the customer is."""
+        found = values.get("customer_id", ""), values.get("email", ""), values.get("phone", "")
+        contact = Contact(*["" if isinstance(value, BadCell) else value for value in found])
+        if not any(contact) and any(found):
+            raise next(filter(None, found))
+        return contact
 
     def description(self, values: Values) -> dict[str, str]:
         """What the row says about its customer, apart from who they are."""

@@ -26,7 +26,8 @@ class Preset:
     per_line: list[str] = field(default_factory=list)
     date_order: str | None = None
     guest_ids: list[str] = field(default_factory=list)
-    unless_named: str | None = None
+    patterns: dict[str, str] = field(default_factory=dict)
+    unless_named: list[str] = field(default_factory=list)
 
 
 @cache

@@ -180,12 +180,12 @@ def test_a_workbook_gives_its_numbers_and_dates_as_they_are_meant(table_of, date
     ]
 
 
-def test_an_error_cell_in_a_workbook_is_blank(table_of):
+def test_an_error_cell_in_a_workbook_keeps_its_error(table_of):
     def divide(book):
         book.worksheets()[0].write_formula("D2", "=1/0", None, "#DIV/0!")
 
     table = table_of(workbook({"Orders": [HEADER, *ROWS]}, finish=divide))
-    assert cells_of(table) == [[*ROWS[0][:3], ""], ROWS[1]]
+    assert cells_of(table) == [[*ROWS[0][:3], "#DIV/0!"], ROWS[1]]
 
 
 def test_a_table_may_start_anywhere_on_its_sheet_and_keeps_the_row_numbers(table_of):

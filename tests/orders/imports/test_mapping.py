@@ -146,6 +146,6 @@ def test_the_report_says_what_was_left_unread(shop):
     detected = shop.load(workbook({"July": rows, "August": rows})).detected
     assert detected["unused_columns"] == ["Discount %"]
     assert detected["notes"][:2] == [
-        "Only the sheet “July” was read, not: August.",
+        "These sheets were not read: August. Choose one with --sheet.",
         "“Discount %” is a percentage, and was not applied to the totals.",
     ]
