@@ -6,4 +6,5 @@ import agents.knowledge.admin
 import agents.ledger.timeline
 import agents.memory.admin
 import agents.proposals.admin
+import agents.results.admin
 import agents.runs.admin  # noqa: F401

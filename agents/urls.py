@@ -8,10 +8,12 @@ from agents.knowledge.api import DocumentApi
 from agents.memory.api import NoteApi
 from agents.ontology.api import OntologyApi
 from agents.proposals.api import ProposalApi
+from agents.results.api import ResultsApi
 from agents.runs.api import RunApi, ScheduleApi
 
 router = SimpleRouter()
 router.register("proposals", ProposalApi)
+router.register("proposals", ResultsApi, basename="campaign")
 router.register("executions", ExecutionApi)
 router.register("receipts", ReceiptApi)
 router.register("runs", RunApi)
