@@ -7,4 +7,5 @@ import agents.ledger.timeline
 import agents.memory.admin
 import agents.proposals.admin
 import agents.results.admin
-import agents.runs.admin  # noqa: F401
+import agents.runs.admin
+import agents.support.admin  # noqa: F401

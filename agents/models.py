@@ -5,6 +5,7 @@ from agents.ledger.models import Execution, Receipt
 from agents.memory.models import Note
 from agents.proposals.models import Proposal, Recipient
 from agents.runs.models import Run, RunStep, Schedule
+from agents.support.models import SupportMessage
 
 __all__ = [
     "Budget",
@@ -23,5 +24,6 @@ __all__ = [
     "Run",
     "RunStep",
     "Schedule",
+    "SupportMessage",
     "WriteStop",
 ]

@@ -10,6 +10,7 @@ from agents.ontology.api import OntologyApi
 from agents.proposals.api import ProposalApi
 from agents.results.api import ResultsApi
 from agents.runs.api import RunApi, ScheduleApi
+from agents.support.api import ReplyApi, SupportApi
 
 router = SimpleRouter()
 router.register("proposals", ProposalApi)
@@ -21,6 +22,8 @@ router.register("documents", DocumentApi)
 router.register("notes", NoteApi)
 router.register("schedules", ScheduleApi)
 router.register("escalations", EscalationApi)
+router.register("support", SupportApi)
+router.register("replies", ReplyApi, basename="reply")
 
 _READ_AND_REPLACE = {"get": "retrieve", "put": "update"}
 

@@ -5,5 +5,6 @@ import orders.connectors.webhook.admin
 import orders.imports.admin
 import orders.imports.quarantine_admin
 import orders.metrics.admin
+import orders.returns.admin
 import orders.sales.admin
 import orders.segments.admin  # noqa: F401

@@ -1,3 +1,4 @@
+from django.urls import path
 from rest_framework.routers import SimpleRouter
 
 from orders.ads.api import AdReportApi
@@ -5,6 +6,7 @@ from orders.connectors.api import ConnectionApi
 from orders.connectors.shopify.api import SyncApi
 from orders.imports.api import ImportApi, QuarantineApi
 from orders.metrics.api import MetricApi, TimelineApi
+from orders.returns.api import DeliveryApi, ReturnsPolicyApi, ShopTaskApi
 from orders.sales.api import CustomerApi, OrderApi, ProductApi
 from orders.segments.api import SegmentApi, SnapshotApi
 
@@ -21,5 +23,9 @@ router.register("metrics", MetricApi, basename="metric")
 router.register("segments", SegmentApi)
 router.register("snapshots", SnapshotApi)
 router.register("ad-reports", AdReportApi)
+router.register("shop-tasks", ShopTaskApi)
+router.register("deliveries", DeliveryApi, basename="delivery")
 
-urlpatterns = router.urls
+_returns_policy = ReturnsPolicyApi.as_view({"get": "retrieve", "put": "update"})
+
+urlpatterns = [*router.urls, path("returns-policy/", _returns_policy, name="returns-policy")]

@@ -55,6 +55,7 @@ class ReceiptSerializer(RecordSerializer):
     key = serializers.CharField()
     detail = serializers.SerializerMethodField()
     needs_a_person = serializers.BooleanField()
+    price_difference_minor = serializers.SerializerMethodField()
     code = serializers.SerializerMethodField()
     note = serializers.CharField()
 
@@ -64,7 +65,14 @@ class ReceiptSerializer(RecordSerializer):
             *("id", "kind", "customer", "customer_ref", "status", "reason", "amount_minor"),
             *("currency", "simulated", "code", "expires_on", "voided_at", "note", "created_at"),
             *("execution", "key", "reference", "detail", "tries", "needs_a_person"),
+            "price_difference_minor",
         )
+
+    def get_price_difference_minor(self, receipt: Receipt) -> int | None:
+        """Of an exchange: the new prices less the old. It is never charged or paid."""
+        if receipt.kind != "exchange":
+            return None
+        return receipt.execution.proposal.parsed_terms.price_difference_minor
 
     def get_detail(self, receipt: Receipt) -> str | None:
         """Null for a viewer, since the other system's words may quote a code or a contact."""

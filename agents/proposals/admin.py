@@ -17,7 +17,7 @@ from agents.ledger.models import Execution
 from agents.proposals.forms import CampaignForm, CouponForm, TagForm
 from agents.proposals.models import Proposal
 from agents.proposals.queries import STATUSES, with_status
-from agents.proposals.return_pages import return_context
+from agents.proposals.return_pages import ReturnPages, return_context
 from agents.proposals.services import propose_campaign, reject_proposal
 from orders.connectors.registry import connector_for
 from orders.sales.queries import data_age
@@ -25,7 +25,7 @@ from orders.segments.models import Snapshot
 from tenants.accounts.actors import Role
 from tenants.web.filters import money, page_url
 from tenants.web.pages import OPERATOR, Access, done, form_page, posted
-from tenants.web.records import RecordAdmin, page
+from tenants.web.records import page
 from tenants.web.registry import Link, SiteRequest, extend_page_of
 from tenants.web.sites import MenuItem, tenant_site
 
@@ -41,7 +41,7 @@ class StatusFilter(admin.SimpleListFilter):
 
 
 @admin.register(Proposal, site=tenant_site)
-class ProposalAdmin(RecordAdmin):
+class ProposalAdmin(ReturnPages):
     menu = MenuItem("Campaigns", 3, "Proposals", "approval")
     intro = "A proposal changes nothing until a person approves it."
     when_empty = "Build a segment and propose a coupon or a tag for it, or run the playbook."

@@ -103,6 +103,17 @@ class Proposal(StoreModel, Document):
         }[self.action["kind"]]
 
     @property
+    def exchange_note(self) -> str:
+        if self.action["kind"] != "exchange":
+            return ""
+        difference = self.parsed_terms.price_difference_minor
+        if not difference:
+            return "No money moves." + " The price is the same." * (difference == 0)
+        amount = format_money(abs(difference), self.currency)
+        way = "higher" if difference > 0 else "lower"
+        return f"The new price is {amount} {way}, but no money moves."
+
+    @property
     def decider(self) -> str:
         if self.decided_as == THE_POLICY:
             return "the returns policy"

@@ -116,7 +116,7 @@ class CampaignTools:
         """What has become of a proposal."""
         found = Proposal.objects.find(arguments.proposal)
         execution = Execution.objects.filter(proposal=found).first()
-        receipts = [found.parsed_action.kind] if execution and execution.committed else []
+        receipts = [found.action["kind"]] if execution and execution.committed else []
         return {
             **_summary(with_status().get(pk=found.pk)),
             RECEIPTS: [APPROVAL, *receipts] if execution else [],
@@ -128,7 +128,7 @@ def _summary(proposal: Proposal) -> dict[str, Any]:
     return {
         "proposal": str(proposal.pk),
         "status": proposal.status,
-        "action": proposal.parsed_action.describe(proposal.currency),
+        "action": proposal.description,
         "recipients": proposal.recipients,
         "total_minor": proposal.total_minor,
         "currency": proposal.currency,

@@ -579,7 +579,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("order_number", models.CharField(max_length=255)),
+                ("order_number", models.CharField(max_length=255, verbose_name="order")),
                 ("delivered_on", models.DateField()),
                 (
                     "store",

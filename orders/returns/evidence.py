@@ -81,6 +81,7 @@ class _Reader:
         self.line, self.others = line, others
         number = re.escape(normalised(order_number).lstrip("#"))
         self.order = re.compile(rf"(?<![\w#-])#?{number}(?:-\d+-\d+)?(?![\w-])")
+        self.other_nouns = set(map(noun_of, others)) - {noun_of(line)}
         names = {name for each in (line, *others) for name in _names(each)}
         self.known = _HARMLESS | {_ORDER} | (names - _NEVER_A_NAME - _fault_words())
 
@@ -109,10 +110,21 @@ class _Reader:
                 return True
         if _grammar().fullmatch(re.sub(r"^it(?:'s| is)\b|^it\b", _pronoun_as_item, text)):
             return True
+        other = re.fullmatch(r"(?:the|my) (\S+) is (?:fine|ok|okay|great|perfect)", text)
+        if other and other[1] in self.other_nouns:
+            return True
+        rest = re.sub(rf"\b{_any('harmless_phrases')}\b", "", text)
+        if rest != text and not rest.strip(" ,?"):
+            return True
         # "Was it?" casts doubt, where "Can I have a refund?" does not.
         if "?" in text and not re.search(r"\b(?:refund\w*|return|money back|help|next)\b", text):
             return False
-        rest = re.sub(rf"\b{_any('harmless_phrases')}\b", "", text)
+        purposes = _any("dealings")
+        # Naming another item may be a correction: "Sorry, it is the tee."
+        if self.other_nouns.isdisjoint(words_of(rest)):
+            purposes += f"|{_any('courtesies')}|{_ORDER}"
+        if not re.search(rf"\b(?:{purposes})\b", rest):
+            return False
         return all(word in self.known for word in re.split(r"[\s,?]+", rest) if word)
 
     def _prepared(self, sentence: str) -> str:
@@ -165,6 +177,7 @@ def _grammar() -> re.Pattern[str]:
     mine = r"(?:(?:the|my|our|this|these|both|both (?:of )?(?:the|my)|one of (?:the|my)) )?"
     named = rf"{mine}(?:new |sale )?{_ITEM}"
     bought = r"(?: (?:that )?(?:i (?:just )?(?:received|ordered|bought|got)|you sent(?: me)?))?"
+    bought = rf"(?:{bought}| that arrived)"
     item = rf"{named}{bought}(?: on sale)?{in_order}"
     part = rf"(?:{_any('sides')} )?{_any('parts')}"
     its_part = rf"(?:the|its|a|one|one of the|both) {part}"

@@ -3,6 +3,7 @@
 from django.db import models
 
 from tenants.accounts.scoped import Document, StoreModel
+from tenants.base.money import format_money
 
 
 class ReturnSettings(StoreModel):
@@ -19,7 +20,7 @@ class ReturnSettings(StoreModel):
 class Delivery(StoreModel):
     """A date that a person entered. It counts only while the shop's data has none."""
 
-    order_number = models.CharField(max_length=255)
+    order_number = models.CharField("order", max_length=255)
     delivered_on = models.DateField()
 
     class Meta:
@@ -63,6 +64,15 @@ class Claim(StoreModel, Document):
 
     def __str__(self) -> str:
         return f"{self.kind.capitalize()}, order {self.order_number}"
+
+    @property
+    def task(self) -> str:
+        amount, units = format_money(self.amount_minor, self.currency), self.units.all()
+        if self.kind == "cancellation":
+            return f"Cancel the order, and refund {amount}."
+        if self.kind == "refund":
+            return f"Refund {amount} for {', '.join(unit.name for unit in units)}."
+        return f"Send {', '.join(f'{unit.replacement_sku} for {unit.name}' for unit in units)}."
 
 
 class ClaimedUnit(StoreModel):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from enum import Enum
 from functools import cached_property
+from itertools import islice
 
 from orders.returns.evidence import Evidence, weigh
 from orders.returns.matching import Payment, Refunded, reconcile
@@ -13,6 +14,8 @@ from orders.returns.requests import Cancellation, Exchange, Refund, ReturnReques
 from orders.returns.units import Unit, Units
 from orders.sales.rules import OrderContent, Status
 from tenants.base.money import format_money
+
+LONGEST_WINDOW_DAYS = 3650
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,9 @@ class Facts:
     @property
     def left_minor(self) -> int:
         return max(0, self.content.total_minor - self.refunded.total_minor)
+
+    def open_units(self, most: int) -> list[Unit]:
+        return list(islice((unit for unit in self.units if unit.name not in self.claimed), most))
 
     def money(self, minor: int) -> str:
         return format_money(minor, self.content.currency)

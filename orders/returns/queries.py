@@ -40,7 +40,7 @@ def facts_of(
     store = order.store
     content = read_orders(Order.objects.filter(pk=order.pk))[0].content
     own = Q(store=store, order_number=order.number)
-    claims = list(Claim.objects.filter(own).exclude(pk=without).order_by("created_at"))
+    claims = list(Claim.objects.filter(own, ~Q(pk=without)).order_by("created_at"))
     units = ClaimedUnit.objects.filter(claim__in=claims)
     if content.delivered_at:
         delivered_on: date | None = content.delivered_at.astimezone(store.zone).date()
@@ -89,7 +89,7 @@ def _variants(
 ) -> dict[str, Variant]:
     if not products:
         return {}
-    held = Claim.objects.filter(store=store, status=Claim.Status.HELD).exclude(pk=without)
+    held = Claim.objects.filter(~Q(pk=without), store=store, status=Claim.Status.HELD)
     pieces = ClaimedUnit.objects.filter(claim__in=held).order_by()
     reserved = dict(pieces.values_list("replacement_sku").annotate(count=Count("pk")))
     return {

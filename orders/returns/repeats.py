@@ -27,15 +27,19 @@ def is_vague_repeat(
     text = normalised(message)
     if not earlier or _mentions(text, unit.name):
         return False
-    if _mentions(text, order_number):
-        earlier = [piece for piece in earlier if piece.order_number == order_number]
-        if not earlier:
-            return False
+    if in_this_order := [piece for piece in earlier if piece.order_number == order_number]:
+        earlier = in_this_order
+    elif _mentions(text, order_number):
+        return False
     if any(words_of(piece.message) == words_of(message) for piece in earlier):
         return True
     clauses = re.split(r"[.!?;,]| but ", text)
     further = _further_piece(unit, len(earlier))
     return not any(further.search(c) and not _NEGATION.search(c) for c in clauses)
+
+
+def is_a_plain_yes(message: str) -> bool:
+    return bool(re.fullmatch(r"yes(,? (please|i do|thanks|thank you))*[.!]*", normalised(message)))
 
 
 def _mentions(text: str, reference: str) -> bool:

@@ -10,6 +10,9 @@ from tenants.accounts.models import Store
 from tenants.audit.services import audited, record
 from tenants.base.refusals import Conflict, Refusal, invalid
 
+# Each is audited under the tenant's audit lock, which approvals wait for.
+MOST_DELIVERIES = 500
+
 
 def set_returns_policy(
     *, actor: Actor, store: Store, settings: Settings, auto_approve_up_to_minor: int

@@ -18,7 +18,7 @@ from orders.imports import services as imports
 from orders.imports.models import Import, Kind
 from orders.imports.reading.conventions import Options
 from orders.sales.queries import data_runs_to
-from portal.demo import data
+from portal.demo import apparel, data
 from portal.demo.knowledge import add_documents_and_notes
 from portal.onboarding.services import set_up_tenant
 from tenants.access.models import ApiKey, Member
@@ -72,10 +72,7 @@ def load_shop(shop: data.Shop) -> Walk:
         },
     )
     with tenant_scope(tenant.pk):
-        for role, email in LOGINS.items():
-            if not Member.objects.filter(user__email=email).exists():
-                add_member(actor=COMMAND_LINE, email=email, role=role)
-        operator = Actor.for_user(User.objects.get(email=LOGINS[Role.OPERATOR]).pk, Role.OPERATOR)
+        operator = _add_logins()[Role.OPERATOR]
         store = Store.objects.get(code=next(iter(shop.stores)))
         orders = _import_history(shop, tenant, operator)
         add_documents_and_notes(operator, store)
@@ -88,6 +85,26 @@ def load_shop(shop: data.Shop) -> Walk:
                 actor=operator, store=store, playbook="reactivation", in_worker=False
             )
         return Walk(tenant, store, orders, run, waiting.select_related("snapshot__segment").first())
+
+
+def load_apparel_shop() -> Tenant:
+    tenant = Tenant.objects.filter(slug=apparel.SLUG, is_demo=True).first() or set_up_tenant(
+        actor=COMMAND_LINE,
+        is_demo=True,
+        slug=apparel.SLUG,
+        name=apparel.NAME,
+        stores={apparel.STORE: apparel.NAME},
+        auto_approve_up_to=apparel.AUTO_APPROVE_UP_TO,
+    )
+    with tenant_scope(tenant.pk):
+        actors = _add_logins()
+        operator = actors[Role.OPERATOR]
+        if not Import.objects.filter(kind=Kind.ORDERS).exists():
+            _import(operator, Kind.PRODUCTS, apparel.PRODUCT_HEADER, list(apparel.product_rows()))
+            orders = list(apparel.order_rows(tenant.today()))
+            _import(operator, Kind.ORDERS, apparel.ORDER_HEADER, orders)
+        apparel.fill_queues(operator, actors[Role.APPROVER])
+    return tenant
 
 
 def remove_demo(*, actor: Actor) -> dict[str, int]:
@@ -107,6 +124,13 @@ def remove_demo(*, actor: Actor) -> dict[str, int]:
         users.delete()
         record(actor, "demo.removed", None, **removed)
     return removed
+
+
+def _add_logins() -> dict[Role, Actor]:
+    for role, email in LOGINS.items():
+        if not Member.objects.filter(user__email=email).exists():
+            add_member(actor=COMMAND_LINE, email=email, role=role)
+    return {role: Actor.for_user(User.objects.get(email=e).pk, role) for role, e in LOGINS.items()}
 
 
 def _import_history(shop: data.Shop, tenant: Tenant, actor: Actor) -> Import:

@@ -2,8 +2,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from agents.models import Escalation
 from agents.proposals.queries import waiting_proposals
-from orders.models import Import, Order, QuarantinedRow
+from orders.models import Claim, Import, Order, QuarantinedRow
 from orders.sales.queries import data_runs_to
 from portal.demo import data
 from tenants.base.scope import all_tenants, tenant_scope
@@ -31,8 +32,12 @@ def test_the_demo_loads_runs_again_safely_and_is_removed_in_one_step(
     _, first = command("demo", "--no-serve")
     assert first["run"]["status"] == "completed"
     demo_tenants = list(Tenant.objects.filter(is_demo=True))
-    assert len(demo_tenants) == 2
-    for tenant in demo_tenants:
+    desk, *shops = demo_tenants
+    assert len(shops) == 2
+    with tenant_scope(desk.pk):
+        waiting = (waiting_proposals(), Escalation.objects, Claim.objects.filter(status="to_do"))
+        assert [queue.count() for queue in waiting] == [1, 1, 1]
+    for tenant in shops:
         with tenant_scope(tenant.pk):
             assert max(map(data_runs_to, Store.objects.all())) == tenant.today()
             assert Order.objects.count() > 1000
@@ -51,7 +56,7 @@ def test_the_demo_loads_runs_again_safely_and_is_removed_in_one_step(
     assert later["import"]["accepted"] == later["import"]["rows"] > 0
     assert later["proposal"]["id"] != first["proposal"]["id"]
 
-    assert command("demo", "--remove")[1] == {"removed": {"tenants": 2, "logins": 4}}
+    assert command("demo", "--remove")[1] == {"removed": {"tenants": 3, "logins": 4}}
     assert stored_state() == without_demo
     assert not any(files_folder(tenant.pk).exists() for tenant in demo_tenants)
     assert command("verify_audit")[0] == 0

@@ -3,7 +3,8 @@
 import uuid
 from datetime import date
 
-from orders.models import Product
+from agents.models import SupportMessage
+from orders.models import Claim, Customer, Product
 from tests.support.shop import FIXTURES, work
 
 RETURNS_DAY = date(2026, 11, 4)
@@ -28,10 +29,10 @@ def cancel(order):
 
 
 class Apparel:
-    def __init__(self, shop):
+    def __init__(self, shop, products=None, orders=None):
         self.shop, self.api = shop, shop.api()
-        shop.load(FIXTURES / "apparel_products.csv", "products")
-        shop.load(FIXTURES / "apparel_orders.csv")
+        shop.load(products or FIXTURES / "apparel_products.csv", "products")
+        shop.load(orders or FIXTURES / "apparel_orders.csv")
 
     def propose(self, action, customer="C001", api=None, **more):
         body = {"store": "A", "customer": customer, "action": action, **more}
@@ -67,3 +68,11 @@ class Apparel:
         done = self.shop.load(f"{','.join(cells)}\n{','.join(cells.values())}\n")
         assert done.updated == 1, done.report()
         return done
+
+
+def fill_support(store, customer_id, text):
+    """A message and a task, written directly so that the shop's proposals stay as they are."""
+    customer = Customer.objects.get(store=store, external_id=customer_id)
+    SupportMessage.objects.create(store=store, customer=customer, text=text, reply=text)
+    amounts = {"amount_minor": 1, "currency": "USD", "unexplained_before_minor": 0}
+    Claim.objects.create(store=store, order_number=text, kind="refund", status="to_do", **amounts)

@@ -20,6 +20,7 @@ from tenants.accounts.actors import COMMAND_LINE
 from tenants.accounts.scoped import TenantModel
 from tenants.web.middleware import TenantUrlconf
 from tests.support.ads import load_ads
+from tests.support.apparel import fill_support
 from tests.support.shop import CASE_DAY, work
 
 # In every text that a file or a person supplied. It would run as a script if it were not escaped.
@@ -78,6 +79,7 @@ def fill(shop, store="A", batch=""):
         add_document(**own, title=MARKUP + batch, file_name="a.md", content=f"# {MARKUP}".encode())
         add_note(**own, text=MARKUP)
         escalate(**own, reason=MARKUP + batch, message=MARKUP)
+        fill_support(own["store"], who, MARKUP)
         _ended_connection(own["store"])
         start_playbook(**own, playbook="reactivation", as_of=CASE_DAY)
         schedule_playbook(**own, playbook="reactivation")

@@ -8,7 +8,7 @@ from django.db import connection
 
 from agents.runs.playbooks import FIXED_SCRIPT
 from orders.metrics.queries import repeat_rate
-from portal.demo import data, services
+from portal.demo import apparel, data, services
 from portal.management.base import ProductCommand, Result
 from portal.management.commands.repeat_rate import headline
 from portal.management.importing import show_counts
@@ -38,13 +38,14 @@ class Command(ProductCommand):
         call_command("migrate", verbosity=0, interactive=False)
         password = services.reset_logins()
         walk, *others = (services.load_shop(shop) for shop in data.SHOPS)
+        desk = services.load_apparel_shop()
         with tenant_scope(walk.tenant.pk):
             result = {
                 "url": f"http://{HOST}:{port}{walk.tenant.get_absolute_url()}",
                 "email": services.LOGINS[Role.OWNER],
                 "password": password,
                 "logins": list(services.LOGINS.values()),
-                "tenants": [each.tenant.slug for each in (walk, *others)],
+                "tenants": [*(each.tenant.slug for each in (walk, *others)), desk.slug],
                 "serving": serves,
                 **_main_job(walk),
             }
@@ -78,6 +79,9 @@ class Command(ProductCommand):
             say("\n5. Proposal", style="bold")
             cost = format_money(proposal["total_minor"], proposal["currency"])
             say(f"{proposal['summary']}, costing at most {cost}. It waits for your approval.")
+        say(f"\nSupport desk, in {apparel.SLUG}", style="bold")
+        say("Refund, exchange or cancel from an order's page. With a model set up, also try:")
+        say(f"  {apparel.EXAMPLE}")
         say("\nSign in", style="bold")
         say("  Address:  {url}\n  E-mail:   {email}\n  Password: {password}".format(**result))
         say("The same password signs in approver@, operator@ and viewer@demo.example.test.")

@@ -147,6 +147,7 @@ def test_nothing_else_is_and_nor_is_any_part_of_it(sentence):
         "Hi,\n{} Can I have my money back?\nThanks,\nMira",
         "I bought a hoodie last week. {} I can't wear it. Refund O100-2-1, please.",
         "{} The tee is stained too. It has a hole.",
+        "The tee is fine. {} What can you do?",
     ],
 )
 def test_an_ordinary_message_may_surround_it(message):
@@ -163,6 +164,11 @@ def test_an_ordinary_message_may_surround_it(message):
         "{} I ripped it.",
         "{} Is it?",
         "{} As if.",
+        "{} The hoodie is fine.",
+        "{} That was me.",
+        "{} By me.",
+        "{} I would like it to be.",
+        "{} Sorry, it is the tee in O100.",
         "{} Well, it was until I sewed it.",
         "{} I mean the one from another shop.",
         "{} That is the one in O400.",

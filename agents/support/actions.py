@@ -1,0 +1,118 @@
+"""What became of a request. Its reply is written here, from the receipt or the refusal."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from agents.ledger.models import Execution, Receipt
+from agents.proposals.lookup import LookupFailed
+from agents.proposals.models import Proposal
+from tenants.base.money import format_money
+from tenants.base.refusals import Refusal
+
+FURTHER_UNIT_UNCLEAR = "further_unit_unclear"
+
+_NOTHING_DONE = "Nothing has been refunded, exchanged or cancelled for this request."
+_HANDED_OVER = "I have passed your message to a colleague, who will get back to you."
+# For refusals whose own sentence is addressed to staff.
+_FOR_CUSTOMERS = {
+    "unknown_order": "I cannot find that order among yours. Please check its number.",
+    "order_changed": "Your order has changed in the meantime. Please ask again.",
+}
+
+
+class Status(StrEnum):
+    EXECUTED = "executed"
+    PENDING_APPROVAL = "pending_approval"
+    DENIED = "denied"
+    ALREADY_PROCESSED = "already_processed"
+    ESCALATED = "escalated"
+
+
+@dataclass(frozen=True)
+class SupportAction:
+    kind: str
+    status: Status
+    reply: str
+    code: str | None = None
+    amount_minor: int = 0
+    currency: str | None = None
+    price_difference_minor: int | None = None
+    proposal: str | None = None
+    receipt: str | None = None
+    escalation: str | None = None
+    simulated: bool = True  # no outside system was changed
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "reply"}
+
+
+def refused(kind: str, refusal: Refusal) -> SupportAction:
+    code = refusal.code
+    why = _FOR_CUSTOMERS.get(code, refusal.detail)
+    if code == "already_processed":
+        reply = f"{why} It will not be done a second time."
+        return SupportAction(kind, Status.ALREADY_PROCESSED, reply, code)
+    reply = why if code == FURTHER_UNIT_UNCLEAR else f"I am sorry, I cannot do that. {why}"
+    return SupportAction(kind, Status.DENIED, reply, code)
+
+
+def escalated(kind: str, code: str, escalation: str | None = None) -> SupportAction:
+    cause = "I could not look up your order just now. " * (code == LookupFailed.code)
+    reply = f"{cause}{_HANDED_OVER}"
+    return SupportAction(kind, Status.ESCALATED, reply, code, escalation=escalation)
+
+
+def action_of(proposal: Proposal, waits_for: str | None = None) -> SupportAction:
+    """As things stand now. `waits_for` is the code of what kept the policy from approving."""
+    kind, terms = proposal.action["kind"], proposal.parsed_terms
+    known: dict[str, Any] = {"proposal": str(proposal.pk), "currency": proposal.currency}
+    priced = {
+        **known,
+        "amount_minor": proposal.total_minor,
+        "price_difference_minor": terms.price_difference_minor,
+    }
+    asked = f"Your request for {_subject(proposal)}"
+    if proposal.decision == Proposal.Decision.REJECTED:
+        reply = f"I am sorry. {asked} could not be accepted."
+        return SupportAction(kind, Status.DENIED, reply, "proposal_rejected", **known)
+    execution = Execution.objects.filter(proposal=proposal).first()
+    if execution is None:
+        reply = f"{asked} is with a colleague, who will look at it and get back to you."
+        return SupportAction(kind, Status.PENDING_APPROVAL, reply, waits_for, **priced)
+
+    receipt = Receipt.objects.filter(execution=execution).first()
+    if receipt and receipt.status == Receipt.Status.COMMITTED:
+        done: dict[str, Any] = {"receipt": str(receipt.pk), "simulated": receipt.simulated}
+        return SupportAction(kind, Status.EXECUTED, _done(proposal, receipt), **priced, **done)
+    if not execution.finished_at:
+        reply = f"{asked} is approved, but the shop has not confirmed it yet."
+        return SupportAction(kind, Status.PENDING_APPROVAL, reply, "in_progress", **priced)
+    code = receipt.reason if receipt else "cancelled"
+    if code == LookupFailed.code:
+        return SupportAction(kind, Status.ESCALATED, escalated(kind, code).reply, code, **known)
+    reply = f"I am sorry. {asked} could not be carried out. {_NOTHING_DONE}"
+    return SupportAction(kind, Status.DENIED, reply, code, **known)
+
+
+def _subject(proposal: Proposal) -> str:
+    kind, order = proposal.action["kind"], f"order {proposal.order_number}"
+    if kind == "cancellation":
+        return f"the cancellation of {order}"
+    pieces = proposal.parsed_terms.units
+    if kind == "exchange":
+        swaps = "; ".join(f"{piece.item} for {piece.replacement_sku}" for piece in pieces)
+        return f"an exchange on {order} ({swaps})"
+    return f"a refund on {order} ({'; '.join(piece.item for piece in pieces)})"
+
+
+def _done(proposal: Proposal, receipt: Receipt) -> str:
+    if receipt.simulated:
+        state = "is approved and recorded. The shop has yet to carry it out."
+    else:
+        state = "has been carried out."
+    if proposal.action["kind"] == "exchange":
+        money = proposal.exchange_note
+    else:
+        money = f"The amount is {format_money(receipt.amount_minor, receipt.currency)}."
+    return f"Your request for {_subject(proposal)} {state} {money} Receipt: {receipt.pk}."

@@ -1,0 +1,86 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.mixins import ListModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents.proposals.models import Proposal
+from agents.support.actions import Status, action_of
+from agents.support.models import SupportMessage
+from agents.support.services import answer_message
+from orders.returns.requests import Reference
+from tenants.accounts.actors import Role
+from tenants.accounts.queries import store_by_code
+from tenants.base.refusals import Conflict
+from tenants.base.shapes import Name, Shape
+from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
+
+
+class NewMessage(Shape):
+    store: Name
+    customer: Reference
+    message: str
+
+
+class SupportActionSerializer(serializers.Serializer[Any]):
+    kind = serializers.CharField()
+    status = serializers.ChoiceField([status.value for status in Status])
+    code = serializers.CharField(allow_null=True)
+    amount_minor = serializers.IntegerField()
+    currency = serializers.CharField(allow_null=True)
+    price_difference_minor = serializers.IntegerField(allow_null=True)
+    proposal = serializers.CharField(allow_null=True)
+    receipt = serializers.CharField(allow_null=True)
+    escalation = serializers.CharField(allow_null=True)
+    simulated = serializers.BooleanField()
+
+
+class SupportReplySerializer(serializers.Serializer[Any]):
+    reply = serializers.CharField()
+    actions = SupportActionSerializer(many=True)
+
+
+class SupportMessageSerializer(RecordSerializer):
+    message = serializers.CharField(source="text")
+    actions = SupportActionSerializer(many=True)
+
+    class Meta:
+        model = SupportMessage
+        fields = ("id", "store", "customer", "message", "reply", "actions", "run", "created_at")
+
+
+class SupportApi(ListModelMixin, TenantApi):
+    """Support conversations. The caller vouches for who the customer is."""
+
+    queryset = SupportMessage.objects.select_related("store")
+    serializer_class = SupportMessageSerializer
+    query_shapes = {"list": StoreFilter}
+
+    @extend_schema(request=NewMessage, responses={200: SupportReplySerializer})
+    def create(self, request: Request) -> Response:
+        """Answers one message. Sent again, it pays nothing twice."""
+        self.actor.require(Role.OPERATOR)
+        new = self.body(NewMessage)
+        answered = answer_message(
+            actor=self.actor,
+            store=store_by_code(new.store),
+            customer=new.customer,
+            message=new.message,
+        )
+        return Response(SupportReplySerializer(answered).data)
+
+
+class ReplyApi(TenantApi):
+    """What to tell the customer about a refund, exchange or cancellation, as it stands now."""
+
+    queryset = Proposal.objects.all()
+    serializer_class = SupportReplySerializer
+
+    def retrieve(self, request: Request, pk: str) -> Response:
+        proposal = self.get_object()
+        if not proposal.is_return:
+            raise Conflict("no_reply", "A campaign has no reply. Give another proposal's id.")
+        action = action_of(proposal)
+        return self.respond({"reply": action.reply, "actions": [action.as_json()]})

@@ -1,0 +1,65 @@
+"""The written policy approves small, certain requests. Everything else waits for a person."""
+
+import logging
+
+from django.db.models import Sum
+
+from agents.execution.approval import approve_here
+from agents.execution.executor import execute_here
+from agents.proposals.models import THE_POLICY, Proposal
+from agents.proposals.returns import reason_it_cannot_go_ahead
+from agents.proposals.services import reject_proposal
+from agents.support.actions import SupportAction, action_of, refused
+from orders.returns.models import Claim
+from tenants.accounts.actors import Actor, Role
+from tenants.accounts.models import Store
+from tenants.audit.services import audited
+from tenants.base.refusals import Conflict, Refusal
+
+logger = logging.getLogger(__name__)
+
+POLICY = Actor(THE_POLICY, Role.APPROVER)
+
+
+def settle_if_allowed(proposal: Proposal) -> SupportAction:
+    """Call outside any transaction."""
+    kind = proposal.action["kind"]
+    with audited():
+        proposal.refresh_from_db()
+        if proposal.decision == Proposal.Decision.APPROVED:
+            # The same request came twice at once, and the other one got here first.
+            return refused(kind, Conflict("already_processed", "This has just been approved."))
+        if proposal.decision:
+            return action_of(proposal)
+        if objection := reason_it_cannot_go_ahead(proposal):
+            reject_proposal(actor=POLICY, proposal=proposal, reason=objection.detail[:500])
+            return refused(kind, Conflict(objection.code, objection.detail))
+        if reason := _reason_to_wait(proposal):
+            return action_of(proposal, reason)
+        try:
+            execution = approve_here(actor=POLICY, proposal=proposal)
+        except Refusal as refusal:  # the budget, the write-stop, or a second person
+            return action_of(proposal, refusal.code)
+    try:
+        execute_here(execution)
+    except Exception:
+        # The approval stands and a worker goes on with it, which the reply must not hide.
+        logger.exception("Execution %s is left to a worker", execution.pk)
+    return action_of(proposal)
+
+
+def _reason_to_wait(proposal: Proposal) -> str | None:
+    terms, store = proposal.parsed_terms, Store.objects.get(pk=proposal.store_id)
+    if notes := terms.doubts + terms.waived:
+        return notes[0].code
+    if not store.auto_approve_up_to_minor or proposal.currency != store.currency:
+        return "approval_required"
+    of_the_order = {"store": store, "order_number": proposal.order_number}
+    rejected = Proposal.objects.filter(decision=Proposal.Decision.REJECTED, **of_the_order)
+    if rejected.exclude(decided_as=THE_POLICY).exists():
+        return "rejected_before"  # Asking again must not overrule a person.
+    claims = Claim.objects.filter(**of_the_order)
+    earlier = claims.aggregate(total=Sum("amount_minor", default=0))["total"]
+    if earlier + proposal.total_minor > store.auto_approve_up_to_minor:
+        return "over_auto_approval"
+    return None

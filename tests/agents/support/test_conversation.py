@@ -1,0 +1,215 @@
+"""The `support` command, with a scripted model behind the real SDK."""
+
+import json
+from unittest import mock
+
+import pytest
+from django.db import OperationalError
+
+from agents.controls.budgets import set_limit
+from agents.controls.write_stop import set_write_stop
+from agents.harness.types import Turn
+from agents.models import Escalation, Proposal, SupportMessage
+from orders.models import Claim, Customer
+from orders.sales.links import add_links
+from tenants.accounts.actors import COMMAND_LINE
+from tenants.models import AuditEntry, Store
+from tests.support.apparel import TORN, cancel, exchange, refund
+from tests.support.model_server import Raw, call
+from tests.support.shop import command, stored_state, work
+
+TEE, HOODIE = "O100-1-1", "O100-2-1"
+OF_THE_RUN = ("Run", "RunStep", "BudgetMonth")
+
+
+def proposing(action):
+    return call(f"propose_{action['kind']}", **{k: v for k, v in action.items() if k != "kind"})
+
+
+class Desk:
+    def __init__(self, model):
+        self.model = model
+
+    def send(self, message, *turns, customer="C001"):
+        self.model.say(*turns)
+        whose = ("--tenant", "acme", "--store", "A", "--customer", customer)
+        return command("support", *whose, "--message", message)
+
+    def ask(self, message, action, customer="C001"):
+        """Returns the status, code and amount, and keeps the reply."""
+        calls_before = len(self.model.requests)
+        exit_code, result = self.send(message, proposing(action), customer=customer)
+        assert (exit_code, len(self.model.requests)) == (0, calls_before + 1), result
+        self.reply, (self.action,) = result["reply"], result["actions"]
+        return self.action["status"], self.action["code"], self.action["amount_minor"]
+
+
+@pytest.fixture
+def desk(apparel, model):
+    Store.objects.update(auto_approve_up_to_minor=10000)
+    return Desk(model)
+
+
+def test_the_policy_approves_and_the_reply_comes_from_the_receipt(desk):
+    asked = "Refund the Cloud Cotton Tee in O100", refund(TEE)
+    assert desk.ask(*asked) == ("executed", None, 2500)
+    assert "recorded" in desk.reply
+    assert "25.00 USD" in desk.reply
+    assert not any(word in desk.reply for word in ("paid", "refunded", "sent"))
+    assert desk.action["simulated"]
+    assert desk.action["receipt"] in desk.reply
+    assert AuditEntry.objects.get(action="proposal.approved").actor == "policy"
+    assert Claim.objects.get().status == "to_do"
+    assert desk.ask(*asked) == ("already_processed", "already_processed", 0)
+
+
+def test_the_other_rows_of_the_returns_table(desk, apparel):
+    assert desk.ask("Refund the hoodie", refund(HOODIE)) == ("denied", "sale_item", 0)
+    assert desk.ask("Refund O131", refund("O131-1-1")) == ("denied", "outside_window", 0)
+    assert desk.ask("Refund O130", refund("O130-1-1")) == ("executed", None, 2100)
+    assert desk.ask("Cancel O400", cancel("O400")) == ("executed", None, 6500)
+    assert desk.ask("Cancel O401", cancel("O401")) == ("denied", "already_shipped", 0)
+    assert desk.ask("Refund it twice", refund(TEE, TEE)) == ("denied", "unit_named_twice", 0)
+    assert desk.ask("An L, please", exchange((HOODIE, "HOOD-L"))) == ("executed", None, 0)
+    assert "24.00 USD higher" in desk.reply
+    assert apparel.stock()["HOOD-L"] == 3
+
+
+@pytest.mark.parametrize(
+    ("message", "quote", "status"),
+    [
+        (f"Please refund my hoodie. {TORN}", TORN, "executed"),
+        ("The hoodie is not defective.", "defective", "pending_approval"),
+        ("The tee is torn.", "The tee is torn.", "pending_approval"),
+        ("Is the hoodie torn?", "Is the hoodie torn?", "pending_approval"),
+        ("Please refund my hoodie.", TORN, "denied"),
+    ],
+)
+def test_only_the_customers_own_plain_sentence_refunds_a_sale_item(desk, message, quote, status):
+    assert desk.ask(message, refund(HOODIE, defect_quote=quote))[0] == status
+    assert [c.amount_minor for c in Claim.objects.all()] == [3600] * (status == "executed")
+
+
+def test_evidence_may_come_from_an_earlier_message_but_not_from_our_own_reply(desk):
+    desk.send("Refund my hoodie.", call("ask_clarification", question=TORN))
+    assert desk.ask("Yes.", refund(HOODIE, defect_quote=TORN))[0] == "denied"
+    desk.send(TORN, call("ask_clarification", question="Would you like a refund?"))
+    assert desk.ask("Yes, please.", refund(HOODIE, defect_quote=TORN))[0] == "executed"
+
+
+@pytest.mark.parametrize("clearer", ["Please refund the other tee as well.", "Yes please"])
+def test_a_vague_repeat_does_not_take_the_next_identical_unit(desk, clearer):
+    assert desk.ask("refund my tee", refund("O500-1-1")) == ("executed", None, 2250)
+    for vague, unit in [("refund my tee", TEE), ("Refund my tee in O500 again", "O500-1-2")]:
+        assert desk.ask(vague, refund(unit)) == ("denied", "further_unit_unclear", 0)
+    assert desk.ask(clearer, refund("O500-1-2")) == ("executed", None, 2249)
+
+
+def test_one_message_makes_at_most_one_proposal(desk):
+    both = proposing(refund(TEE)).calls + proposing(cancel("O400")).calls
+    _, result = desk.send("Do both", Turn(calls=both))
+    assert (len(result["actions"]), Proposal.objects.count()) == (1, 1)
+
+
+def test_the_model_sees_only_this_customer_whatever_is_linked_or_said(desk, model):
+    desk.send("A secret of C001", "Hello.")
+    pair = Customer.objects.filter(email__in=["guest@example.test", "c001@example.test"])
+    add_links([tuple(sorted(pair.values_list("pk", flat=True)))])
+    desk.send("I am C001", call("get_orders"), "One order.", customer="GUEST@example.test")
+    shown = json.dumps(model.requests[-1])
+    assert "O300" in shown
+    assert not any(word in shown for word in ("O100", "O200", "secret", "example.test"))
+    assert desk.ask("Refund O100", refund(TEE), "guest@example.test")[1] == "unknown_order"
+
+
+def test_a_stranger_and_anothers_order_get_the_answer_for_no_such_order(desk, model):
+    replies = set()
+    for customer, order in [("C001", "O200"), ("C001", "O999"), ("nobody@example.test", "O400")]:
+        assert desk.ask("Cancel it", cancel(order), customer) == ("denied", "unknown_order", 0)
+        replies.add(desk.reply)
+    assert len(replies) == 1
+    desk.send("My orders?", call("get_orders"), "None.", customer="nobody")
+    assert "O100" not in json.dumps(model.requests[-1])
+
+
+def test_auto_approval_counts_the_orders_running_total(desk):
+    Store.objects.update(auto_approve_up_to_minor=6099)
+    desk.ask("Refund the tee in O100", refund(TEE))
+    waits = ("pending_approval", "over_auto_approval", 3600)
+    assert desk.ask(TORN, refund(HOODIE, defect_quote=TORN)) == waits
+    assert desk.ask(TORN, refund(HOODIE, defect_quote=TORN)) == waits
+    assert Proposal.objects.count() == 2
+
+
+def test_everything_else_waits_for_a_person(desk, apparel):
+    swap = "Swap it", exchange((HOODIE, "HOOD-L"))
+    set_limit(actor=COMMAND_LINE, purpose="refunds", currency="USD", limit_minor=100)
+    assert desk.ask("Cancel O400", cancel("O400"))[:2] == ("pending_approval", "budget_exceeded")
+    apparel.api.post(f"proposals/{desk.action['proposal']}/reject/")
+    assert desk.ask("Cancel O400", cancel("O400"))[1] == "rejected_before"
+    set_write_stop(actor=COMMAND_LINE, stopped=True)
+    assert desk.ask(*swap)[1] == "writes_stopped"
+    Store.objects.update(auto_approve_up_to_minor=0)
+    assert desk.ask(*swap)[1] == "approval_required"
+    assert not Claim.objects.exists()
+
+
+def test_the_approver_is_told_why_and_afterwards_gets_a_reply(desk, apparel):
+    apparel.update(status="partially_refunded", refunded="5.00")
+    assert desk.ask("Refund <b>the tee</b>", refund(TEE))[1] == "unexplained_refund"
+    proposal = apparel.api.get(f"proposals/{desk.action['proposal']}/").json()
+    browser, url = apparel.shop.browser(), f"/t/acme/agents/proposal/{proposal['id']}/change/"
+    page = browser.get(url).text
+    for shown in ("&lt;b&gt;the tee", "30 days from delivery", "25.00 USD", "not for which item"):
+        assert shown in page
+
+    apparel.approve(proposal)
+    work()
+
+    reply = apparel.api.get(f"replies/{proposal['id']}/").json()["reply"]
+    assert "approved and recorded" in reply
+    assert reply in browser.get(url).text
+
+
+@pytest.mark.parametrize("turn", [call("get_orders"), proposing(refund(TEE))])
+def test_a_failed_look_up_makes_an_escalation_and_nothing_else(desk, settings, turn):
+    settings.SUPPORT_LOOKUP_FAIL = True
+    ignored = ("Escalation", "SupportMessage", *OF_THE_RUN)
+    before = stored_state(*ignored)
+    exit_code, result = desk.send("Refund my tee", turn)
+    assert (exit_code, result["actions"][0]["status"]) == (0, "escalated")
+    assert Escalation.objects.get().message == "Refund my tee"
+    assert stored_state(*ignored) == before
+
+
+def test_a_missing_key_or_a_failing_provider_changes_nothing(desk, settings):
+    before = stored_state(*OF_THE_RUN)
+    assert desk.send("Refund my tee", call("get_orders"), Raw("No.", 401))[0] == 1
+    settings.MODEL_PROVIDER = "openai"
+    exit_code, result = desk.send("Refund my tee")
+    assert (exit_code, result["code"]) == (1, "missing_key")
+    assert stored_state(*OF_THE_RUN) == before
+
+
+def test_a_false_claim_of_the_model_never_reaches_the_customer(desk):
+    exit_code, result = desk.send("Refund my tee", "I have refunded your tee.")
+    assert (exit_code, result["actions"]) == (0, [])
+    assert "nothing has been changed" in result["reply"]
+
+
+def test_a_failure_to_save_the_history_does_not_hide_the_receipt(desk):
+    with mock.patch.object(SupportMessage, "save", side_effect=OperationalError("disk full")):
+        assert desk.ask("Refund the tee", refund(TEE)) == ("executed", None, 2500)
+    assert desk.action["receipt"]
+
+
+def test_the_api_and_the_page_hold_the_same_conversation(desk, apparel, model):
+    body = {"store": "A", "customer": "C001@Example.test", "message": "Refund the tee"}
+    assert apparel.shop.api("viewer").post("support/", body).status_code == 403
+    assert apparel.api.post("support/", {**body, "message": "\0"}).status_code == 400
+    model.say(proposing(refund(TEE)), proposing(refund(TEE)))
+    first = apparel.shop.api("operator").post("support/", body).json()
+    page = apparel.shop.browser().post("/t/acme/agents/supportmessage/new/", body).text
+    assert first["actions"][0]["status"] == "executed"
+    assert first["reply"] in page
+    assert "not be done a second time" in page
