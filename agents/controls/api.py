@@ -35,6 +35,8 @@ class PolicyChange(Shape):
     second_person_above_minor: dict[Name, Minor] | None = None
     snapshot_lifetime_seconds: Seconds | None = None
     proposal_lifetime_seconds: Seconds | None = None
+    recent_offer_days: int | None = None
+    allow_overlapping_offers: bool | None = None
 
 
 class StopSerializer(serializers.Serializer[Any]):
@@ -65,6 +67,8 @@ class PolicySerializer(serializers.Serializer[Policy]):
     second_person_above_minor = serializers.DictField(child=serializers.IntegerField())
     snapshot_lifetime_seconds = SecondsField(source="snapshot_lifetime")
     proposal_lifetime_seconds = SecondsField(source="proposal_lifetime")
+    recent_offer_days = serializers.IntegerField()
+    allow_overlapping_offers = serializers.BooleanField()
 
 
 class WriteStopApi(TenantApi):

@@ -71,6 +71,17 @@ class PolicyForm(forms.Form):
                 max_value=Decimal(LONGEST_LIFETIME // _HOUR),
                 decimal_places=2,
             )
+        self.fields["recent_offer_days"] = forms.IntegerField(
+            label="A coupon counts as recent for (days)",
+            initial=policy.recent_offer_days,
+            required=False,
+            help_text="A proposal warns when it reaches people who have had one in this time.",
+        )
+        self.fields["forbid_overlapping_offers"] = forms.BooleanField(
+            label="Forbid another coupon in that time",
+            initial=not policy.allow_overlapping_offers,
+            required=False,
+        )
 
     def changes(self) -> dict[str, Any]:
         given = self.cleaned_data
@@ -83,4 +94,6 @@ class PolicyForm(forms.Form):
             "second_person_above_minor": {c: v for c, v in second.items() if v is not None},
             "snapshot_lifetime": float(given["snapshot_lifetime"]) * _HOUR,
             "proposal_lifetime": float(given["proposal_lifetime"]) * _HOUR,
+            "recent_offer_days": given["recent_offer_days"],
+            "allow_overlapping_offers": not given["forbid_overlapping_offers"],
         }

@@ -15,6 +15,8 @@ class Policy(TenantModel):
     second_person_above_minor = models.JSONField(default=dict)
     snapshot_lifetime = models.DurationField()
     proposal_lifetime = models.DurationField()
+    recent_offer_days = models.PositiveSmallIntegerField(default=30)
+    allow_overlapping_offers = models.BooleanField(default=True)
     created_at = models.DateTimeField("published", default=timezone.now)
 
     class Meta:

@@ -12,6 +12,7 @@ DEFAULT_TAG = "reactivation_candidate"
 DEFAULT_LARGEST_COUPON = 50
 DEFAULT_LIFETIME = timedelta(days=1)
 LONGEST_LIFETIME = timedelta(days=90)
+MAX_RECENT_OFFER_DAYS = 3650
 
 
 def newest_policy() -> Policy | None:
@@ -33,6 +34,8 @@ def publish_policy(
     second_person_above_minor: Mapping[str, int] | None = None,
     snapshot_lifetime: timedelta | None = None,
     proposal_lifetime: timedelta | None = None,
+    recent_offer_days: int | None = None,
+    allow_overlapping_offers: bool | None = None,
 ) -> Policy:
     """Makes a new version, which ends every waiting proposal. What is not given carries over."""
     actor.require_manager()
@@ -45,12 +48,16 @@ def publish_policy(
     for lifetime in (snapshot_lifetime, proposal_lifetime):
         if lifetime is not None and not timedelta(0) < lifetime <= LONGEST_LIFETIME:
             raise invalid(f"Snapshots and proposals can last up to {LONGEST_LIFETIME.days} days.")
+    if recent_offer_days is not None and not 1 <= recent_offer_days <= MAX_RECENT_OFFER_DAYS:
+        raise invalid(f"An offer can count as recent for 1 to {MAX_RECENT_OFFER_DAYS} days.")
     given = {
         "allowed_tags": None if allowed_tags is None else sorted(set(allowed_tags)),
         "largest_coupon_minor": largest_coupon_minor,
         "second_person_above_minor": second_person_above_minor,
         "snapshot_lifetime": snapshot_lifetime,
         "proposal_lifetime": proposal_lifetime,
+        "recent_offer_days": recent_offer_days,
+        "allow_overlapping_offers": allow_overlapping_offers,
     }
     with audited():
         previous = newest_policy() or Policy(

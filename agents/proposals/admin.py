@@ -16,6 +16,7 @@ from agents.execution.approval import approve_proposal
 from agents.ledger.models import Execution
 from agents.proposals.forms import CampaignForm, CouponForm, TagForm
 from agents.proposals.models import Proposal
+from agents.proposals.overlap import overlap_now, overlap_refusal
 from agents.proposals.queries import STATUSES, with_status
 from agents.proposals.return_pages import ReturnPages, return_context
 from agents.proposals.services import propose_campaign, reject_proposal
@@ -129,7 +130,10 @@ def _campaign_context(record: Proposal) -> dict[str, Any]:
         (record.without_consent, "in the snapshot, but without consent to marketing"),
         (record.held_out, "held out at random, to compare with"),
     ]
+    overlapping = overlap_now(record) if record.status == "pending" else 0
     return {
+        "overlapping": overlapping,
+        "objection": record.is_coupon and overlap_refusal(overlapping, record.policy),
         "left_out": [*snapshot.left_out, *(entry for entry in left_out if entry[0])],
         "budget": budget,
         "left_after": budget.left_minor and budget.left_minor - record.total_minor,

@@ -88,7 +88,7 @@ class ProposalSerializer(RecordSerializer):
             *("id", "status", "digest", "store", "snapshot", "action", "recipients"),
             *("holdout_percent", "held_out", "without_consent", "total_minor", "currency"),
             *("policy_version", "needs_second_person", "data_runs_to", "created_at", "expires_at"),
-            *("customer", "order_number", "terms", "messages"),
+            *("overlapping", "customer", "order_number", "terms", "messages"),
             *("decided_by", "rejection_reason", "execution", "note", "lift_plan"),
         )
 

@@ -37,6 +37,7 @@ class Proposal(StoreModel, Document):
     held_out = models.PositiveIntegerField(default=0)
     baseline = models.JSONField(null=True)  # how often such an audience purchased before
     without_consent = models.PositiveIntegerField(default=0)  # in the snapshot, but left out here
+    overlapping = models.PositiveIntegerField(default=0)  # recipients who had a recent offer
     total_minor = models.BigIntegerField()  # the cost if every coupon is used
     currency = models.CharField(max_length=3)
     digest = models.CharField(max_length=64)

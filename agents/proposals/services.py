@@ -8,6 +8,7 @@ from agents.controls.models import Policy, Purpose
 from agents.controls.policy import current_policy
 from agents.proposals.actions import Action, ApplyTag, IssueCoupon
 from agents.proposals.models import Proposal, Recipient
+from agents.proposals.overlap import among, overlap_refusal, recently_offered
 from agents.proposals.queries import compute_digest
 from orders.experiments.planning import held_out_of, measure_baseline
 from orders.sales.people import may_be_contacted, one_for_each_person
@@ -56,6 +57,11 @@ def propose_campaign(
                 if snapshot.count or snapshot.excluded["no_consent"]
                 else "This snapshot is empty. Widen the segment's rules.",
             )
+        offered = recently_offered(store, policy)
+        # Of the whole audience, so that the draw of the holdout cannot decide it.
+        refusal = overlap_refusal(among(offered, audience), policy)
+        if refusal and isinstance(action, IssueCoupon):
+            raise refusal
         total_minor = action.cost_each_minor * (len(audience) - len(held_out))
         require_budget(Purpose.OFFERS, store.currency, total_minor)
 
@@ -69,6 +75,7 @@ def propose_campaign(
             holdout_percent=holdout_percent,
             held_out=len(held_out),
             baseline=baseline,
+            overlapping=among(offered - held_out, audience),
             without_consent=snapshot.count - len(willing),
             total_minor=total_minor,
             currency=store.currency,

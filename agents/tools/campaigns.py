@@ -19,6 +19,7 @@ from agents.tools.base import make_tool
 from orders.imports.queries import import_is_running
 from orders.metrics.queries import DEFAULT_WINDOW_DAYS, repeat_rate
 from orders.segments.models import Snapshot
+from orders.segments.rules import rule_language
 from orders.segments.services import create_segment, take_snapshot
 from tenants.accounts.actors import Actor
 from tenants.accounts.queries import store_by_code
@@ -34,7 +35,7 @@ class MetricArguments(Shape):
 
 class SegmentArguments(Shape):
     store: Name
-    rules: dict[str, Any]
+    rules: Annotated[dict[str, Any], Field(description=rule_language())]
     as_of: Day | None = None
     limit: Annotated[int, Field(ge=1, le=10**9)] | None = None
 
@@ -130,6 +131,7 @@ def _summary(proposal: Proposal) -> dict[str, Any]:
         "status": proposal.status,
         "action": proposal.description,
         "recipients": proposal.recipients,
+        "recently_offered": proposal.overlapping,
         "total_minor": proposal.total_minor,
         "currency": proposal.currency,
         "total": format_money(proposal.total_minor, proposal.currency),

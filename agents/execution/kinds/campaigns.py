@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from agents.controls.models import Purpose
 from agents.execution.kinds.base import Objection, Skipped, Steps
 from agents.ledger.models import Execution, Receipt
+from agents.proposals.overlap import overlap_now, overlap_refusal
 from agents.proposals.services import require_unretracted
 from orders.connectors.instructions import ApplyTag, Instruction, IssueCoupon, Item
 from orders.connectors.local.connector import LocalConnector
@@ -56,6 +57,13 @@ class CouponSteps(CampaignSteps):
     @property
     def cost_each_minor(self) -> int:
         return int(self.proposal.action["amount_minor"])
+
+    def reserve(self, execution: Execution, actor: Actor) -> None:
+        super().reserve(execution, actor)
+        policy = self.proposal.policy
+        overlapping = 0 if policy.allow_overlapping_offers else overlap_now(self.proposal)
+        if refusal := overlap_refusal(overlapping, policy):
+            raise refusal
 
     def recheck(self, execution: Execution, items: Sequence[Item]) -> Mapping[int, Objection]:
         """A person gets one coupon, even if their records were linked after the proposal."""

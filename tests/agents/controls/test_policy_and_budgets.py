@@ -1,6 +1,8 @@
 from tests.support.shop import Api, command
 
 DEFAULT_POLICY = {
+    "recent_offer_days": 30,
+    "allow_overlapping_offers": True,
     "version": 1,
     "allowed_tags": ["reactivation_candidate"],
     "largest_coupon_minor": {"USD": 5000},
