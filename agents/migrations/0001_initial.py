@@ -378,6 +378,8 @@ class Migration(migrations.Migration):
                 ("second_person_above_minor", models.JSONField(default=dict)),
                 ("snapshot_lifetime", models.DurationField()),
                 ("proposal_lifetime", models.DurationField()),
+                ("recent_offer_days", models.PositiveSmallIntegerField(default=30)),
+                ("allow_overlapping_offers", models.BooleanField(default=True)),
                 (
                     "created_at",
                     models.DateTimeField(
@@ -424,6 +426,7 @@ class Migration(migrations.Migration):
                 ("held_out", models.PositiveIntegerField(default=0)),
                 ("baseline", models.JSONField(null=True)),
                 ("without_consent", models.PositiveIntegerField(default=0)),
+                ("overlapping", models.PositiveIntegerField(default=0)),
                 ("total_minor", models.BigIntegerField()),
                 ("currency", models.CharField(max_length=3)),
                 ("digest", models.CharField(max_length=64)),

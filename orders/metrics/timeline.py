@@ -72,4 +72,4 @@ def _consent(ids: Collection[int], most: int) -> Iterator[Event]:
     events = ConsentEvent.objects.filter(customer__in=ids)
     for event in events.order_by(F("at").desc(nulls_last=True), "-pk")[:most]:
         text = f"Said {event.value} to marketing ({event.source})"
-        yield Event(event.at, "consent", text, event.customer_id, event.value)
+        yield Event(event.at, "consent", text, event.customer_id)

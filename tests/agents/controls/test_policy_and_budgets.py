@@ -43,6 +43,7 @@ def test_an_owner_changes_the_policy_in_the_admin(shop):
     }
     shop.browser().post(f"{shop.url}policy/change/", form)
     assert shop.api().get("policy/").json() == {
+        **DEFAULT_POLICY,
         "version": 2,
         "allowed_tags": ["lapsed", "vip"],
         "largest_coupon_minor": {"USD": 2000},
