@@ -210,11 +210,16 @@ class DateSurvey:
     numbers: int = 0
     # Each date whose order is in question, in parts and as it was written.
     numeric: dict[tuple[str, ...], str] = field(default_factory=dict)
+    # In a workbook, the days that are stored as dates and not as text.
+    is_in_workbook: bool = False
+    native: set[str] = field(default_factory=set)
 
     def add(self, cells: Iterable[str]) -> None:
         cells = list(filter(None, cells))
         not_iso = [cell for cell in cells if cell[7:8] != "-" or cell[4] != "-"]
         self.cells += len(cells) - len(not_iso)
+        if self.is_in_workbook:
+            self.native.update(cell[:10] for cell in cells if cell[4:5] == cell[7:8] == "-")
         for cell, count in Counter(not_iso).items():
             if (text := _tidy(cell)) not in NOTHING:
                 self.cells += count
@@ -240,6 +245,13 @@ class DateSurvey:
     def style(self, *, told: str | None, elsewhere: set[str], usual: str | None) -> DateStyle:
         """`elsewhere` is what the file's other date columns prove; `usual` is a preset's habit."""
         numbers = self.numbers * 2 >= self.cells > 0
+        if self._is_half_converted():
+            raise Refusal(
+                "ambiguous_dates",
+                f"A spreadsheet seems to have swapped day and month in the column “{self.column}”, "
+                f"and kept as text only dates such as {next(iter(self.numeric.values()))}, where "
+                "it could not. Import the export as the shop gave it, or retype the dates.",
+            )
         if told or not self.numeric:
             return DateStyle(told, numbers)
         orders = self.proven_orders() or elsewhere or ({usual} if usual else set())
@@ -253,6 +265,22 @@ class DateSurvey:
         if self._year_may_be_first(order or "dmy"):
             raise self._ambiguous("could start with a two-digit year", "dmy, mdy or ymd")
         return DateStyle(order, numbers)
+
+    def _is_half_converted(self) -> bool:
+        """An American Excel makes 7 January of 01/07/2026, and leaves 13/07/2026 as text."""
+        orders = self.proven_orders() if self.native else set()
+        if len(orders) != 1 or any(max(int(p[0]), int(p[1])) <= 12 for p in self.numeric):
+            return False
+        try:
+            stored = [date.fromisoformat(text) for text in self.native]
+            swapped = [day.replace(month=day.day, day=day.month) for day in stored]
+        except ValueError:
+            return False
+        texts = list(self.readings(orders.pop()).values())
+        months, if_swapped = ({(d.year, d.month) for d in days} for days in (stored, swapped))
+        in_texts = {(day.year, day.month) for day in texts}
+        # Swapped back, the dates fall in the same months as the text.
+        return len(months - in_texts) > len(if_swapped - in_texts) + 1
 
     def _year_may_be_first(self, order: str) -> bool:
         """26/07/02 and 26/07/20 are more likely one month than eighteen years, and 26/07/31 is

@@ -16,6 +16,7 @@ from orders.files.containers import unpack
 from orders.files.delimited import declared_separator, delimited_layouts, rare_layouts
 from orders.files.headers import Candidate, find_header
 from orders.files.json_rows import json_layouts
+from orders.files.one_column import inner_layouts
 from orders.files.records import HeaderScore, Layout, Malformed, Record
 from orders.files.row_kinds import Kind, RowKinds
 from orders.files.text import Guess, Text, decode
@@ -206,6 +207,7 @@ def open_table(
             raise limits.unreadable("This is a web page or XML, not a table. Export CSV or xlsx.")
         detected["encoding"] = text.encoding
         candidates = _text_candidates(text, score)
+    candidates = [_unfolded(candidate, score) for candidate in candidates]
     if not candidates:
         raise limits.unreadable("The file is empty. Export it again.")
 
@@ -221,6 +223,11 @@ def open_table(
     table.detected |= {name: value for name, value in detected.items() if value}
     table.sheets, table.guess = list(map(_table, sheets)), guess
     return table
+
+
+def _unfolded(outer: Candidate, score: HeaderScore) -> Candidate:
+    inner = (found for found in _candidates(inner_layouts(outer), score) if found.is_tabular)
+    return next((found for found in inner if found.known > max(1, outer.known)), outer)
 
 
 def _table(found: Candidate) -> Table:

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time
@@ -98,9 +99,21 @@ def _rest_of_tag(stream: IO[bytes]) -> bytes:
 def _records(load: Callable[[str], CalamineSheet], name: str) -> Iterator[Record]:
     with _refusing_faults():
         sheet = load(name)
-        if sheet.height:
-            for number, row in enumerate(sheet.iter_rows(), 1):
-                yield number, [_as_text(cell) for cell in row]
+        if not sheet.height or not sheet.start:
+            return
+        # A cell that is merged over an order's rows belongs to each of them.
+        merged = defaultdict(list)
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+            merged[top].append((left - sheet.start[1], bottom))
+        running: list[tuple[int, int, str]] = []
+        for at, row in enumerate(sheet.iter_rows()):
+            cells = [_as_text(cell) for cell in row]
+            if running and any(cells):
+                running = [merge for merge in running if merge[1] >= at]
+                for column, _, text in running:
+                    cells[column] = cells[column] or text
+            running += [(c, end, cells[c]) for c, end in merged.get(at, ()) if 0 <= c < len(cells)]
+            yield at + 1, cells
 
 
 def _as_text(cell: Any) -> str:

@@ -16,6 +16,7 @@ from orders.imports.loading.orders import OrderLoader
 from orders.imports.loading.products import ProductLoader
 from orders.imports.models import Import, Kind
 from orders.imports.reading.conventions import Options, Reading, Survey, unsurveyed
+from orders.imports.reading.lookalikes import lookalike_notes
 from orders.imports.reading.mapping import ColumnMap, header_score, map_columns, require_columns
 from orders.imports.reading.product_rows import variant_rows
 from orders.imports.reading.rows import Stores
@@ -139,6 +140,7 @@ def prepared(
             settle_line_columns(reading, loader.reader, spool.groups())
             note_lines_without_prices(reading, spool.groups())
             _note_gaps(reading)
+            reading.notes += lookalike_notes(mapped, table.sample)
         elif source.kind == Kind.CUSTOMERS and _CONSENT.isdisjoint(reading.columns | reading.fixed):
             reading.notes.append("No column holds consent, so nobody's consent changes.")
         with closing(loader_for(source, reading)) as loader:

@@ -52,7 +52,7 @@ class OrderLoader(Loader):
         items = [(line.get("sku"), line.get("product")) for line in order.lines or ()]
         facts = [
             order.store.code,
-            order.placed_at.isoformat(),
+            order.placed_at.isoformat(timespec="minutes"),  # Excel saves no seconds.
             who,
             order.content.total_minor,
             items,

@@ -49,6 +49,7 @@ class Reading:
     guest_ids: list[str] = field(default_factory=list)
     per_line: list[str] = field(default_factory=list)
     patterns: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
     date_styles: dict[str, DateStyle] = field(default_factory=dict)
     decimal_marks: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -59,7 +60,9 @@ class Reading:
 
     def unit(self, name: str) -> str:
         """The currency, time zone, `cents` or `minor` that a field's header names, if any."""
-        return unit_in(self.header[self.columns[name]])[1] if name in self.columns else ""
+        if name not in self.columns:
+            return ""
+        return unit_in(self.header[self.columns[name]])[1] or self.units.get(name, "")
 
     def summary(self) -> dict[str, Any]:
         used = set(self.columns.values())
@@ -88,7 +91,11 @@ class Survey:
     def __init__(self, table: Table, mapped: ColumnMap) -> None:
         self.table, self.mapped = table, mapped
         named = mapped.named
-        self.dates = {n: DateSurvey(c) for n, c in named.items() if n in DATE_FIELDS}
+        self.dates = {
+            name: DateSurvey(column, is_in_workbook=bool(table.sheets))
+            for name, column in named.items()
+            if name in DATE_FIELDS
+        }
         self.amounts = {
             n: AmountSurvey(c) for n, c in named.items() if n in MONEY_FIELDS | COUNT_FIELDS
         }
@@ -171,6 +178,7 @@ def unsurveyed(mapped: ColumnMap) -> Reading:
         fixed={name: value for name, value in preset.fixed.items() if name not in mapped.columns},
         guest_ids=preset.guest_ids,
         per_line=list(preset.per_line),
+        units=preset.units,
         patterns={
             name: pattern
             for name, pattern in preset.patterns.items()

@@ -150,6 +150,7 @@ def map_columns(
     if "list_status" in synonyms and "consent" not in told:
         take("list_status", ["status"])
 
+    _settle_names(columns, keys, sample, told)
     if kind == "orders":
         _drop_worded_charges(columns, sample, told)
         _settle_order_columns(columns, told)
@@ -203,6 +204,21 @@ def _drop_worded_charges(
             cells = _filled(sample, columns[name])
             if cells and all(map(_is_words, cells)):
                 del columns[name]
+
+
+def _settle_names(
+    columns: dict[str, int],
+    keys: list[str],
+    sample: Sequence[Sequence[str]],
+    told: Mapping[str, str],
+) -> None:
+    """Beside `Surname`, `Name` is the first name, unless it already ends with the surname."""
+    name, last = columns.get("name"), columns.get("last_name")
+    if name is None or last is None or keys[name] != "name" or "name" in told:
+        return
+    is_whole = any(row[last] and row[name].endswith(row[last]) for row in sample)
+    if not is_whole and "first_name" not in {*columns, *told}:
+        columns["first_name"] = columns.pop("name")
 
 
 def _is_words(cell: str) -> bool:

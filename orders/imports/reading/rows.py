@@ -19,6 +19,7 @@ from orders.sales.customer_book import DESCRIPTIONS
 from orders.sales.rules import Contact
 from tenants.accounts.models import Store
 from tenants.base.money import DIGITS, MAX_MINOR, round_to_minor
+from tenants.base.refusals import Refusal
 
 Values = dict[str, Any]
 
@@ -57,6 +58,12 @@ class RowReader:
         self._in_utc = {name for name in reading.columns if reading.unit(name) == "UTC"}
         self._descriptions = [name for name in DESCRIPTIONS if name in reading.columns]
         units = {reading.unit(name) for name in MONEY_FIELDS} & DIGITS.keys()
+        if len(units) > 1:
+            raise Refusal(
+                "ambiguous_column",
+                f"The amounts' headers name {' and '.join(sorted(units))}, but an order has one "
+                "currency. Choose the columns of one with --map FIELD=COLUMN, or --map FIELD=.",
+            )
         self.in_subunits = {
             name: unit
             for name in MONEY_FIELDS

@@ -27,6 +27,7 @@ class Preset:
     date_order: str | None = None
     guest_ids: list[str] = field(default_factory=list)
     patterns: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
     unless_named: list[str] = field(default_factory=list)
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from orders.models import Customer, Order, Product
+from tenants.base.refusals import Refusal
 from tests.orders.imports.helpers import consents, lines, order, outcome, table, totals
 
 SQUARE_ITEMS = "Date,Item,Qty,Gross Sales,Discounts,Net Sales,Tax,Transaction ID,Event Type"
@@ -181,3 +182,35 @@ def test_in_stock_as_yes_or_no_is_not_a_count(shop):
         "C": 1,
         "D": 7,
     }
+
+
+def test_stripes_own_json_is_in_minor_units(shop):
+    shop.load(
+        '{"id": "ch_1", "object": "charge", "amount": 1000, "amount_refunded": 250, '
+        '"currency": "usd", "created": 1780000000, "paid": true, "refunded": false}'
+    )
+    assert (order("ch_1").total_minor, order("ch_1").refunded_minor) == (1000, 250)
+
+
+def test_amounts_headed_with_two_currencies_are_refused(shop):
+    with pytest.raises(Refusal, match="EUR and USD"):
+        shop.load(table("id,date,Total (EUR),Shipping (USD)", "1,2026-01-02,10,2"))
+
+
+def test_orders_without_ids_are_known_again_after_excel_drops_their_seconds(shop):
+    shop.load(table("date,total", "2026-07-13 10:00:05,10", "2026-07-13 10:00:40,10"))
+    again = shop.load(table("date,total", "7/13/2026 10:00,10", "7/13/2026 10:00,10"))
+    assert outcome(again) == {"duplicates": 2}
+
+
+def test_the_report_points_to_unread_columns_that_would_change_a_default(shop):
+    text = table("id,date,price,phone,Outcome,Money", "1,2026-01-02,5,,refunded,EUR")
+    status, currency, quantity = shop.load(text).detected["notes"]
+    assert '--map "status=Outcome"' in status
+    assert '--map "currency=Money"' in currency
+    assert "one piece" in quantity
+
+
+def test_name_beside_surname_is_the_first_name(shop):
+    shop.load(table("id,Name,Surname", "1,Al,Berg"), "customers")
+    assert Customer.objects.get().name == "Al Berg"

@@ -1,4 +1,5 @@
 import gzip
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -123,3 +124,37 @@ def test_only_a_code_page_may_be_named(shop, name):
     code, said = command("import_orders", __file__, "--tenant", "acme", "--encoding", name)
     assert code == 1
     assert "is not a code page" in said["detail"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        table('"id,date,name,total"', '"1,2026-07-01,""Berg, Al"",3.50"'),
+        table("id,date,name,total;", "1,2026-07-01,Berg; Al,3.50", "total,,,3.50;"),
+        workbook({"A": [["id;date;name;total"], ["1;2026-07-01;Berg;3,50"]]}),
+    ],
+    ids=["quoted", "semicolons", "workbook"],
+)
+def test_a_table_that_excel_put_in_one_column_is_read(shop, content):
+    assert outcome(shop.load(content)) == {"accepted": 1}
+    assert totals() == {"1": 350}
+
+
+def test_a_cell_merged_over_several_lines_belongs_to_each(shop):
+    rows = [HEADER, JULY[0], [None, *JULY[1][1:]], AUGUST[0]]
+
+    def merge(book):
+        book.worksheets()[0].merge_range("B4:B5", 1)
+
+    shop.load(workbook({"A": rows}, corner=(2, 1), finish=merge))
+    assert totals() == {"1": 1100, "2": 700}
+
+
+def test_dates_that_excel_has_half_converted_are_refused(shop):
+    def content(*days):
+        rows = [[n, day, 5] for n, day in enumerate([*days, "13/07/2026", "14/07/2026"])]
+        return workbook({"A": [["id", "date", "total"], *rows]})
+
+    with pytest.raises(Refusal, match="swapped day and month"):
+        shop.load(content(date(2026, 1, 7), date(2026, 2, 7), date(2026, 10, 7)))
+    assert shop.load(content(date(2026, 7, 1), date(2026, 6, 2), date(2026, 5, 3))).accepted == 5
