@@ -23,6 +23,22 @@ class Run(NamedTuple):
     seconds: float
     peak_mb: float
     output: dict[str, Any]
+    cpu_seconds: float = 0
+
+
+def timed(arguments: list[Any], env: dict[str, str] | None = None) -> Run:
+    command = list(map(str, arguments))
+    started = time.perf_counter()
+    with subprocess.Popen(command, cwd=ROOT, env=env, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command, output)
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Run(
+        seconds, peak_bytes / 1e6, json.loads(output or "{}"), usage.ru_utime + usage.ru_stime
+    )
 
 
 class Installation:
@@ -32,16 +48,7 @@ class Installation:
 
     def python(self, *arguments: object) -> Run:
         """Runs Python from start-up to exit. What it prints must be JSON, or nothing."""
-        command = [sys.executable, *map(str, arguments)]
-        started = time.perf_counter()
-        with subprocess.Popen(command, cwd=ROOT, env=self._env, stdout=subprocess.PIPE) as process:
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        if status:
-            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command, output)
-        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Run(seconds, peak_bytes / 1e6, json.loads(output or "{}"))
+        return timed([sys.executable, *arguments], self._env)
 
     def manage(self, *arguments: object) -> Run:
         return self.python("manage.py", *arguments, "--json")

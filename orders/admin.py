@@ -2,6 +2,8 @@ import orders.ads.admin
 import orders.connectors.admin
 import orders.connectors.shopify.admin
 import orders.connectors.webhook.admin
+import orders.identity.admin
+import orders.identity.timeline
 import orders.imports.admin
 import orders.imports.quarantine_admin
 import orders.metrics.admin

@@ -2,6 +2,7 @@ from orders.ads.models import AdReport, AdRow
 from orders.connectors.models import Connection
 from orders.connectors.shopify.models import ShopHint, ShopSync
 from orders.connectors.webhook.models import WebhookDelivery
+from orders.identity.models import Candidate, LastMatching
 from orders.imports.models import Import, QuarantinedRow, SavedMapping
 from orders.returns.models import Claim, ClaimedUnit, Delivery, ReturnSettings
 from orders.sales.models import (
@@ -28,6 +29,7 @@ from orders.segments.models import Segment, Snapshot, SnapshotMember
 __all__ = [
     "AdReport",
     "AdRow",
+    "Candidate",
     "Claim",
     "ClaimedUnit",
     "Connection",
@@ -39,6 +41,7 @@ __all__ = [
     "Delivery",
     "Freshness",
     "Import",
+    "LastMatching",
     "Link",
     "LinkedRecord",
     "OptOut",

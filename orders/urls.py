@@ -4,6 +4,7 @@ from rest_framework.routers import SimpleRouter
 from orders.ads.api import AdReportApi
 from orders.connectors.api import ConnectionApi
 from orders.connectors.shopify.api import SyncApi
+from orders.identity.api import CandidateApi
 from orders.imports.api import ImportApi, QuarantineApi
 from orders.metrics.api import MetricApi, TimelineApi
 from orders.returns.api import DeliveryApi, ReturnsPolicyApi, ShopTaskApi
@@ -19,6 +20,7 @@ router.register("connections", ConnectionApi)
 router.register("syncs", SyncApi)
 router.register("imports", ImportApi)
 router.register("quarantine", QuarantineApi)
+router.register("identity-candidates", CandidateApi)
 router.register("metrics", MetricApi, basename="metric")
 router.register("segments", SegmentApi)
 router.register("snapshots", SnapshotApi)

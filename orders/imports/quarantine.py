@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from django.db.models import Count, QuerySet
 
 from orders.files.cells import clean
+from orders.identity.finding import queue_matching
 from orders.imports.models import Import, QuarantinedRow
 from orders.imports.replay import regroup, replay_batch
 from orders.returns.claims import match_refunds
@@ -176,6 +177,8 @@ def _replay(lease: Lease) -> None:
                 record(WORKER, "quarantine.replayed", source, rows=len(rows), still_bad=still_bad)
     refresh_summaries(_stores_of(groups), lease.keep_alive)
     match_refunds(_stores_of(groups))
+    with audited():
+        queue_matching(lease.target)
 
 
 def _reopen(replay_id: uuid.UUID) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from orders.identity.finding import queue_matching
 from orders.imports.models import Import, Kind
 from orders.imports.quarantine import dismiss_unsettled
 from orders.sales.models import (
@@ -153,6 +154,7 @@ def _work(lease: Lease) -> None:
         source.status = Import.Status.REVERTED
         source.save(update_fields=["status"])
         record(WORKER, "import.reverted", source)
+        queue_matching(source.pk)
 
 
 REVERT_JOB = JobKind("orders.revert_import", "imports", _work)

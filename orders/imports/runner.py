@@ -11,6 +11,7 @@ from uuid import UUID
 from django.db import connection
 from django.utils import timezone
 
+from orders.identity.finding import queue_matching
 from orders.imports import pipeline
 from orders.imports.loading.base import Batch, Rejected, Tally
 from orders.imports.models import Import, QuarantinedRow
@@ -54,6 +55,7 @@ def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
         source.save()
         counts = {name: getattr(source, name) for name in ("rows", "accepted", "quarantined")}
         record(WORKER, "import.completed", source, **counts)
+        queue_matching(source.pk)
 
 
 def _load(

@@ -12,6 +12,7 @@ from agents.ledger.models import Execution
 from agents.ledger.queries import receipts_to_decide
 from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals
+from orders.identity.queries import to_review
 from orders.imports.models import Import, QuarantinedRow
 from orders.imports.queries import import_is_running
 from orders.metrics.queries import repeat_rate
@@ -43,6 +44,7 @@ def tenant_home(request: SiteRequest) -> HttpResponseBase:
         "title": "Home",
         "steps": _first_steps() if OPERATOR.allows(request) else [],
         "proposals": waiting_proposals().select_related("store").order_by("expires_at")[:_SHOWN],
+        "pairs": to_review().count(),
         "quarantined": QuarantinedRow.objects.filter(status=QuarantinedRow.Status.OPEN).count(),
         "unimported": unimported.order_by("-created_at")[:_SHOWN],
         "unknown": receipts_to_decide().count(),

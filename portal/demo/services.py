@@ -14,11 +14,12 @@ from agents.proposals.queries import waiting_proposals
 from agents.runs.models import Run
 from agents.runs.services import start_playbook
 from orders.files.writing import write_csv
+from orders.identity.finding import find_matches
 from orders.imports import services as imports
 from orders.imports.models import Import, Kind
 from orders.imports.reading.conventions import Options
 from orders.sales.queries import data_runs_to
-from portal.demo import apparel, data
+from portal.demo import apparel, data, second_records
 from portal.demo.knowledge import add_documents_and_notes
 from portal.onboarding.services import set_up_tenant
 from tenants.access.models import ApiKey, Member
@@ -75,6 +76,7 @@ def load_shop(shop: data.Shop) -> Walk:
         operator = _add_logins()[Role.OPERATOR]
         store = Store.objects.get(code=next(iter(shop.stores)))
         orders = _import_history(shop, tenant, operator)
+        _add_second_records(shop, tenant, operator)
         add_documents_and_notes(operator, store)
 
         waiting = waiting_proposals().filter(store=store, proposed_via__startswith="run:")
@@ -151,9 +153,20 @@ def _import_history(shop: data.Shop, tenant: Tenant, actor: Actor) -> Import:
     return _import(actor, Kind.ORDERS, data.ORDER_HEADER, orders)
 
 
-def _import(actor: Actor, kind: Kind, header: Sequence[str], rows: list[list[str]]) -> Import:
+def _add_second_records(shop: data.Shop, tenant: Tenant, actor: Actor) -> None:
+    if not Import.objects.filter(file_name="guest-orders.csv").exists():
+        first_run = tenant.created_at.astimezone(tenant.zone).date()
+        guests = second_records.invent(data.invent(shop, first_run, first_run), list(shop.stores))
+        _import(actor, Kind.CUSTOMERS, second_records.HEADER, guests.customers, "guest")
+        _import(actor, Kind.ORDERS, data.ORDER_HEADER, guests.orders, "guest")
+        find_matches(actor=actor)
+
+
+def _import(
+    actor: Actor, kind: Kind, header: Sequence[str], rows: list[list[str]], name: str = "demo"
+) -> Import:
     with tempfile.TemporaryDirectory() as folder, write_csv(header, rows) as file:
-        path = Path(folder, f"demo-{kind}.csv")
+        path = Path(folder, f"{name}-{kind}.csv")
         with path.open("wb") as copy:
             shutil.copyfileobj(file, copy)
         return imports.import_now(actor=actor, kind=kind, path=path, store=None, options=Options())

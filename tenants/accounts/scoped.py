@@ -40,6 +40,11 @@ class _InStores(models.Lookup):
         return f"{column} IN ({', '.join(['%s'] * len(store_ids))})", [*params, *store_ids]
 
 
+def in_stores(field: str) -> models.Lookup:
+    """A filter for rows whose store in `field` is within the scope."""
+    return _InStores(models.F(field), True)
+
+
 class ScopedQuerySet(models.QuerySet[M]):
     def bulk_create(self, objs: Iterable[M], *args: Any, **kwargs: Any) -> list[M]:
         objs = list(objs)
@@ -69,7 +74,7 @@ class ScopedManager(models.Manager[M]):
         rows: ScopedQuerySet[M] = ScopedQuerySet(self.model, using=self._db)
         rows = rows.filter(_InTenant(models.F("tenant_id"), True))
         if self.model.store_field:
-            reach = models.Q(_InStores(models.F(self.model.store_field), True))
+            reach = models.Q(in_stores(self.model.store_field))
             if issubclass(self.model, SharedModel):
                 reach |= models.Q(store=None)
             rows = rows.filter(reach)

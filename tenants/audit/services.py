@@ -27,6 +27,8 @@ def record(actor: Actor, action: str, target: models.Model | None = None, **data
     """Appends to the chain in scope. `data` holds ids, counts and digests, never contacts."""
     scope = current_scope()
     store_id = getattr(target, getattr(target, "store_field", None) or "store_id", None)
+    if getattr(target, "spans_stores", False):
+        store_id = None
     # A member with store limits may still cause an entry that concerns the whole tenant.
     with tenant_scope(scope.tenant_id) if scope.tenant_id else all_tenants(), audited():
         head, _ = AuditHead.objects.get_or_create(tenant_id=scope.tenant_id)  # type: ignore[misc]

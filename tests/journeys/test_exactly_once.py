@@ -168,7 +168,9 @@ def test_every_task_delivered_twice(shop, campaign, receiver, crew, monkeypatch,
     shop.approve(campaign)
     crew.worker()
     eventually(lambda: receiver.requests)
-    jobs._send(Job.objects.get())  # The first worker may have fetched both copies.
+    jobs._send(
+        Job.objects.get(queue="executions")
+    )  # The first worker may have fetched both copies.
     crew.worker()
     crew.scheduler()
     (assert_each_once if guarded else assert_some_twice)(receiver)

@@ -5,6 +5,7 @@ from django.utils import timezone
 from agents.models import Escalation
 from agents.proposals.queries import waiting_proposals
 from orders.models import Claim, Import, Order, QuarantinedRow
+from orders.identity.queries import to_review
 from orders.sales.queries import data_runs_to
 from portal.demo import data
 from tenants.base.scope import all_tenants, tenant_scope
@@ -42,6 +43,8 @@ def test_the_demo_loads_runs_again_safely_and_is_removed_in_one_step(
             assert max(map(data_runs_to, Store.objects.all())) == tenant.today()
             assert Order.objects.count() > 1000
             assert waiting_proposals().count() == 1
+            assert to_review().filter(household=False).count() >= 10
+            assert to_review().filter(household=True).exists()
             assert QuarantinedRow.objects.filter(status="open").count() == 6
             assert Import.objects.filter(status="draft").count() == 1
 

@@ -65,6 +65,8 @@ def fill(shop, store="A", batch=""):
         "customers",
         store,
     )
+    twins = "".join(f"{who}-{n},{MARKUP},{who}-twin@example.test,{MARKUP}{n}\n" for n in "xy")
+    shop.load("customer_id,name,email,address\n" + twins, "customers", store)
     shop.load(f"sku,product,price\n{who},{MARKUP},5.00\n", "products", store)
     header = f"order_id,customer_id,placed_at,status,product,unit_price,{MARKUP}\n"
     order = f"{who}-1,{who},2026-07-01,{{}},{MARKUP},5.00,x\n"

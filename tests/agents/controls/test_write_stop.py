@@ -14,9 +14,9 @@ def test_queued_work_is_held_and_goes_on_as_soon_as_writes_resume(shop, lapsed, 
     command("write_stop", "on", *where)
     work()
     assert (Execution.objects.get().status, Receipt.objects.count()) == ("held", 0)
-    assert Job.objects.get().due_at > timezone.now()
+    assert Job.objects.get(queue="executions").due_at > timezone.now()
     command("write_stop", "off", *where)
-    assert Job.objects.get().due_at <= timezone.now()
+    assert Job.objects.get(queue="executions").due_at <= timezone.now()
     work()
     assert (Execution.objects.get().status, Receipt.objects.count()) == ("committed", 2)
 

@@ -19,5 +19,8 @@ def test_a_slow_model_does_not_cost_a_run_its_lease(committed_shop, model, monke
 
     monkeypatch.setattr(leases.Lease, "_renew", counted)
     model.say(lambda request: eventually(lambda: len(renewals) >= 2, 20) and "Hello.")
-    assert (asked(committed_shop).status, Job.objects.count()) == ("completed", 0)
+    assert (asked(committed_shop).status, Job.objects.filter(queue="runs").count()) == (
+        "completed",
+        0,
+    )
     assert threading.current_thread() not in renewals[:2]

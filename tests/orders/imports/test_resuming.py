@@ -84,7 +84,7 @@ def test_a_worker_finishes_an_import_that_was_killed_after_every_batch(shop, tmp
     for _ in range(file.batches):
         file.load_until_killed()
     work()
-    assert (result(), Job.objects.count()) == (file.expected, 0)
+    assert (result(), Job.objects.filter(task=runner.IMPORT_JOB.task).count()) == (file.expected, 0)
 
 
 def test_a_batch_that_fails_before_its_commit_leaves_no_trace(file, monkeypatch):
@@ -107,7 +107,7 @@ def test_an_import_killed_before_its_summaries_gets_them_on_resuming(file, monke
 def test_a_worker_that_has_lost_its_lease_writes_no_more(file):
     def take_over(source):
         Job.objects.update(lease_until=timezone.now() - timedelta(seconds=1))
-        rivals.append(claim(Job.objects.get().pk))
+        rivals.append(claim(Job.objects.get(task=runner.IMPORT_JOB.task).pk))
 
     rivals = []
     assert (file.load(take_over).status, len(rivals)) == ("running", 1)
