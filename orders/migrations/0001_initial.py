@@ -480,6 +480,112 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Candidate",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("score", models.FloatField()),
+                ("rank", models.BigIntegerField()),
+                ("findings", models.JSONField()),
+                ("household", models.BooleanField(verbose_name="possible household")),
+                ("bridged", models.BooleanField()),
+                ("same_email", models.BooleanField()),
+                ("same_phone", models.BooleanField()),
+                ("same_name", models.BooleanField()),
+                ("same_address", models.BooleanField()),
+                (
+                    "source",
+                    models.CharField(
+                        choices=[("matcher", "Matcher"), ("file", "File")], max_length=7
+                    ),
+                ),
+                ("imported_score", models.FloatField(null=True)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("confirmed", "Confirmed"),
+                            ("rejected", "Rejected"),
+                        ],
+                        max_length=9,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("decided_at", models.DateTimeField(null=True)),
+                (
+                    "decided_by",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "right_store",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.store",
+                    ),
+                ),
+                (
+                    "store",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.store",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+                (
+                    "left",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="orders.customer",
+                    ),
+                ),
+                (
+                    "right",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="orders.customer",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "possible match",
+                "verbose_name_plural": "possible matches",
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
             name="CustomerChange",
             fields=[
                 (
@@ -743,6 +849,30 @@ class Migration(migrations.Migration):
                 "abstract": False,
                 "base_manager_name": "objects",
             },
+        ),
+        migrations.CreateModel(
+            name="LastMatching",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("fingerprint", models.JSONField()),
+                ("finished_at", models.DateTimeField()),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Link",
@@ -1684,6 +1814,18 @@ class Migration(migrations.Migration):
             model_name="coupon",
             constraint=models.UniqueConstraint(fields=("store", "code"), name="coupon_code"),
         ),
+        migrations.AddIndex(
+            model_name="candidate",
+            index=models.Index(fields=["tenant", "rank"], name="candidate_rank"),
+        ),
+        migrations.AddIndex(
+            model_name="candidate",
+            index=models.Index(fields=["tenant", "status", "rank"], name="candidate_queue"),
+        ),
+        migrations.AddConstraint(
+            model_name="candidate",
+            constraint=models.UniqueConstraint(fields=("left", "right"), name="candidate_once"),
+        ),
         migrations.AddConstraint(
             model_name="customertag",
             constraint=models.UniqueConstraint(fields=("customer", "tag"), name="one_of_each_tag"),
@@ -1697,6 +1839,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="freshness",
             constraint=models.UniqueConstraint(fields=("store",), name="one_freshness"),
+        ),
+        migrations.AddConstraint(
+            model_name="lastmatching",
+            constraint=models.UniqueConstraint(fields=("tenant",), name="one_last_matching"),
         ),
         migrations.AddConstraint(
             model_name="link",

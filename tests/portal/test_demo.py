@@ -4,8 +4,8 @@ from django.utils import timezone
 
 from agents.models import Escalation
 from agents.proposals.queries import waiting_proposals
-from orders.models import Claim, Import, Order, QuarantinedRow
 from orders.identity.queries import to_review
+from orders.models import Claim, Import, Order, QuarantinedRow
 from orders.sales.queries import data_runs_to
 from portal.demo import data
 from tenants.base.scope import all_tenants, tenant_scope
