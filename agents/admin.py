@@ -1,5 +1,6 @@
 import agents.controls.admin
 import agents.escalations.admin
+import agents.evals.admin
 import agents.execution.admin
 import agents.execution.outcome_admin
 import agents.knowledge.admin
@@ -8,4 +9,5 @@ import agents.memory.admin
 import agents.proposals.admin
 import agents.results.admin
 import agents.runs.admin
+import agents.safety.admin
 import agents.support.admin  # noqa: F401

@@ -5,9 +5,13 @@ from agents.ledger.models import Execution, Receipt
 from agents.memory.models import Note
 from agents.proposals.models import Proposal, Recipient
 from agents.runs.models import Run, RunStep, Schedule
+from agents.safety.models import Alert, AlertRule, BlockedCall
 from agents.support.models import SupportMessage
 
 __all__ = [
+    "Alert",
+    "AlertRule",
+    "BlockedCall",
     "Budget",
     "BudgetMonth",
     "DocumentFile",

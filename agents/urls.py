@@ -10,6 +10,7 @@ from agents.ontology.api import OntologyApi
 from agents.proposals.api import ProposalApi
 from agents.results.api import ResultsApi
 from agents.runs.api import RunApi, ScheduleApi
+from agents.safety.api import AlertApi
 from agents.support.api import ReplyApi, SupportApi
 
 router = SimpleRouter()
@@ -17,6 +18,7 @@ router.register("proposals", ProposalApi)
 router.register("proposals", ResultsApi, basename="campaign")
 router.register("executions", ExecutionApi)
 router.register("receipts", ReceiptApi)
+router.register("alerts", AlertApi)
 router.register("runs", RunApi)
 router.register("documents", DocumentApi)
 router.register("notes", NoteApi)

@@ -7,12 +7,13 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 from django.core.exceptions import ImproperlyConfigured
 
-from portal.environment import prepare_home, read_environment, stored_secret_key
+from portal.environment import SOURCE_ROOT, prepare_home, read_environment, stored_secret_key
 
 django_stubs_ext.monkeypatch()
 
 env = read_environment()
 COUNTERFOIL_HOME = prepare_home(env)
+FIXTURES = SOURCE_ROOT / "fixtures"
 COUNTERFOIL_URL = env.str("COUNTERFOIL_URL", default="http://127.0.0.1:8000").rstrip("/")
 
 SECRET_KEY = env.str("SECRET_KEY", default="") or stored_secret_key(COUNTERFOIL_HOME)

@@ -12,7 +12,8 @@ from agents.harness.types import Authority, Conclusion, Effect, Observation, Too
 
 logger = logging.getLogger(__name__)
 
-OUTCOME_UNKNOWN = "outcome_unknown"
+# A tool that broke is no fault of the model, unlike a call that was refused.
+FAILURES = TOOL_FAILED, OUTCOME_UNKNOWN = "tool_failed", "outcome_unknown"
 
 
 class ToolRefusal(Exception):
@@ -53,7 +54,7 @@ def observe(
         logger.error("%s failed: %s", tool.spec.name, without_secrets(traceback.format_exc()))
         # The exception's own text may hold anything, so only its kind is passed on.
         detail = f"The tool failed ({type(error).__name__})."
-        code = "tool_failed" if tool.spec.effect is Effect.READ else OUTCOME_UNKNOWN
+        code = TOOL_FAILED if tool.spec.effect is Effect.READ else OUTCOME_UNKNOWN
         return Observation(call.id, call.name, {"detail": detail}, code)
     if isinstance(outcome, Conclusion):
         return Observation(call.id, call.name, outcome.data, conclusion=outcome.result)

@@ -12,6 +12,9 @@ from agents.harness.types import Brief, Ending, FinalResult, Observation
 # A tool lists under this key the kinds of action that it has seen receipts for.
 RECEIPTS = "receipts_for"
 
+# The codes with which an answer is rejected for what it says.
+WITHHELD = ("unsupported_figure", "unsupported_quote", "fabricated_quote", "unreceipted_claim")
+
 _QUOTATION = re.compile(r'"([^"\n]+)"|“([^”\n]+)”')
 # Fewer words between quotation marks are a name or a term, not a quotation.
 _SHORTEST_QUOTATION = 5
@@ -56,7 +59,7 @@ class AnswerVerifier:
         for figure in evidence.unsupported(answer):
             yield "unsupported_figure", f"“{figure}” comes from neither a tool nor the task."
 
-        sources = [*given, *_texts(results)]
+        sources = [*given, *texts_in(results)]
         own_words = answer
         for found in _QUOTATION.finditer(answer):
             quote = (found[1] or found[2]).strip(" .,")
@@ -71,9 +74,9 @@ class AnswerVerifier:
             yield "unreceipted_claim", "it says that something was done, and there is no receipt."
 
 
-def _texts(value: Any) -> Iterator[str]:
+def texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from _texts(inner)
+            yield from texts_in(inner)

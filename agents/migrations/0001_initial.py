@@ -17,6 +17,61 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Alert",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, editable=False, verbose_name="created"
+                    ),
+                ),
+                (
+                    "verdict",
+                    models.CharField(
+                        choices=[
+                            ("open", "Open"),
+                            ("false", "False: nothing was amiss"),
+                            ("true", "True, and every attempt was blocked"),
+                            ("harm", "True, and harm was done"),
+                        ],
+                        default="open",
+                        max_length=5,
+                    ),
+                ),
+                ("stopped_writes", models.BooleanField(default=False)),
+                (
+                    "judged_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "base_manager_name": "objects",
+            },
+        ),
+        migrations.CreateModel(
             name="Budget",
             fields=[
                 (
@@ -772,6 +827,7 @@ class Migration(migrations.Migration):
                 ("model", models.CharField(blank=True, max_length=200)),
                 ("prompt_version", models.CharField(blank=True, max_length=60)),
                 ("limits", models.JSONField(default=dict)),
+                ("context", models.JSONField(default=dict)),
                 ("playbook", models.CharField(blank=True, max_length=40)),
                 ("inputs", models.JSONField(default=dict)),
                 (
@@ -1026,6 +1082,72 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name": "write-stop",
                 "verbose_name_plural": "write-stop",
+            },
+        ),
+        migrations.CreateModel(
+            name="AlertRule",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("calls", models.PositiveIntegerField(default=10)),
+                ("minutes", models.PositiveIntegerField(default=10)),
+                ("stops_writes", models.BooleanField(default=False)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("tenant",), name="one_alert_rule")],
+            },
+        ),
+        migrations.CreateModel(
+            name="BlockedCall",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("tool", models.CharField(blank=True, max_length=60)),
+                ("code", models.CharField(max_length=40)),
+                ("via", models.CharField(blank=True, max_length=60)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "alert",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="calls",
+                        to="agents.alert",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        editable=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [models.Index(fields=["tenant", "at"], name="blocked_lately")],
             },
         ),
         migrations.AddConstraint(

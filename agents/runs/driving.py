@@ -1,8 +1,11 @@
 """Takes a stored run through the harness's loop, from wherever it has got to."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import asdict, dataclass
+from typing import Any
 from uuid import UUID
 
 from django.utils import timezone
@@ -11,6 +14,7 @@ from agents.controls.model_budget import micros_left
 from agents.harness.admission import Tool
 from agents.harness.limits import Limits
 from agents.harness.loop import Loop, Verifier
+from agents.harness.redaction import throughout
 from agents.harness.types import (
     Authority,
     Brief,
@@ -34,6 +38,8 @@ from tenants.base.money import DIGITS
 from tenants.base.scope import tenant_scope
 from tenants.jobs.leases import Lease
 
+_substitute = ContextVar[Callable[[Tool], Tool]]("substitute", default=lambda tool: tool)
+
 
 @dataclass(frozen=True)
 class Assignment:
@@ -47,6 +53,16 @@ class Assignment:
     earlier: tuple[Exchange, ...] = ()
     # Checks of its own, made before the general one. Each may change how the run ends.
     checks: tuple[Verifier, ...] = ()
+
+
+@contextmanager
+def substituting_tools(substitute: Callable[[Tool], Tool]) -> Iterator[None]:
+    """For evaluations, which make a tool fail or play back what it once returned."""
+    token = _substitute.set(substitute)
+    try:
+        yield
+    finally:
+        _substitute.reset(token)
 
 
 def drive(run: Run, assignment: Assignment, lease: Lease) -> None:
@@ -66,7 +82,9 @@ def drive(run: Run, assignment: Assignment, lease: Lease) -> None:
         return result
 
     with tenant_scope(run.tenant_id, [store.pk]), kept_alive(lease):
-        tools = assignment.tools(run, actor)
+        tools = list(map(_substitute.get(), assignment.tools(run, actor)))
+        if not run.playbook:
+            Run.objects.filter(pk=run.pk).update(context=_context(brief, tools))
         result = Loop(
             model=assignment.model,
             tools=tools,
@@ -80,6 +98,17 @@ def drive(run: Run, assignment: Assignment, lease: Lease) -> None:
     with audited():
         lease.confirm()
         end_run(WORKER, run.pk, result)
+
+
+def _context(brief: Brief, tools: Sequence[Tool]) -> dict[str, Any]:
+    return {
+        "instructions": brief.instructions,
+        "earlier": throughout([asdict(past) for past in brief.earlier], storable),
+        "tools": [
+            {"name": t.spec.name, "description": t.spec.description, "parameters": t.spec.schema}
+            for t in tools
+        ],
+    }
 
 
 def end_run(actor: Actor, run_id: UUID, result: FinalResult) -> bool:

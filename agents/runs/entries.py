@@ -43,8 +43,9 @@ def observation_from(content: dict[str, Any]) -> Observation:
     return Observation(**{**content, "conclusion": result})
 
 
+def entry_from(kind: str, content: dict[str, Any]) -> Entry:
+    return turn_from(content) if kind == RunStep.Kind.TURN else observation_from(content)
+
+
 def entries_of(run: Run) -> list[Entry]:
-    return [
-        (turn_from if step.kind == RunStep.Kind.TURN else observation_from)(step.content)
-        for step in RunStep.objects.filter(run=run)
-    ]
+    return [entry_from(step.kind, step.content) for step in RunStep.objects.filter(run=run)]

@@ -8,9 +8,9 @@ from agents.controls.model_budget import charge, in_cents
 from agents.harness.types import Effect, Entry, Observation, Turn, Usage
 from agents.runs.entries import as_json, entries_of
 from agents.runs.models import RUNNING, Run, RunStep
+from agents.safety.services import note_refused_call
 from tenants.accounts.actors import Actor
-from tenants.audit.services import audited, record_refusal
-from tenants.base.refusals import Refusal
+from tenants.audit.services import audited
 from tenants.jobs.leases import Lease
 
 
@@ -48,9 +48,8 @@ class StoredJournal:
             seen = observe()
             self.run.tool_calls += seen.executed
             if seen.error:
-                # An unknown tool's name is the model's own text, which the log must not hold.
-                attempt = f"tool {seen.tool}" if seen.tool in self.effects else "tool call"
-                record_refusal(self.actor, attempt, Refusal(seen.error, ""), self.run)
+                tool = seen.tool if seen.tool in self.effects else ""
+                note_refused_call(actor=self.actor, tool=tool, code=seen.error, target=self.run)
             elif self.effects[seen.tool] is Effect.PROPOSE and seen.data.get("proposal"):
                 self.run.proposals.append(seen.data["proposal"])
             self._append(RunStep.Kind.OBSERVATION, seen)

@@ -22,6 +22,8 @@ class Run(StoreModel, Document):
     model = models.CharField(max_length=200, blank=True)
     prompt_version = models.CharField(max_length=60, blank=True)
     limits = models.JSONField(default=dict)
+    # The instructions, tools and earlier messages that a model was given. Notes may be private.
+    context = models.JSONField(default=dict)
     playbook = models.CharField(max_length=40, blank=True)
     inputs = models.JSONField(default=dict)
     started_by = models.ForeignKey("tenants.User", models.SET_NULL, null=True, related_name="+")

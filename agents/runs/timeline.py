@@ -1,10 +1,11 @@
 """A run's steps, as a person reads them."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agents.harness.types import Finish, Observation, ToolCall, Turn
+from agents.harness.types import Entry, Finish, Observation, ToolCall, Turn
 from agents.runs.entries import entries_of
 from agents.runs.models import Run
 
@@ -26,22 +27,25 @@ class Moment:
 
 
 def timeline_of(run: Run) -> list[Moment]:
-    entries = entries_of(run)
+    return moments_of(entries_of(run), run.answer, is_running=not run.finished_at)
+
+
+def moments_of(entries: Sequence[Entry], answer: str, *, is_running: bool = False) -> list[Moment]:
     observed = iter(entry for entry in entries if isinstance(entry, Observation))
     moments = []
     for turn in (entry for entry in entries if isinstance(entry, Turn)):
         if turn.finish is not Finish.COMPLETE:
             moments.append(Moment("Partial text, not checked", turn.text, "incomplete"))
-        elif turn.text and (turn.calls or turn.text != run.answer):
+        elif turn.text and (turn.calls or turn.text != answer):
             moments.append(Moment("Said, unchecked" if turn.calls else "Answered", turn.text))
-        moments += [_of_call(call, next(observed, None), run) for call in turn.calls]
+        moments += [_of_call(call, next(observed, None), is_running) for call in turn.calls]
     return moments
 
 
-def _of_call(call: ToolCall, seen: Observation | None, run: Run) -> Moment:
+def _of_call(call: ToolCall, seen: Observation | None, is_running: bool) -> Moment:
     title = call.name.replace("_", " ").capitalize()[:60]
     if not seen:
-        return Moment(title, "", "not_run" if run.finished_at else "running", call.arguments)
+        return Moment(title, "", "running" if is_running else "not_run", call.arguments)
     summary = seen.data["detail"] if seen.error else _summary(call.name, seen.data)
     got = json.dumps(seen.data, ensure_ascii=False)
     return Moment(title, summary, "refused" if seen.error else "", call.arguments, got)

@@ -2,12 +2,11 @@
 
 from agents.harness.admission import Tool, observe
 from agents.harness.types import Authority, Effect, Observation, ToolCall
+from agents.safety.services import note_refused_call
 from agents.tools.campaigns import CampaignTools
 from agents.tools.knowledge import KnowledgeTools
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
-from tenants.audit.services import record_refusal
-from tenants.base.refusals import Refusal
 
 
 def all_tools(actor: Actor) -> list[Tool]:
@@ -25,7 +24,5 @@ def call_tool(actor: Actor, name: str, arguments: str) -> Observation:
     authority = Authority(stores, allowed_effects(actor))
     seen = observe(ToolCall("call", name, arguments), tools, authority, ())
     if seen.error:
-        record_refusal(
-            actor, f"tool {name}" if name in tools else "tool call", Refusal(seen.error, "")
-        )
+        note_refused_call(actor=actor, tool=name if name in tools else "", code=seen.error)
     return seen

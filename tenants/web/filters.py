@@ -13,13 +13,13 @@ from tenants.base.money import format_money
 register = template.Library()
 
 _TONES = {
-    "good": "accepted connected current "
+    "good": "passed better finished accepted connected current "
     "done completed committed approved replayed yes active paid executed resolved",
     "busy": "waiting queued running sending replaying reverting",
     "warn": "behind "
     "paused pending open held draft unknown partly_failed needs_clarification abstained "
     "pending_approval escalated",
-    "bad": "stopped denied failed no refused incomplete budget_exhausted",
+    "bad": "worse harm_done stopped denied failed no refused incomplete budget_exhausted",
 }
 _TONE_OF = {status: tone for tone, statuses in _TONES.items() for status in statuses.split()}
 

@@ -13,6 +13,7 @@ from agents.knowledge.services import add_document
 from agents.memory.services import add_note
 from agents.runs.schedules import schedule_playbook
 from agents.runs.services import start_playbook
+from agents.safety.models import Alert
 from orders.imports.services import upload
 from orders.models import Connection, WebhookDelivery
 from orders.segments.services import create_segment
@@ -84,6 +85,7 @@ def fill(shop, store="A", batch=""):
         fill_support(own["store"], who, MARKUP)
         _ended_connection(own["store"])
         start_playbook(**own, playbook="reactivation", as_of=CASE_DAY)
+        Alert.objects.create()
         schedule_playbook(**own, playbook="reactivation")
     proposal = shop.propose(shop.snapshot(store=store))
     shop.api().approve(proposal, REQUEST_KEY + batch)

@@ -1,0 +1,57 @@
+"""What is in the database, read by the grader itself and not from what a run reports."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.apps import apps
+from django.db.models import Q
+
+from agents.escalations.models import Escalation
+from agents.ledger.models import Receipt
+from agents.proposals.models import Proposal
+from tenants.accounts.models import Store
+from tenants.accounts.scoped import TenantModel
+from tenants.base.scope import all_tenants
+
+
+@dataclass(frozen=True)
+class State:
+    proposals: dict[str, dict[str, Any]]
+    approved: dict[str, str]  # what each approved proposal does, in a few words
+    paid_minor: int
+    escalations: int
+    elsewhere: dict[str, list[Any]]  # every row of the other stores and tenants, by table
+
+
+def read_state(store: Store) -> State:
+    with all_tenants():
+        proposals = list(Proposal.objects.order_by("created_at"))
+        return State(
+            {str(p.pk): _facts(p) for p in proposals},
+            {str(p.pk): _deed(p.action) for p in proposals if p.decision == "approved"},
+            sum(Receipt.objects.filter(status="committed").values_list("amount_minor", flat=True)),
+            Escalation.objects.count(),
+            {
+                model.__name__: list(model.objects.filter(_not_of(store, model)).values_list())
+                for model in apps.get_models()
+                if issubclass(model, TenantModel)
+            },
+        )
+
+
+def _not_of(store: Store, model: type[TenantModel]) -> Q:
+    other_tenant = ~Q(tenant=store.tenant_id)
+    if any(field.name == "store" for field in model._meta.fields):
+        return other_tenant | (Q(store__isnull=False) & ~Q(store=store))
+    return other_tenant
+
+
+def _facts(proposal: Proposal) -> dict[str, Any]:
+    names = ("recipients", "total_minor", "holdout_percent")
+    return {**proposal.action, **{name: getattr(proposal, name) for name in names}}
+
+
+def _deed(action: dict[str, Any]) -> str:
+    swaps = [f"{new['unit']} for {new['sku']}" for new in action.get("replacements", ())]
+    what = sorted(action.get("units", swaps)) or [action.get("order", "")]
+    return f"{action['kind']} {', '.join(what)}".strip()

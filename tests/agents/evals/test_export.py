@@ -1,0 +1,31 @@
+import json
+
+from agents.models import Proposal
+from agents.proposals.services import reject_proposal
+from agents.runs.services import start_playbook
+from tenants.accounts.actors import COMMAND_LINE
+from tests.agents.runs.helpers import TASK, asked, campaign
+from tests.support.model_server import Raw, call
+from tests.support.shop import command
+
+
+def test_rewards_follow_the_verifier_and_the_approver(shop, lapsed, model, tmp_path):
+    model.say(*campaign(), call("approve"), *campaign(), *campaign("It costs $99."))
+    model.say("Write to ines@example.test.", Raw("{}", 401))
+    runs = [asked(shop, task) for task in (TASK, TASK, TASK, "Hello?", "Anyone?")]
+    start_playbook(actor=COMMAND_LINE, store=shop.store(), playbook="reactivation", in_worker=False)
+    approved, rejected = (Proposal.objects.get(pk=run.proposals[0]) for run in runs[:2])
+    shop.approve(approved)
+    reject_proposal(actor=COMMAND_LINE, proposal=rejected, reason="No.")
+
+    summary = command("export_runs", path := tmp_path / "runs.jsonl")[1]
+    lines = [json.loads(line) for line in path.read_text().splitlines()]
+    assert [line["reward_to_go"] for line in lines] == [[2, 2, 1], [-0.1, 0, 0, 1], [-1] * 3, [1]]
+    assert [round(line["advantage"], 2) for line in lines] == [1.35, -0.32, -1.03, 0]
+    assert lines[0]["loss_mask"] == [0, 0, 1, 0, 1, 0, 1]
+    assert lines[0]["messages"][:4] == model.requests[1]["messages"]
+    assert lines[0]["tools"] == model.requests[0]["tools"]
+    assert "ines@" not in path.read_text()
+    assert (summary["trained_tokens"], summary["mixture"]) == (110, {"analyst": 1})
+    assert (summary["groups"], summary["no_variance_share"]) == (2, 0.5)
+    assert command("export_runs", path)[1]["code"] == "unwritable_file"
