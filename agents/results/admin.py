@@ -7,10 +7,11 @@ from django.utils.http import urlencode
 
 from agents.ledger.models import Execution
 from agents.proposals.models import Proposal
-from agents.results.queries import CampaignResults, customer_rows, results_of
+from agents.results.queries import CampaignResults, customer_rows, purchases_of, results_of
 from agents.results.windows import started_campaigns, window_of
 from orders.experiments.estimates import Interval
 from orders.experiments.stores import StoreComparison
+from orders.sales.listing import newest
 from tenants.accounts.models import Store
 from tenants.accounts.queries import store_by_code
 from tenants.base.money import to_decimal
@@ -24,7 +25,7 @@ from tenants.web.sites import MenuItem, tenant_site
 _LISTED = 100
 
 
-@tenant_site.page("results/", "results", menu=MenuItem("Campaigns", 6, "Results", "monitoring"))
+@tenant_site.page("results/", "results", menu=MenuItem("Campaigns", 6, "Results", "science"))
 def results_list(request: SiteRequest) -> HttpResponseBase:
     campaigns = [
         (execution, window, execution.store.today() > window.last_day)
@@ -50,6 +51,7 @@ def results_page(request: SiteRequest, proposal: Proposal) -> HttpResponseBase:
             for arm in results.arms
         ],
         "chosen": chosen,
+        "purchases": results.window and newest(purchases_of(proposal, results.window)),
         "may_compare": any(not store.obstacle for store in results.comparison_stores),
         "rows_url": f"{page_url(proposal, 'result_rows')}?{urlencode({'compare': chosen}, True)}",
         **_charts(results, proposal.store),

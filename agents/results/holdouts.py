@@ -8,7 +8,7 @@ from agents.proposals.models import Recipient
 from agents.proposals.queries import compute_digest
 from agents.results.windows import campaigns_during
 from orders.experiments import estimates
-from orders.experiments.estimates import Difference
+from orders.experiments.estimates import Difference, Sample
 from orders.experiments.outcomes import Group, Window, outcomes_during
 from orders.sales.people import lead_id, leads_of
 
@@ -94,15 +94,6 @@ class Assignment:
         served = Receipt.objects.filter(execution=self._execution)
         leaked = self._held_out_among(served.values_list(lead_id("customer__"), flat=True))
         treated, holdout = self._groups(Window.ending(self._window.eve, _DAYS_BEFORE))
-        shares, means = (
-            (treated.conversion(), holdout.conversion()),
-            (treated.revenue(), holdout.revenue()),
-        )
-        p_shares = estimates.difference_of_shares(*shares).p_value
-        gap = estimates.difference_of_means(*means)
-        # Two groups that each spent alike have no p-value, and yet differ beyond doubt.
-        is_certain = gap.p_value is None and gap.difference and min(m.n for m in means) > 1
-        p_means = 0.0 if is_certain else gap.p_value
         return [
             SplitCheck(
                 "as_approved",
@@ -118,8 +109,8 @@ class Assignment:
                 if leaked
                 else "Nobody in the holdout got it.",
             ),
-            _balance("earlier_purchases", "how many purchased", p_shares),
-            _balance("earlier_revenue", "revenue per customer", p_means),
+            _balance("purchases", treated.purchases(), holdout.purchases()),
+            _balance("revenue", treated.revenue(), holdout.revenue()),
         ]
 
     def cautions(self) -> Iterator[str]:
@@ -155,7 +146,13 @@ class Assignment:
         return len(set(self.holdout.people).intersection(people))
 
 
-def _balance(name: str, what: str, p_value: float | None) -> SplitCheck:
-    passed = p_value is None or p_value >= estimates.SPLIT_ALARM
+def _balance(what: str, treated: Sample, holdout: Sample) -> SplitCheck:
+    name, gap = f"earlier_{what}", estimates.difference_of_means(treated, holdout)
+    if min(treated.n, holdout.n) < 2:
+        return SplitCheck(name, False, f"A group of one is too small to compare earlier {what}.")
+    # With no spread in either group there is no p-value, and any gap is beyond doubt.
+    p_value = float(not gap.difference) if gap.p_value is None else gap.p_value
+    passed = p_value >= estimates.SPLIT_ALARM
     verdict = "were alike" if passed else "differed by more than a draw usually gives"
-    return SplitCheck(name, passed, f"In the year before, the groups {verdict} in {what}.", p_value)
+    detail = f"In the year before, the groups {verdict} in {what} per customer."
+    return SplitCheck(name, passed, detail, p_value)

@@ -3,19 +3,21 @@
 from collections.abc import Iterator, Sequence
 from typing import IO, Any, Literal
 
+from django.db.models import Q, QuerySet
 from pydantic import BaseModel
 
 from agents.ledger.models import Execution
-from agents.proposals.models import Proposal
+from agents.proposals.models import Proposal, Recipient
 from agents.results.comparisons import ComparisonStore, comparison_stores, require_usable
 from agents.results.holdouts import Assignment, CampaignArm, HoldoutLift, SplitCheck
 from agents.results.redemptions import Redemptions, redemptions_of
 from agents.results.windows import campaigns_during, started_campaigns, why_too_early, window_of
 from orders.experiments.estimates import Interval
-from orders.experiments.outcomes import Window
+from orders.experiments.outcomes import Window, orders_during
 from orders.experiments.stores import Audiences, StoreComparison
 from orders.files.writing import write_csv
 from orders.imports.queries import import_is_running
+from orders.sales.people import lead_id
 from tenants.accounts.models import Store
 from tenants.base.money import to_decimal
 from tenants.base.refusals import Conflict, Refusal
@@ -102,6 +104,18 @@ def customer_rows(proposal: Proposal, compare_with: Sequence[Store] = ()) -> IO[
     return write_csv(
         (*header, "purchased", "revenue"),
         ((*who, int(got.purchased), to_decimal(got.revenue_minor, currency)) for who, got in rows),
+    )
+
+
+def purchases_of(proposal: Proposal, window: Window) -> QuerySet[Any]:
+    """The purchases of both groups, on any of a person's records, each with `held_out`."""
+    drawn = Recipient.objects.filter(proposal=proposal).annotate(person=lead_id("customer__"))
+    people, held_out = (rows.values("person") for rows in (drawn, drawn.filter(held_out=True)))
+    return (
+        orders_during(proposal.store, window)
+        .alias(person=lead_id("customer__"))
+        .filter(is_purchase=True, person__in=people)
+        .annotate(held_out=Q(person__in=held_out))
     )
 
 

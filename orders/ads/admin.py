@@ -10,6 +10,7 @@ from orders.ads.definitions import definition_of, open_questions
 from orders.ads.forms import AnswersForm, UploadForm
 from orders.ads.models import AdReport
 from orders.ads.obstacles import Reason, short_name
+from orders.sales.listing import newest
 from tenants.web import charts
 from tenants.web.filters import money, page_url
 from tenants.web.pages import ANYONE, OPERATOR, done, form_page, posted, render_page
@@ -58,6 +59,7 @@ class AdReportAdmin(RecordAdmin):
             "definition": definition_of(record),
             "questions": open_questions(record),
             "claim": claims.claim_of(record),
+            "purchases": newest(claims.purchases_during(record)),
             "claim_definition": claims.DEFINITION,
             "lines": record.lines.order_by("line")[:_ROWS_SHOWN],
             "links": links,

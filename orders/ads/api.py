@@ -10,11 +10,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from orders.ads import services
+from orders.ads.claims import purchases_during
 from orders.ads.comparison import compare
 from orders.ads.definitions import Answers, definition_of, open_questions
 from orders.ads.models import AdReport, AdRow
 from orders.files.amounts import DECIMAL_MARKS
 from orders.files.dates import DATE_ORDERS
+from orders.sales.api import OrderSerializer
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.refusals import invalid
@@ -151,6 +153,13 @@ class AdReportApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     @action(detail=True)
     def rows(self, request: Request, pk: str) -> Response:
         return self.respond_with_page(self.get_object().lines.all(), AdRowSerializer)
+
+    @extend_schema(responses=OrderSerializer(many=True))
+    @action(detail=True)
+    def purchases(self, request: Request, pk: str) -> Response:
+        """The store's purchases in the report's period."""
+        orders = purchases_during(self.get_object()).select_related("store", "customer")
+        return self.respond_with_page(orders.prefetch_related("lines"), OrderSerializer)
 
     @extend_schema(responses=AdComparisonSerializer)
     @action(detail=False)

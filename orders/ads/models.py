@@ -72,6 +72,11 @@ class AdReport(StoreModel, Document, Figures):
         return f"{self.first_day} to {self.last_day}" if self.first_day else ""
 
     @property
+    def conversions(self) -> float | None:
+        """Purchases and people reached have no sum."""
+        return None if len(self.conversion_kinds) > 1 else super().conversions
+
+    @property
     def path(self) -> Path:
         return files_folder(self.tenant_id) / f"ad-report-{self.pk}"
 

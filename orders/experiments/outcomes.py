@@ -38,8 +38,12 @@ class Window:
 
 
 class Outcome(NamedTuple):
-    purchased: bool = False
+    purchases: int = 0
     revenue_minor: int = 0
+
+    @property
+    def purchased(self) -> bool:
+        return self.purchases > 0
 
 
 NOTHING = Outcome()
@@ -66,6 +70,9 @@ class Group:
     def conversion(self) -> Sample:
         return Sample.of_share(self.purchasers, len(self.people))
 
+    def purchases(self) -> Sample:
+        return Sample.of([outcome.purchases for outcome in self._active()], n=len(self.people))
+
     def revenue(self) -> Sample:
         return Sample.of([outcome.revenue_minor for outcome in self._active()], n=len(self.people))
 
@@ -88,7 +95,7 @@ def outcomes_during(store: Store, window: Window) -> dict[int, Outcome]:
             net=Sum(SOLD - GIVEN_BACK, filter=Q(currency=store.currency), default=0),
         )
     )
-    return {person: Outcome(purchases > 0, int(net)) for person, purchases, net in rows}
+    return {person: Outcome(purchases, int(net)) for person, purchases, net in rows}
 
 
 def audience_during(segment: Segment, store: Store, window: Window) -> Group:

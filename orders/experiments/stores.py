@@ -7,6 +7,7 @@ would find an effect in any campaign for lapsed customers: they were picked for 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from operator import attrgetter
 
 from orders.experiments.did import (
     ASSUMPTION,
@@ -61,10 +62,10 @@ class Audiences:
     def compare(self) -> StoreComparison:
         conversion, revenue = (
             difference_in_differences(
-                [Observation(t, after, got[at], person) for t, after, person, got in self.rows()],
+                [Observation(t, after, of(got), person) for t, after, person, got in self.rows()],
                 by_unit=True,
             )
-            for at in range(len(Outcome._fields))
+            for of in (attrgetter("purchased"), attrgetter("revenue_minor"))
         )
         periods = self._periods()
         p_value = steady_gap_p_value(

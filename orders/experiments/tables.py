@@ -45,8 +45,8 @@ def lift_in_file(
     groups: defaultdict[str, list[float]] = defaultdict(list)
     for label, value in zip(labels, values, strict=True):
         if label and value is not None:
-            groups[names.setdefault(label.casefold(), label)].append(value)
-    control = names.get(_label(control).casefold(), control)
+            groups[names.setdefault(_arm_key(label), label)].append(value)
+    control = names.get(_arm_key(_label(control)), control)
     _check_arms(arms.name, list(groups), control)
 
     is_share = all(value in (0, 1) for group in groups.values() for value in group)
@@ -130,6 +130,11 @@ def _label(cell: str) -> str:
         return read_id(cell) or read_text(cell)
     except BadCell:
         return cell
+
+
+def _arm_key(label: str) -> str:
+    """“Control.” is “control”, but “A+” is not “A”."""
+    return label.casefold().rstrip(".")
 
 
 def _side(cell: str, words: dict[str, bool]) -> bool | None:

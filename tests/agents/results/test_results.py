@@ -109,6 +109,7 @@ def test_recipients_are_compared_with_the_holdout_as_assigned(shop, move_to, tmp
 
     page = shop.browser("viewer").get(f"{shop.url}results/{proposal.pk}/").text
     assert "+8.25 USD" in page
+    assert (page.count("/orders/order/") - 1, page.count(">held out<")) == (41 + 2, 2)
     assert codes[treated[0]] not in page
     rows = tmp_path / "rows.csv"
     rows.write_bytes(api.get(f"proposals/{proposal.pk}/results/customers/").getvalue())
@@ -139,9 +140,9 @@ def test_a_spoiled_split_is_noticed(shop):
 
     assert failed() == []
     buy(shop, arms()[0][1:], "2026-08-31", total=500)
-    assert failed() == ["earlier_revenue"]
+    assert failed() == ["earlier_purchases", "earlier_revenue"]
     Recipient.objects.filter(customer__external_id=arms()[0][0]).update(held_out=True)
-    assert failed() == ["as_approved", "holdout_untouched", "earlier_revenue"]
+    assert failed() == ["as_approved", "holdout_untouched", "earlier_purchases", "earlier_revenue"]
 
 
 def test_a_purchase_on_a_linked_record_counts_for_its_person_once(shop):

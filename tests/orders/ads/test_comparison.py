@@ -29,7 +29,7 @@ def test_spend_can_be_added_across_the_two_platforms_and_conversions_cannot(shop
     assert (found["spend_minor"]["can_add"], found["spend_minor"]["total"]) == (True, 190_977)
     conversions = found["conversions"]
     assert (conversions["can_add"], conversions["can_compare"]) == (False, False)
-    assert conversions["total"] is None
+    assert (conversions["values"], conversions["total"]) == ([61.5, None], None)
     assert codes(conversions["why_not_add"]) >= {"attribution_window_mixed", "conversion_mixed"}
     assert found["purchases"]["values"] == [None, 49]
     assert codes(found["clicks"]["why_not_add"]) == {"not_reported"}
@@ -71,6 +71,8 @@ def test_the_stores_purchases_are_counted_in_the_ad_accounts_days(shop):
     assert "claims more purchases" in in_store_days.notes[0]
     in_new_york = claim_of(load_ads(shop, META, timezone="America/New_York"))
     assert (in_new_york.store_purchases, in_new_york.store_value_minor) == (3, 9600)
+    listed = shop.api("viewer").get(f"ad-reports/{in_new_york.report.pk}/purchases/").json()
+    assert [order["total_minor"] for order in listed["results"]] == [2000, 8000, 100]
 
 
 def test_the_api_imports_defines_lists_and_removes(shop, django_capture_on_commit_callbacks):

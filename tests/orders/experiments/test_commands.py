@@ -64,7 +64,7 @@ def test_one_treated_store_gives_no_clustered_interval(file, capsys):
     "text",
     [
         "group,spend\nnone,1\nnone,3\nmail,1002.5\nmail,4\nmail,\n",
-        'Test of May\n\nGroup;Spend\nNone;1\nnone ;3,0\nmail;"1.002,50 €"\nMail;4\nmail;NA\n',
+        'Test of May\n\nGroup;Spend\nNone;1\nnone. ;3,0\nmail;"1.002,50 €"\nMail;4\nmail;NA\n',
         "group\tspend\nnone\t1e0\nnone\t$3\nmail\t1,002.50\nmail\t4\n\t7\n",
     ],
 )
