@@ -20,7 +20,6 @@ from agents.proposals.models import Proposal
 from agents.proposals.queries import STATUSES, with_status
 from agents.proposals.returns import propose_return
 from agents.proposals.services import propose_campaign, reject_proposal
-from orders.connectors.registry import connector_for
 from orders.returns.requests import Reference
 from orders.segments.models import Snapshot
 from tenants.accounts.actors import Role
@@ -96,9 +95,7 @@ class ProposalSerializer(RecordSerializer):
         return asdict(plan) if (plan := proposal.lift_plan) else None
 
     def get_note(self, proposal: Proposal) -> str:
-        return (
-            LOAD_INTO_SHOP if proposal.is_coupon and connector_for(proposal.store).simulated else ""
-        )
+        return LOAD_INTO_SHOP if proposal.is_coupon and proposal.store.connector == "local" else ""
 
 
 class ApprovedSerializer(serializers.Serializer[Any]):

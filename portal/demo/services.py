@@ -21,6 +21,7 @@ from orders.imports.reading.conventions import Options
 from orders.sales.queries import data_runs_to
 from portal.demo import apparel, data, second_records
 from portal.demo.knowledge import add_documents_and_notes
+from portal.demo.webhook import lose_a_reply
 from portal.onboarding.services import set_up_tenant
 from tenants.access.models import ApiKey, Member
 from tenants.access.services import add_member
@@ -77,6 +78,8 @@ def load_shop(shop: data.Shop) -> Walk:
         store = Store.objects.get(code=next(iter(shop.stores)))
         orders = _import_history(shop, tenant, operator)
         _add_second_records(shop, tenant, operator)
+        for other in Store.objects.exclude(pk=store.pk):
+            lose_a_reply(other)
         add_documents_and_notes(operator, store)
 
         waiting = waiting_proposals().filter(store=store, proposed_via__startswith="run:")

@@ -10,6 +10,7 @@ import shutil
 import socket
 import subprocess
 import uuid
+import warnings
 from contextlib import suppress
 
 from celery import current_app
@@ -66,6 +67,7 @@ class Crew:
 
         def run():
             _forget_brokers()
+            warnings.filterwarnings("ignore", "You're running the worker with superuser")
             current_app.Worker(
                 hostname=uuid.uuid4().hex, pool_cls="solo", queues=[queue], quiet=True, **options
             ).start()

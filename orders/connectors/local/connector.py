@@ -12,7 +12,7 @@ class LocalConnector(Connector):
     kind = "local"
     label = "No connection"
     actions = ALL_ACTIONS
-    batch_size = 2000
+    batch_size = 10_000
     simulated = True
 
     def perform(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Outcome]:

@@ -83,6 +83,8 @@ class WebhookConnector(RemoteConnector):
             data = event_data(self.store, instruction, item, customers.get(item.customer_id))
             first_sent = min((each.created_at for each in earlier[item.key]), default=None)
             outcome, reply = self._post(EVENTS[instruction.kind], item.key, data, first_sent)
+            if isinstance(outcome, Unknown) and self._after_lost_reply == "person":
+                outcome = replace(outcome, final=True)
             outcomes[item.receipt_id] = outcome
             if reply and (reason := reason_to_pause(reply)):
                 pause_connection(self.connection, reason)
@@ -107,13 +109,17 @@ class WebhookConnector(RemoteConnector):
                 fault = f"The receiver answered {reply.status}. Only 2xx is success{advice}."
             return [Remark("error", outcome.reason, fault)]
         remarks = [Remark("ok", "accepted", "The receiver accepted a signed test event.")]
-        if self.connection.settings["after_lost_reply"] == "ask":
+        if self._after_lost_reply == "ask":
             if isinstance(self._ask(f"never_sent_{uuid.uuid4().hex}"), Absent):
                 remarks.append(Remark("ok", "looks_up", "It answers look-ups."))
             else:
                 advice = 'It must answer {"applied": false} to a look-up of an id never sent.'
                 remarks.append(Remark("warning", "no_look_up", advice))
         return remarks
+
+    @property
+    def _after_lost_reply(self) -> str:
+        return str(self.connection.settings["after_lost_reply"])
 
     def _deliveries(self, items: Sequence[Item]) -> dict[str, list[WebhookDelivery]]:
         keys = any_of("webhook_id", [item.key for item in items])
@@ -130,7 +136,7 @@ class WebhookConnector(RemoteConnector):
             return Absent()
         if any(each.origin != self.address for each in in_doubt):
             return Unknown("address_changed", final=True)
-        match self.connection.settings["after_lost_reply"]:
+        match self._after_lost_reply:
             case "ask":
                 return self._ask(item.key)
             case "resend":

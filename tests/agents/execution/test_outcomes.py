@@ -97,12 +97,13 @@ def test_a_receiver_that_asks_for_a_pause_gets_one(start, receiver, time_machine
 
 @pytest.mark.parametrize("lost", [APPLY_AND_HANG_UP, HANG_UP, 504])
 @pytest.mark.parametrize("then", ["ask", "resend"])
-def test_a_lost_reply_keeps_its_budget_until_it_is_settled(start, receiver, lost, then):
+def test_a_lost_reply_keeps_its_budget_until_it_is_settled(shop, start, receiver, lost, then):
     receiver.ignores_repeats = then == "resend"
     receiver.script(lost)
     start(after_lost_reply=then)
     work()
     work()
+    assert decide(shop, "did_not_happen").json()["code"] == "nothing_to_decide"
     assert state() == FIRST_UNKNOWN
     drain()
     assert state() == ALL_DONE
@@ -122,8 +123,6 @@ def test_what_cannot_be_settled_waits_for_an_approver(
 ):
     receiver.script(HANG_UP)
     start()
-    work()
-    assert decide(shop, decision).json()["code"] == "nothing_to_decide"
     drain()
     assert state() == FIRST_UNKNOWN
     assert len(shop.api().get("receipts/", needs_a_person="true").json()["results"]) == 1
