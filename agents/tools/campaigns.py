@@ -126,11 +126,14 @@ class CampaignTools:
 
 
 def _summary(proposal: Proposal) -> dict[str, Any]:
+    lift = plan.smallest_detectable_lift if (plan := proposal.lift_plan) else None
     return {
         "proposal": str(proposal.pk),
         "status": proposal.status,
         "action": proposal.description,
         "recipients": proposal.recipients,
+        "held_out": proposal.held_out,
+        "smallest_detectable_lift_points": round(lift * 100, 1) if lift else None,
         "recently_offered": proposal.overlapping,
         "total_minor": proposal.total_minor,
         "currency": proposal.currency,

@@ -68,7 +68,7 @@ class AdReportAdmin(RecordAdmin):
     @page(OPERATOR, of=False)
     def upload(self, request: SiteRequest) -> HttpResponseBase:
         def take(form: UploadForm) -> str:
-            given = {name: value or None for name, value in form.cleaned_data.items()}
+            given: dict[str, Any] = {n: value or None for n, value in form.cleaned_data.items()}
             report, is_new = services.import_ads(
                 actor=request.actor, name=form.cleaned_data["file"].name, **given
             )

@@ -65,7 +65,7 @@ class _Export:
         self._at = vocabulary.find_fields(table.header)
         above = islice(table.layout.records(), table.header_position)
         self._titles = [_title(row) for _, row in above]
-        self.platform = vocabulary.platform_of(table.header, self._titles)
+        self.platform = vocabulary.platform_of(table.header, self._titles) or ""
         if "spend" not in self._at:
             raise Refusal(
                 "missing_column",

@@ -7,7 +7,9 @@ from pytest import approx  # noqa: PT013
 
 from agents.models import Receipt, Recipient
 from agents.results.queries import results_of
+from agents.tools.campaigns import CampaignArguments, CampaignTools
 from orders.experiments.power import smallest_detectable_lift
+from tenants.accounts.actors import COMMAND_LINE
 from tests.orders.sales.test_links import link
 from tests.support.shop import CASE_DAY, TAG, Shop, command, coupon, work
 
@@ -68,6 +70,10 @@ def test_a_proposal_shows_the_smallest_lift_from_how_its_audience_did_before(sho
     assert [option["held_out"] for option in plan["options"]] == [20, 40, 50, 100]
     page = shop.browser("viewer").get(f"{shop.url}agents/proposal/{made['id']}/change/").text
     assert f"+{plan['smallest_detectable_lift'] * 100:.1f} points" in page
+    arguments = CampaignArguments.model_validate(body)
+    told = CampaignTools(COMMAND_LINE).propose_campaign(arguments)
+    assert told["held_out"] == 50
+    assert f"+{told['smallest_detectable_lift_points']} points" in page
     assert shop.api().get(f"proposals/{made['id']}/results/").json()["status"] == "not_started"
 
 
