@@ -23,6 +23,8 @@ class Grant(TenantModel):
 class Member(Grant):
     user = models.ForeignKey("tenants.User", models.PROTECT, related_name="+")
     created_at = models.DateTimeField("added", default=timezone.now, editable=False)
+    # When they were last told by e-mail that something waits for them.
+    notified_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("tenant", "user"), name="one_membership"),)

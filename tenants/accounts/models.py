@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from datetime import date
 from typing import Any, ClassVar
 from zoneinfo import ZoneInfo
@@ -8,6 +9,7 @@ from django.db import models
 from django.utils import timezone
 
 from tenants.accounts.scoped import TenantModel
+from tenants.base.secrets import EncryptedField
 
 
 class UserManager(BaseUserManager["User"]):
@@ -34,6 +36,16 @@ class User(AbstractBaseUser, PermissionsMixin):
     invited_by_tenant_id = models.BigIntegerField(null=True, editable=False)
     is_demo = models.BooleanField("demo login", default=False, editable=False)
     created_at = models.DateTimeField("created", default=timezone.now, editable=False)
+    wants_mail = models.BooleanField(default=True, editable=False)
+
+    # Raising this ends every session of the login.
+    session_epoch = models.PositiveIntegerField(default=0, editable=False)
+    totp_secret = EncryptedField(blank=True, editable=False)
+    # The half minute of the last code that was accepted, so that none is accepted twice.
+    totp_last_step = models.BigIntegerField(default=0, editable=False)
+    recovery_hashes = models.JSONField(default=list, editable=False)
+    sso_issuer = models.CharField(max_length=500, blank=True, editable=False)
+    sso_subject = models.CharField(max_length=255, blank=True, editable=False)
 
     objects: ClassVar[UserManager] = UserManager()
 
@@ -43,6 +55,17 @@ class User(AbstractBaseUser, PermissionsMixin):
     def get_full_name(self) -> str:
         """The admin shows this above the address. We store no names."""
         return self.email.partition("@")[0]
+
+    @property
+    def has_second_factor(self) -> bool:
+        return bool(self.totp_secret)
+
+    def get_session_auth_hash(self) -> str:
+        return f"{super().get_session_auth_hash()}:{self.session_epoch}"
+
+    def get_session_auth_fallback_hash(self) -> Iterator[str]:
+        for earlier in super().get_session_auth_fallback_hash():
+            yield f"{earlier}:{self.session_epoch}"
 
 
 class Locale(models.Model):
@@ -66,6 +89,7 @@ class Tenant(Locale):
     slug = models.SlugField(unique=True)
     name = models.CharField(max_length=100)
     is_demo = models.BooleanField("demo", default=False, editable=False)
+    requires_second_factor = models.BooleanField(default=False, editable=False)
     created_at = models.DateTimeField("created", auto_now_add=True)
 
     class Meta:

@@ -5,6 +5,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import tenants.base.secrets
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -31,6 +33,7 @@ class Migration(migrations.Migration):
                     "is_demo",
                     models.BooleanField(default=False, editable=False, verbose_name="demo"),
                 ),
+                ("requires_second_factor", models.BooleanField(default=False, editable=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True, verbose_name="created")),
             ],
             options={
@@ -83,6 +86,13 @@ class Migration(migrations.Migration):
                         default=django.utils.timezone.now, editable=False, verbose_name="created"
                     ),
                 ),
+                ("wants_mail", models.BooleanField(default=True, editable=False)),
+                ("session_epoch", models.PositiveIntegerField(default=0, editable=False)),
+                ("totp_secret", tenants.base.secrets.EncryptedField(blank=True, editable=False)),
+                ("totp_last_step", models.BigIntegerField(default=0, editable=False)),
+                ("recovery_hashes", models.JSONField(default=list, editable=False)),
+                ("sso_issuer", models.CharField(blank=True, editable=False, max_length=500)),
+                ("sso_subject", models.CharField(blank=True, editable=False, max_length=255)),
                 (
                     "groups",
                     models.ManyToManyField(
@@ -170,6 +180,7 @@ class Migration(migrations.Migration):
                         default=django.utils.timezone.now, editable=False, verbose_name="added"
                     ),
                 ),
+                ("notified_at", models.DateTimeField(editable=False, null=True)),
                 (
                     "user",
                     models.ForeignKey(
