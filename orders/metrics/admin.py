@@ -9,6 +9,7 @@ from django.utils.http import urlencode
 from pydantic import ValidationError
 
 from orders.imports.queries import import_is_running
+from orders.metrics.paging import page_of
 from orders.metrics.periods import Period
 from orders.metrics.queries import DEFAULT_WINDOW_DAYS, MAX_WINDOW_DAYS, repeat_rate
 from orders.metrics.revenue import REVENUE_DEFINITION
@@ -16,7 +17,7 @@ from orders.metrics.shapes import FigureQuery, OrdersQuery, PeopleQuery
 from orders.metrics.timeline import DEFAULT_EVENTS, MAX_EVENTS, timeline_of
 from orders.sales.models import Customer
 from tenants.accounts.models import Store
-from tenants.base.refusals import Conflict, invalid, invalid_shape
+from tenants.base.refusals import Conflict, invalid_shape
 from tenants.web.forms import DayField
 from tenants.web.pages import render_page
 from tenants.web.registry import Link, Panel, SiteRequest, extend_page_of
@@ -59,7 +60,7 @@ def orders_behind_a_figure(request: SiteRequest) -> HttpResponseBase:
     context = {
         "title": f"Orders of {query.month:%B %Y}",
         "about": REVENUE_DEFINITION,
-        **_page_of(request, period, query.orders(period)),
+        **_listing(request, period, query.orders(period)),
     }
     return render_page(request, "orders/figure_orders.html", context)
 
@@ -69,7 +70,7 @@ def customers_behind_a_figure(request: SiteRequest) -> HttpResponseBase:
     query = _query(request, PeopleQuery)
     period = query.period()
     people, words = query.people(period)
-    context = {"title": "Customers", "about": words, **_page_of(request, period, people)}
+    context = {"title": "Customers", "about": words, **_listing(request, period, people)}
     return render_page(request, "orders/figure_customers.html", context)
 
 
@@ -90,23 +91,18 @@ def timeline_panel(request: SiteRequest, customer: Customer) -> Iterator[Panel]:
 def _query(request: SiteRequest, shape: type[Q]) -> Q:
     if not request.GET:
         raise Conflict("no_figure", "Open Figures, and choose one to see the records behind it.")
-    given = {name: value for name, value in request.GET.items() if value and name != "after"}
+    given = {name: value for name, value in request.GET.items() if value and name != "cursor"}
     try:
         return shape.model_validate_strings(given)
     except ValidationError as error:
         raise invalid_shape(error) from None
 
 
-def _page_of(request: SiteRequest, period: Period, rows: QuerySet[Any]) -> dict[str, Any]:
-    """Goes on from the last id shown, so that no page counts or skips rows."""
-    after = request.GET.get("after") or "0"
-    if not (after.isascii() and after.isdigit() and len(after) < 19):
-        raise invalid("after: follow the link to the next page.")
-    ids = list(rows.filter(pk__gt=after).order_by("pk").values_list("pk", flat=True)[: _A_PAGE + 1])
-    shown = rows.filter(pk__in=ids[:_A_PAGE]).order_by("pk").prefetch_related("customer")
-    links = []
-    if len(ids) > _A_PAGE:
-        links.append(Link("Next page", f"?{urlencode({**request.GET.dict(), 'after': ids[-2]})}"))
+def _listing(request: SiteRequest, period: Period, rows: QuerySet[Any]) -> dict[str, Any]:
+    cursor = request.GET.get("cursor", "")
+    shown, following = page_of(rows.prefetch_related("customer"), cursor, _A_PAGE)
+    onwards = urlencode({**request.GET.dict(), "cursor": following or ""})
+    links = [Link("Next page", f"?{onwards}")] if following else []
     back = urlencode({"store": period.store.code, "as_of": period.as_of})
     crumbs = [Link("Figures", f"{reverse('tenant:figures')}?{back}")]
     return {"rows": shown, "period": period, "links": links, "crumbs": crumbs}

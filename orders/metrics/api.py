@@ -6,9 +6,11 @@ from rest_framework import serializers as fields
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
 
 from orders.imports.queries import import_is_running
 from orders.metrics import cohorts, revenue, serializers, shapes
+from orders.metrics.paging import page_of
 from orders.metrics.periods import Period, period_of
 from orders.metrics.queries import repeat_rate
 from orders.metrics.timeline import DEFAULT_EVENTS, timeline_of
@@ -16,7 +18,7 @@ from orders.sales.api import CustomerSerializer, OrderSerializer, for_listing
 from orders.sales.models import Customer
 from tenants.accounts.queries import store_by_code
 from tenants.base.shapes import Name, Shape
-from tenants.web.api import TenantApi
+from tenants.web.api import Pages, TenantApi
 
 
 class OneStore(Shape):
@@ -92,10 +94,13 @@ class MetricApi(TenantApi):
     def customers(self, request: Request) -> Response:
         """The customers behind a count."""
         people, _ = self.query.people(self.query.period())
-        ids = [summary.pk for summary in self.paginate_queryset(people) or ()]
-        customers = for_listing(Customer.objects.filter(pk__in=ids)).order_by("pk")
+        size = Pages().get_page_size(request) or Pages.page_size
+        summaries, cursor = page_of(people, request.query_params.get("cursor", ""), size)
+        found = for_listing(Customer.objects.all()).in_bulk([each.pk for each in summaries])
+        customers = [found[each.pk] for each in summaries]
         page = CustomerSerializer(customers, many=True, context=self.get_serializer_context())
-        return self.get_paginated_response(page.data)
+        following = cursor and replace_query_param(request.build_absolute_uri(), "cursor", cursor)
+        return Response({"results": page.data, "next": following})
 
     def _monthly(
         self, figure: Callable[[Period], Sequence[object]], version: str, definition: str

@@ -3,12 +3,13 @@
 from datetime import date, timedelta
 from typing import Literal
 
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import IsNull
 
 from orders.metrics.periods import Period
 from orders.metrics.queries import DEFAULT_WINDOW_DAYS, check_window, within_window
 from orders.sales.models import Order, PurchaseSummary
-from orders.sales.people import has_any
 from tenants.base.refusals import invalid
 
 Group = Literal["new", "returning", "observed", "repeated", "not_yet_observed"]
@@ -40,12 +41,21 @@ def _by_month(period: Period, group: Group, month: date, cohort: date | None) ->
     days = period.days_of(month)
     if group == "new":
         return Q(first_on__range=days), f"whose first purchase was in {month:%B %Y}"
-    purchases = Order.objects.filter(is_purchase=True, placed_on__range=days)
-    test = Q(first_on__lt=month, last_on__gte=month) & has_any(purchases)
+    test = Q(first_on__lt=month, last_on__gte=month) & _purchased_in(days)
     if cohort:
         words = f"whose first purchase was in {cohort:%B %Y}, and who purchased in {month:%B %Y}"
         return test & Q(first_on__range=period.days_of(cohort)), words
     return test, f"who purchased in {month:%B %Y}, and had purchased before"
+
+
+def _purchased_in(days: tuple[date, date]) -> Q:
+    """Not with EXISTS, for which PostgreSQL would read every order to fill one page."""
+    purchases = Order.objects.filter(is_purchase=True, placed_on__range=days)
+    own, linked = (
+        Subquery(purchases.filter(**{whose: OuterRef("pk")}).values("pk")[:1])
+        for whose in ("customer", "customer__linked__lead")
+    )
+    return Q(IsNull(Coalesce(own, linked), False))
 
 
 def _by_window(as_of: date, group: Group, window_days: int) -> tuple[Q, str]:

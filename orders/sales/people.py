@@ -12,7 +12,8 @@ from tenants.database.bulk import any_of
 
 IS_LINKED = Q(linked__isnull=False)
 # True of exactly one of each person's records in a store.
-IS_LEAD = Q(linked__isnull=True) | Q(linked__lead=F("pk"))
+# Written with OR, PostgreSQL expects it of one record in 200, and then joins row by row.
+IS_LEAD = Q(Case(When(linked__lead__lt=F("pk"), then=False), default=True))
 
 
 def lead_id(path: str = "") -> Coalesce:

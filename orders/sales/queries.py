@@ -48,13 +48,14 @@ def customers_on(store: Store, as_of: date) -> QuerySet[Customer]:
 
     spent = Sum(F("total_minor") - F("refunded_minor"), filter=Q(currency=store.currency))
     whole = models.BigIntegerField()
+    first_on = F("own__first_on")
     # Naming the store again keeps the join from reading every other store's summaries.
     own = FilteredRelation("summary", condition=Q(summary__store=store))
     return (
         Customer.objects.filter(IS_LEAD, store=store)
         .alias(own=own)
         .alias(
-            first_on=Case(When(own__first_on__lte=as_of, then=F("own__first_on"))),
+            first_on=Case(When(own__first_on__lte=as_of, then=first_on)) if is_past else first_on,
             last_on=on_that_day("last_on", Max("placed_on")),
             purchases=Coalesce(on_that_day("purchases", Count("pk")), 0, output_field=whole),
             spent_minor=Coalesce(on_that_day("spent_minor", spent), 0, output_field=whole),

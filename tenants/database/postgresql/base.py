@@ -35,6 +35,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def init_connection_state(self) -> None:
         super().init_connection_state()
+        with self.wrap_database_errors:
+            # Subqueries that seldom run inflate a plan's cost, and compiling it then takes
+            # several times as long as running it.
+            self.connection.execute("SET jit = off")
         self.choose_role()
 
     def choose_role(self) -> None:

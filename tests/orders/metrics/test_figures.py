@@ -84,7 +84,7 @@ def test_every_figure_on_the_dashboard_opens_onto_as_many_records(shop):
 
 
 def test_the_records_behind_a_figure_come_a_page_at_a_time(shop):
-    shop.load(HEADER + "".join(f"{n},c{n},2026-01-05,1.00,paid,USD\n" for n in range(51)))
+    shop.load(HEADER + "".join(f"{n},c{n},2026-01-0{9 - n % 3},1.00,paid,USD\n" for n in range(51)))
     viewer, api = shop.browser("viewer"), shop.api("viewer")
     for records, query in (("orders", {}), ("customers", {"group": "new"})):
         url, query = f"{shop.url}figures/{records}/", {"store": "A", "month": "2026-01", **query}
@@ -113,6 +113,7 @@ def test_freshness_says_how_old_the_data_is(shop):
         ("orders/?month=2026-13", "month"),
         ("orders/?month=2026-01&currency=%00", "currency"),
         ("customers/?group=new", "month"),
+        ("customers/?group=observed&cursor=5-0", "cursor"),
         ("customers/?group=repeated&month=2026-01", "month"),
         ("customers/?group=new&month=2026-01&cohort=2026-01", "cohort"),
         ("customers/?group=repeated&window_days=99999999999", "window"),

@@ -1,0 +1,31 @@
+"""Pages of the records behind a figure. Each goes on from the last row, along an index."""
+
+import re
+from datetime import date
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from orders.sales.models import PurchaseSummary
+from tenants.base.refusals import invalid
+
+_CURSOR = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,6}))?")
+
+
+def page_of(rows: QuerySet[Any], cursor: str, size: int) -> tuple[list[Any], str | None]:
+    """The rows, and the next page's cursor. Summaries go by first purchase, and orders by id."""
+    by_day = rows.model is PurchaseSummary
+    if cursor:
+        found = _CURSOR.fullmatch(cursor)
+        if not found or by_day != bool(found[2] and int(found[2])):
+            raise invalid("cursor: use the address that the page before gave.")
+        later = Q(pk__gt=found[1])
+        if by_day:
+            day = date.fromordinal(int(found[2]))
+            later = Q(first_on__gte=day) & (Q(first_on__gt=day) | later)
+        rows = rows.filter(later)
+    page = list(rows.order_by(*["first_on"] * by_day, "pk")[: size + 1])
+    if len(page) <= size:
+        return page, None
+    last = page[size - 1]
+    return page[:size], f"{last.pk}-{last.first_on.toordinal()}" if by_day else str(last.pk)
