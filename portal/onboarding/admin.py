@@ -3,7 +3,7 @@ from django.contrib.auth import login
 from django.http import HttpResponseBase
 from django.urls import reverse
 
-from orders.sales.queries import data_runs_to
+from orders.sales.queries import data_runs_to, synced_at
 from portal.onboarding import services
 from portal.onboarding.forms import ShopForm, StoreForm
 from tenants.access.admin import show_password_link
@@ -47,11 +47,15 @@ class StoreAdmin(RecordAdmin):
     menu = MenuItem("Settings", 1, "Stores", "store")
     intro = "Each store has its own customers, currency and time zone."
     when_empty = "Add a store to import orders into."
-    list_display = ("code", "name", "currency", "timezone", "data_runs_to")
+    list_display = ("code", "name", "currency", "timezone", "data_runs_to", "shop_last_read")
 
     @admin.display(description="data runs to")
     def data_runs_to(self, store: Store) -> object:
         return data_runs_to(store) or "No orders yet"
+
+    @admin.display(description="shop last read")
+    def shop_last_read(self, store: Store) -> object:
+        return synced_at(store) or "Never"
 
     def list_links(self, request: SiteRequest) -> list[Link]:
         return [Link("Add a store", self.url("new"), primary=True)] * MANAGER.allows(request)

@@ -67,11 +67,8 @@ def find_recipients(client: Client, items: Sequence[Item]) -> Recipients:
             **{f"c{n}": identifier for n, identifier in enumerate(asked.values())},
         )
         found |= {pk: data[f"c{n}"] for n, pk in enumerate(asked) if data[f"c{n}"]}
-    return {
-        item.receipt_id: Recipient(customers[item.customer_id], found[item.customer_id])
-        for item in items
-        if item.customer_id in found
-    }
+    receipt_of = {item.customer_id: item.receipt_id for item in items}
+    return {receipt_of[pk]: Recipient(customers[pk], theirs) for pk, theirs in found.items()}
 
 
 def add_tag(client: Client, instruction: ApplyTag, recipients: Recipients, item: Item) -> Outcome:

@@ -70,7 +70,8 @@ def poll(feed: Feed, position: Position, *, actor: Actor, until: float) -> Stret
         if not after or len(changed) >= RECORDS_AN_IMPORT or time.monotonic() >= until:
             break
 
-    imports = [_import(feed, rows, actor) for rows in feed.files(list(changed.values())) if rows]
+    files = filter(None, feed.files(list(changed.values())))
+    imports = [_import(feed, rows, part, actor) for part, rows in enumerate(files, 1)]
     if after or failure:
         moved = position.model_copy(update={"began": began, "after": after, "seen_now": seen_now})
     else:
@@ -78,12 +79,13 @@ def poll(feed: Feed, position: Position, *, actor: Actor, until: float) -> Stret
     return Stretch(moved, imports, failure)
 
 
-def _import(feed: Feed, rows: list[Row], actor: Actor) -> Import:
+def _import(feed: Feed, rows: list[Row], part: int, actor: Actor) -> Import:
     client = feed.client
     moment = client.shop_time.astimezone(client.store.zone)
     fields = {name: name for name in rows[0] if name != SHOPIFY_RECORD}
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"Shopify {feed.kind} {moment:%Y-%m-%d %H.%M.%S}.csv")
+        name = f"Shopify {feed.kind} {moment:%Y-%m-%d %H.%M.%S}"
+        path = Path(folder, f"{name}.csv" if part == 1 else f"{name} part {part}.csv")
         with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
             writer = csv.writer(file, quoting=csv.QUOTE_ALL)
             writer.writerow(rows[0])
