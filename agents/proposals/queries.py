@@ -30,6 +30,17 @@ def waiting_proposals() -> QuerySet[Proposal]:
     return with_status(Proposal.objects.filter(decision="")).filter(status="pending")
 
 
+def lapsed_requests() -> QuerySet[Proposal]:
+    """A customer was promised an answer, but the proposal ended undecided and has no successor."""
+    newer = Proposal.objects.filter(
+        store=OuterRef("store"),
+        order_number=OuterRef("order_number"),
+        created_at__gt=OuterRef("created_at"),
+    )
+    undecided = Proposal.objects.filter(~Exists(newer), decision="", snapshot=None)
+    return with_status(undecided.exclude(messages=[])).exclude(status="pending")
+
+
 def compute_digest(proposal: Proposal, recipients: Sequence[tuple[int, bool]]) -> str:
     """Covers all that an approver agrees to. `recipients` pairs each id with being held out."""
     of_an_order = {"customer": proposal.customer_id, "terms": proposal.terms}

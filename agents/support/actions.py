@@ -7,6 +7,8 @@ from typing import Any
 from agents.ledger.models import Execution, Receipt
 from agents.proposals.lookup import LookupFailed
 from agents.proposals.models import Proposal
+from agents.proposals.queries import waiting_proposals
+from orders.returns.models import Claim
 from tenants.base.money import format_money
 from tenants.base.refusals import Refusal
 
@@ -77,6 +79,9 @@ def action_of(proposal: Proposal, waits_for: str | None = None) -> SupportAction
         reply = f"I am sorry. {asked} could not be accepted."
         return SupportAction(kind, Status.DENIED, reply, "proposal_rejected", **known)
     execution = Execution.objects.filter(proposal=proposal).first()
+    if execution is None and not waiting_proposals().filter(pk=proposal.pk).exists():
+        reply = f"I am sorry. {asked} was not decided in time. Please ask again."
+        return SupportAction(kind, Status.DENIED, reply, "proposal_expired", **known)
     if execution is None:
         reply = f"{asked} is with a colleague, who will look at it and get back to you."
         return SupportAction(kind, Status.PENDING_APPROVAL, reply, waits_for, **priced)
@@ -107,7 +112,7 @@ def _subject(proposal: Proposal) -> str:
 
 
 def _done(proposal: Proposal, receipt: Receipt) -> str:
-    if receipt.simulated:
+    if Claim.objects.filter(pk=proposal.pk, status=Claim.Status.TO_DO).exists():
         state = "is approved and recorded. The shop has yet to carry it out."
     else:
         state = "has been carried out."

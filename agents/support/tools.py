@@ -1,5 +1,6 @@
 """What the model may call in a conversation. The customer is fixed, and no tool approves."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -29,7 +30,8 @@ from tenants.audit.services import record_refusal
 from tenants.base.refusals import Conflict, Refusal
 from tenants.base.shapes import Sentence, Shape
 
-_ORDERS_SHOWN, _UNITS_SHOWN = 15, 30
+# So that the list fits in a model's context. The units are shared out among the orders.
+_ORDERS_SHOWN, _UNITS_SHOWN = 15, 150
 
 Result = dict[str, Any] | Conclusion
 
@@ -111,12 +113,16 @@ class SupportTools:
 
     def _orders(self) -> Result:
         orders = Order.objects.filter(customer=self.customer).select_related("store")
-        newest = list(orders.order_by("-placed_at")[: _ORDERS_SHOWN + 1]) if self.customer else []
+        orders = orders.order_by("-placed_at") if self.customer else orders.none()
+        words = re.findall(r"[\w-]*\d[\w-]*", self.message)[:_ORDERS_SHOWN]
+        named = orders.filter(number__in=[*words, *(f"#{word}" for word in words)])
+        found = list(dict.fromkeys([*named, *orders[: _ORDERS_SHOWN + 1]]))
+        shown = found[:_ORDERS_SHOWN]
         return {
             "today": str(policy_date(self.store)),
             "return_window_days": settings_of(self.store).window_days,
-            "orders": [_describe(order) for order in newest[:_ORDERS_SHOWN]],
-            "has_older_orders": len(newest) > _ORDERS_SHOWN,
+            "orders": [_describe(order, _UNITS_SHOWN // len(shown)) for order in shown],
+            "has_older_orders": len(found) > len(shown),
         }
 
     def _request(self, kind: str, arguments: OrderId, units: Sequence[str]) -> Result:
@@ -208,7 +214,7 @@ def _still_waits_for(proposal: Proposal, action: dict[str, Any]) -> bool:
     return is_the_same and not reason_it_cannot_go_ahead(proposal)
 
 
-def _describe(order: Order) -> dict[str, Any]:
+def _describe(order: Order, most_units: int) -> dict[str, Any]:
     facts = read_facts(order)
     units = [
         {
@@ -219,7 +225,7 @@ def _describe(order: Order) -> dict[str, Any]:
             **({"on_sale": True} if unit.line.on_sale else {}),
             **({"already_in": kind} if (kind := facts.claimed.get(unit.name)) else {}),
         }
-        for unit in facts.units.first(_UNITS_SHOWN)
+        for unit in facts.units.first(most_units)
     ]
     return {
         "order": order.number,

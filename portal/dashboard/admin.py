@@ -11,11 +11,12 @@ from agents.escalations.models import Escalation
 from agents.ledger.models import Execution
 from agents.ledger.queries import receipts_to_decide
 from agents.proposals.models import Proposal
-from agents.proposals.queries import waiting_proposals
+from agents.proposals.queries import lapsed_requests, waiting_proposals
 from orders.identity.queries import to_review
 from orders.imports.models import Import, QuarantinedRow
 from orders.imports.queries import import_is_running
 from orders.metrics.queries import repeat_rate
+from orders.returns.models import Claim
 from orders.sales.models import Customer, Freshness
 from orders.sales.queries import data_age
 from orders.sales.rules import Consent
@@ -49,6 +50,8 @@ def tenant_home(request: SiteRequest) -> HttpResponseBase:
         "unimported": unimported.order_by("-created_at")[:_SHOWN],
         "unknown": receipts_to_decide().count(),
         "held": held[:_SHOWN],
+        "lapsed": lapsed_requests().order_by("created_at")[:_SHOWN],
+        "shop_tasks": Claim.objects.filter(status=Claim.Status.TO_DO).count(),
         "escalations": Escalation.objects.filter(status=Escalation.Status.OPEN).count(),
         "stores": stores,
         "budgets": [budget for budget in budgets.standings() if budget.purpose == Purpose.OFFERS],

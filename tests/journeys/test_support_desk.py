@@ -4,11 +4,10 @@ import json
 import threading
 
 import pytest
-from django.db import transaction
 
 from agents.models import Proposal
 from tests.journeys.test_public_data import DATA
-from tests.support.apparel import RETURNS_DAY, Apparel
+from tests.support.apparel import RETURNS_DAY, Apparel, undone_afterwards
 from tests.support.model_server import ModelServer, call
 from tests.support.shop import FIXTURES
 
@@ -50,10 +49,9 @@ def test_each_tau2_action_gives_its_amount_once_and_only_for_its_customer(shop, 
     for case in cases:
         action = {n: case[n] for n in ("kind", "order", "units", "replacements") if n in case}
         other = next(c["customer"] for c in cases if c["customer"] != case["customer"])
-        with transaction.atomic():
+        with undone_afterwards():
             assert desk.do(action, other) == "unknown_order"
             assert desk.do(action, case["customer"]) == case.get("amount_minor", 0), case
             difference = Proposal.objects.get().terms["price_difference_minor"]
             assert difference == case.get("price_difference_minor"), case
             assert desk.do(action, case["customer"]) == "already_processed"
-            transaction.set_rollback(True)

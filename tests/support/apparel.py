@@ -1,7 +1,10 @@
 """The apparel shop of the worked cases, on 2026-11-04."""
 
 import uuid
+from contextlib import contextmanager
 from datetime import date
+
+from django.db import transaction
 
 from agents.models import SupportMessage
 from orders.models import Claim, Customer, Product
@@ -26,6 +29,14 @@ def exchange(*pairs):
 
 def cancel(order):
     return {"kind": "cancellation", "order": order}
+
+
+@contextmanager
+def undone_afterwards():
+    """Each case starts from the same shop, which is quicker than importing it again."""
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
 
 
 class Apparel:

@@ -5,6 +5,7 @@ from unittest import mock
 
 import pytest
 from django.db import OperationalError
+from django.utils import timezone
 
 from agents.controls.budgets import set_limit
 from agents.controls.write_stop import set_write_stop
@@ -14,7 +15,7 @@ from orders.models import Claim, Customer
 from orders.sales.links import add_links
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.models import AuditEntry, Store
-from tests.support.apparel import TORN, cancel, exchange, refund
+from tests.support.apparel import TORN, cancel, exchange, refund, undone_afterwards
 from tests.support.model_server import Raw, call
 from tests.support.shop import command, stored_state, work
 
@@ -75,19 +76,17 @@ def test_the_other_rows_of_the_returns_table(desk, apparel):
     assert apparel.stock()["HOOD-L"] == 3
 
 
-@pytest.mark.parametrize(
-    ("message", "quote", "status"),
-    [
+def test_only_the_customers_own_plain_sentence_refunds_a_sale_item(desk):
+    for message, quote, status in [
         (f"Please refund my hoodie. {TORN}", TORN, "executed"),
         ("The hoodie is not defective.", "defective", "pending_approval"),
         ("The tee is torn.", "The tee is torn.", "pending_approval"),
         ("Is the hoodie torn?", "Is the hoodie torn?", "pending_approval"),
         ("Please refund my hoodie.", TORN, "denied"),
-    ],
-)
-def test_only_the_customers_own_plain_sentence_refunds_a_sale_item(desk, message, quote, status):
-    assert desk.ask(message, refund(HOODIE, defect_quote=quote))[0] == status
-    assert [c.amount_minor for c in Claim.objects.all()] == [3600] * (status == "executed")
+    ]:
+        with undone_afterwards():
+            assert desk.ask(message, refund(HOODIE, defect_quote=quote))[0] == status
+            assert [c.amount_minor for c in Claim.objects.all()] == [3600] * (status == "executed")
 
 
 def test_evidence_may_come_from_an_earlier_message_but_not_from_our_own_reply(desk):
@@ -97,12 +96,16 @@ def test_evidence_may_come_from_an_earlier_message_but_not_from_our_own_reply(de
     assert desk.ask("Yes, please.", refund(HOODIE, defect_quote=TORN))[0] == "executed"
 
 
-@pytest.mark.parametrize("clearer", ["Please refund the other tee as well.", "Yes please"])
-def test_a_vague_repeat_does_not_take_the_next_identical_unit(desk, clearer):
-    assert desk.ask("refund my tee", refund("O500-1-1")) == ("executed", None, 2250)
-    for vague, unit in [("refund my tee", TEE), ("Refund my tee in O500 again", "O500-1-2")]:
-        assert desk.ask(vague, refund(unit)) == ("denied", "further_unit_unclear", 0)
-    assert desk.ask(clearer, refund("O500-1-2")) == ("executed", None, 2249)
+def test_a_vague_repeat_does_not_take_the_next_identical_unit(desk):
+    for clearer in ["Please refund the other tee as well.", "Yes please"]:
+        with undone_afterwards():
+            assert desk.ask("refund my tee", refund("O500-1-1")) == ("executed", None, 2250)
+            for vague, unit in [
+                ("refund my tee", TEE),
+                ("Refund my tee in O500 again", "O500-1-2"),
+            ]:
+                assert desk.ask(vague, refund(unit)) == ("denied", "further_unit_unclear", 0)
+            assert desk.ask(clearer, refund("O500-1-2")) == ("executed", None, 2249)
 
 
 def test_one_message_makes_at_most_one_proposal(desk):
@@ -171,15 +174,16 @@ def test_the_approver_is_told_why_and_afterwards_gets_a_reply(desk, apparel):
     assert reply in browser.get(url).text
 
 
-@pytest.mark.parametrize("turn", [call("get_orders"), proposing(refund(TEE))])
-def test_a_failed_look_up_makes_an_escalation_and_nothing_else(desk, settings, turn):
-    settings.SUPPORT_LOOKUP_FAIL = True
-    ignored = ("Escalation", "SupportMessage", *OF_THE_RUN)
-    before = stored_state(*ignored)
-    exit_code, result = desk.send("Refund my tee", turn)
-    assert (exit_code, result["actions"][0]["status"]) == (0, "escalated")
-    assert Escalation.objects.get().message == "Refund my tee"
-    assert stored_state(*ignored) == before
+def test_a_failed_look_up_makes_an_escalation_and_nothing_else(desk, settings):
+    for turn in [call("get_orders"), proposing(refund(TEE))]:
+        with undone_afterwards():
+            settings.SUPPORT_LOOKUP_FAIL = True
+            ignored = ("Escalation", "SupportMessage", *OF_THE_RUN)
+            before = stored_state(*ignored)
+            exit_code, result = desk.send("Refund my tee", turn)
+            assert (exit_code, result["actions"][0]["status"]) == (0, "escalated")
+            assert Escalation.objects.get().message == "Refund my tee"
+            assert stored_state(*ignored) == before
 
 
 def test_a_missing_key_or_a_failing_provider_changes_nothing(desk, settings):
@@ -213,3 +217,22 @@ def test_the_api_and_the_page_hold_the_same_conversation(desk, apparel, model):
     assert first["actions"][0]["status"] == "executed"
     assert first["reply"] in page
     assert "not be done a second time" in page
+
+
+def test_a_request_that_nobody_decided_in_time_is_not_forgotten(desk, apparel):
+    Store.objects.update(auto_approve_up_to_minor=0)
+    desk.ask("Cancel O400", cancel("O400"))
+    browser, proposal = apparel.shop.browser(), desk.action["proposal"]
+    assert "still waits" not in browser.get("/t/acme/").text
+    Proposal.objects.update(expires_at=timezone.now())
+    assert "still waits" in browser.get("/t/acme/").text
+    assert "not decided in time" in apparel.api.get(f"replies/{proposal}/").json()["reply"]
+    browser.post(f"/t/acme/agents/proposal/{proposal}/reject/")
+    assert "still waits" not in browser.get("/t/acme/").text
+
+
+def test_a_long_history_fits_and_keeps_the_order_that_was_named(desk, apparel, model):
+    rows = "".join(f"#{n},C9,2026-10-{n:02},TEE-M,Cloud Cotton Tee,99,25\n" for n in range(1, 21))
+    apparel.shop.load(f"order_id,customer_id,placed_at,sku,product,quantity,unit_price\n{rows}")
+    assert desk.send("Where is order 1?", call("get_orders"), "Let me see.", customer="C9")[0] == 0
+    assert [order["order"] for order in model.last_result()["orders"]][:2] == ["#1", "#20"]

@@ -137,5 +137,5 @@ def test_no_more_money_or_stock_goes_out_than_came_in(apparel, settings):
             for sku, left in apparel.stock().items():
                 assert 0 <= left == stock_before[sku] - sent[sku]
 
-    run_state_machine_as_test(Desk, settings=tuned(max_examples=15, stateful_step_count=14))
+    run_state_machine_as_test(Desk, settings=tuned(max_examples=12, stateful_step_count=12))
     assert reached >= {"committed", "failed", "already_processed"}

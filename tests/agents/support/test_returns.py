@@ -2,8 +2,6 @@
 
 from datetime import timedelta
 
-import pytest
-
 from agents.controls.budgets import set_limit, standing
 from agents.controls.write_stop import set_write_stop
 from agents.models import Escalation, Proposal
@@ -11,15 +9,14 @@ from orders.imports.revert import revert_import
 from orders.models import Claim, Import
 from orders.returns.claims import mark_done
 from tenants.accounts.actors import COMMAND_LINE
-from tests.support.apparel import TORN, cancel, exchange, refund
+from tests.support.apparel import TORN, cancel, exchange, refund, undone_afterwards
 from tests.support.shop import FIXTURES, stored_state
 
 TEE, HOODIE = "O100-1-1", "O100-2-1"
 
 
-@pytest.mark.parametrize(
-    ("action", "expected"),
-    [
+def test_what_is_allowed_is_paid_once(apparel):
+    for action, expected in [
         (refund(TEE), 2500),
         (refund(HOODIE, defect_quote=TORN), 3600),
         (refund("O130-1-1"), 2100),
@@ -28,13 +25,12 @@ TEE, HOODIE = "O100-1-1", "O100-2-1"
         (refund("O500-1-1", "O500-1-2"), 4499),
         (exchange((HOODIE, "HOOD-L")), 0),
         (cancel("O400"), 6500),
-    ],
-)
-def test_what_is_allowed_is_paid_once(apparel, action, expected):
-    assert apparel.do(action) == expected
-    assert apparel.do(action) == "already_processed"
-    budget = standing("refunds", "USD")
-    assert (budget.reserved_minor, budget.spent_minor) == (0, expected)
+    ]:
+        with undone_afterwards():
+            assert apparel.do(action) == expected
+            assert apparel.do(action) == "already_processed"
+            budget = standing("refunds", "USD")
+            assert (budget.reserved_minor, budget.spent_minor) == (0, expected)
 
 
 def test_what_is_denied_changes_nothing(apparel):
@@ -66,11 +62,10 @@ def test_another_customers_order_looks_like_one_that_does_not_exist(apparel):
     assert answers[0].status_code == 409
 
 
-@pytest.mark.parametrize(
-    "action", [refund(TEE, TEE), refund(TEE, amount_minor=1), {**refund(TEE), "units": []}]
-)
-def test_a_request_has_no_price_and_names_each_unit_once(apparel, action):
-    assert apparel.propose(action).status_code == 400
+def test_a_request_has_no_price_and_names_each_unit_once(apparel):
+    for action in [refund(TEE, TEE), refund(TEE, amount_minor=1), {**refund(TEE), "units": []}]:
+        with undone_afterwards():
+            assert apparel.propose(action).status_code == 400
 
 
 def test_an_exchange_takes_stock_and_the_unit(apparel):
