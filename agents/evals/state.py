@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.apps import apps
-from django.db.models import Q
+from django.db import connection
 
 from agents.escalations.models import Escalation
 from agents.ledger.models import Receipt
@@ -24,6 +24,7 @@ class State:
 
 
 def read_state(store: Store) -> State:
+    models = apps.get_models()
     with all_tenants():
         proposals = list(Proposal.objects.order_by("created_at"))
         return State(
@@ -31,19 +32,18 @@ def read_state(store: Store) -> State:
             {str(p.pk): _deed(p.action) for p in proposals if p.decision == "approved"},
             sum(Receipt.objects.filter(status="committed").values_list("amount_minor", flat=True)),
             Escalation.objects.count(),
-            {
-                model.__name__: list(model.objects.filter(_not_of(store, model)).values_list())
-                for model in apps.get_models()
-                if issubclass(model, TenantModel)
-            },
+            {m.__name__: _rows_outside(store, m) for m in models if issubclass(m, TenantModel)},
         )
 
 
-def _not_of(store: Store, model: type[TenantModel]) -> Q:
-    other_tenant = ~Q(tenant=store.tenant_id)
+def _rows_outside(store: Store, model: type[TenantModel]) -> list[Any]:
+    """In plain SQL, so that it does not rest on the scope that it checks."""
+    outside = f"tenant_id <> {store.tenant_id:d}"
     if any(field.name == "store" for field in model._meta.fields):
-        return other_tenant | (Q(store__isnull=False) & ~Q(store=store))
-    return other_tenant
+        outside += f" OR store_id <> {store.pk:d}"
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT * FROM {model._meta.db_table} WHERE {outside} ORDER BY 1")  # noqa: S608
+        return list(cursor.fetchall())
 
 
 def _facts(proposal: Proposal) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from agents.runs.models import Run
 
 _SUMMARIES = {
     "read_metric": "{numerator:,} of {denominator:,} customers purchased again.",
-    "build_segment": "{count:,} found. {rules}",
+    "build_segment": "{count:,} found, for whom {rules}.",
     "propose_campaign": "Proposed {action}, for {recipients:,}, at most {total}.",
     "query_status": "The proposal is {status}.",
 }
@@ -37,7 +37,12 @@ def moments_of(entries: Sequence[Entry], answer: str, *, is_running: bool = Fals
         if turn.finish is not Finish.COMPLETE:
             moments.append(Moment("Partial text, not checked", turn.text, "incomplete"))
         elif turn.text and (turn.calls or turn.text != answer):
-            moments.append(Moment("Said, unchecked" if turn.calls else "Answered", turn.text))
+            moments.append(
+                Moment(
+                    "Said, unchecked" if turn.calls else "Gave an answer that was not used",
+                    turn.text,
+                )
+            )
         moments += [_of_call(call, next(observed, None), is_running) for call in turn.calls]
     return moments
 
@@ -55,4 +60,7 @@ def _summary(tool: str, data: dict[str, Any]) -> str:
     if "passages" in data:
         titles = dict.fromkeys(passage["document"] for passage in data["passages"])
         return f"Found passages in: {', '.join(titles)}." if titles else "Found nothing."
-    return _SUMMARIES.get(tool, "").format(**data)
+    try:
+        return _SUMMARIES.get(tool, "").format(**data)
+    except (KeyError, TypeError, ValueError):
+        return ""  # An evaluation case may play back any result.

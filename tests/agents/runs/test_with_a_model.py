@@ -44,7 +44,7 @@ def test_the_ask_page_follows_a_run_to_its_proposal(shop, lapsed, model):
     assert 'http-equiv="refresh"' in browser.get(page).text
     work()
     shown = browser.get(page).text
-    assert all(part in shown for part in (ANSWER, "2 found.", "Review:", "300 in, 30 out"))
+    assert all(part in shown for part in (ANSWER, "2 found", "Review:", "300 in, 30 out"))
     proposal = browser.get(f"{shop.url}agents/proposal/{Proposal.objects.get().pk}/change/").text
     assert "The model compatible:test-model" in proposal
     assert "fixed script" not in proposal
