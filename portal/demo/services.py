@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from django.contrib.auth.hashers import make_password
@@ -22,6 +23,8 @@ from orders.sales.queries import data_runs_to
 from portal.demo import apparel, data, second_records
 from portal.demo.knowledge import add_documents_and_notes
 from portal.demo.webhook import lose_a_reply
+from portal.demo.ads import add_ad_reports
+from portal.demo.campaigns import add_past_campaigns
 from portal.onboarding.services import set_up_tenant
 from tenants.access.models import ApiKey, Member
 from tenants.access.services import add_member
@@ -77,6 +80,7 @@ def load_shop(shop: data.Shop) -> Walk:
         operator = _add_logins()[Role.OPERATOR]
         store = Store.objects.get(code=next(iter(shop.stores)))
         orders = _import_history(shop, tenant, operator)
+        _add_past_marketing(shop, operator)
         _add_second_records(shop, tenant, operator)
         for other in Store.objects.exclude(pk=store.pk):
             lose_a_reply(other)
@@ -154,6 +158,13 @@ def _import_history(shop: data.Shop, tenant: Tenant, actor: Actor) -> Import:
             return latest
     _import(actor, Kind.CUSTOMERS, data.CUSTOMER_HEADER, history.customers)
     return _import(actor, Kind.ORDERS, data.ORDER_HEADER, orders)
+
+
+def _add_past_marketing(shop: data.Shop, actor: Actor) -> None:
+    if not Proposal.objects.exists():
+        stores = [Store.objects.get(code=code) for code in shop.stores]
+        add_ad_reports(actor, stores[0])
+        add_past_campaigns(actor, stores, partial(_import, actor, Kind.ORDERS, name="win-back"))
 
 
 def _add_second_records(shop: data.Shop, tenant: Tenant, actor: Actor) -> None:

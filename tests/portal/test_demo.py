@@ -3,7 +3,10 @@ from datetime import timedelta
 from django.utils import timezone
 
 from agents.models import Escalation
+from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals
+from agents.results.queries import results_of
+from orders.ads.models import AdReport
 from orders.identity.queries import to_review
 from orders.models import Claim, Import, Order, QuarantinedRow
 from orders.sales.queries import data_runs_to
@@ -47,6 +50,12 @@ def test_the_demo_loads_runs_again_safely_and_is_removed_in_one_step(
             assert to_review().filter(household=True).exists()
             assert QuarantinedRow.objects.filter(status="open").count() == 6
             assert Import.objects.filter(status="draft").count() == 1
+
+    with tenant_scope(Tenant.objects.get(slug=data.SHOPS[0].slug).pk):
+        without, held_out = Proposal.objects.order_by("created_at")[:2]
+        assert results_of(held_out).lift.conversion.ci95
+        assert results_of(without, [held_out.store]).comparison.conversion.ci95
+        assert AdReport.objects.count() == 2
 
     loaded = stored_state("User")
     _, second = command("demo", "--no-serve")
