@@ -21,10 +21,10 @@ from orders.imports.models import Import, Kind
 from orders.imports.reading.conventions import Options
 from orders.sales.queries import data_runs_to
 from portal.demo import apparel, data, second_records
-from portal.demo.knowledge import add_documents_and_notes
-from portal.demo.webhook import lose_a_reply
 from portal.demo.ads import add_ad_reports
 from portal.demo.campaigns import add_past_campaigns
+from portal.demo.knowledge import add_documents_and_notes
+from portal.demo.webhook import lose_a_reply
 from portal.onboarding.services import set_up_tenant
 from tenants.access.models import ApiKey, Member
 from tenants.access.services import add_member
