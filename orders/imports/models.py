@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,12 @@ from django.db import models
 from orders.imports.loading.base import Tally
 from tenants.accounts.scoped import Document, TenantModel
 from tenants.lifecycle.services import files_folder
+
+
+def without_flags(advice: str, where: str) -> str:
+    """For a page, which has a form where a command has flags."""
+    flag = r" with --(?:map|store|date-order|decimal-mark|sheet|encoding).*"
+    return re.sub(flag, f" {where}.", advice)
 
 
 class Kind(models.TextChoices):
@@ -70,6 +77,10 @@ class Import(TenantModel, Document):
     @property
     def rows(self) -> int:
         return self.accepted + self.updated + self.duplicates + self.quarantined
+
+    @property
+    def notes(self) -> list[str]:
+        return [without_flags(note, "on upload") for note in self.detected.get("notes", ())]
 
     @property
     def is_under_way(self) -> bool:

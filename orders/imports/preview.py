@@ -1,6 +1,5 @@
 """The first rows of a file as they would be read, for the upload wizard."""
 
-import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
@@ -9,7 +8,7 @@ from typing import Any
 from orders.files.amounts import Amount
 from orders.files.cells import BadCell
 from orders.imports import pipeline
-from orders.imports.models import Import
+from orders.imports.models import Import, without_flags
 from orders.imports.reading.mapping import distinct_names
 from tenants.base.refusals import Refusal
 
@@ -31,18 +30,12 @@ class Preview:
 
     @property
     def advice(self) -> str:
-        return _pointing_below(self.refusal.detail if self.refusal else "")
+        return without_flags(self.refusal.detail if self.refusal else "", "below")
 
     @property
     def notes(self) -> list[str]:
-        return list(map(_pointing_below, self.report.detected["notes"])) if self.report else []
-
-
-def _pointing_below(text: str) -> str:
-    """To the form, where the text points to a command's flag."""
-    return re.sub(
-        r" with --(?:map|store|date-order|decimal-mark|sheet|encoding).*", " below.", text
-    )
+        notes = self.report.detected["notes"] if self.report else []
+        return [without_flags(note, "below") for note in notes]
 
 
 def preview(source: Import) -> Preview:

@@ -29,6 +29,7 @@ _NOT_YET_SAVED = -1
 class OrderLoader(Loader):
     # Set while quarantined rows are replayed, one by one, after the rest of their file.
     is_replaying = False
+    _was_mostly_stored = False
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -93,7 +94,10 @@ class OrderLoader(Loader):
         self, store: Store, items: Sequence[IncomingOrder], batch: Batch, *, write: bool
     ) -> None:
         tally = batch.tally
+        if self._was_mostly_stored:
+            batch.before_writing()  # In a re-export, the database's work is in the finding.
         found = order_book.find_orders(store.pk, [order.number for order in items])
+        self._was_mostly_stored = len(found) * 2 > len(items)
         stored = {order.number: order for order in found}
         # Most orders are new or exact repeats, and say nothing new about their customer.
         created: list[IncomingOrder] = []
@@ -130,8 +134,12 @@ class OrderLoader(Loader):
                     continue
                 if content:
                     revised.append((order, customer, content))
-            elif customer := _find_or_create(customers, order.contact):
+            elif customer := customers.find(order.contact):
                 buyers[order.number] = customer
+            elif any(order.contact):
+                customer = buyers[order.number] = customers.create(order.contact)
+                if not order.description and not order.accepts_marketing:
+                    continue
             if customer and not customer.contradicts(order.contact):
                 customers.describe(customer, order.details, overwrite=False)
                 if order.accepts_marketing:
