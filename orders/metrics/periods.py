@@ -44,7 +44,7 @@ class Period:
     @property
     def age(self) -> int | None:
         """How many days before `as_of` the data ends."""
-        return self.data_runs_to and (self.as_of - self.through).days
+        return (self.as_of - self.through).days if self.data_runs_to else None
 
     @property
     def is_old(self) -> bool:
