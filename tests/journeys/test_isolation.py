@@ -103,7 +103,7 @@ def test_an_outsider_finds_nothing_and_changes_nothing(db, outsider_is):
     segment = {"name": "x", "store": "V1"}
     bodies = [
         {**segment, "rules": {"all": []}},
-        {**segment, "fewest_days": 0, "most_days": 999, "fewest_purchases": 1, "amount": 5},
+        {**segment, "amount": 5},
         {"store": "V1", "playbook": "reactivation"},
         {"snapshot": snapshot, "action": {"kind": "issue_coupon", "amount_minor": 100}},
     ]
