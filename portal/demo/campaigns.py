@@ -76,11 +76,11 @@ def _redemptions(execution: Execution) -> list[list[str]]:
     assert execution.started_on
     chance, store = random.Random(execution.store.code), execution.store.code
     receipts = Receipt.objects.filter(execution=execution).order_by("customer_id")
-    return [
-        [
-            *(f"W-{ref}", store, ref, f"{execution.started_on + timedelta(chance.randint(1, 25))}"),
-            *(f"{chance.randint(25, 70)}.00", "5.00", code),
-        ]
-        for ref, code in receipts.values_list("customer__external_id", "code")
-        if chance.random() < _WON_BACK
-    ]
+    orders = []
+    for ref, code in receipts.values_list("customer__external_id", "code"):
+        if ref and chance.random() < _WON_BACK:
+            day = execution.started_on + timedelta(chance.randint(1, 25))
+            orders.append(
+                [f"W-{ref}", store, ref, str(day), f"{chance.randint(25, 70)}", "5", code]
+            )
+    return orders
