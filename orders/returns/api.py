@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from orders.returns.claims import mark_done
-from orders.returns.models import Claim
+from orders.returns.models import Claim, Delivery
 from orders.returns.policy import LONGEST_WINDOW_DAYS, Settings
 from orders.returns.queries import settings_of
 from orders.returns.requests import Reference
@@ -59,6 +59,12 @@ class ReturnsPolicySerializer(serializers.Serializer[Any]):
     auto_approve_up_to_minor = serializers.IntegerField()
 
 
+class DeliverySerializer(RecordSerializer):
+    class Meta:
+        model = Delivery
+        fields = ("id", "store", "order_number", "delivered_on")
+
+
 class EnteredSerializer(serializers.Serializer[Any]):
     entered = serializers.IntegerField()
 
@@ -82,10 +88,12 @@ class ShopTaskApi(ListModelMixin, TenantApi):
         return self.respond(claim)
 
 
-class DeliveryApi(TenantApi):
+class DeliveryApi(ListModelMixin, TenantApi):
     """Delivery dates for orders whose export has none. One bad entry refuses them all."""
 
-    serializer_class = EnteredSerializer
+    queryset = Delivery.objects.select_related("store")
+    serializer_class = DeliverySerializer
+    query_shapes = {"list": StoreFilter}
 
     @extend_schema(request=NewDeliveries, responses={200: EnteredSerializer})
     def create(self, request: Request) -> Response:
@@ -94,7 +102,7 @@ class DeliveryApi(TenantApi):
         if len(days) < len(set(new.deliveries)):
             raise invalid("deliveries: an order has two different dates.")
         count = enter_deliveries(actor=self.actor, store=store_by_code(new.store), days=days)
-        return self.respond({"entered": count})
+        return Response({"entered": count})
 
 
 class ReturnsPolicyApi(TenantApi):

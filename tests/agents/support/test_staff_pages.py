@@ -89,6 +89,8 @@ def test_without_delivery_dates_a_person_decides_or_enters_them(apparel):
     dates = [{"order": "#1", "delivered_on": "2026-10-30"}]
     assert apparel.api.post("deliveries/", {"store": "A", "deliveries": dates}).status_code == 200
     assert apparel.do(refund("#1-1-1"), "C9") == 2500
+    listed = apparel.api.get("deliveries/").json()["results"]
+    assert [entry["delivered_on"] for entry in listed] == ["2026-10-30", "2026-10-22"]
 
 
 def test_a_source_without_shipping_dates_does_not_prove_an_order_unshipped(apparel):
