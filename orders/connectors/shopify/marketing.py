@@ -48,7 +48,7 @@ Recipients = Mapping[int, Recipient]  # by receipt
 def find_recipients(client: Client, items: Sequence[Item]) -> Recipients:
     """The shop's record of each, by id, else by e-mail, else by phone: a request for each way."""
     customers = customers_of(items)
-    found: dict[int, Node] = {}
+    found: dict[int | None, Node] = {}
     for way in ("id", "emailAddress", "phoneNumber"):
         asked = {
             pk: {way: value}
