@@ -120,6 +120,7 @@ def _release(lease: Lease, *, retry_in: timedelta, attempts: int) -> None:
         sent_at=None if retry_in else timezone.now(),
     )
     if not retry_in:
+        sweep()  # The scheduler's own message can expire behind many jobs that take turns.
         _send(lease.job)
 
 

@@ -20,6 +20,7 @@ from orders.models import Coupon, Customer
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.base import outbound
 from tenants.jobs.leases import LEASE_TIME
+from tenants.jobs.services import deliver
 from tenants.models import Job
 from tests.agents.proposals.test_proposals import many_lapsed
 from tests.support.connections import connect, drain, skip_waits
@@ -291,6 +292,16 @@ def test_a_long_campaign_takes_turns_with_other_work(start, receiver, monkeypatc
     job = Job.objects.get(task=executor.EXECUTION_JOB.task)
     assert job.lease_token is None
     assert job.due_at <= timezone.now()
+
+
+def test_lost_work_is_sent_again_at_the_end_of_a_turn(shop, start, monkeypatch):
+    monkeypatch.setattr(executor, "TURN_SECONDS", 1e-9)
+    monkeypatch.setattr(WebhookConnector, "batch_size", 1)
+    running = start()
+    lost = Job.objects.filter(target=shop.approve(shop.propose(running.proposal.snapshot)).pk)
+    lost.update(sent_at=None)
+    deliver(executor.EXECUTION_JOB, shop.tenant.pk, Job.objects.get(target=running.pk).pk)
+    assert lost.get().sent_at
 
 
 def test_no_call_is_made_inside_a_transaction(committed_shop, receiver, monkeypatch):
