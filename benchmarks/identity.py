@@ -37,6 +37,7 @@ def main() -> int:
         with (options.febrl / "febrl3_truth.csv").open() as file:
             true = true_pairs({row["customer_id"]: row["person"] for row in csv.DictReader(file)})
         quality("Splink", theirs, true)
+        quality("Splink, joined into clusters", clustered(theirs), true)
         targets.at_least("F1 in percent", 100 * quality("ours", offered, true), 99)
 
     first, theirs = on_invented(options.records, options, with_splink=True)
@@ -94,6 +95,14 @@ def true_pairs(person_of: Mapping[str, object]) -> Pairs:
     for ref, person in person_of.items():
         records[person].append(ref)
     return {frozenset(pair) for refs in records.values() for pair in combinations(refs, 2)}
+
+
+def clustered(pairs: Pairs) -> Pairs:
+    groups: dict[str, frozenset[str]] = {}
+    for pair in pairs:
+        group = pair.union(*(groups.get(ref, ()) for ref in pair))
+        groups |= dict.fromkeys(group, group)
+    return true_pairs(groups)
 
 
 def quality(who: str, offered: Pairs, true: Collection[frozenset[str]]) -> float:

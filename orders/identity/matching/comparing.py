@@ -184,15 +184,7 @@ class Comparer:
         is_swapped = (one.agrees | other.agrees) & ~found["street"].agrees & ~found["line2"].agrees
         found["street"] = found["street"].where(is_swapped, other.where(one.agrees, one))
         found["line2"] = found["line2"].where(is_swapped, one.where(one.agrees, other))
-        for part in ("street", "line2"):
-            self._mind_the_numbers(part, a, b, found[part].level)
         return found
-
-    def _mind_the_numbers(self, part: str, a: Array, b: Array, level: Array) -> None:
-        """5th Avenue is no typo of 6th Avenue."""
-        column, at = self.people[part], np.flatnonzero(level == Level.TYPO)
-        ones, others = (column.texts[column.codes[side[at]]] for side in (a, b))
-        level[at[_each(_other_digits, ones, others)]] = Level.DIFFERENT
 
 
 def _exactly(ones: Array, others: Array) -> Array:
@@ -210,7 +202,9 @@ def _spelled(one: Column, other: Column, ones: Array, others: Array) -> Agreemen
     at = np.flatnonzero(level == Level.DIFFERENT)
     likeness = _likeness(one.texts[ones[at]], other.texts[others[at]])
     level[at[likeness >= _ALIKE]] = Level.ALIKE
-    level[at[likeness >= _TYPO]] = Level.TYPO
+    at = at[likeness >= _TYPO]
+    are_numbered = _each(_other_digits, one.texts[ones[at]], other.texts[others[at]])
+    level[at] = np.where(are_numbered, Level.DIFFERENT, Level.TYPO)
     # A typo is rare, but that makes the value that it stands for no rarer.
     return Agreement(level, np.maximum(one.shares[ones], other.shares[others]))
 
@@ -232,6 +226,7 @@ def _same_digits(one: str, other: str) -> bool:
 
 
 def _other_digits(one: str, other: str) -> bool:
+    """5th Avenue is no typo of 6th Avenue."""
     return not (one.isalpha() or other.isalpha() or _same_digits(one, other))
 
 

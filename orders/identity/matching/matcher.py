@@ -65,7 +65,9 @@ def suggest(
     ):
         judged = judge(some)
         is_likely = judged.at_least(_OFFERED)
-        is_bridged = np.isin(some, bridged) & ~is_likely
+        # A record with no name can match two people, each by another contact.
+        are_two = (judged.found["given"].level == Level.DIFFERENT) & ~judged.is_household
+        is_bridged = np.isin(some, bridged) & ~is_likely & ~are_two
         is_offered = is_likely | is_bridged
         suggestions = _suggestions(people, judged, is_bridged, is_offered)
         yield from compress(suggestions, is_offered | np.isin(some, asked))

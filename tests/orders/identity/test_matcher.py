@@ -97,6 +97,24 @@ def test_one_persons_address_is_trusted_in_any_number_of_stores():
     assert {s.findings[0].level for s in found} == {Level.SAME}
 
 
+def test_a_record_with_no_name_does_not_join_two_people():
+    ann, tom = (
+        Record(1, 1, "a@x.example", name="Ann Marsh"),
+        Record(2, 1, "", "5552013344", "Tom Roe"),
+    )
+    found = suggest([ann, tom, Record(3, 1, ann.email, tom.phone)])
+
+    assert [s[:2] for s in found] == [(1, 3), (2, 3)]
+
+
+def test_numbered_names_and_streets_are_not_typos():
+    records = [
+        Record(n, name=f"Member{n} Family{n}", address=f"1 W {n}th St") for n in range(4, 20)
+    ]
+
+    assert list(suggest(records)) == []
+
+
 def test_numbers_handed_out_in_a_row_are_not_typos():
     records = [Record(n, 1, f"u{n}@x.example", f"+1555201{n:04}", "Ann Smith") for n in range(20)]
 
