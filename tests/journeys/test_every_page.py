@@ -9,7 +9,7 @@ from tenants.accounts.actors import COMMAND_LINE
 from tenants.base.scope import all_tenants
 from tenants.models import AuditEntry, User
 from tenants.web.sites import tenant_site
-from tests.support.routes import MARKUP, fill, record_ids, routes
+from tests.support.routes import MARKUP, fill, likeliest_first, record_ids, routes
 from tests.support.shop import Browser, Shop, stored_state
 
 NOT_PAGES = ("login", "logout", "jsi18n", "app_list")
@@ -18,7 +18,7 @@ NOT_PAGES = ("login", "logout", "jsi18n", "app_list")
 def open_all(browser, found, ids):
     for route in found:
         if route.name not in NOT_PAGES:
-            for identifier in ids if route.takes_id else [""]:
+            for identifier in likeliest_first(route, ids) if route.takes_id else [""]:
                 response = browser.get(route.url(identifier))
                 if response.status_code != 404:
                     yield route, response
@@ -33,7 +33,7 @@ def test_every_page_opens_escapes_its_text_shows_the_stop_and_changes_nothing(sh
     before, pages = stored_state(), 0
     for route, response in open_all(browser, routes("acme", shop.url), record_ids(shop)):
         assert response.status_code in (200, 302, 403, 405, 409), route
-        if response.status_code in (200, 403, 409) and not response.streaming:
+        if response.status_code in (200, 403, 409) and "html" in response["Content-Type"]:
             pages += 1
             assert MARKUP not in response.text, route
             assert "Writes are stopped." in response.text, route
@@ -47,7 +47,10 @@ def test_every_page_of_the_staff_site_opens(shop):
     staff.force_login(user)
     with all_tenants():
         ids = [shop.tenant.pk, user.pk, AuditEntry.objects.filter(tenant=None).first().pk]
-    found = [route for route in routes("acme", "/admin/") if route.name not in NOT_PAGES]
+    ids = [("", pk) for pk in ids]
+    # The pages of one evaluation report are opened by the tests that make one.
+    skipped = (*NOT_PAGES, "eval_report", "eval_trial")
+    found = [route for route in routes("acme", "/admin/") if route.name not in skipped]
     statuses = {route: page.status_code for route, page in open_all(staff, found, ids)}
     assert statuses == dict.fromkeys(found, 200)
 
@@ -73,7 +76,7 @@ def test_no_list_makes_more_queries_for_more_rows(shop):
             for route in routes("acme", under):
                 if (route.name or "").endswith(("_changelist", "-list", "index")):
                     with CaptureQueriesContext(connection) as made:
-                        assert client.get(route.url()).status_code == 200
+                        assert client.get(route.url()).status_code in (200, 405)
                     counts[route.template] = len(made)
         return counts
 

@@ -13,7 +13,7 @@ from orders.models import Import, Snapshot
 from tenants.base.scope import tenant_scope
 from tenants.models import Store, User
 from tenants.web.sites import tenant_site
-from tests.support.routes import MARK, TENANT_MODELS, fill, record_ids, routes
+from tests.support.routes import MARK, TENANT_MODELS, fill, likeliest_first, record_ids, routes
 from tests.support.shop import Browser, Shop
 
 NOT_ABOUT_RECORDS = ("app_list", None)
@@ -90,7 +90,8 @@ def test_an_outsider_finds_nothing_and_changes_nothing(db, outsider_is):
     assert len(found) > 100
     for route in (r for r in found if r.takes_id and r.name not in NOT_ABOUT_RECORDS):
         inside = route.template.replace(f"/t/{slug}/", victim.url)
-        real = next((x for x in ids if insider.reaches(inside.format(x))), None)
+        tries = likeliest_first(route, ids)
+        real = next((x for x in tries if insider.reaches(inside.format(x))), None)
         assert real, f"No record makes {route.template} answer, so it is not being tested."
         for method in ("get", "post"):
             status = find_nothing(method, route.url(real))
@@ -109,9 +110,11 @@ def test_an_outsider_finds_nothing_and_changes_nothing(db, outsider_is):
     ]
     for route in (r for r in found if not r.takes_id):
         for query in queries:
-            find_nothing("get", route.url(), query)
+            if find_nothing("get", route.url(), query) == 405:
+                break
         for body in bodies:
-            find_nothing("post", route.url(), body)
+            if find_nothing("post", route.url(), body) == 405:
+                break
         if route.template.startswith("/api/"):
             for body in (
                 {"allowed_tags": []},
@@ -130,7 +133,7 @@ def test_an_outsider_finds_nothing_and_changes_nothing(db, outsider_is):
         )
         for action in admin.actions:
             for across in ("0", "1"):
-                chosen = [x for x in ids if x.isdigit()]
+                chosen = [x for _, x in ids if x.isdigit()]
                 find_nothing(
                     "post",
                     page,

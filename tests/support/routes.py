@@ -3,6 +3,7 @@
 import io
 import re
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 
 from django.apps import apps
 from django.urls import URLResolver
@@ -110,7 +111,7 @@ def record_ids(shop):
     """The ids of the first and the last row of each table, and an idempotency key."""
     with shop.scope():
         ends = [
-            row.pk
+            (model._meta.model_name, str(row.pk))
             for model in TENANT_MODELS
             for rows in [
                 model.objects.order_by("created_at" if hasattr(model, "created_at") else "pk")
@@ -118,4 +119,16 @@ def record_ids(shop):
             for row in (rows.first(), rows.last())
             if row
         ]
-    return list(dict.fromkeys([*map(str, ends), REQUEST_KEY]))
+    return [*ends, ("request", REQUEST_KEY)]
+
+
+def likeliest_first(route, ids):
+    """Trying every id on every route in turn would take minutes."""
+    words = re.findall(r"[a-z]+", route.template.partition("{}")[0])[-2:]
+
+    def likeness(named):
+        return max(
+            SequenceMatcher(None, named[0], word).ratio() for word in (*words, "".join(words))
+        )
+
+    return list(dict.fromkeys(pk for _, pk in sorted(ids, key=likeness, reverse=True)))

@@ -121,7 +121,8 @@ def test_a_driver_that_reaches_for_more_gets_nothing(shop, monkeypatch):
         lambda self, request: Turn("Done.") if request.history else Turn(calls=calls),
     )
     api = shop.api("owner")
-    before = stored_state("Run", "RunStep")
+    work()
+    before = stored_state("Run", "RunStep", "BlockedCall")
     run = run_playbook(api)
     assert [e["content"]["error"] for e in run["events"] if e["kind"] == "observation"] == [
         "unknown_tool",
@@ -130,4 +131,4 @@ def test_a_driver_that_reaches_for_more_gets_nothing(shop, monkeypatch):
         "not_found",
         "not_found",
     ]
-    assert stored_state("Run", "RunStep") == before
+    assert stored_state("Run", "RunStep", "BlockedCall") == before
