@@ -22,7 +22,7 @@ def recently_offered(store: Store, policy: Policy, but_for: Proposal | None = No
         action__kind="issue_coupon",
         execution__isnull=False,
         execution__finished_at=None,
-    ).exclude(pk=but_for and but_for.pk)
+    ).exclude(pk__in=[but_for.pk] if but_for else [])
     awaiting = Recipient.objects.filter(proposal__in=list(under_way), held_out=False)
     # In this order, an execution that ends between the two reads is seen by the second.
     ids = set(awaiting.values_list("customer_id", flat=True))

@@ -103,6 +103,6 @@ def _listing(request: SiteRequest, period: Period, rows: QuerySet[Any]) -> dict[
     shown, following = page_of(rows.prefetch_related("customer"), cursor, _A_PAGE)
     onwards = urlencode({**request.GET.dict(), "cursor": following or ""})
     links = [Link("Next page", f"?{onwards}")] if following else []
-    back = urlencode({"store": period.store.code, "as_of": period.as_of})
+    back = urlencode({"store": period.store.code, "as_of": str(period.as_of)})
     crumbs = [Link("Figures", f"{reverse('tenant:figures')}?{back}")]
     return {"rows": shown, "period": period, "links": links, "crumbs": crumbs}
