@@ -160,7 +160,8 @@ class _RowReader:
 
     def _named(self, cells: list[str], side: str) -> Named:
         code = read_id(self._cell(cells, f"{side}_store")) or read_id(self._cell(cells, "store"))
-        store_id = self.stores.get(code.casefold()) if code else self.default and self.default.pk
+        default_id = self.default.pk if self.default else None
+        store_id = self.stores.get(code.casefold()) if code else default_id
         if store_id is None:
             what = f"{quoted(code)} is not one of your stores" if code else "The store is blank"
             raise BadCell("unknown_store", f"{what}.")

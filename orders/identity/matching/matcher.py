@@ -14,7 +14,7 @@ from orders.identity.matching.weights import Weights
 from orders.identity.rules import FIELDS, Finding, Level, Suggestion
 
 # All in bits of odds, where 0 is as likely as not.
-_OFFERED, _SURE, _HOPELESS = 0, 3, -8
+_SURE, _OFFERED, _NEARLY, _HOPELESS = 3, 0, -5, -8
 _ROUNDS = 3
 _PAIRS_AT_ONCE = 200_000
 
@@ -101,6 +101,11 @@ def _judge(pairs: Array, found: Comparison, weights: Weights) -> _Judged:
     are_flatmates = names_differ & ~same_contact & (not weights.names_are_unreliable)
     are_strangers = are_flatmates | ~(is_personal | is_household)
     odds = weights.prior + np.sum(list(bits.values()), axis=0)
+    # With a common surname, a family falls just short of even odds, but is still worth marking.
+    is_family = is_household & (odds > _NEARLY)
+    for part in ("family", "street", "number"):
+        is_family &= found[part].level == Level.SAME
+    odds = np.where(is_family, np.maximum(odds, _OFFERED), odds)
     return _Judged(pairs, found, bits, odds, is_household, are_strangers)
 
 
