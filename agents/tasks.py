@@ -1,5 +1,14 @@
 from agents.execution.tasks import execute
 from agents.knowledge.tasks import index_document
+from agents.notices.tasks import queue_notices, send_notices
 from agents.runs.tasks import end_abandoned_run, run_agent, start_due_playbooks
 
-__all__ = ["end_abandoned_run", "execute", "index_document", "run_agent", "start_due_playbooks"]
+__all__ = [
+    "end_abandoned_run",
+    "execute",
+    "index_document",
+    "queue_notices",
+    "run_agent",
+    "send_notices",
+    "start_due_playbooks",
+]

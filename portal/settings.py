@@ -1,5 +1,6 @@
 """Django and Celery settings. docs/configuration.md describes the variables."""
 
+import re
 from datetime import date
 from typing import Any
 from urllib.parse import urlsplit
@@ -8,6 +9,7 @@ import django_stubs_ext
 from django.core.exceptions import ImproperlyConfigured
 
 from portal.environment import SOURCE_ROOT, prepare_home, read_environment, stored_secret_key
+from portal.mail_settings import mail_settings
 
 django_stubs_ext.monkeypatch()
 
@@ -27,6 +29,48 @@ CSRF_TRUSTED_ORIGINS = [COUNTERFOIL_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = COUNTERFOIL_URL.startswith("https://")
 if SESSION_COOKIE_SECURE:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = True
+    # Probes come straight to the process, not through the proxy.
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
+    SECURE_HSTS_SECONDS = env.int("HSTS_SECONDS", default=365 * 24 * 3600)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        # Unfold's menus are Alpine expressions, and its theme is an inline style.
+        "script-src": ["'self'", "'unsafe-eval'"],
+        "style-src": ["'self'", "'unsafe-inline'"],
+        "img-src": ["'self'", "data:"],
+        "object-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+DATA_UPLOAD_MAX_MEMORY_SIZE = 2_621_440
+# The largest file that an import takes, and the form round it.
+MAX_UPLOAD_REQUEST_BYTES = 2**31 + DATA_UPLOAD_MAX_MEMORY_SIZE
+
+RATES_FOLDER = COUNTERFOIL_HOME / "limits"
+RATES_REDIS_URL = env.str("REDIS_URL", default="")
+if not RATES_REDIS_URL.startswith(("redis://", "rediss://")):
+    RATES_REDIS_URL = ""
+
+_mail = mail_settings(env)
+SENDS_MAIL: bool = _mail.pop("SENDS_MAIL")
+vars().update(_mail)
+DEFAULT_FROM_EMAIL = env.str(
+    "EMAIL_FROM", default=f"Counterfoil <counterfoil@{urlsplit(COUNTERFOIL_URL).hostname}>"
+)
+
+OIDC_ISSUER = env.str("OIDC_ISSUER", default="")
+OIDC_CLIENT_ID = env.str("OIDC_CLIENT_ID", default="")
+OIDC_CLIENT_SECRET = env.str("OIDC_CLIENT_SECRET", default="")
+OIDC_NAME = env.str("OIDC_NAME", default="single sign-on")
+OIDC_TRUST_EMAIL = env.bool("OIDC_TRUST_EMAIL", default=False)
+if OIDC_ISSUER and not (OIDC_CLIENT_ID and OIDC_CLIENT_SECRET):
+    raise ImproperlyConfigured("OIDC_ISSUER needs OIDC_CLIENT_ID and OIDC_CLIENT_SECRET.")
 
 # For drills: a fixed date for the returns policy, and order look-ups that fail.
 SUPPORT_LOOKUP_FAIL = env.bool("SUPPORT_LOOKUP_FAIL", default=False)
@@ -58,6 +102,8 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "tenants.web.sizes.BodySizeMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -157,6 +203,11 @@ CELERY_BEAT_SCHEDULE = {
         "schedule": 60.0,
         "options": {"expires": 60, "queue": "runs"},
     },
+    "notices": {
+        "task": "agents.queue_notices",
+        "schedule": 60.0,
+        "options": {"expires": 60, "queue": "runs"},
+    },
     "shops": {"task": "orders.queue_due_syncs", "schedule": 15.0, "options": {"expires": 30}},
     "sweep": {"task": "tenants.sweep_jobs", "schedule": 5.0, "options": {"expires": 30}},
 }
@@ -177,7 +228,9 @@ REST_FRAMEWORK = {
     "EXCEPTION_HANDLER": "tenants.web.problems.handle_exception",
     "URL_FORMAT_OVERRIDE": None,
 }
-API_KEY_RATE = "100/second"
+API_KEY_RATE = env.str("API_KEY_RATE", default="100/second")
+if not re.fullmatch(r"[1-9][0-9]*/(second|minute|hour)", API_KEY_RATE):
+    raise ImproperlyConfigured("API_KEY_RATE must look like 100/second, 600/minute or 9000/hour.")
 
 # Both matter only where the `semantic` extra is installed.
 SEMANTIC_SEARCH = env.bool("SEMANTIC_SEARCH", default=True)

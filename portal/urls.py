@@ -1,12 +1,12 @@
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from drf_spectacular.views import SpectacularSwaggerSplitView
 
 from agents.mcp.api import McpApi
 from orders.connectors.shopify.views import receive_hint
 from portal.health import healthz
-from tenants.web import sign_in
 from tenants.web.problems import no_such_route
+from tenants.web.schema import SchemaView
 from tenants.web.sites import staff_site
 
 api = [
@@ -17,15 +17,12 @@ api = [
 
 # Each tenant's site, at /t/<slug>/, is mounted by TenantSiteMiddleware.
 urlpatterns = [
-    path("", sign_in.start, name="start"),
-    path("login/", sign_in.SignIn.as_view(), name="login"),
-    path("t/<slug:slug>/login/", sign_in.SignIn.as_view()),
-    path("set-password/<uidb64>/<token>/", sign_in.SetPassword.as_view(), name="set_password"),
+    path("", include("tenants.web.urls")),
     path("admin/", staff_site.urls),
     path("api/v1/", include((api, "api"))),
     re_path(r"^api/v1/", csrf_exempt(no_such_route)),
     re_path(r"^mcp/?$", McpApi.as_view({"post": "create"}), name="mcp"),
-    path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("api/schema/", SchemaView.as_view(), name="schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api_docs"),
     path("hooks/shopify/<uuid:connection_id>/", receive_hint, name="shopify_hint"),
     path("healthz", healthz, name="healthz"),

@@ -4,6 +4,7 @@ from hypothesis import HealthCheck, settings
 from tests.support.installation import Installation
 from tests.support.model_server import ModelServer
 from tests.support.shop import Shop
+from tests.support.signing_in import MailServer
 
 settings.register_profile(
     "seeded",
@@ -50,3 +51,14 @@ def model(settings):
 def installation(tmp_path):
     with Installation(tmp_path) as installation:
         yield installation
+
+
+@pytest.fixture
+def mail(settings):
+    """The configured mail server: real SMTP, on loopback."""
+    with MailServer() as server:
+        settings.SENDS_MAIL = True
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
+        settings.EMAIL_HOST_USER, settings.EMAIL_USE_TLS, settings.EMAIL_USE_SSL = "", False, False
+        yield server

@@ -19,6 +19,8 @@ PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 MODEL_PROVIDER, MODEL_SETTINGS = "", {}
 WHITENOISE_AUTOREFRESH = True
 API_KEY_RATE = "100000/second"
+RATES_REDIS_URL = ""  # Or one run of the suite would be counted against the next.
+SENDS_MAIL, OIDC_ISSUER = False, ""
 SEMANTIC_SEARCH = False
 # In-process tests run jobs with `work()`. Those with real workers use `Installation`.
 CELERY_BROKER_URL = "memory://"

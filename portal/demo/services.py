@@ -61,8 +61,17 @@ def reset_logins() -> str:
         is_staff = role == Role.OWNER
         User.objects.update_or_create(
             email=email,
-            defaults={"password": hashed, "is_demo": True, "is_active": True, "is_staff": is_staff},
+            defaults={
+                "password": hashed,
+                "is_demo": True,
+                "is_active": True,
+                "is_staff": is_staff,
+                # So that the printed password is enough, whatever was tried out last time.
+                "totp_secret": "",
+                "recovery_hashes": [],
+            },
         )
+    Tenant.objects.filter(is_demo=True).update(requires_second_factor=False)
     return password
 
 

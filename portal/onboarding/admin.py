@@ -6,7 +6,7 @@ from django.urls import reverse
 from orders.sales.queries import data_runs_to, synced_at
 from portal.onboarding import services
 from portal.onboarding.forms import ShopForm, StoreForm
-from tenants.access.admin import show_password_link
+from tenants.access.admin import welcome
 from tenants.accounts.models import Store
 from tenants.accounts.queries import current_tenant
 from tenants.web.middleware import TenantUrlconf
@@ -28,9 +28,7 @@ def set_up_shop(request: SiteRequest) -> HttpResponseBase:
         back = Link(
             str(owner.tenant), reverse("admin:tenants_tenant_change", args=[owner.tenant_id])
         )
-        if is_new_login:
-            return show_password_link(request, owner.user, back)
-        return done(request, f"{owner.tenant} is set up, and {owner} can sign in to it.", back.url)
+        return welcome(request, owner, is_new_login, back)
 
     return form_page(
         request,

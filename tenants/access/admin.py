@@ -2,15 +2,18 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.conf import settings
+from django.contrib import admin, messages
 from django.http import HttpResponseBase
 from django.urls import reverse
 from django.utils import timezone
 
-from tenants.access import services
-from tenants.access.forms import GrantForm, KeyForm, MemberForm
+from tenants.access import invitations, second_factor, services
+from tenants.access.forms import GrantForm, KeyForm, MemberForm, RulesForm
 from tenants.access.models import ApiKey, Grant, Member
 from tenants.accounts.models import Store, User
+from tenants.accounts.queries import current_tenant
+from tenants.base.refusals import Conflict
 from tenants.web.pages import MANAGER, done, form_page, posted, render_page
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
@@ -33,6 +36,28 @@ def show_password_link(
     return render_page(request, "counterfoil/secret.html", context)
 
 
+def welcome(
+    request: SiteRequest, member: Member, is_new_login: bool, back: Link
+) -> str | HttpResponseBase:
+    """For platform staff, who have just added this member."""
+    mailed = invitations.mail_invitation(actor=request.actor, member=member)
+    _warn_unless(mailed, request)
+    if is_new_login and not mailed:
+        return show_password_link(request, member.user, back)
+    return done(request, _has_access(member, mailed), back.url)
+
+
+def _has_access(member: Member, mailed: bool) -> str:
+    if mailed:
+        return f"{member} has access to {member.tenant}, and has been sent an invitation."
+    return f"{member} has access to {member.tenant}, with the login they already have."
+
+
+def _warn_unless(mailed: bool, request: SiteRequest) -> None:
+    if settings.SENDS_MAIL and not mailed:
+        messages.warning(request, "The invitation could not be sent by mail. Tell them yourself.")
+
+
 class GrantAdmin(RecordAdmin):
     access = MANAGER
     list_select_related = ("user",)
@@ -49,35 +74,77 @@ class GrantAdmin(RecordAdmin):
 class MemberAdmin(GrantAdmin):
     menu = MenuItem("Settings", 2, "Members", "group")
     intro = "The people who can sign in to this tenant, and what each may do."
-    list_display = ("user", "role", "stores", "created_at")
+    list_display = ("user", "role", "stores", "signs_in", "created_at")
     ordering = ("user__email",)
 
+    @admin.display(description="signs in")
+    def signs_in(self, member: Member) -> str:
+        if not member.user.can_sign_in:
+            return "Not yet"
+        return f"With{'' if member.user.has_second_factor else 'out'} a second factor"
+
     def list_links(self, request: SiteRequest) -> list[Link]:
-        return [Link("Add a member", self.url("new"), primary=True)]
+        return [
+            Link("Add a member", self.url("new"), primary=True),
+            Link("Sign-in rules", self.url("rules")),
+        ]
 
     def record_context(self, request: SiteRequest, record: Member) -> dict[str, Any]:
         links = [
             Link("Change access", self.url("edit", record)),
             Link("Remove", self.url("remove", record)),
         ]
+        if settings.SENDS_MAIL and not record.user.can_sign_in:
+            links.insert(0, Link("Invite again", self.url("invite", record)))
         return {"stores": self.stores(record), "links": links}
 
     @page(MANAGER, of=False)
     def new(self, request: SiteRequest) -> HttpResponseBase:
         def add(form: MemberForm) -> str | HttpResponseBase:
             email = form.cleaned_data["email"]
-            member, link = services.invite_member(
+            sent = invitations.invite_member(
                 actor=request.actor, email=email, origin=origin_of(request), **form.grant()
             )
-            if link:
-                return show_password_link(request, member.user, self.crumbs()[0], link)
-            return done(
-                request, f"{member} has access, with the login they already have.", self.url()
-            )
+            _warn_unless(sent.mailed, request)
+            if sent.link:
+                return show_password_link(request, sent.member.user, self.crumbs()[0], sent.link)
+            return done(request, _has_access(sent.member, sent.mailed), self.url())
 
         form = MemberForm(**posted(request))
         return form_page(
             request, form, add, title="Add a member", submit="Add", crumbs=self.crumbs()
+        )
+
+    @page(MANAGER)
+    def invite(self, request: SiteRequest, member: Member) -> HttpResponseBase:
+        def send(form: forms.Form) -> str:
+            if not invitations.mail_invitation(actor=request.actor, member=member):
+                raise Conflict(
+                    "mail_not_sent",
+                    "It could not be sent. Try later, or tell the platform's staff.",
+                )
+            return done(request, f"Sent {member} an invitation.", self.url())
+
+        return form_page(
+            request,
+            forms.Form(**posted(request)),
+            send,
+            title="Invite again",
+            about=f"{member} gets a new message, whose link lasts three days.",
+            submit="Send it",
+            crumbs=self.crumbs(member),
+        )
+
+    @page(MANAGER, of=False)
+    def rules(self, request: SiteRequest) -> HttpResponseBase:
+        def save(form: RulesForm) -> str:
+            second_factor.require_of_members(actor=request.actor, **form.cleaned_data)
+            return done(request, "Saved the sign-in rules.", self.url())
+
+        initial = {"required": current_tenant().requires_second_factor}
+        form = RulesForm(**posted(request), initial=initial)
+        return form_page(
+            request, form, save, title="Sign-in rules", submit="Save", crumbs=self.crumbs()
         )
 
     @page(MANAGER)
@@ -107,7 +174,7 @@ class MemberAdmin(GrantAdmin):
             forms.Form(**posted(request)),
             remove,
             title="Remove member",
-            about=f"{member} loses access to this tenant at once, and their API keys are revoked.",
+            about=f"{member} is signed out and loses this tenant at once, with their API keys.",
             submit="Remove",
             dangerous=True,
             crumbs=self.crumbs(member),

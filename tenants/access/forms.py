@@ -38,6 +38,17 @@ class MemberForm(GrantForm):
     field_order = ("email",)
 
 
+class RulesForm(forms.Form):
+    required = forms.BooleanField(
+        label="Require a second factor of every member",
+        required=False,
+        help_text=(
+            "A member who has none sees nothing here until they have set one up. "
+            "Platform staff then need one too. API keys go on working."
+        ),
+    )
+
+
 class KeyForm(GrantForm):
     name = forms.CharField(label="What is it for?", max_length=100)
     days = forms.IntegerField(

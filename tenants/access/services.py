@@ -2,15 +2,13 @@ import secrets
 from collections.abc import Sequence
 from datetime import datetime
 
-from django.conf import settings
-from django.contrib.auth.tokens import default_token_generator
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
-from django.urls import reverse
 from django.utils import timezone
-from django.utils.http import urlsafe_base64_encode
 
+from tenants.access.logins import end_sessions
 from tenants.access.models import ApiKey, Member
+from tenants.access.passwords import password_link
 from tenants.access.queries import hash_secret
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store, User
@@ -48,21 +46,6 @@ def add_member(
     return member, is_new_login
 
 
-def invite_member(
-    *, actor: Actor, email: str, role: Role, stores: Sequence[Store] = (), origin: str | None = None
-) -> tuple[Member, str | None]:
-    """For a tenant's owner, who gets a password link only for a login that is new.
-
-    Nothing shows that they pass it on to the right person, so no other tenant can add that login.
-    """
-    with audited():
-        member, is_new_login = add_member(actor=actor, email=email, role=role, stores=stores)
-        if not is_new_login:
-            return member, None
-        User.objects.filter(pk=member.user_id).update(invited_by_tenant_id=member.tenant_id)
-        return member, _password_link(actor, member.user, origin)
-
-
 def remove_member(*, actor: Actor, member: Member) -> None:
     actor.require_manager()
     with audited():
@@ -72,6 +55,7 @@ def remove_member(*, actor: Actor, member: Member) -> None:
             revoke_key(actor=actor, key=key)
         record(actor, "member.removed", member, user=member.user_id)
         member.delete()
+        end_sessions(member.user)
 
 
 def create_key(
@@ -120,6 +104,8 @@ def change_login(*, actor: Actor, user: User, is_active: bool, is_staff: bool) -
         raise _unconfirmed()
     with audited():
         User.objects.filter(pk=user.pk).update(is_active=is_active, is_staff=is_staff)
+        if not is_active:
+            end_sessions(user)  # Or they would come back to life with the login.
         record(actor, "login.changed", user, is_active=is_active, is_staff=is_staff)
 
 
@@ -130,28 +116,17 @@ def issue_password_link(*, actor: Actor, user: User, origin: str | None = None) 
             user.invited_by_tenant_id = None
             user.set_unusable_password()  # This ends its sessions and its earlier links.
             user.save(update_fields=["invited_by_tenant_id", "password"])
-        return _password_link(actor, user, origin)
+        record(actor, "password_link.issued", user)
+        return password_link(user, origin)
 
 
 def _unconfirmed() -> Conflict:
     return Conflict(
         "login_unconfirmed",
         "Another tenant's owner set this login up, so it may not belong to that address. "
-        "Ask the platform's staff to issue its holder a password link, then try again.",
+        "Its holder must first reset their password by mail, use single sign-on, or get a "
+        "password link from the platform's staff.",
     )
-
-
-def _password_link(actor: Actor, user: User, origin: str | None) -> str:
-    """The link works once, for three days."""
-    record(actor, "password_link.issued", user)
-    path = reverse(
-        "set_password",
-        args=[
-            urlsafe_base64_encode(str(user.pk).encode()),
-            default_token_generator.make_token(user),
-        ],
-    )
-    return f"{origin or settings.COUNTERFOIL_URL}{path}"
 
 
 def _clean_email(email: str) -> str:

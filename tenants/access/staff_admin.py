@@ -8,8 +8,9 @@ from django.http import HttpResponseBase
 from django.urls import reverse
 
 from tenants.access import services
-from tenants.access.admin import show_password_link
+from tenants.access.admin import show_password_link, welcome
 from tenants.access.forms import MemberForm
+from tenants.access.logins import reset_sign_in
 from tenants.access.models import Member
 from tenants.access.queries import memberships_of
 from tenants.accounts.models import Store, Tenant, User
@@ -54,9 +55,7 @@ class TenantAdmin(RecordAdmin):
                 member, is_new_login = services.add_member(
                     actor=request.actor, email=form.cleaned_data["email"], **form.grant()
                 )
-            if is_new_login:
-                return show_password_link(request, member.user, self.crumbs(tenant)[-1])
-            return done(request, f"{member} has access.", self.url("change", tenant))
+            return welcome(request, member, is_new_login, self.crumbs(tenant)[-1])
 
         form = MemberForm(**posted(request))
         form.fields["stores"].queryset = Store.objects.filter(tenant=tenant)  # type: ignore[attr-defined]
@@ -80,6 +79,7 @@ class UserAdmin(RecordAdmin):
             "links": [
                 Link("Change", self.url("edit", record)),
                 Link("Issue a password link", self.url("password_link", record)),
+                Link("Reset sign-in", self.url("reset", record)),
             ],
         }
 
@@ -97,13 +97,33 @@ class UserAdmin(RecordAdmin):
         )
 
     @page(MANAGER)
+    def reset(self, request: SiteRequest, user: User) -> HttpResponseBase:
+        def reset(form: forms.Form) -> str:
+            reset_sign_in(actor=request.actor, user=user)
+            return done(request, f"Reset the sign-in of {user}.", self.url("change", user))
+
+        return form_page(
+            request,
+            forms.Form(**posted(request)),
+            reset,
+            title="Reset sign-in",
+            about=(
+                f"{user} is signed out, and loses their second factor and their link to single "
+                "sign-on. Make sure that it is really they who ask."
+            ),
+            submit="Reset it",
+            dangerous=True,
+            crumbs=self.crumbs(user),
+        )
+
+    @page(MANAGER)
     def password_link(self, request: SiteRequest, user: User) -> HttpResponseBase:
         return form_page(
             request,
             forms.Form(**posted(request)),
             lambda form: show_password_link(request, user, self.crumbs(user)[-1]),
             title="Issue a password link",
-            about=f"Whoever has the link can sign in as {user}, in all their tenants.",
+            about=f"Whoever has the link can set the password of {user}, for all their tenants.",
             submit="Issue the link",
             crumbs=self.crumbs(user),
         )

@@ -57,6 +57,11 @@ class User(AbstractBaseUser, PermissionsMixin):
         return self.email.partition("@")[0]
 
     @property
+    def can_sign_in(self) -> bool:
+        """False until an invitation has been taken up."""
+        return self.has_usable_password() or bool(self.sso_subject)
+
+    @property
     def has_second_factor(self) -> bool:
         return bool(self.totp_secret)
 

@@ -6,11 +6,12 @@ from django.conf import settings
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
-from rest_framework.throttling import SimpleRateThrottle
+from rest_framework.throttling import BaseThrottle
 
 from tenants.access.models import ApiKey
 from tenants.access.queries import active_key
 from tenants.accounts.models import User
+from tenants.base.rates import Rate
 
 
 class KeyAuthentication(BaseAuthentication):
@@ -29,10 +30,15 @@ class KeyAuthentication(BaseAuthentication):
         return "Bearer"
 
 
-class KeyThrottle(SimpleRateThrottle):
-    def get_rate(self) -> str:
-        return settings.API_KEY_RATE
+class KeyThrottle(BaseThrottle):
+    """One allowance for each key, shared by the API and MCP, and by every web process."""
 
-    def get_cache_key(self, request: Request, view: Any) -> str:
+    _wait = 0
+
+    def allow_request(self, request: Request, view: Any) -> bool:
         assert isinstance(request.auth, ApiKey)
-        return f"key-rate:{request.auth.pk}"
+        self._wait = Rate.parse("requests", settings.API_KEY_RATE).spend(request.auth.pk)
+        return not self._wait
+
+    def wait(self) -> int:
+        return self._wait

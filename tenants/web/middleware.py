@@ -1,4 +1,4 @@
-"""Enters the scope for every page of both admin sites, so that no view has to remember it."""
+"""The one door to both admin sites. It checks who asks, and enters the scope for every page."""
 
 import re
 from collections.abc import Callable
@@ -14,9 +14,11 @@ from django.urls import include, path, reverse
 from django.utils import timezone
 
 from tenants.access.queries import memberships_of
+from tenants.access.second_factor import is_required_of_staff
 from tenants.accounts.actors import Actor, Role
 from tenants.base.scope import all_tenants, tenant_scope
 from tenants.web.registry import SiteRequest
+from tenants.web.sessions import signed_in_user
 from tenants.web.sites import tenant_site
 
 _TENANT_PATH = re.compile(r"/t/(?P<slug>[^/]+)(?P<slash>/(?!login/$)|$)")
@@ -37,6 +39,10 @@ class TenantUrlconf:
         return reverse(f"tenant:{name}", urlconf=self)  # type: ignore[arg-type]
 
 
+def _to_add_a_factor(request: SiteRequest) -> HttpResponseBase:
+    return redirect_to_login(request.get_full_path(), reverse("add_factor"))
+
+
 class TenantSiteMiddleware:
     def __init__(self, get_response: Callable[[SiteRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
@@ -46,8 +52,10 @@ class TenantSiteMiddleware:
             if not match["slash"]:
                 return redirect(f"{request.path}/")
             return self._in_tenant_site(request, match["slug"])
-        if request.path_info.startswith("/admin/") and request.user.is_staff:
-            user: Any = request.user
+        user = signed_in_user(request) if request.path_info.startswith("/admin/") else None
+        if user and user.is_staff and request.path_info != "/admin/login/":
+            if not user.has_second_factor and is_required_of_staff():
+                return _to_add_a_factor(request)
             request.member, request.memberships = None, memberships_of(user)
             request.actor = Actor.for_user(user.pk, Role.OWNER, via="staff site")
             with all_tenants():
@@ -55,12 +63,15 @@ class TenantSiteMiddleware:
         return self.get_response(request)
 
     def _in_tenant_site(self, request: SiteRequest, slug: str) -> HttpResponseBase:
-        if not request.user.is_authenticated:
+        user = signed_in_user(request)
+        if user is None:
             return redirect_to_login(request.get_full_path())
-        request.memberships = memberships_of(request.user)
+        request.memberships = memberships_of(user)
         member = next((m for m in request.memberships if m.tenant.slug == slug), None)
         if member is None:
             raise Http404  # Also for platform staff, and whether or not the tenant exists.
+        if member.tenant.requires_second_factor and not user.has_second_factor:
+            return _to_add_a_factor(request)
         request.member, request.actor = member, member.actor
         request.urlconf = TenantUrlconf(slug)
         with (

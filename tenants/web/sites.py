@@ -13,11 +13,13 @@ from tenants.accounts.scoped import TenantModel
 from tenants.web import registry
 from tenants.web.pages import ANYONE, Access, View, guarded
 from tenants.web.registry import SiteRequest
-from tenants.web.sign_in import SignIn
+from tenants.web.sign_in import sign_in
 
 SECTIONS = ("", "Campaigns", "Agent", "Support", "Data", "Controls", "Settings", "Platform")
 # Nothing uses these, and each would be one more way to reach a record.
 _UNUSED_ROUTES = {"search", "autocomplete", "view_on_site"}
+# Ours is at /account/, and is throttled.
+_UNUSED_ROUTES |= {"password_change", "password_change_done"}
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Site(UnfoldAdminSite):
         return own + [u for u in super().get_urls() if getattr(u, "name", None) not in replaced]
 
     def login(self, request: Any, extra_context: Any = None) -> Any:
-        return SignIn.as_view()(request)
+        return sign_in(request)
 
     def app_index(self, request: Any, app_label: str, extra_context: Any = None) -> Any:
         return redirect(f"{self.name}:index")

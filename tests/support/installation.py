@@ -41,6 +41,7 @@ class Installation:
             **os.environ,
             "COUNTERFOIL_HOME": str(self.home),
             "DJANGO_SETTINGS_MODULE": "portal.settings",
+            "EMAIL_URL": "dummymail://",
         }
         self._server = settings.str("DATABASE_URL", default="")
         self._database = f"counterfoil_{uuid.uuid4().hex}" if "postgres" in self._server else None

@@ -99,12 +99,13 @@ def test_an_owner_makes_and_revokes_a_key_in_the_admin(shop):
     assert api.get("stores/").status_code == 401
 
 
-def test_a_removed_member_loses_the_site_at_once(shop):
+def test_a_removed_member_is_signed_out_at_once(shop):
     viewer = shop.browser("viewer")
     assert viewer.get(shop.url).status_code == 200
     member = Member.objects.get()
     shop.browser().post(f"{shop.url}tenants/member/{member.pk}/remove/")
-    assert viewer.get(shop.url).status_code == 404
+    shop.member("viewer")  # Adding them again does not bring the session back.
+    assert viewer.get(shop.url).url.startswith("/login/")
 
 
 def test_an_owner_who_keeps_a_password_link_cannot_follow_that_login_into_another_tenant(shop):

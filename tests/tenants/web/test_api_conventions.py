@@ -1,4 +1,5 @@
 import io
+import time
 
 import pytest
 from django.core.management import call_command
@@ -117,7 +118,8 @@ def test_an_unknown_route_or_id_is_a_404_problem(shop, route):
     assert (response.status_code, response.json()["code"]) == (404, "not_found")
 
 
-def test_a_key_over_its_rate_is_told_to_wait(shop, settings):
+def test_a_key_over_its_rate_is_told_to_wait(shop, settings, time_machine):
+    time_machine.move_to(time.time(), tick=False)
     settings.API_KEY_RATE = "2/minute"
     api = shop.api()
     *allowed, refused = (api.get("stores/") for _ in range(3))

@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+from django.core import checks
+
+from portal.deploy_checks import check_drills, check_mail, check_single_sign_on
+
+
+class PortalConfig(AppConfig):
+    name = "portal"
+
+    def ready(self) -> None:
+        for check in (check_drills, check_mail, check_single_sign_on):
+            checks.register(check, checks.Tags.security, deploy=True)
