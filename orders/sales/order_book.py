@@ -105,6 +105,8 @@ def create_orders(
 
 def revise_orders(store_id: int, revisions: Sequence[Revision]) -> None:
     """Changes orders, and keeps what they were."""
+    if not revisions:
+        return
     insert_rows(
         OrderVersion,
         ("order_id", "content", "updated_at", "import_id"),

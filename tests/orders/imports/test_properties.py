@@ -31,10 +31,10 @@ def test_the_rows_always_add_up(shop, shape, seed):
 def test_importing_twice_changes_nothing(shop, shape, seed):
     for file in two_files(shape, seed):
         shop.load(*file)
-        before = stored_state("Import", "QuarantinedRow")
+        before = stored_state("Import", "QuarantinedRow", "Job")
         again = shop.load(*file)
         assert (again.accepted, again.updated, again.customers_created) == (0, 0, 0)
-        assert stored_state("Import", "QuarantinedRow") == before
+        assert stored_state("Import", "QuarantinedRow", "Job") == before
 
 
 def test_the_result_does_not_depend_on_the_batch_size(shop, shape, seed, monkeypatch):
