@@ -91,7 +91,7 @@ class Receipt(CustomerRow):
         Execution, models.PROTECT, related_name="receipts", db_constraint=False, db_index=False
     )
     # Null for a guest order.
-    customer = models.ForeignKey(
+    customer = models.ForeignKey(  # type: ignore[assignment]
         Customer, models.PROTECT, null=True, related_name="+", db_constraint=False
     )
     kind = models.CharField(max_length=20)

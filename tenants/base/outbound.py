@@ -150,7 +150,10 @@ def _parse(url: str) -> _Target:
 
 
 def _resolve(target: _Target) -> str:
-    from requests_hardened.ip_filter import InvalidIPAddress, get_ip_address
+    from requests_hardened.ip_filter import (  # type: ignore[import-untyped]
+        InvalidIPAddress,
+        get_ip_address,
+    )
 
     if target.trusted:
         return target.host
