@@ -19,3 +19,7 @@ def _schema() -> Any:
 
 class SchemaView(SpectacularAPIView):
     generator_class = GeneratedOnce
+
+    def get_format_suffix(self, **kwargs: Any) -> str | None:
+        """`?format=json`, which the API's own routes do not take."""
+        return self.request.GET.get("format")
