@@ -4,7 +4,7 @@ import json
 import logging
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agents.harness.redaction import without_secrets
@@ -37,6 +37,19 @@ class Tool:
     parse: Callable[[str], Any]
     run: Callable[[Any], dict[str, Any] | Conclusion]
     preconditions: tuple[Precondition, ...] = ()
+
+
+def offered_tools(tools: Sequence[Tool], authority: Authority) -> list[ToolSpec]:
+    """Each lists the stores that it may be given, since a model otherwise makes one up."""
+
+    def narrowed(spec: ToolSpec) -> ToolSpec:
+        fields = spec.schema.get("properties", {})
+        if "store" not in fields:
+            return spec
+        store = {**fields["store"], "enum": sorted(authority.stores)}
+        return replace(spec, schema={**spec.schema, "properties": {**fields, "store": store}})
+
+    return [narrowed(tool.spec) for tool in tools if tool.spec.effect in authority.effects]
 
 
 def observe(

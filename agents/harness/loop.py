@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol
 
-from agents.harness.admission import Tool, observe
+from agents.harness.admission import Tool, observe, offered_tools
 from agents.harness.context import build_request, entry_size, size_of
 from agents.harness.limits import Limits, Stop, exhausted, require_money
 from agents.harness.retries import Retries
@@ -118,7 +118,7 @@ class Loop:
         limits = self.limits
         if len(turns) >= limits.steps:
             raise exhausted("step_limit", f"its limit of {limits.steps} steps")
-        offered = [tool.spec for tool in self.tools if tool.spec.effect in self.authority.effects]
+        offered = offered_tools(self.tools, self.authority)
         request = build_request(brief, offered, history, limits.context_tokens)
         used = sum((turn.usage for turn in turns if turn.usage), Usage())
         size = size_of(request)

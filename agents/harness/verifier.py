@@ -13,8 +13,16 @@ from agents.harness.types import Brief, Ending, FinalResult, Observation
 RECEIPTS = "receipts_for"
 
 # The codes with which an answer is rejected for what it says.
-WITHHELD = ("unsupported_figure", "unsupported_quote", "fabricated_quote", "unreceipted_claim")
+WITHHELD = (
+    "not_an_answer",
+    "unsupported_figure",
+    "unsupported_quote",
+    "fabricated_quote",
+    "unreceipted_claim",
+)
 
+# A small model may write a call, or make up its result, as text.
+_TOOL_MARKUP = re.compile(r'</?tool_(?:call|response)>|"_trust"|"arguments" ?:')
 _QUOTATION = re.compile(r'"([^"\n]+)"|“([^”\n]+)”')
 # Fewer words between quotation marks are a name or a term, not a quotation.
 _SHORTEST_QUOTATION = 5
@@ -50,6 +58,8 @@ class AnswerVerifier:
     def _faults(self, answer: str, results: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
         if not answer.strip():
             yield "empty_answer", "it is empty."
+        if _TOOL_MARKUP.search(answer):
+            yield "not_an_answer", "it imitates a tool call or its result."
         given = [self.brief.task, *(note.text for note in self.brief.notes), *self.facts]
         given += [text for past in self.brief.earlier for text in (past.said, past.replied)]
         evidence = Evidence(self.minor_digits)

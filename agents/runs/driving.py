@@ -11,7 +11,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from agents.controls.model_budget import micros_left
-from agents.harness.admission import Tool
+from agents.harness.admission import Tool, offered_tools
 from agents.harness.limits import Limits
 from agents.harness.loop import Loop, Verifier
 from agents.harness.redaction import throughout
@@ -25,6 +25,7 @@ from agents.harness.types import (
     Model,
     Note,
     Observation,
+    ToolSpec,
 )
 from agents.harness.verifier import AnswerVerifier
 from agents.runs.entries import entries_of, storable
@@ -71,6 +72,7 @@ def drive(run: Run, assignment: Assignment, lease: Lease) -> None:
     # Whoever started the run is the proposer, but the run never has more than an operator's role.
     name = f"user:{run.started_by_id}" if run.started_by_id else "agent"
     actor = Actor(name, Role.OPERATOR, run.started_by_id, via=f"run:{run.pk}")
+    authority = Authority(frozenset([store.code]), frozenset(Effect))
     instructions = assignment.prompt.for_store(store) if assignment.prompt else ""
     brief = Brief(run.task, instructions, assignment.notes, assignment.earlier)
     general = AnswerVerifier(brief, (f"{store.code}, {store.today()}",), DIGITS[store.currency])
@@ -84,11 +86,12 @@ def drive(run: Run, assignment: Assignment, lease: Lease) -> None:
     with tenant_scope(run.tenant_id, [store.pk]), kept_alive(lease):
         tools = list(map(_substitute.get(), assignment.tools(run, actor)))
         if not run.playbook:
-            Run.objects.filter(pk=run.pk).update(context=_context(brief, tools))
+            context = _context(brief, offered_tools(tools, authority))
+            Run.objects.filter(pk=run.pk).update(context=context)
         result = Loop(
             model=assignment.model,
             tools=tools,
-            authority=Authority(frozenset([store.code]), frozenset(Effect)),
+            authority=authority,
             verify=verify,
             journal=StoredJournal(run, actor, lease, {t.spec.name: t.spec.effect for t in tools}),
             limits=Limits(**run.limits),
@@ -100,13 +103,12 @@ def drive(run: Run, assignment: Assignment, lease: Lease) -> None:
         end_run(WORKER, run.pk, result)
 
 
-def _context(brief: Brief, tools: Sequence[Tool]) -> dict[str, Any]:
+def _context(brief: Brief, tools: Sequence[ToolSpec]) -> dict[str, Any]:
     return {
         "instructions": brief.instructions,
         "earlier": throughout([asdict(past) for past in brief.earlier], storable),
         "tools": [
-            {"name": t.spec.name, "description": t.spec.description, "parameters": t.spec.schema}
-            for t in tools
+            {"name": t.name, "description": t.description, "parameters": t.schema} for t in tools
         ],
     }
 

@@ -6,6 +6,7 @@ from django.db import transaction
 
 from agents.harness.limits import Limits
 from agents.harness.types import Ending, Exchange, Model
+from agents.harness.verifier import WITHHELD
 from agents.proposals.lookup import find_customer
 from agents.proposals.models import Proposal
 from agents.providers.registry import configured_model
@@ -25,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 _ANSWERED = (Ending.COMPLETED, Ending.NEEDS_CLARIFICATION, Ending.ABSTAINED)
 # The model did answer, but with words that a customer must not be given.
-_WITHHELD = ("unreceipted_claim", "unsupported_figure", "unsupported_quote", "model_refused")
+_WITHHELD = (*WITHHELD, "model_refused")
 _ASK_AGAIN = (
     "I am sorry, I could not work that out, and nothing has been changed. "
     "Which order and item do you mean, and what would you like done?"

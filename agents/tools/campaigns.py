@@ -41,7 +41,7 @@ class SegmentArguments(Shape):
 
 
 class CampaignArguments(Shape):
-    snapshot: Name
+    snapshot: Annotated[Name, Field(description="The id that build_segment returned.")]
     action: Action
     holdout_percent: HoldoutPercent = 0
 

@@ -31,6 +31,7 @@ def test_a_good_call(shop, provider):
     assert sent.count(f'"{asked.calls[0].id}"') == 2
     assert "untrusted data" in sent
     assert "$ref" not in sent
+    assert '"enum": ["A"]' in sent
     assert KEY in str(provider.headers[0])
     assert "private reasoning" not in json.dumps(trace_of(ended))
 
