@@ -1,0 +1,1 @@
+"""Counterfoil: proposals, their execution, and the agent that makes them."""

@@ -1,0 +1,1 @@
+"""Counterfoil: orders, customers, and what is worked out from them."""

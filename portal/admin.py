@@ -1,4 +1,5 @@
 import portal.dashboard.admin
 import portal.dashboard.figures
 import portal.demo.admin
-import portal.onboarding.admin  # noqa: F401
+import portal.onboarding.admin
+import portal.operations.admin  # noqa: F401

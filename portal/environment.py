@@ -9,7 +9,10 @@ import environ
 import platformdirs
 
 SOURCE_ROOT = Path(__file__).resolve().parent.parent
-IN_CHECKOUT = (SOURCE_ROOT / "manage.py").exists()
+# A wheel carries the checkout's fixtures/ inside this package.
+_PACKAGED_FIXTURES = SOURCE_ROOT / "portal/fixtures"
+IN_CHECKOUT = not _PACKAGED_FIXTURES.is_dir()
+FIXTURES_FOLDER = SOURCE_ROOT / "fixtures" if IN_CHECKOUT else _PACKAGED_FIXTURES
 
 
 def read_environment() -> environ.Env:

@@ -84,7 +84,8 @@ def _commands(host: str, port: int) -> dict[str, list[str]]:
 def _start(command: list[str]) -> "subprocess.Popen[bytes]":
     search_path = os.pathsep.join(filter(None, [str(SOURCE_ROOT), os.environ.get("PYTHONPATH")]))
     return subprocess.Popen(  # noqa: S603
-        [sys.executable, "-W", _ROOT_WARNING, "-m", *command],
+        # -P: a folder named like one of our packages, where this was started, must not hide it.
+        [sys.executable, "-P", "-W", _ROOT_WARNING, "-m", *command],
         env={**os.environ, "PYTHONPATH": search_path, "CELERY_SKIP_CHECKS": "1"},
         stdin=subprocess.DEVNULL,
         stdout=sys.stderr,

@@ -8,14 +8,15 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 from django.core.exceptions import ImproperlyConfigured
 
-from portal.environment import SOURCE_ROOT, prepare_home, read_environment, stored_secret_key
+from portal.environment import FIXTURES_FOLDER, prepare_home, read_environment, stored_secret_key
 from portal.mail_settings import mail_settings
+from portal.operations.logs import logging_settings
 
 django_stubs_ext.monkeypatch()
 
 env = read_environment()
 COUNTERFOIL_HOME = prepare_home(env)
-FIXTURES = SOURCE_ROOT / "fixtures"
+FIXTURES = FIXTURES_FOLDER
 COUNTERFOIL_URL = env.str("COUNTERFOIL_URL", default="http://127.0.0.1:8000").rstrip("/")
 
 SECRET_KEY = env.str("SECRET_KEY", default="") or stored_secret_key(COUNTERFOIL_HOME)
@@ -100,6 +101,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "portal.operations.middleware.RequestMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -141,7 +143,12 @@ if database.get("ENGINE") == "django.db.backends.sqlite3":
     database["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 30}
 elif database.get("ENGINE") == "django.db.backends.postgresql":
     database["ENGINE"] = "tenants.database.postgresql"
-    database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
+    database["OPTIONS"] = {
+        "connect_timeout": 5,
+        # A server that vanishes without closing its sockets is noticed within a minute.
+        **{"keepalives_idle": 15, "keepalives_interval": 5, "tcp_user_timeout": 60_000},
+        **database.get("OPTIONS", {}),
+    }
 else:
     raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite://.")
 DATABASES = {"default": {"CONN_MAX_AGE": 0, "CONN_HEALTH_CHECKS": True, **database}}
@@ -166,18 +173,16 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = COUNTERFOIL_HOME / "uploads"
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", default="WARNING")},
-    "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}},
-}
+LOGGING = logging_settings(env)
+METRICS_TOKEN = env.str("METRICS_TOKEN", default="").strip()
 
 if "REDIS_URL" in env:
     CELERY_BROKER_URL = env.str("REDIS_URL")
-    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"socket_connect_timeout": 2}
+    CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
+        "socket_connect_timeout": 2,
+        "socket_timeout": 5,
+        "socket_keepalive": True,
+    }
 else:
     CELERY_BROKER_URL = "filesystem://localhost//"
     CELERY_BROKER_TRANSPORT = "portal.broker:Transport"
@@ -193,6 +198,8 @@ CELERY_TASK_DEFAULT_QUEUE = "executions"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = "REDIS_URL" in env
+# No task is acknowledged late, so this cancels none. Unset, it warns at each reconnection.
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None

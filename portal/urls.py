@@ -4,7 +4,7 @@ from drf_spectacular.views import SpectacularSwaggerSplitView
 
 from agents.mcp.api import McpApi
 from orders.connectors.shopify.views import receive_hint
-from portal.health import healthz
+from portal.health import healthz, metrics, readyz
 from tenants.web.problems import no_such_route
 from tenants.web.schema import SchemaView
 from tenants.web.sites import staff_site
@@ -26,4 +26,6 @@ urlpatterns = [
     path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api_docs"),
     path("hooks/shopify/<uuid:connection_id>/", receive_hint, name="shopify_hint"),
     path("healthz", healthz, name="healthz"),
+    path("readyz", readyz, name="readyz"),
+    path("metrics", metrics, name="metrics"),
 ]

@@ -1,0 +1,1 @@
+"""Counterfoil: tenants, access, the audit log and jobs."""

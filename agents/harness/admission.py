@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agents.harness.redaction import without_secrets
 from agents.harness.types import Authority, Conclusion, Effect, Observation, ToolCall, ToolSpec
 
 logger = logging.getLogger(__name__)
@@ -64,8 +63,9 @@ def observe(
     except ToolRefusal as no:
         return Observation(call.id, call.name, {"detail": no.detail}, no.code)
     except Exception as error:
-        logger.error("%s failed: %s", tool.spec.name, without_secrets(traceback.format_exc()))
-        # The exception's own text may hold anything, so only its kind is passed on.
+        # The exception's own text may hold anything, so only its kind is logged and passed on.
+        where = "".join(traceback.format_tb(error.__traceback__))
+        logger.error("%s raised %s\n%s", tool.spec.name, type(error).__name__, where)
         detail = f"The tool failed ({type(error).__name__})."
         code = TOOL_FAILED if tool.spec.effect is Effect.READ else OUTCOME_UNKNOWN
         return Observation(call.id, call.name, {"detail": detail}, code)

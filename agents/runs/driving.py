@@ -1,5 +1,6 @@
 """Takes a stored run through the harness's loop, from wherever it has got to."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -35,9 +36,12 @@ from agents.runs.models import QUEUED, RUNNING, Run
 from agents.runs.prompting import Prompt
 from tenants.accounts.actors import WORKER, Actor, Role
 from tenants.audit.services import audited, record
+from tenants.base.log_ids import note_ids
 from tenants.base.money import DIGITS
 from tenants.base.scope import tenant_scope
 from tenants.jobs.leases import Lease
+
+logger = logging.getLogger(__name__)
 
 _substitute = ContextVar[Callable[[Tool], Tool]]("substitute", default=lambda tool: tool)
 
@@ -67,6 +71,7 @@ def substituting_tools(substitute: Callable[[Tool], Tool]) -> Iterator[None]:
 
 
 def drive(run: Run, assignment: Assignment, lease: Lease) -> None:
+    note_ids(run_id=run.pk)
     Run.objects.filter(pk=run.pk, status=QUEUED).update(status=RUNNING)
     store = run.store
     # Whoever started the run is the proposer, but the run never has more than an operator's role.
@@ -101,6 +106,7 @@ def drive(run: Run, assignment: Assignment, lease: Lease) -> None:
     with audited():
         lease.confirm()
         end_run(WORKER, run.pk, result)
+    logger.info("Run ended as %s", result.ending.value)
 
 
 def _context(brief: Brief, tools: Sequence[ToolSpec]) -> dict[str, Any]:

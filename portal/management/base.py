@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from django.core.management.base import BaseCommand, CommandParser
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, InterfaceError, connection
 from pydantic import ValidationError
 from rich.console import Console
 
@@ -18,6 +18,7 @@ from tenants.accounts.queries import store_by_code
 from tenants.audit.services import record_refusal
 from tenants.base.refusals import Refusal, invalid, invalid_shape
 from tenants.base.scope import tenant_scope
+from tenants.database.outages import DatabaseUnavailable, outage_behind
 
 Result = dict[str, Any]
 
@@ -55,7 +56,7 @@ class ProductCommand(BaseCommand):
             self.refuse(refusal)
         except ValidationError as error:
             self.refuse(invalid_shape(error))
-        except DatabaseError as error:
+        except (DatabaseError, InterfaceError) as error:
             self.refuse(_database_refusal(error))
         except KeyboardInterrupt:
             self.refuse(Refusal("interrupted", "Stopped. Run the same command again to finish it."))
@@ -119,7 +120,9 @@ def parse_day(text: str | None) -> date | None:
     return day
 
 
-def _database_refusal(error: DatabaseError) -> Refusal:
+def _database_refusal(error: Exception) -> Refusal:
+    if cause := outage_behind(error):
+        return DatabaseUnavailable(cause)
     try:
         is_set_up = Tenant._meta.db_table in connection.introspection.table_names()
     except DatabaseError:

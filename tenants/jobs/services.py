@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from tenants.base.log_ids import current_ids, note_ids
 from tenants.base.scope import all_tenants, tenant_scope
 from tenants.jobs.leases import Lease, LeaseLost, claim, release_if_holder_died, unleased
 from tenants.jobs.models import Job
@@ -63,8 +64,10 @@ def lease_here(kind: JobKind, target: UUID) -> Lease | None:
 
 def deliver(kind: JobKind, tenant_id: int, job_id: str) -> None:
     """The body of every Celery task."""
+    note_ids(tenant_id=tenant_id, job_id=job_id)
     with tenant_scope(tenant_id):
         if lease := claim(job_id):
+            note_ids(target_id=lease.target)
             carry_out(kind, lease)
 
 
@@ -84,6 +87,7 @@ def carry_out(kind: JobKind, lease: Lease, work: Callable[[Lease], None] | None 
         raise
     else:
         lease.held_row().delete()
+        logger.info("Job finished")
 
 
 def wake_jobs() -> None:
@@ -132,6 +136,7 @@ def _send(job: Job) -> None:
                 job.task,
                 args=[job.tenant_id, str(job.pk)],
                 queue=job.queue,
+                headers={"request_id": current_ids().get("request_id")},
                 connection=broker,
                 retry=False,
             )

@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 
 from portal.management.base import ProductCommand, Result
+from portal.operations.readiness import is_migrated
 from portal.serving import serve
 from tenants.base.refusals import Refusal
 
@@ -17,8 +17,7 @@ class Command(ProductCommand):
         parser.add_argument("--port", type=int, default=8000)
 
     def run(self, **options: Any) -> None:
-        migrations = MigrationExecutor(connection)
-        if migrations.migration_plan(migrations.loader.graph.leaf_nodes()):
+        if not is_migrated():
             raise Refusal("not_migrated", "The database is out of date. Run the migrate command.")
         connection.close()
         host, port = options["host"], options["port"]
