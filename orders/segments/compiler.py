@@ -39,9 +39,12 @@ _SCORED = {
 
 
 class Compiler:
-    def __init__(self, store: Store, as_of: date, customers: QuerySet[Any]) -> None:
+    def __init__(
+        self, store: Store, as_of: date, customers: QuerySet[Any], *, later_tags: bool = True
+    ) -> None:
         """`customers` is `customers_on(store, as_of)`, which the tests are for."""
         self.store, self.as_of, self.customers = store, as_of, customers
+        self._later_tags = later_tags
         self._fifths = cache(self._find_fifths)
 
     def test(self, rule: Rule) -> Q:
@@ -75,7 +78,7 @@ class Compiler:
             case "product":
                 return self._bought(texts)
             case "tag":
-                return has_any(CustomerTag.objects.filter(tag__in=texts))
+                return self._tagged(texts)
             case "country":
                 return reduce(operator.or_, (any_record(country__iexact=text) for text in texts))
         return self._score(_SCORED[rule.field], rule)
@@ -89,14 +92,16 @@ class Compiler:
         """Never having had one is longer ago than any number of days."""
 
         def offered_within(days: int) -> Q:
-            start, end = (
-                datetime.combine(self._ago(back), time.min, self.store.zone) for back in (days, -1)
-            )
+            start, end = self._midnight(days), self._midnight(-1)
             return has_any(Coupon.objects.filter(issued_at__gte=start, issued_at__lt=end))
 
         low, high = _whole_bounds(rule)
         long_enough = Q() if low is None else ~offered_within(low - 1)
         return long_enough & (Q() if high is None else offered_within(high))
+
+    def _tagged(self, names: list[str]) -> Q:
+        tags = CustomerTag.objects.filter(tag__in=names)
+        return has_any(tags if self._later_tags else tags.filter(applied_at__lt=self._midnight(-1)))
 
     def _over_orders(self, which: Q, aggregate: Any, rule: Condition) -> Q:
         orders = Order.objects.filter(
@@ -138,6 +143,9 @@ class Compiler:
 
     def _ago(self, days: int) -> date:
         return self.as_of - timedelta(days)
+
+    def _midnight(self, days_ago: int) -> datetime:
+        return datetime.combine(self._ago(days_ago), time.min, self.store.zone)
 
 
 def _compare(fact: Any, op: str, value: Any) -> Q:

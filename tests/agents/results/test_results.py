@@ -205,6 +205,28 @@ def test_without_a_holdout_other_stores_give_a_difference_in_differences(shop, m
     assert shop.api(stores=["A"]).get(route).json()["comparison_stores"] == []
 
 
+UNTAGGED = {"not": {"field": "tag", "op": "eq", "value": TAG.tag}}
+
+
+def test_a_campaigns_own_tag_does_not_take_its_recipients_out_of_the_comparison(shop, move_to):
+    repeaters(shop, "A", [21, 20, 25])
+    repeaters(shop, "B", [19, 18, 20])
+    proposal = carry_out(shop, rules={"all": [FRESH, UNTAGGED]})
+    close(shop, move_to, "AB")
+    results = results_of(proposal, [shop.store("B")])
+    assert results.status == "measured"
+    assert results.comparison.conversion.estimate == approx(0.03)
+
+
+def test_a_baseline_does_not_follow_those_tagged_as_lapsed_back_in_time(shop):
+    """They were tagged for not purchasing, so their share would always be zero."""
+    buy(shop, people(40), "2026-06-20")
+    buy(shop, ["newcomer"], CASE_DAY)
+    carry_out(shop)
+    plan = shop.propose(shop.snapshot(UNTAGGED["not"]), coupon(100), holdout_percent=50).lift_plan
+    assert (plan.baseline_is_assumed, plan.baseline) == (True, 0.5)
+
+
 def test_stores_that_drifted_apart_before_are_warned_of(shop, move_to):
     repeaters(shop, "A", [10, 50, 60])
     repeaters(shop, "B", [20, 20, 20])
