@@ -4,7 +4,7 @@ from typing import IO, Any
 from django.utils.text import slugify
 
 from orders.files.writing import write_csv
-from orders.sales.people import may_be_contacted
+from orders.sales.people import lead_id, may_be_contacted
 from orders.segments.models import Snapshot
 from orders.segments.queries import is_retracted, members_of
 from tenants.accounts.actors import Actor, Role
@@ -15,7 +15,7 @@ _HEADER = ("email", "name", "customer_id", "country", "consent_at", "consent_sou
 
 
 def mailing_list(*, actor: Actor, snapshot: Snapshot) -> IO[bytes]:
-    """Each address once, for the members who consent now, whatever the segment required."""
+    """Each address and person once, for members who consent now, whatever the segment required."""
     actor.require(Role.OPERATOR)
     if is_retracted(snapshot):
         raise Conflict(
@@ -31,10 +31,10 @@ def file_name(snapshot: Snapshot) -> str:
 
 def _rows(snapshot: Snapshot) -> Iterator[tuple[Any, ...]]:
     members = members_of(snapshot).filter(may_be_contacted()).exclude(email="").order_by("pk")
-    seen = set()
-    for email, *details, at, source in members.values_list(
-        "email", "name", "external_id", "country", "consent_at", "consent_source"
+    seen: set[int | str] = set()
+    for person, email, *details, at, source in members.values_list(
+        lead_id(), "email", "name", "external_id", "country", "consent_at", "consent_source"
     ).iterator():
-        if email not in seen:
-            seen.add(email)
+        if seen.isdisjoint((person, email)):
+            seen.update((person, email))
             yield email, *details, at and at.astimezone(snapshot.store.zone).date(), source

@@ -6,6 +6,7 @@ import pytest
 from orders.segments.models import Segment
 from orders.segments.rules import FIELDS, parse_rules, rule_language
 from tenants.models import AuditEntry
+from tests.orders.sales.test_links import link, unlink
 from tests.support.shop import CASE_DAY, FIXTURES, stored_state
 
 LAPSED = ("all", "days_since_last_order", "between", "30", "90")
@@ -117,6 +118,13 @@ def test_an_export_checks_consent_as_it_is_now_and_is_audited(shop, lapsed):
     assert shop.api("viewer").get(f"snapshots/{lapsed.pk}/export/").status_code == 403
     page = f"{shop.url}orders/snapshot/{lapsed.pk}/export/"
     assert shop.browser("viewer").get(page).status_code == 403
+
+
+def test_an_export_has_one_address_of_members_who_have_been_linked_since(shop, lapsed):
+    link(shop, "p01", "p04")
+    assert [row["customer_id"] for row in exported(shop, lapsed)] == ["p01"]
+    unlink(shop, "p01", "p04")
+    assert len(exported(shop, lapsed)) == 2
 
 
 def test_an_export_has_each_consenting_address_once_and_no_formula(shop):
