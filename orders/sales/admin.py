@@ -12,6 +12,7 @@ from tenants.web.filters import badge, money
 from tenants.web.records import RecordAdmin
 from tenants.web.registry import Link, SiteRequest
 from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.stretches import StretchedList
 
 _SHOWN = 50
 
@@ -20,6 +21,10 @@ class SalesAdmin(RecordAdmin):
     ordering = ("-pk",)
     list_select_related: Any = ("store",)
     kind: str
+    unindexed_filters = ("status", "consent")
+
+    def get_changelist(self, request: Any, **kwargs: Any) -> Any:
+        return StretchedList
 
     def list_links(self, request: SiteRequest) -> list[Link]:
         url = f"{reverse('tenant:orders_import_upload')}?kind={self.kind}"

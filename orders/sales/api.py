@@ -7,6 +7,7 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from orders.sales.models import Customer, Order, OrderLine, Product
 from orders.sales.queries import with_ref
 from tenants.accounts.actors import Role
+from tenants.accounts.models import Store
 from tenants.base.shapes import Sentence
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
@@ -89,6 +90,11 @@ def for_listing(customers: QuerySet[Customer]) -> QuerySet[Customer]:
     return customers.select_related("store").prefetch_related("tags")
 
 
+def _in_named_stores(rows: QuerySet[Any]) -> QuerySet[Any]:
+    """Every index on an id begins with the store."""
+    return rows.filter(store__in=list(Store.objects.values_list("pk", flat=True)))
+
+
 class CustomerApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     """Customer records. Each belongs to one store."""
 
@@ -98,7 +104,7 @@ class CustomerApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
         if name == "ref":
-            return with_ref(queryset, value)
+            return with_ref(_in_named_stores(queryset), value)
         return super().apply_filter(queryset, "tags__tag" if name == "tag" else name, value)
 
 
@@ -110,7 +116,9 @@ class OrderApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     query_shapes = {"list": OrderFilter}
 
     def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
-        return super().apply_filter(queryset, "number" if name == "order_id" else name, value)
+        if name == "order_id":
+            return _in_named_stores(queryset).filter(number=value)
+        return super().apply_filter(queryset, name, value)
 
 
 class ProductApi(ListModelMixin, RetrieveModelMixin, TenantApi):
