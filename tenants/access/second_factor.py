@@ -76,7 +76,7 @@ def use_code(*, user: User, code: str) -> None:
 def require_of_members(*, actor: Actor, required: bool) -> None:
     actor.require_manager()
     with audited():
-        if required and User.objects.filter(pk=actor.user_id, totp_secret="").exists():
+        if required and actor.user_id and not User.objects.get(pk=actor.user_id).has_second_factor:
             raise Conflict(
                 "second_factor_required", "Set up your own second factor first, in Your account."
             )

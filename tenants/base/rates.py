@@ -75,7 +75,10 @@ class _Redis:
 
     def add(self, key: str, seconds: int) -> int:
         """0 if Redis is away."""
-        return self._run(self._client.pipeline().incr(key).expire(key, seconds + 1))
+        commands = self._client.pipeline()
+        commands.incr(key)
+        commands.expire(key, seconds + 1)
+        return self._run(commands)
 
     def forget(self, key: str) -> None:
         self._run(self._client.pipeline().delete(key))
