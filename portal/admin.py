@@ -2,4 +2,5 @@ import portal.dashboard.admin
 import portal.dashboard.figures
 import portal.demo.admin
 import portal.onboarding.admin
-import portal.operations.admin  # noqa: F401
+import portal.operations.admin
+import portal.privacy.admin  # noqa: F401

@@ -13,6 +13,7 @@ api = [
     path("", include("tenants.urls")),
     path("", include("orders.urls")),
     path("", include("agents.urls")),
+    path("", include("portal.privacy.urls")),
 ]
 
 # Each tenant's site, at /t/<slug>/, is mounted by TenantSiteMiddleware.

@@ -70,6 +70,9 @@ def answer_message(
         ),
     )
 
+    if record:  # So that erasing the customer finds the run, even if it gives no reply.
+        Run.objects.filter(pk=run.pk).update(inputs={"customer": record.pk})
+
     outcome = tools.outcome
     action = settle_if_allowed(outcome) if isinstance(outcome, Proposal) else outcome
     answered = SupportMessage(

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from orders.identity.finding import queue_matching
 from orders.imports import pipeline
+from orders.imports.erasing import without_erased
 from orders.imports.loading.base import Batch, Rejected, Tally
 from orders.imports.models import Import, QuarantinedRow
 from orders.returns.claims import match_refunds
@@ -49,7 +50,7 @@ def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
         return
     refresh_summaries(source.store_ids, lease.keep_alive)
     match_refunds(source.store_ids)
-    with audited():
+    with without_erased(source, lease.keep_alive), audited():
         lease.confirm()
         source.status, source.finished_at = Import.Status.COMPLETED, timezone.now()
         source.save()

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -13,6 +14,7 @@ from orders.files.records import Record
 from orders.imports.reading.conventions import Reading
 from orders.imports.reading.rows import RowReader, Stores
 from orders.sales.customer_book import CustomerBook
+from orders.sales.erased import Erased
 from orders.sales.rehearsal import Rehearsal
 from orders.sales.rules import Contact
 from tenants.accounts.models import Store
@@ -93,8 +95,19 @@ class Loader(ABC):
     def load(self, batch: Batch, *, write: bool) -> Tally:
         for store, items in batch.by_store.items():
             batch.tally.store_ids.add(store.pk)
+            if self._erased:
+                items = self.without_erased(items, self._erased, batch.tally)
             self.load_store(store, items, batch, write=write)
         return batch.tally
+
+    def without_erased(self, items: list[Any], erased: Erased, tally: Tally) -> list[Any]:
+        """What is left to load once erased shoppers' details are taken out."""
+        return items
+
+    @cached_property
+    def _erased(self) -> Erased | None:
+        """Read once: nobody can be erased while an import is under way."""
+        return Erased.stored()
 
     def customer_book(
         self,

@@ -9,6 +9,7 @@ from orders.files.records import Record
 from orders.imports.loading.base import Batch, Loader, Tally
 from orders.imports.reading.rows import Values
 from orders.imports.reading.spool import natural
+from orders.sales.erased import Erased
 from orders.sales.rules import Contact, Decision
 from tenants.accounts.models import Store
 
@@ -56,6 +57,17 @@ class CustomerLoader(Loader):
             people.setdefault((store, next(filter(None, contact))), []).append(row)
         for (store, _), rows in people.items():
             yield IncomingCustomer(store, rows)
+
+    def without_erased(
+        self, items: list[IncomingCustomer], erased: Erased, tally: Tally
+    ) -> list[IncomingCustomer]:
+        others = []
+        for item in items:
+            if any(erased.alias_for(item.store.pk, row.contact) for row in item.rows):
+                tally.duplicates += len(item.rows)
+            else:
+                others.append(item)
+        return others
 
     def load_store(
         self, store: Store, items: Sequence[IncomingCustomer], batch: Batch, *, write: bool

@@ -16,6 +16,7 @@ from orders.imports.reading.rows import Values
 from orders.imports.reading.spool import natural
 from orders.sales import order_book
 from orders.sales.customer_book import DETAILS, CustomerBook, Entry
+from orders.sales.erased import Erased
 from orders.sales.known_customers import KnownCustomers
 from orders.sales.models import Order
 from orders.sales.order_book import Revision, StoredOrder
@@ -89,6 +90,16 @@ class OrderLoader(Loader):
                 yield self._newest(versions, tally)
             else:
                 yield from versions
+
+    def without_erased(
+        self, items: list[IncomingOrder], erased: Erased, tally: Tally
+    ) -> list[IncomingOrder]:
+        """Their orders still count, and may still change, under the nameless record."""
+        for order in items:
+            if alias := erased.alias_for(order.store.pk, order.contact, order.number):
+                order.contact, order.description = Contact(alias), {}
+                order.accepts_marketing = False
+        return items
 
     def load_store(
         self, store: Store, items: Sequence[IncomingOrder], batch: Batch, *, write: bool

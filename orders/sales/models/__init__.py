@@ -1,4 +1,5 @@
 from orders.sales.models.customers import ConsentEvent, Customer, CustomerChange, OptOut
+from orders.sales.models.erasures import Erasure
 from orders.sales.models.links import Link, LinkedRecord
 from orders.sales.models.offers import Coupon, CustomerTag
 from orders.sales.models.orders import Order, OrderLine, OrderVersion
@@ -11,6 +12,7 @@ __all__ = [
     "Customer",
     "CustomerChange",
     "CustomerTag",
+    "Erasure",
     "Freshness",
     "Link",
     "LinkedRecord",

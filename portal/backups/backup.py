@@ -1,0 +1,118 @@
+"""Writes the whole installation, as of one moment, in a form that either database can load."""
+
+import zipfile
+from pathlib import Path
+from typing import IO, Any
+
+from cryptography.fernet import Fernet
+from django.db import connection, models
+from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
+
+from portal.backups import database
+from portal.backups.archive import MANIFEST, files_in, new_archive, new_file, write_table
+from portal.backups.manifest import Manifest, Table, kept_folders, with_secrets
+from tenants.accounts.actors import Actor
+from tenants.audit.services import record
+from tenants.base.refusals import Conflict, Refusal
+from tenants.base.scope import all_tenants
+from tenants.base.secrets import decrypt
+
+_TRIES = 3
+
+
+class _FileRemoved(Exception):
+    """A row of this moment may still name it, so the backup starts again from a later one."""
+
+
+class _Secrets:
+    def __init__(self) -> None:
+        self.key, self.unreadable = Fernet.generate_key(), 0
+
+    def recrypt(self, token: str) -> str:
+        try:
+            return Fernet(self.key).encrypt(decrypt(token).encode()).decode()
+        except Conflict:
+            self.unreadable += 1
+            return token  # Its key may yet be found.
+
+
+def back_up(*, actor: Actor, path: Path, overwrite: bool = False) -> dict[str, Any]:
+    with all_tenants():
+        loader = MigrationLoader(connection)
+        applied, secrets = _applied(loader), _Secrets()
+        with new_file(path, overwrite=overwrite) as file:
+            manifest = _write_with_retries(file, loader, applied, secrets)
+        summary = manifest.summary()
+        # Between an upgrade and its `migrate`, the code may not fit the audit log's table.
+        if loader.graph.nodes.keys() <= loader.applied_migrations.keys():
+            record(actor, "backup.made", None, rows=summary["rows"], files=summary["files"])
+    return {
+        "file": str(path),
+        "bytes": path.stat().st_size,
+        **summary,
+        "unreadable_secrets": secrets.unreadable,
+    }
+
+
+def _applied(loader: MigrationLoader) -> list[tuple[str, str]]:
+    applied = sorted(node for node in loader.applied_migrations if node[0] in database.OWN_APPS)
+    if not applied:
+        raise Refusal("not_migrated", "The database is not set up, so there is nothing to back up.")
+    if set(applied) - loader.graph.nodes.keys():
+        raise Conflict(
+            "newer_release", "A newer release has migrated this database. Back it up with that one."
+        )
+    return applied
+
+
+def _write_with_retries(
+    file: IO[bytes], loader: MigrationLoader, applied: list[tuple[str, str]], secrets: _Secrets
+) -> Manifest:
+    tables = database.own_models(loader.project_state(applied))  # type: ignore[arg-type]
+    for _ in range(_TRIES):
+        file.seek(0)
+        file.truncate()
+        before = _stored_files()
+        try:
+            with database.one_moment(), new_archive(file) as archive:
+                manifest = Manifest(
+                    made_at=timezone.now(),
+                    database=connection.vendor,
+                    migrations=applied,
+                    # A file is stored before its row commits, and removed after the row has gone.
+                    files=_write_files(archive, before | _stored_files()),
+                    tables={m._meta.db_table: _write_rows(archive, m, secrets) for m in tables},
+                    secrets_key=secrets.key.decode(),
+                )
+                archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
+                return manifest
+        except _FileRemoved:
+            continue
+    raise Conflict("files_changing", "Stored files kept being removed meanwhile. Try again.")
+
+
+def _stored_files() -> dict[str, Path]:
+    return {
+        f"{name}/{path.relative_to(folder).as_posix()}": path
+        for name, folder in kept_folders().items()
+        for path in files_in(folder)
+    }
+
+
+def _write_files(archive: zipfile.ZipFile, files: dict[str, Path]) -> list[str]:
+    try:
+        for name, path in sorted(files.items()):
+            archive.write(path, name)
+    except FileNotFoundError:
+        raise _FileRemoved from None
+    return sorted(files)
+
+
+def _write_rows(archive: zipfile.ZipFile, model: database.Model, secrets: _Secrets) -> Table:
+    rows = models.QuerySet(model).order_by("pk").values().iterator()
+    return Table(
+        columns=[field.attname for field in model._meta.concrete_fields],
+        rows=write_table(archive, model._meta.db_table, with_secrets(model, rows, secrets.recrypt)),
+        last_id=database.last_id(model),
+    )

@@ -1,0 +1,149 @@
+"""Builds the tables as the backup's release had them, loads them, and then migrates on.
+
+Up to the end of the load it is one transaction, so a restore that fails has changed nothing.
+"""
+
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.core.exceptions import ValidationError
+from django.core.management import call_command
+from django.db import DEFAULT_DB_ALIAS, connection, models, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.state import ProjectState
+from django.utils import timezone
+
+from agents.controls.write_stop import set_platform_write_stop
+from portal.backups import database
+from portal.backups.archive import MANIFEST, files_in, new_file, read_table
+from portal.backups.manifest import Manifest, kept_folders, with_secrets
+from tenants.accounts.actors import Actor
+from tenants.accounts.models import Tenant
+from tenants.audit.queries import verify_chain
+from tenants.audit.services import record
+from tenants.base.refusals import Conflict, Refusal
+from tenants.base.scope import all_tenants
+from tenants.base.secrets import encrypt
+from tenants.database.guards import install_guards
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, ValidationError)
+
+
+def restore(*, actor: Actor, path: Path, overwrite: bool = False) -> dict[str, Any]:
+    with all_tenants():
+        with _opened(path) as archive:
+            manifest = Manifest.model_validate_json(archive.read(MANIFEST))
+            targets, places = _newest_migrations(manifest), _places(manifest)
+            reason = f"Restored from a backup of {manifest.made_at:%Y-%m-%d %H:%M} UTC."
+            with connection.constraint_checks_disabled(), transaction.atomic():
+                if not overwrite and database.holds_data():
+                    raise Conflict(
+                        "database_not_empty",
+                        "This database holds data. Restore into an empty one, or add --overwrite "
+                        "to replace every tenant and login in it.",
+                    )
+                database.drop_own_tables()
+                state = MigrationExecutor(connection).migrate(targets)
+                _load(archive, manifest, state)
+                _hold_work(state, reason)
+                connection.check_constraints()
+                install_guards(using=DEFAULT_DB_ALIAS, apps=state.apps)
+                _unpack(archive, places, overwrite=overwrite)
+        if overwrite:
+            for stray in files_in(kept_folders()["uploads"]) - set(places.values()):
+                stray.unlink()
+        call_command("migrate", verbosity=0, skip_checks=True)
+        set_platform_write_stop(actor=actor, stopped=True, reason=reason)
+        record(actor, "backup.restored", None, made_at=manifest.made_at.isoformat())
+    chains = map(verify_chain, [None, *Tenant.objects.all()])
+    return {
+        **manifest.summary(),
+        "writes_stopped": True,
+        "audit_faults": [f"{c.tenant or 'The platform'}: {c.fault}" for c in chains if c.fault],
+    }
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if archive.testzip():
+                raise zipfile.BadZipFile
+            yield archive
+    except OSError as error:
+        raise Refusal("unreadable_file", f"{path} cannot be read: {error.strerror}.") from None
+    except _DAMAGE:
+        raise Refusal(
+            "invalid_backup",
+            f"{path} is damaged, or is not a backup that this release reads. Nothing was changed.",
+        ) from None
+
+
+def _newest_migrations(manifest: Manifest) -> list[tuple[str, str]]:
+    graph, applied = MigrationLoader(None).graph, set(manifest.migrations)
+    if applied - graph.nodes.keys():
+        raise Conflict("newer_release", "A newer release made this backup. Upgrade, then restore.")
+    earlier = {parent.key for node in applied for parent in graph.node_map[node].parents}
+    return sorted(applied - earlier)
+
+
+def _places(manifest: Manifest) -> dict[str, Path]:
+    places = {}
+    for name in manifest.files:
+        folder, *rest = PurePosixPath(name).parts
+        if ".." in rest or not rest:
+            raise ValueError(name)
+        places[name] = kept_folders()[folder].joinpath(*rest)
+    return places
+
+
+def _load(archive: zipfile.ZipFile, manifest: Manifest, state: ProjectState) -> None:
+    key = Fernet(manifest.secrets_key)
+
+    def recrypt(token: str) -> str:
+        try:
+            return encrypt(key.decrypt(token).decode())
+        except InvalidToken:
+            return token  # It was already unreadable when the backup was made.
+
+    found = {model._meta.db_table: model for model in database.own_models(state)}
+    columns = {name: {f.attname for f in m._meta.concrete_fields} for name, m in found.items()}
+    if columns != {name: set(table.columns) for name, table in manifest.tables.items()}:
+        raise Conflict(
+            "migrations_differ",
+            "The backup's tables are not those that its migrations make here. Restore it with "
+            "the code that made it. Nothing was changed.",
+        )
+    for name, model in found.items():
+        table = manifest.tables[name]
+        models.QuerySet(model)._raw_delete(DEFAULT_DB_ALIAS)  # A migration may have added rows.
+        rows = with_secrets(model, read_table(archive, name), recrypt)
+        if database.insert(model, rows) != table.rows:
+            raise ValueError(name)
+        if table.last_id:
+            database.continue_ids(model, table.last_id)
+
+
+def _hold_work(state: ProjectState, reason: str) -> None:
+    """With the data itself, so that no worker ever sees it with writes on or with an old lease."""
+    models.QuerySet(state.apps.get_model("agents.PlatformWriteStop")).update_or_create(
+        pk=1, defaults={"stopped": True, "reason": reason, "changed_at": timezone.now()}
+    )
+    models.QuerySet(state.apps.get_model("tenants.Job")).update(
+        lease_token=None, lease_until=None, holder="", sent_at=None
+    )
+
+
+def _unpack(archive: zipfile.ZipFile, places: dict[str, Path], *, overwrite: bool) -> None:
+    for name, place in places.items():
+        if overwrite or not place.exists():
+            place.parent.mkdir(parents=True, exist_ok=True)
+            with archive.open(name) as source, new_file(place, overwrite=True) as copy:
+                shutil.copyfileobj(source, copy)

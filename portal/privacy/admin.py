@@ -1,0 +1,71 @@
+from collections.abc import Iterator
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpResponseBase
+from django.urls import reverse
+
+from orders.sales.erased import is_erased
+from orders.sales.models import Customer, Erasure
+from portal.privacy.erasure import erase_shopper
+from portal.privacy.export import shopper_download
+from portal.privacy.shoppers import Shopper
+from tenants.web.pages import MANAGER, done, form_page, posted
+from tenants.web.records import RecordAdmin, page
+from tenants.web.registry import Link, SiteRequest, extend_page_of
+from tenants.web.sites import tenant_site
+
+
+class EraseForm(forms.Form):
+    understood = forms.BooleanField(label="I understand that this cannot be undone")
+
+
+@admin.register(Erasure, site=tenant_site)
+class ErasureAdmin(RecordAdmin):
+    access = MANAGER
+    intro = "Their orders still count in the figures. Imports and syncs leave their details out."
+    when_empty = "Nobody has been erased. To erase a shopper, open their customer page."
+    list_display = ("alias", "store", "erased_at")
+    list_select_related = ("store",)
+    ordering = ("-pk",)
+
+    @page(MANAGER, of=Customer)
+    def export(self, request: SiteRequest, customer: Customer) -> HttpResponseBase:
+        return shopper_download(actor=request.actor, customer=customer)
+
+    @page(MANAGER, of=Customer)
+    def erase(self, request: SiteRequest, customer: Customer) -> HttpResponseBase:
+        shopper = Shopper([customer.pk])
+        back = reverse("tenant:orders_customer_change", args=[customer.pk])
+
+        def erase(form: EraseForm) -> str:
+            erase_shopper(actor=request.actor, shopper=shopper)
+            return done(request, "The shopper's details have been erased.", back)
+
+        return form_page(
+            request,
+            EraseForm(**posted(request)),
+            erase,
+            title="Erase this shopper",
+            submit="Erase for good",
+            template="portal/erase_shopper.html",
+            dangerous=True,
+            record=customer,
+            crumbs=[
+                Link("Customers", reverse("tenant:orders_customer_changelist")),
+                Link(str(customer), back),
+            ],
+            records=shopper.records,
+            similar=shopper.similar()[:20],
+        )
+
+
+@extend_page_of(Customer)
+def privacy_links(request: SiteRequest, customer: Customer) -> Iterator[Link]:
+    if not request.actor.manages_tenant():
+        return
+    yield Link("Export their data", reverse("tenant:orders_erasure_export", args=[customer.pk]))
+    if is_erased(customer):
+        yield Link("All erased customers", reverse("tenant:orders_erasure_changelist"))
+    else:
+        yield Link("Erase", reverse("tenant:orders_erasure_erase", args=[customer.pk]))

@@ -1,0 +1,182 @@
+"""Erases a shopper's details. Their records stay, nameless, so that no figure or total moves.
+
+Files and free text go first, under no lock. The records go last, in one transaction: until then
+the details are still known, so an erasure that was interrupted can simply be run again.
+"""
+
+import re
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db import connection
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from agents.evals.cases import own_cases_folder
+from agents.ledger.models import Execution, Receipt
+from agents.proposals.queries import waiting_proposals
+from agents.runs.models import Run, RunStep
+from orders.identity.models import Candidate
+from orders.imports.erasing import cleaning
+from orders.imports.models import UNDER_WAY, Import, Kind, QuarantinedRow
+from orders.sales.customer_book import DETAILS
+from orders.sales.erased import ERASED
+from orders.sales.models import ConsentEvent, Customer, CustomerChange, Erasure
+from orders.sales.rules import Consent
+from portal.privacy.mentions import redact_mentions, redacted
+from portal.privacy.shoppers import Shopper
+from tenants.accounts.actors import Actor
+from tenants.audit.services import audited, record
+from tenants.base.refusals import Conflict
+from tenants.base.scope import current_tenant_id
+from tenants.database.bulk import delete_rows
+from tenants.database.locks import Lock
+from tenants.lifecycle.services import files_folder
+
+_UPLOAD_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Outcome:
+    records: int
+    orders: int
+    files: int
+    mentions: int
+    similar: list[str]  # records that share an address or a number, and were left alone
+
+
+def erase_shopper(*, actor: Actor, shopper: Shopper) -> Outcome:
+    actor.require_manager()
+    if not shopper.erasures:
+        raise Conflict("already_erased", "This shopper has been erased already.")
+    _require_nothing_under_way(shopper)
+    _overwrite_what_is_deleted()
+    with_customers = Import.objects.exclude(kind=Kind.PRODUCTS, status=Import.Status.COMPLETED)
+    began = timezone.now()
+    files = _clean_imports(with_customers.exclude(status__in=UNDER_WAY), shopper)
+    mentions = redact_mentions(shopper.redact)
+    remove_eval_cases(shopper.runs())
+    with audited(Lock.SALES):
+        if Erasure.objects.filter(alias=shopper.erasures[0].alias).exists():
+            raise Conflict("already_erased", "This shopper has just been erased.")
+        _require_nothing_under_way(shopper)
+        similar = [f"{other.ref} in {other.store.code}" for other in shopper.similar()[:50]]
+        _erase_words(shopper)
+        _erase_records(shopper)
+        counts = {"orders": shopper.orders().count(), "files": files, "mentions": mentions}
+        record(actor, "customer.erased", shopper.records[0], records=shopper.ids, **counts)
+    meanwhile = with_customers.filter(finished_at__gte=began, status=Import.Status.COMPLETED)
+    counts["files"] += _clean_imports(meanwhile, shopper)
+    _remove_files_of_no_import()
+    _empty_the_log()
+    return Outcome(records=len(shopper.records), similar=similar, **counts)
+
+
+def remove_eval_cases(runs: QuerySet[Run]) -> None:
+    """Those that `add_eval_case` made of these runs."""
+    for pk in runs.values_list("pk", flat=True):
+        (own_cases_folder() / f"run-{pk}.json").unlink(missing_ok=True)
+
+
+def _require_nothing_under_way(shopper: Shopper) -> None:
+    replaying = QuarantinedRow.objects.filter(status=QuarantinedRow.Status.REPLAYING)
+    if Import.objects.filter(status__in=UNDER_WAY).exists() or replaying.exists():
+        raise Conflict("import_under_way", "An import is under way. Try again when it has ended.")
+    unfinished = (
+        waiting_proposals().filter(pk__in=shopper.proposals()),
+        Execution.objects.filter(proposal__in=shopper.proposals(), finished_at=None),
+        Receipt.objects.filter(customer__in=shopper.ids, open_since__isnull=False),
+        shopper.runs().filter(finished_at=None),
+    )
+    if any(rows.exists() for rows in unfinished):
+        raise Conflict(
+            "shopper_has_open_work",
+            "A return, an offer or a conversation of theirs is not finished, and needs their "
+            "details. Decide it or let it end, and then erase them.",
+        )
+
+
+def _clean_imports(sources: Iterable[Import], shopper: Shopper) -> int:
+    count = 0
+    for source in sources:
+        with cleaning(source, shopper.recogniser, shopper.redact) as is_replaced:
+            if is_replaced:
+                count += 1
+                stored = Import.objects.filter(pk=source.pk)
+                stored.update(file_sha256=source.file_sha256)
+                stored.filter(status__in=(Import.Status.DRAFT, Import.Status.FAILED)).update(
+                    status=Import.Status.FAILED,
+                    code="file_erased",
+                    detail="The file was removed when a shopper was erased. Upload it again.",
+                )
+    return count
+
+
+def _erase_words(shopper: Shopper) -> None:
+    """What they wrote and what was written about them goes whole, since it may say anything."""
+    delete_rows(RunStep.objects.filter(run__in=shopper.runs()))
+    shopper.runs().update(task=ERASED, answer=ERASED, context={}, citations=[])
+    shopper.messages().update(text=ERASED, reply=ERASED)
+    shopper.escalations().update(reason=ERASED, message="", resolution="")
+    for proposal in shopper.proposals():
+        action, terms = dict(proposal.action), redacted(proposal.terms, shopper.redact)
+        if action.get("defect_quote"):
+            action["defect_quote"] = ERASED
+        if terms:
+            terms["exception_reason"] = terms["exception_reason"] and ERASED
+            for note in (*terms["doubts"], *terms["waived"]):
+                note["detail"] = re.sub("“.*”", ERASED, note["detail"], flags=re.DOTALL)
+        shopper.proposals().filter(pk=proposal.pk).update(
+            action=action, terms=terms, messages=[], rejection_reason=""
+        )
+    receipts = Receipt.objects.filter(customer__in=shopper.ids)
+    receipts.update(detail="")
+    for shop_id in shopper.values("external_id"):
+        receipts.filter(Q(reference=shop_id) | Q(reference__endswith=f"/{shop_id}")).update(
+            reference=""
+        )
+
+
+def _erase_records(shopper: Shopper) -> None:
+    ids, now = shopper.ids, timezone.now()
+    still_needed = shopper.similar().filter(store=OuterRef("store"), email=OuterRef("email"))
+    shopper.opt_outs().exclude(Exists(still_needed)).delete()
+    # Confirmed pairs hold no details, and stay with their links: they count as one customer.
+    pairs = Candidate.objects.filter(Q(left__in=ids) | Q(right__in=ids))
+    delete_rows(pairs.exclude(status=Candidate.Status.CONFIRMED))
+    for model in (CustomerChange, ConsentEvent):
+        delete_rows(model.objects.filter(customer__in=ids))
+    Erasure.objects.bulk_create(shopper.erasures)
+    for customer in shopper.records:
+        blank = dict.fromkeys(DETAILS, "") | {"external_id": shopper.alias_of(customer)}
+        Customer.objects.filter(pk=customer.pk).update(
+            **blank, consent=Consent.NO, consent_at=now, consent_source="erasure"
+        )
+        ConsentEvent.objects.create(
+            store=customer.store, customer=customer, value=Consent.NO, at=now, source="erasure"
+        )
+
+
+def _remove_files_of_no_import() -> None:
+    """What a killed upload left. A recent one may be about to get its row."""
+    named = set(Import.objects.values_list("file_sha256", flat=True))
+    for path in files_folder(current_tenant_id()).glob("[0-9a-f]" * 64):
+        if path.name not in named and path.stat().st_mtime < time.time() - _UPLOAD_SECONDS:
+            path.unlink(missing_ok=True)
+
+
+def _overwrite_what_is_deleted() -> None:
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA secure_delete = ON")
+
+
+def _empty_the_log() -> None:
+    """SQLite's log holds the old pages. Writers wait meanwhile, so a long reader is not awaited."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            (usual,) = cursor.execute("PRAGMA busy_timeout").fetchone()
+            cursor.execute("PRAGMA busy_timeout = 1000")
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            cursor.execute(f"PRAGMA busy_timeout = {usual:d}")

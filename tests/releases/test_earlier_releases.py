@@ -1,0 +1,43 @@
+"""What each release stored must open in this one, on either database, and mean the same."""
+
+import json
+
+import pytest
+from django.core.management import call_command
+
+from orders.models import Customer, Import
+from tenants.base.secrets import decrypt
+from tenants.models import Tenant, User
+from tests.releases.make import ERASED_CUSTOMER, FOLDER, SECRET, answers
+from tests.support.shop import FIXTURES, Shop, command
+
+
+def as_far_as(then, now):
+    """`now`, without the fields that have been added since."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return {name: as_far_as(then[name], now[name]) for name in then if name in now}
+    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        return list(map(as_far_as, then, now))
+    return now
+
+
+@pytest.mark.parametrize("version", sorted(path.stem for path in FOLDER.glob("*.zip")))
+def test_a_release_opens_and_work_goes_on(version, transactional_db, settings, tmp_path):
+    settings.MEDIA_ROOT = tmp_path
+    call_command("flush", interactive=False, verbosity=0)
+
+    code, result = command("restore", FOLDER / f"{version}.zip")
+
+    assert (code, result.get("audit_faults")) == (0, []), result
+    shop = Shop(Tenant.objects.get())
+    then = json.loads((FOLDER / f"{version}.json").read_text())
+    assert as_far_as(then, answers(shop, then)) == then
+    assert decrypt(User.objects.get(email="secret@example.test").totp_secret) == SECRET
+    with shop.scope():
+        assert all(source.path.exists() for source in Import.objects.all())
+        assert shop.load(FIXTURES / "reactivation_orders.csv").accepted == 0
+        shop.load(ERASED_CUSTOMER, "customers")
+        assert not Customer.objects.filter(external_id="E1").exists()
+    assert command("write_stop", "off")[0] == 0
+    assert shop.execute(shop.snapshot()).status == "committed"
+    assert command("verify_audit")[0] == 0
