@@ -49,7 +49,7 @@ def enqueue(kind: JobKind, target: UUID, *, send: bool = True) -> Job:
     # A job left from an earlier try starts afresh, and its holder can no longer delete it.
     fresh = {"due_at": now, "sent_at": now, "lease_token": None, "lease_until": None, "attempts": 0}
     job, _ = Job.objects.update_or_create(
-        task=kind.task, queue=kind.queue, target=target, defaults=fresh
+        task=kind.task, queue=kind.queue, target=target, defaults={**fresh, "holder": ""}
     )
     if send:
         transaction.on_commit(lambda: _send(job))
@@ -62,13 +62,30 @@ def lease_here(kind: JobKind, target: UUID) -> Lease | None:
     return claim(job.pk)
 
 
-def deliver(kind: JobKind, tenant_id: int, job_id: str) -> None:
-    """The body of every Celery task."""
+def deliver(kind: JobKind, tenant_id: int, job_id: str, due_at: str | None = None) -> None:
+    """The body of every Celery task. `due_at` names the turn that the message was sent for."""
+    # What a dead worker held has had its wait, and does not go to the back of the queue.
+    if _take_turn(kind, tenant_id, job_id, due_at) and (orphan := _first_orphan(kind)):
+        _take_turn(kind, orphan.tenant_id, str(orphan.pk), orphan.due_at.isoformat())
+
+
+def _take_turn(kind: JobKind, tenant_id: int, job_id: str, due_at: str | None) -> bool:
     note_ids(tenant_id=tenant_id, job_id=job_id)
     with tenant_scope(tenant_id):
+        # Each turn sends the next one's message, so a spare copy that got a turn would never die.
+        if due_at and not Job.objects.filter(pk=job_id, due_at=due_at).exists():
+            return False
         if lease := claim(job_id):
             note_ids(target_id=lease.target)
             carry_out(kind, lease)
+    return lease is not None
+
+
+def _first_orphan(kind: JobKind) -> Job | None:
+    with all_tenants():
+        held = Job.objects.filter(task=kind.task).exclude(holder="")
+        release_if_holder_died(held)
+        return held.filter(unleased()).order_by("due_at").first()
 
 
 def carry_out(kind: JobKind, lease: Lease, work: Callable[[Lease], None] | None = None) -> None:
@@ -92,10 +109,12 @@ def carry_out(kind: JobKind, lease: Lease, work: Callable[[Lease], None] | None 
 
 def wake_jobs() -> None:
     """Sends the postponed jobs in scope now, instead of when they are next due."""
-    waiting = Job.objects.filter(unleased(), attempts=0, due_at__gt=timezone.now())
+    now = timezone.now()
+    waiting = Job.objects.filter(unleased(), attempts=0, due_at__gt=now)
     jobs = list(waiting)
-    waiting.update(due_at=timezone.now(), sent_at=timezone.now())
+    waiting.update(due_at=now, sent_at=now)
     for job in jobs:
+        job.due_at = now
         transaction.on_commit(partial(_send, job))
 
 
@@ -115,12 +134,13 @@ def sweep() -> int:
 
 
 def _release(lease: Lease, *, retry_in: timedelta, attempts: int) -> None:
+    lease.job.due_at = timezone.now() + retry_in
     lease.held_row().update(
         lease_token=None,
         lease_until=None,
         holder="",
         attempts=attempts,
-        due_at=timezone.now() + retry_in,
+        due_at=lease.job.due_at,
         sent_at=None if retry_in else timezone.now(),
     )
     if not retry_in:
@@ -135,6 +155,7 @@ def _send(job: Job) -> None:
             current_app.send_task(
                 job.task,
                 args=[job.tenant_id, str(job.pk)],
+                kwargs={"due_at": job.due_at.isoformat()},
                 queue=job.queue,
                 headers={"request_id": current_ids().get("request_id")},
                 connection=broker,

@@ -7,8 +7,8 @@ from tenants.jobs.services import JobKind, deliver, sweep
 
 def task_for(kind: JobKind) -> Any:
     @shared_task(name=kind.task)
-    def task(tenant_id: int, job_id: str) -> None:
-        deliver(kind, tenant_id, job_id)
+    def task(tenant_id: int, job_id: str, due_at: str | None = None) -> None:
+        deliver(kind, tenant_id, job_id, due_at)
 
     return task
 

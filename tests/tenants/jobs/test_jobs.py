@@ -7,7 +7,15 @@ from django.utils import timezone
 
 from tenants.jobs import services
 from tenants.jobs.leases import LEASE_TIME, LeaseLost, claim
-from tenants.jobs.services import MAX_ATTEMPTS, RESEND_AFTER, JobKind, deliver, enqueue, sweep
+from tenants.jobs.services import (
+    MAX_ATTEMPTS,
+    RESEND_AFTER,
+    JobKind,
+    Postponed,
+    deliver,
+    enqueue,
+    sweep,
+)
 from tenants.models import Job
 
 
@@ -57,6 +65,38 @@ def test_a_job_is_taken_over_only_once_its_lease_has_lapsed(shop, kind, time_mac
     claim(job.pk).confirm()
     with pytest.raises(LeaseLost):
         first.confirm()
+
+
+def test_jobs_that_take_turns_do_not_fill_the_queue_with_copies(shop, time_machine):
+    """A round of them lasts longer than the sweeper waits, so it sends each of them again."""
+    turns = []
+
+    def take_a_turn(lease):
+        turns.append(lease.target)
+        time_machine.shift(RESEND_AFTER / 2)
+        raise Postponed(timedelta())
+
+    time_machine.move_to(timezone.now())
+    kind = JobKind("tests.job", uuid.uuid4().hex[:20], take_a_turn)
+    for _ in range(4):
+        services._send(enqueue(kind, uuid.uuid4(), send=False))
+    with current_app.connection_for_read() as broker, broker.SimpleQueue(kind.queue) as queue:
+        while len(turns) < 24:
+            message = queue.get(timeout=10)
+            message.ack()
+            arguments, options, _ = message.payload
+            deliver(kind, *arguments, **options)
+        assert queue.qsize() <= 8
+        queue.clear()
+
+
+def test_a_dead_workers_job_does_not_wait_for_the_queue(shop, kind, done, time_machine):
+    orphan, first, second = (enqueue(kind, uuid.uuid4()) for _ in range(3))
+    claim(orphan.pk)
+    deliver(kind, shop.tenant.pk, str(first.pk))
+    time_machine.move_to(timezone.now() + LEASE_TIME + timedelta(seconds=1))
+    deliver(kind, shop.tenant.pk, str(second.pk))
+    assert done == [first.target, second.target, orphan.target]
 
 
 def test_work_that_keeps_failing_is_given_up(shop):
