@@ -81,6 +81,7 @@ class _Reader:
         self.line, self.others = line, others
         number = re.escape(normalised(order_number).lstrip("#"))
         self.order = re.compile(rf"(?<![\w#-])#?{number}(?:-\d+-\d+)?(?![\w-])")
+        self.unit = re.compile(rf"(?<![\w#-])#?{number}-(\d+)-\d+(?![\w-])")
         self.other_nouns = set(map(noun_of, others)) - {noun_of(line)}
         names = {name for each in (line, *others) for name in _names(each)}
         self.known = _HARMLESS | {_ORDER} | (names - _NEVER_A_NAME - _fault_words())
@@ -89,6 +90,8 @@ class _Reader:
         text, noun = self._prepared(sentence), noun_of(self.line)
         named = _naming(self.line).search(text) if noun else None
         if not named or len(sentence) > _LONGEST_SENTENCE:
+            return False
+        if set(self.unit.findall(sentence)) - {str(self.line.number)}:
             return False
         said = set(named[0].split())
         covers_all = noun not in said and not re.search(r"\bone of\b", text)
@@ -110,14 +113,18 @@ class _Reader:
                 return True
         if _grammar().fullmatch(re.sub(r"^it(?:'s| is)\b|^it\b", _pronoun_as_item, text)):
             return True
-        other = re.fullmatch(r"(?:the|my) (\S+) is (?:fine|ok|okay|great|perfect)", text)
+        other = re.fullmatch(
+            r"(?:the|my) (\S+) is (?:fine|ok|okay|great|perfect)(?:,? though)?", text
+        )
         if other and other[1] in self.other_nouns:
             return True
         rest = re.sub(rf"\b{_any('harmless_phrases')}\b", "", text)
         if rest != text and not rest.strip(" ,?"):
             return True
-        # "Was it?" casts doubt, where "Can I have a refund?" does not.
-        if "?" in text and not re.search(r"\b(?:refund\w*|return|money back|help|next)\b", text):
+        # "Was it?" and "Would I get a refund?" cast doubt, where "Can I have a refund?" does not.
+        asks = rf"(?:{_any('courtesies')},? )*(?:please|can|could|may|how|what|(?:would|will) you)"
+        for_what = r"(?:refund\w*|return|money back|help|next|sort)"
+        if "?" in text and not re.match(rf"{asks}\b.*\b{for_what}\b|refund\b", text):
             return False
         purposes = _any("dealings")
         # Naming another item may be a correction: "Sorry, it is the tee."
@@ -125,9 +132,18 @@ class _Reader:
             purposes += f"|{_any('courtesies')}|{_ORDER}"
         if not re.search(rf"\b(?:{purposes})\b", rest):
             return False
-        return all(word in self.known for word in re.split(r"[\s,?]+", rest) if word)
+        names = "|".join(map(re.escape, _names(self.line) & self.known))
+        pointing = rf"(?:this|that|these) (?:{names})"
+        rest = re.sub(rf"\b(?:{_any('harmless_together')}|{pointing})\b", "", rest)
+        return all(word in self.known for word in re.split(r"[\s,?]+|(?<=order):", rest) if word)
 
     def _prepared(self, sentence: str) -> str:
+        subject = re.match(rf"(?:item )?{self.unit.pattern}(?= (?:is|has|arrived|came) )", sentence)
+        if subject and subject[1] == str(self.line.number):
+            sentence = f"the {noun_of(self.line)}{sentence[subject.end() :]}"
+        if variant := re.escape(normalised(self.line.variant)):
+            size = rf" \((?:size )?{variant}\)|, size {variant},| in size {variant}(?= )"
+            sentence = re.sub(size, "", sentence)
         return self.order.sub(_ORDER, sentence).replace(f"({_ORDER})", f"in {_ORDER}")
 
 
@@ -177,43 +193,51 @@ def _grammar() -> re.Pattern[str]:
     mine = r"(?:(?:the|my|our|this|these|both|both (?:of )?(?:the|my)|one of (?:the|my)) )?"
     named = rf"{mine}(?:new |sale )?{_ITEM}"
     bought = r"(?: (?:that )?(?:i (?:just )?(?:received|ordered|bought|got)|you sent(?: me)?))?"
-    bought = rf"(?:{bought}| that arrived)"
+    lately = r"(?: today| yesterday| this morning| last week)?"
+    bought = rf"(?:{bought}| that (?:arrived|came)){lately}"
     item = rf"{named}{bought}(?: on sale)?{in_order}"
-    part = rf"(?:{_any('sides')} )?{_any('parts')}"
+    part = rf"(?:{_any('sides')} ){{0,2}}{_any('parts')}"
     its_part = rf"(?:the|its|a|one|one of the|both) {part}"
     part_of_item = rf"(?:{named}(?:'s)? {part}{in_order}|{its_part} (?:on|of|in) {item})"
 
-    degree = rf"(?:{_any('degrees')} )?"
+    degree = rf"(?:{_any('degrees')} ){{0,2}}"
     state = rf"{degree}{_any('states')}"
     part_state = rf"{degree}(?:{_any('states')}|{_any('states_of_parts')})"
+    length = r"(?:[1-9]\d?|one|two|three)[ -]?(?:cm|inch)"
     flaw = (
-        rf"(?:(?:an?|two|three|several|some) )?(?:{_any('sizes')} ){{0,2}}"
+        rf"(?:(?:an?|two|three|several|some) )?(?:(?:{_any('sizes')}|{length}) ){{0,2}}"
         rf"(?:{_any('flaws')}|{part_state} {part})"
     )
-    at = r"(?:at|in|on|along|near|down|across|under|around)"
-    detail = rf"(?: {at} {its_part}| in it| on it| {_any('times')}){{0,3}}"
-    be = r"(?:is|are|was|were|arrived|came|was delivered|turned up|showed up)"
-    has = r"(?:has|have|has got|had|(?:arrived|came|was delivered|turned up) with)"
+    at = r"(?:right )?(?:at|in|on|along|near|down|across|under|around|all over|in the middle of)"
+    detail = rf"(?: {at} (?:{its_part}|it)| {_any('times')}){{0,3}}"
+    came = rf"(?:arrived|came|was delivered|turned up|showed up){lately}"
+    be = rf"(?:is|are|was|were|{came})"
+    has = rf"(?:has|have|has got|had|{came} with)"
     of_item = (
-        rf"(?:{be} {state}(?: and {state})?|{has} {flaw}(?: and {flaw})?|{_any('events')}"
+        rf"(?:{be} {state}(?:, {state})?(?: and (?:{state}|unwearable|unusable))?"
+        rf"|{has} {flaw}(?: and {flaw})?|{_any('events')}|{came} with {its_part} {part_state}"
         rf"|{be} missing {its_part}|{be} {state},? with {flaw}){detail}"
     )
     of_part = (
         rf"(?:{be} {part_state}|{has} {flaw}|{_any('events')}|{_any('events_of_parts')}){detail}"
     )
 
-    there_is = r"(?:there is|there's|there are|there was|i found)"
+    there_is = r"(?:there is|there's|there are|there was|i (?:just )?(?:found|noticed))"
     wish = r"i(?: want| would like|'d like| need)"
+    asking = rf"(?:{wish} (?:to return|a refund (?:for|on))|(?:please )?refund)"
+    pause = r"(?:[,;:] | [-\N{EN DASH}\N{EM DASH}] )"
+    of_it = rf"(?:(?:it|they) {of_item}|it's {state}{detail}|{its_part} {of_part})"
     statement = (
-        rf"(?:{item} {of_item}|{part_of_item} {of_part}"
+        rf"(?:{item} {of_item}|{part_of_item} {of_part}|{named}'s {state}{detail}"
         rf"|{there_is} {flaw} {at} (?:{item}|{part_of_item}){detail}"
         rf"|i (?:received|got) an? {state} {_ITEM}{in_order}{detail}"
         rf"|i (?:received|got) {item} (?:{state}|with {flaw}){detail}"
-        rf"|{wish} (?:to return|a refund (?:for|on)) {item},? because it {of_item})"
+        rf"|(?:{asking} {item}(?:,? because |{pause})|{item} {came},? (?:and|but) ){of_it})"
     )
-    more = rf"(?:(?:,? and |[,;:] )(?:(?:it )?{of_item}|{its_part} {of_part}))?"
+    more = rf"(?:(?:,? and |{pause})(?:{of_item}|{of_it})| \({flaw}\))?"
     request = (
-        rf"(?:(?:,? (?:and|so) |[,;] )(?:{wish} (?:a (?:full )?refund|my money back|to return it)"
+        rf"(?:(?:,? (?:and|so) |[,;] )(?:{wish} (?:a (?:full )?refund|my money back|to return it"
+        r"|it refunded)"
         rf"|please refund(?: it| me)?)(?:,? please)?)?"
     )
     return re.compile(rf"(?:{_any('openers')},? ){{0,2}}{statement}{more}{request}")

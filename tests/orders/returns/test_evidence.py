@@ -31,6 +31,19 @@ The hoodie is torn and the zip is broken.
 The hoodie is torn, so I would like a refund.
 I want to return the hoodie because it has a hole in it.
 The hoodie has a manufacturing defect.
+Please refund the hoodie because it is torn at the seam.
+I'd like a refund for the hoodie, it's torn.
+The hoodie arrived yesterday with its zipper broken.
+The hoodie arrived today and it is torn.
+The hoodie has a two-inch tear in the right shoulder seam.
+The hoodie is defective - the seam is torn.
+The hoodie is damaged (torn seam).
+My hoodie's torn.
+The Fleece Hoodie (size M) that I ordered last week is torn and unwearable.
+O100-2-1 is torn at the seam.
+When I opened the box, the hoodie was torn.
+I noticed a hole in the hoodie.
+The hoodie fell apart after one wash.
 """
 NOT_PLAIN = """
 The hoodie is not defective.
@@ -92,6 +105,11 @@ My sister's hoodie is torn.
 The hoodie from another shop is torn.
 The hoodie in O400 is torn.
 The hoodie in O1000 is torn.
+The hoodie (O100-1-1) is torn.
+The hoodie (size L) is torn.
+O100-1-1 is torn.
+Refund the hoodie if it is torn.
+Refund the hoodie and the tee, it's torn.
 It is torn.
 Torn hoodie.
 defective
@@ -148,6 +166,9 @@ def test_nothing_else_is_and_nor_is_any_part_of_it(sentence):
         "I bought a hoodie last week. {} I can't wear it. Refund O100-2-1, please.",
         "{} The tee is stained too. It has a hole.",
         "The tee is fine. {} What can you do?",
+        "{} Please refund this hoodie, on O100.",
+        "{} I haven't worn it. Could you please sort this out?",
+        "{} I'd like a refund to my original payment method, even though it was on sale.",
     ],
 )
 def test_an_ordinary_message_may_surround_it(message):
@@ -167,6 +188,13 @@ def test_an_ordinary_message_may_surround_it(message):
         "{} The hoodie is fine.",
         "{} That was me.",
         "{} By me.",
+        "{} Yes, that was me.",
+        "{} It was us, sorry, but please refund it.",
+        "{} That is how I ordered it.",
+        "{} I bought it like that.",
+        "{} Would that get me a refund?",
+        "{} Is it, please help?",
+        "Had it arrived like this, would I get a refund? {}",
         "{} I would like it to be.",
         "{} Sorry, it is the tee in O100.",
         "{} Well, it was until I sewed it.",
