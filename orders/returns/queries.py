@@ -71,6 +71,16 @@ def payment_of(claim: Claim) -> Payment:
     )
 
 
+def still_to_send(store: Store) -> dict[str, int]:
+    """By SKU, the replacements that are recorded here and that the shop's count still holds."""
+    return _replacements(Claim.objects.filter(store=store, status=Claim.Status.TO_DO))
+
+
+def _replacements(claims: QuerySet[Claim]) -> dict[str, int]:
+    pieces = ClaimedUnit.objects.filter(claim__in=claims).order_by()
+    return dict(pieces.values_list("replacement_sku").annotate(count=Count("pk")))
+
+
 def variants_like(store: Store, sku: str) -> list[Variant]:
     """Every variant of the product that has this SKU."""
     products = Product.objects.filter(store=store).order_by("pk")
@@ -90,8 +100,7 @@ def _variants(
     if not products:
         return {}
     held = Claim.objects.filter(~Q(pk=without), store=store, status=Claim.Status.HELD)
-    pieces = ClaimedUnit.objects.filter(claim__in=held).order_by()
-    reserved = dict(pieces.values_list("replacement_sku").annotate(count=Count("pk")))
+    reserved = _replacements(held)
     return {
         product.sku: Variant(
             product.sku,

@@ -7,6 +7,7 @@ from orders.files.records import Record
 from orders.imports.loading.base import Batch, Loader, Tally
 from orders.imports.reading.rows import Values, check_symbol, exact_minor
 from orders.imports.reading.spool import natural
+from orders.returns.queries import still_to_send
 from orders.sales.models import Product, ProductChange
 from tenants.accounts.models import Store
 from tenants.database.bulk import any_of, insert_rows, update_rows
@@ -56,13 +57,16 @@ class ProductLoader(Loader):
         found = Product.objects.filter(any_of("sku", [item.sku for item in items]), store=store)
         stored = {product.sku: product for product in found}
         created, updated, changes = [], [], []
+        owed = still_to_send(store)
         for item in items:
-            old = stored.get(item.sku)
+            old, fields = stored.get(item.sku), item.fields
+            if "stock" in fields and item.sku in owed:
+                fields = {**fields, "stock": fields["stock"] - owed[item.sku]}
             if old is None:
-                created.append((item.sku, *{**_BLANK, **item.fields}.values()))
+                created.append((item.sku, *{**_BLANK, **fields}.values()))
                 continue
             known = {name: getattr(old, name) for name in _BLANK}
-            after = {name: value for name, value in item.fields.items() if value != known[name]}
+            after = {name: value for name, value in fields.items() if value != known[name]}
             if not after:
                 tally.duplicates += 1
             elif old.import_id == self.import_id:
