@@ -77,7 +77,7 @@ def _begin_download(actor: Actor, execution: Execution, purpose: str) -> None:
 def _require_codes(execution: Execution) -> None:
     execution.refresh_from_db()
     if not execution.proposal.is_coupon:
-        raise Conflict("no_codes", "This execution applied a tag, so it has no codes.")
+        raise Conflict("no_codes", "This execution issued no coupons, so it has no codes.")
     if not execution.finished_at:
         raise Conflict("execution_not_finished", "Wait until it has finished, or cancel the rest.")
 

@@ -90,7 +90,10 @@ def record_outcomes(
         elif isinstance(outcome, Refused):
             record_objection(books, group, outcome)
         elif isinstance(outcome, Unknown):
-            record_doubt(books, group, outcome, settle_seconds, looks=0)
+            # A look-up can lead to the next try, so an outage must not use them all up at once.
+            for tries, alike in by_answer(group, counted("tries", group)).items():
+                wait = RETRY_WAITS[tries - 1] if 1 < tries < MAX_TRIES else 0
+                record_doubt(books, alike, outcome, max(settle_seconds, wait), looks=0)
         elif isinstance(outcome, NotSent):
             retry_later(books, group, outcome, State.UNKNOWN if repeated else State.WAITING)
     _slow_down(books, list(outcomes.values()))

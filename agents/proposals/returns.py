@@ -1,7 +1,7 @@
 """Proposes a refund, an exchange or a cancellation, and checks one again before it is acted on."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 
 from django.utils import timezone
 
@@ -38,7 +38,8 @@ def propose_return(
         store, policy = Store.objects.get(pk=order.store_id), current_policy()
         if request.kind not in store.supported_actions:
             raise Refusal("unsupported_action", f"The shop's connector cannot do a {request.kind}.")
-        facts, verdict = judge(order, request, messages)
+        asked_on = policy_date(store)
+        facts, verdict = judge(order, request, messages, asked_on)
         binding = [Weight.BAR] if exception_reason else [Weight.BAR, Weight.RULE]
         if objections := verdict.of_weight(*binding):
             raise Conflict(objections[0].code, objections[0].detail)
@@ -52,6 +53,7 @@ def propose_return(
             waived=notes(verdict, Weight.RULE),
             exception_reason=exception_reason,
             order_imported_at=imported_at(order),
+            asked_on=asked_on,
         )
         proposal = Proposal(
             tenant_id=store.tenant_id,
@@ -86,12 +88,18 @@ def propose_return(
 
 
 def judge(
-    order: Order, request: ReturnRequest, messages: Sequence[str], own: Proposal | None = None
+    order: Order,
+    request: ReturnRequest,
+    messages: Sequence[str],
+    asked_on: date,
+    own: Proposal | None = None,
 ) -> tuple[Facts, Verdict]:
     skus = [new.sku for new in request.replacements] if isinstance(request, Exchange) else []
     facts = read_facts(order, skus, without=own.pk if own else None)
     store = order.store
-    return facts, decide(request, facts, settings_of(store), policy_date(store), messages)
+    # Goods that have arrived since the request are on the first day of their window.
+    day = min(policy_date(store), max(asked_on, facts.delivered_on or asked_on))
+    return facts, decide(request, facts, settings_of(store), day, messages)
 
 
 def require_still_allowed(proposal: Proposal) -> Facts:
@@ -101,7 +109,7 @@ def require_still_allowed(proposal: Proposal) -> Facts:
         order = Order.objects.filter(store=proposal.store_id, number=proposal.order_number).first()
         if order is None or order.customer_id != proposal.customer_id:
             raise _changed("It is no longer this customer's, or its import has been reverted.")
-        facts, verdict = judge(order, request, proposal.messages, proposal)
+        facts, verdict = judge(order, request, proposal.messages, terms.asked_on, proposal)
     waived = {note.code for note in terms.waived}
     for found in verdict.of_weight(Weight.BAR, Weight.RULE):
         if found.weight == Weight.BAR or found.code not in waived:

@@ -1,6 +1,6 @@
 """What the policy made of a refund, exchange or cancellation. The digest covers all of it."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 from pydantic import BaseModel
 
@@ -31,6 +31,7 @@ class Terms(BaseModel):
     waived: list[Note]
     exception_reason: str
     order_imported_at: datetime | None
+    asked_on: date  # The window is judged on this day, however long the approval takes.
 
 
 def unit_terms(request: ReturnRequest, units: tuple[Unit, ...]) -> list[UnitTerms]:

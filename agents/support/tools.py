@@ -14,7 +14,7 @@ from agents.harness.types import Conclusion, Effect, Ending, FinalResult
 from agents.proposals.actions import stored_request
 from agents.proposals.lookup import LookupFailed, looking_up, order_of, read_facts
 from agents.proposals.models import Proposal
-from agents.proposals.returns import propose_return, reason_it_cannot_go_ahead
+from agents.proposals.returns import judge, propose_return, reason_it_cannot_go_ahead
 from agents.support.actions import FURTHER_UNIT_UNCLEAR, SupportAction, escalated, refused
 from agents.support.models import SupportMessage
 from agents.support.queries import RECENT, live_proposals
@@ -141,11 +141,12 @@ class SupportTools:
     def _propose(self, request: ReturnRequest) -> Conclusion:
         order, live = order_of(self.customer, request.order), live_proposals(self.customer)
         action = {**request.model_dump(exclude_none=True), "order": order.number}
-        proposal = next((p for p in live if _still_waits_for(p, action)), None)
-        if proposal is None:
+        proposal = next((p for p in reversed(live) if _still_waits_for(p, action)), None)
+        words = self._own_words(live)
+        if proposal is None or _is_taken_back(proposal, order, words):
             self._require_a_further_piece(order, request, live)
             proposal = propose_return(
-                actor=self.actor, order=order, request=request, messages=self._own_words(live)
+                actor=self.actor, order=order, request=request, messages=words
             )
         self.outcome = proposal
         return _end(Ending.COMPLETED, f"Proposed: {proposal}.", proposal=str(proposal.pk))
@@ -212,6 +213,14 @@ def _end(ending: Ending, answer: str, **data: str) -> Conclusion:
 def _still_waits_for(proposal: Proposal, action: dict[str, Any]) -> bool:
     is_the_same = not proposal.decision and proposal.action == action and bool(proposal.messages)
     return is_the_same and not reason_it_cannot_go_ahead(proposal)
+
+
+def _is_taken_back(proposal: Proposal, order: Order, words: Sequence[str]) -> bool:
+    """The policy must not approve on evidence that the customer has since cast doubt on."""
+    terms = proposal.parsed_terms
+    if terms.doubts or "defect_quote" not in proposal.action:
+        return False
+    return bool(judge(order, proposal.request, words, terms.asked_on)[1].findings)
 
 
 def _describe(order: Order, most_units: int) -> dict[str, Any]:

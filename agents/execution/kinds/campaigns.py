@@ -67,6 +67,8 @@ class CouponSteps(CampaignSteps):
 
     def recheck(self, execution: Execution, items: Sequence[Item]) -> Mapping[int, Objection]:
         """A person gets one coupon, even if their records were linked after the proposal."""
+        if self.expires_on(execution) < execution.store.today():
+            return {item.receipt_id: Skipped("coupon_expired") for item in items}
         objections = dict(super().recheck(execution, items))
         willing = [item for item in items if item.receipt_id not in objections]
         ids = _customer_ids(willing)

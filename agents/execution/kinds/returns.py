@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from agents.controls.models import Purpose
 from agents.escalations.services import escalate
 from agents.execution.kinds.base import Objection, Steps
-from agents.ledger.models import Execution
+from agents.ledger.models import Execution, Receipt
 from agents.proposals.lookup import LookupFailed, looking_up
 from agents.proposals.returns import require_still_allowed
 from orders.connectors.instructions import (
@@ -21,6 +21,9 @@ from orders.connectors.outcomes import Refused
 from orders.returns import claims
 from tenants.accounts.actors import WORKER, Actor
 from tenants.base.refusals import Conflict
+
+# A person decided these, or has an escalation about them.
+_ALREADY_SEEN = ("approver", "ruled_out_by_a_person", LookupFailed.code)
 
 
 class ReturnSteps(Steps):
@@ -43,7 +46,7 @@ class ReturnSteps(Steps):
             with looking_up():
                 require_still_allowed(self.proposal)
         except LookupFailed as failure:
-            self._escalate(execution, failure)
+            self._escalate(execution, failure.code, failure.detail)
             objection = Refused(failure.code, failure.detail)
         except Conflict as refusal:
             objection = Refused(refusal.code, refusal.detail)
@@ -65,15 +68,22 @@ class ReturnSteps(Steps):
         claims.complete(self.proposal.pk, simulated=execution.simulated)
 
     def release(self, execution: Execution) -> None:
+        """The customer may have been told that it is approved, so it must not end unseen."""
         claims.release(self.proposal.pk)
+        failed = Receipt.objects.filter(execution=execution, status=Receipt.Status.FAILED).first()
+        why = failed.reason if failed else execution.cancelled_for
+        if why not in _ALREADY_SEEN:
+            kind, detail = self.proposal.action["kind"], failed.detail if failed else ""
+            reason = f"The approved {kind} was not carried out ({why}). {detail}".strip()
+            self._escalate(execution, "not_carried_out", reason)
 
-    def _escalate(self, execution: Execution, failure: LookupFailed) -> None:
+    def _escalate(self, execution: Execution, code: str, reason: str) -> None:
         proposal = self.proposal
         escalate(
             actor=WORKER,
             store=proposal.store,
-            code=failure.code,
-            reason=failure.detail,
+            code=code,
+            reason=reason,
             customer=proposal.customer,
             order_number=proposal.order_number,
             message=proposal.message,

@@ -27,7 +27,7 @@ from orders.connectors.outcomes import (
 )
 from orders.connectors.queries import customers_of
 from orders.connectors.upkeep import pause_connection
-from orders.connectors.webhook.events import EVENTS, LOOK_UP, TEST, event_data
+from orders.connectors.webhook.events import COSTLY_TO_REPEAT, EVENTS, LOOK_UP, TEST, event_data
 from orders.connectors.webhook.forms import WebhookForm
 from orders.connectors.webhook.models import WebhookDelivery
 from orders.connectors.webhook.replies import outcome_of, reason_to_pause
@@ -174,7 +174,8 @@ class WebhookConnector(RemoteConnector):
         outcome: Outcome
         try:
             reply = outbound.request("POST", secrets["url"], body=body.encode(), headers=headers)
-            outcome, reason = outcome_of(reply), f"http_{reply.status}"
+            outcome = outcome_of(reply, costly_to_repeat=event in COSTLY_TO_REPEAT)
+            reason = f"http_{reply.status}"
         except outbound.NotDelivered as error:
             reason = error.reason
             outcome = NotSent(reason, tried=reason != "out_of_time")

@@ -23,6 +23,7 @@ EVENTS = {
     Exchange.kind: "order.exchange",
     Cancellation.kind: "order.cancel",
 }
+COSTLY_TO_REPEAT = frozenset(EVENTS[each.kind] for each in (Refund, Exchange, Cancellation))
 
 
 def event_data(

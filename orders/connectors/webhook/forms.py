@@ -25,7 +25,7 @@ class WebhookForm(SettingsForm):
     after_lost_reply = forms.ChoiceField(
         label="When a reply is lost",
         choices=(
-            ("person", "A person decides. This is safe with any receiver"),
+            ("person", "A person decides. The receiver needs to do nothing more"),
             ("ask", "Ask the receiver. It answers delivery.lookup events"),
             ("resend", "Send it again. The receiver ignores a webhook-id that it has seen"),
         ),

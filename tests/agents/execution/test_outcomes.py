@@ -77,6 +77,17 @@ def test_a_retry_is_of_that_item_only_with_the_same_id_and_body(start, receiver)
     assert (first["webhook-id"], body) == (again["webhook-id"], body_again)
 
 
+def test_a_coupon_that_expired_while_it_waited_is_not_sent(start, receiver, time_machine):
+    receiver.script(503)
+    start()
+    work()
+    time_machine.move_to(timezone.now() + timedelta(days=32))
+    drain()
+    month = Execution.objects.get().budget_month
+    assert (month.reserved_minor, month.spent_minor, len(receiver.requests)) == (0, 1000, 3)
+    assert Receipt.objects.get(status="skipped").reason == "coupon_expired"
+
+
 def test_retries_are_bounded(start, receiver):
     receiver.behave = lambda event: 500
     start(1)

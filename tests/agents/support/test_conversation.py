@@ -96,6 +96,15 @@ def test_evidence_may_come_from_an_earlier_message_but_not_from_our_own_reply(de
     assert desk.ask("Yes, please.", refund(HOODIE, defect_quote=TORN))[0] == "executed"
 
 
+def test_a_waiting_request_is_not_approved_on_words_since_taken_back(desk):
+    torn = refund(HOODIE, defect_quote=TORN)
+    set_write_stop(actor=COMMAND_LINE, stopped=True)
+    assert desk.ask(TORN, torn)[1] == "writes_stopped"
+    set_write_stop(actor=COMMAND_LINE, stopped=False)
+    assert desk.ask("It is fine after all, but refund it anyway.", torn)[1] == "defect_unclear"
+    assert not Claim.objects.exists()
+
+
 def test_a_vague_repeat_does_not_take_the_next_identical_unit(desk):
     for clearer in ["Please refund the other tee as well.", "Yes please"]:
         with undone_afterwards():

@@ -8,6 +8,7 @@ from agents.models import Escalation, Proposal
 from orders.imports.revert import revert_import
 from orders.models import Claim, Import
 from orders.returns.claims import mark_done
+from orders.returns.models import ReturnSettings
 from tenants.accounts.actors import COMMAND_LINE
 from tests.support.apparel import TORN, cancel, exchange, refund, undone_afterwards
 from tests.support.shop import FIXTURES, stored_state
@@ -76,6 +77,22 @@ def test_an_exchange_takes_stock_and_the_unit(apparel):
     assert apparel.do(refund(HOODIE, defect_quote=TORN)) == "already_processed"
 
 
+def test_an_import_does_not_hand_out_again_the_stock_that_an_exchange_took(apparel):
+    apparel.do(exchange((TEE, "TEE-L")))
+    apparel.shop.load("sku,stock\nTEE-L,1\nHOOD-L,9\n", "products")
+    assert apparel.do(exchange(("O500-1-1", "TEE-L"))) == "out_of_stock"
+    mark_done(actor=COMMAND_LINE, claim=Claim.objects.get())
+    apparel.shop.load("sku,stock\nTEE-L,5\n", "products")
+    assert apparel.stock().items() >= {"TEE-L": 5, "HOOD-L": 9}.items()
+
+
+def test_a_request_made_on_the_last_day_may_be_approved_after_it(apparel, settings):
+    in_time = apparel.propose(refund("O130-1-1")).json()
+    settings.SUPPORT_TODAY += timedelta(1)
+    assert apparel.do(refund("O130-1-1")) == "outside_window"
+    assert apparel.receipt(apparel.approve(in_time))["amount_minor"] == 2100
+
+
 def test_approval_holds_units_and_stock_until_the_work_is_cancelled(apparel):
     first, same_unit, same_stock = (
         apparel.propose(action).json()
@@ -114,12 +131,14 @@ def test_an_approver_can_make_an_exception_but_never_pay_twice(apparel):
     assert apparel.do(exchange((TEE, "TEE-XL")), **why) == "out_of_stock"
 
 
-def test_the_executor_applies_the_policy_again(apparel, settings):
+def test_the_executor_applies_the_policy_again(apparel):
     shipped, late = (
         apparel.approve(apparel.propose(a).json()) for a in (cancel("O400"), refund("O130-1-1"))
     )
     apparel.update("O400", "2026-11-03", "65.00", shipped_at="2026-11-04")
-    settings.SUPPORT_TODAY += timedelta(1)
+    ReturnSettings.objects.create(
+        store=apparel.shop.store(), window_days=29, refund_sale_items=False
+    )
 
     assert apparel.receipt(shipped)["reason"] == "already_shipped"
     assert apparel.receipt(late)["reason"] == "outside_window"
