@@ -60,7 +60,8 @@ class Period:
         return [month for month in months if first and month >= first.replace(day=1)]
 
     def has_seen_all_of(self, month: date) -> bool:
-        return last_day(month) <= self.through
+        """An order of this morning does not finish a month that ends tonight."""
+        return last_day(month) <= self.through and last_day(month) < self.store.today()
 
     def days_of(self, month: date) -> tuple[date, date]:
         return month, min(last_day(month), self.through)

@@ -1,5 +1,5 @@
 import re
-from datetime import date
+from datetime import UTC, date, datetime
 from html import unescape
 
 import pytest
@@ -44,6 +44,14 @@ def test_revenue_keeps_currencies_apart_and_ends_where_the_data_does(shop):
     ]
     behind = shop.api("viewer").get("metrics/orders/", store="A", month="2026-02", currency="EUR")
     assert [(o["order_id"], o["net_minor"]) for o in behind.json()["results"]] == [("3", 500)]
+
+
+def test_a_month_is_unfinished_until_its_last_day_is_over(shop, time_machine):
+    time_machine.move_to(datetime(2026, 3, 31, 9, tzinfo=UTC))
+    shop.load(f"{ORDERS}6,a,2026-03-31 08:00,1.00,paid,USD\n")
+    assert months(shop, "cohorts")[0]["later"][-1]["customers"] is None
+    time_machine.move_to(datetime(2026, 4, 1, 9, tzinfo=UTC))
+    assert months(shop, "cohorts")[0]["later"][-1]["customers"] == 2
 
 
 def test_an_unfinished_month_of_a_cohort_is_null_and_drawn_empty(shop):
