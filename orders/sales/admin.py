@@ -1,10 +1,12 @@
 from typing import Any
 
 from django.contrib import admin
+from django.db import connection
 from django.db.models import Q, QuerySet
 from django.urls import reverse
 
 from orders.sales.models import Customer, Order, Product
+from orders.sales.queries import in_named_stores
 from orders.sales.rules import OrderContent
 from tenants.accounts.actors import Role
 from tenants.accounts.models import Store
@@ -22,6 +24,14 @@ class SalesAdmin(RecordAdmin):
     list_select_related: Any = ("store",)
     kind: str
     unindexed_filters = ("status", "consent")
+
+    def get_queryset(self, request: Any) -> QuerySet[Any]:
+        """A small tenant's list must not read a large neighbour's rows to fill its page.
+
+        SQLite cannot tell which of the two it has, and would sort all the rows of the large one.
+        """
+        rows: QuerySet[Any] = super().get_queryset(request)
+        return in_named_stores(rows) if connection.vendor == "postgresql" else rows
 
     def get_changelist(self, request: Any, **kwargs: Any) -> Any:
         return StretchedList

@@ -5,9 +5,8 @@ from rest_framework import serializers
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 
 from orders.sales.models import Customer, Order, OrderLine, Product
-from orders.sales.queries import with_ref
+from orders.sales.queries import in_named_stores, with_ref
 from tenants.accounts.actors import Role
-from tenants.accounts.models import Store
 from tenants.base.shapes import Sentence
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
@@ -90,11 +89,6 @@ def for_listing(customers: QuerySet[Customer]) -> QuerySet[Customer]:
     return customers.select_related("store").prefetch_related("tags")
 
 
-def _in_named_stores(rows: QuerySet[Any]) -> QuerySet[Any]:
-    """Every index on an id begins with the store."""
-    return rows.filter(store__in=list(Store.objects.values_list("pk", flat=True)))
-
-
 class CustomerApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     """Customer records. Each belongs to one store."""
 
@@ -104,7 +98,7 @@ class CustomerApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
         if name == "ref":
-            return with_ref(_in_named_stores(queryset), value)
+            return with_ref(in_named_stores(queryset), value)
         return super().apply_filter(queryset, "tags__tag" if name == "tag" else name, value)
 
 
@@ -117,7 +111,7 @@ class OrderApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
         if name == "order_id":
-            return _in_named_stores(queryset).filter(number=value)
+            return in_named_stores(queryset).filter(number=value)
         return super().apply_filter(queryset, name, value)
 
 

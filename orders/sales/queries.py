@@ -63,6 +63,11 @@ def customers_on(store: Store, as_of: date) -> QuerySet[Customer]:
     )
 
 
+def in_named_stores(rows: QuerySet[Any]) -> QuerySet[Any]:
+    """The same rows. No index begins with the tenant, so this lets a planner use the store's."""
+    return rows.filter(store__in=list(Store.objects.values_list("pk", flat=True)))
+
+
 def with_ref(customers: QuerySet[Customer], ref: str) -> QuerySet[Customer]:
     no_id = Q(external_id=None)
     return customers.filter(

@@ -16,16 +16,17 @@ LARGE_TABLE = re.compile(
     r'FROM "(orders_(customer|order|orderline|product|purchasesummary|snapshotmember)'
     r'|agents_(receipt|recipient)|tenants_auditentry)"'
 )
+NAMING_STORES = int(connection.vendor == "postgresql")  # see `SalesAdmin.get_queryset`
 # Beyond those of a plain list, which has the sign-in, the menu, the banners and its own rows.
 PAGES = {
     "figures/": 13,
     "figures/orders/?store=A&month=2026-07": 4,
     "figures/customers/?store=A&group=observed": 3,
-    "orders/customer/": 1,
-    "orders/customer/{customer}/change/": 9,
-    "orders/order/": 1,
-    "orders/order/{order}/change/": 12,
-    "orders/product/": 1,
+    "orders/customer/": 1 + NAMING_STORES,
+    "orders/customer/{customer}/change/": 9 + NAMING_STORES,
+    "orders/order/": 1 + NAMING_STORES,
+    "orders/order/{order}/change/": 12 + NAMING_STORES,
+    "orders/product/": 1 + NAMING_STORES,
     "orders/segment/new/": 1,
     "orders/segment/{segment}/change/": 2,
     "orders/snapshot/": 0,

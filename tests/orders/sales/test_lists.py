@@ -1,7 +1,11 @@
 """A filter on a large list reads a stretch of it, says so, and loses no row."""
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
+from orders.sales.models import Order
+from tenants.database.statistics import refresh_statistics
 from tenants.web import stretches
 from tests.support.shop import Shop
 
@@ -54,6 +58,20 @@ def test_a_search_and_a_small_list_are_not_cut_short(visit, monkeypatch):
 
 def test_a_made_up_stretch_is_refused(visit):
     assert "use the link that the list gave" in visit(f"{FAILED}&before=x").text
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite reads the newest rows first")
+def test_a_small_tenants_list_reads_none_of_its_neighbours_orders(shop):
+    Shop.create("large").load("placed_at,total\n" + "2026-07-01,5\n" * 3000)
+    shop.load("placed_at,total\n2026-07-01,5\n")
+    refresh_statistics(Order)
+    browser = shop.browser("viewer")
+    with CaptureQueriesContext(connection) as queries:
+        assert len(numbers(browser.get(f"{shop.url}orders/order/"))) == 1
+    (listing,) = {query["sql"] for query in queries if 'FROM "orders_order"' in query["sql"]}
+    with connection.cursor() as cursor:
+        cursor.execute(f"EXPLAIN ANALYZE {listing}")
+        assert "Rows Removed by Filter: 3000" not in str(cursor.fetchall())
 
 
 def test_the_api_finds_an_id_in_any_store_of_the_key(shop):
