@@ -84,12 +84,22 @@ class ReceiptSerializer(RecordSerializer):
         return receipt.code if may_see and receipt.code else None
 
 
+_STATUS_ONLY = Execution.objects.select_related("proposal").only(
+    *(name for name in ExecutionSerializer.Meta.fields if name != "counts"),
+    *("committed", "skipped", "failed", "voided", "unsettled", "unknown", "proposal__recipients"),
+)
+
+
 class ExecutionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     """The carrying out of approved proposals."""
 
     queryset = Execution.objects.select_related("proposal")
     serializer_class = ExecutionSerializer
     query_shapes = {"list": ExecutionFilter, "shop_codes": ShopCodesQuery}
+
+    def get_queryset(self) -> Any:
+        # Clients poll this, so it reads only what it shows.
+        return _STATUS_ONLY.all() if self.action == "retrieve" else super().get_queryset()
 
     @extend_schema(responses=ReceiptSerializer(many=True))
     @action(detail=True)

@@ -66,7 +66,11 @@ class Line(logging.Formatter):
         self.as_json, self.quote = as_json, quote
 
     def format(self, record: logging.LogRecord) -> str:
-        ids = {"pid": record.process, **current_ids(), **getattr(record, "fields", {})}
+        ids: dict[str, Any] = {
+            "pid": record.process,
+            **current_ids(),
+            **getattr(record, "fields", {}),
+        }
         if (scope := scope_or_none()) and scope.tenant_id:
             ids["tenant_id"] = scope.tenant_id
         error = _error_of(record)
@@ -85,7 +89,7 @@ class Line(logging.Formatter):
 
     def _message(self, record: logging.LogRecord) -> str:
         error = _error_of(record)
-        hidden = {}
+        hidden: dict[str, str] = {}
         if path := getattr(getattr(record, "request", None), "path", None):
             # Django escapes the path before it logs it.
             escaped = path.encode("unicode_escape").decode()

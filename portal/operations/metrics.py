@@ -18,7 +18,7 @@ _GAUGES = {
 
 
 def exposition() -> str:
-    samples = defaultdict(list)
+    samples: defaultdict[str, list[str]] = defaultdict(list)
 
     def add(gauge: str, value: float, **labels: str) -> None:
         # Labels are slugs and fixed names, which need no escaping.

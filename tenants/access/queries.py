@@ -2,9 +2,17 @@
 
 import hashlib
 
+from django.db.models.query import RawQuerySet
+
 from tenants.access.models import ApiKey, Member
 from tenants.accounts.models import User
 from tenants.base.scope import all_tenants
+
+# Every API request begins with this. The ORM takes longer to write it than it takes to run.
+_KEY_OF_ACTIVE_USER = """
+    SELECT k.* FROM tenants_apikey k JOIN tenants_user u ON u.id = k.user_id
+    WHERE k.secret_hash = %s AND u.is_active
+"""
 
 
 def hash_secret(secret: str) -> str:
@@ -13,8 +21,10 @@ def hash_secret(secret: str) -> str:
 
 def active_key(secret: str) -> ApiKey | None:
     with all_tenants():
-        keys = ApiKey.objects.filter(secret_hash=hash_secret(secret), user__is_active=True)
-        key = keys.select_related("user").first()
+        keys: RawQuerySet[ApiKey] = RawQuerySet(
+            _KEY_OF_ACTIVE_USER, ApiKey, params=(hash_secret(secret),)
+        )
+        key = next(iter(keys), None)
     return key if key and key.status == "active" else None
 
 

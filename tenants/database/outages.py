@@ -24,7 +24,7 @@ def outage_behind(error: BaseException | None) -> str:
     """The driver's own words, or "" if this is no outage. They name hosts, so are for operators."""
     import psycopg
 
-    seen = []
+    seen: list[BaseException] = []
     while error is not None and error not in seen:
         if isinstance(error, sqlite3.OperationalError):
             is_outage = getattr(error, "sqlite_errorname", "").startswith(_SQLITE_STATES)

@@ -1,6 +1,7 @@
 """Base classes for the API. A key's scope is entered here, so that no view has to remember it."""
 
 from contextlib import ExitStack
+from copy import copy, deepcopy
 from typing import IO, Any, ClassVar, TypeVar
 
 from django.core.exceptions import ValidationError as DjangoValidationError
@@ -77,12 +78,28 @@ class RecordSerializer(serializers.ModelSerializer[Any]):
 
     id = serializers.CharField()
 
+    _unbound: ClassVar[dict[type, dict[str, Any]]] = {}
+
+    def get_fields(self) -> dict[str, Any]:
+        """Worked out from the model once for each class, where DRF does it for each response."""
+        if type(self) not in self._unbound:
+            self._unbound[type(self)] = super().get_fields()
+        return {
+            # A field that holds others needs its own copies of them.
+            name: deepcopy(field) if _holds_fields(field) else copy(field)
+            for name, field in self._unbound[type(self)].items()
+        }
+
     def build_relational_field(self, field_name: str, relation_info: Any) -> Any:
         source = "store.code" if field_name == "store" else f"{field_name}_id"
         return serializers.CharField, {
             "source": source,
             "allow_null": relation_info.model_field.null,
         }
+
+
+def _holds_fields(field: Any) -> bool:
+    return isinstance(field, serializers.BaseSerializer) or hasattr(field, "child")
 
 
 class TenantApi(viewsets.GenericViewSet[Any]):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.conf import settings
+from django.utils.functional import SimpleLazyObject
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
@@ -10,12 +11,11 @@ from rest_framework.throttling import BaseThrottle
 
 from tenants.access.models import ApiKey
 from tenants.access.queries import active_key
-from tenants.accounts.models import User
 from tenants.base.rates import Rate
 
 
 class KeyAuthentication(BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[User, ApiKey]:
+    def authenticate(self, request: Request) -> tuple[Any, ApiKey]:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise AuthenticationFailed("Send your key in the header `Authorization: Bearer KEY`.")
@@ -24,7 +24,7 @@ class KeyAuthentication(BaseAuthentication):
             raise AuthenticationFailed(
                 "This key is unknown, expired or revoked. Ask for a new one."
             )
-        return key.user, key
+        return SimpleLazyObject(lambda: key.user), key
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

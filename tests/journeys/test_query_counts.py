@@ -100,3 +100,10 @@ def test_no_list_counts_a_large_table_or_reads_one_without_a_limit(shop):
                     assert "COUNT(" not in sql, route
                     assert re.search(r'LIMIT \d+|id" IN \(\d', sql), route
     assert lists > 30
+
+
+def test_a_status_query_reads_the_key_and_one_row(shop, lapsed, django_assert_num_queries):
+    execution, api = shop.execute(lapsed), shop.api()
+    with django_assert_num_queries(2):
+        status = api.get(f"executions/{execution.pk}/").json()
+    assert [status] == api.get("executions/").json()["results"]

@@ -56,13 +56,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
         scope = scope_or_none()
         wanted = "" if scope is None else str(scope.tenant_id or ALL_TENANTS)
         if wanted != self._declared:
+            declaration, values = "SELECT set_config(%s, %s, false)", [TENANT_SETTING, wanted]
+            if self._steps_down:
+                declaration += ", set_config('role', %s, false)"
+                values.append("none" if wanted == ALL_TENANTS else RESTRICTED_ROLE)
             with self.wrap_database_errors:
-                self.connection.execute(
-                    "SELECT set_config(%s, %s, false)", [TENANT_SETTING, wanted]
-                )
-                if self._steps_down:
-                    role = "none" if wanted == ALL_TENANTS else RESTRICTED_ROLE
-                    self.connection.execute("SELECT set_config('role', %s, false)", [role])
+                self.connection.execute(declaration, values)
             self._declared = wanted
         return execute(sql, *args)
 
