@@ -163,4 +163,4 @@ def _includes(whole: Any, part: Any) -> bool:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.casefold().replace("’", "'").split())
+    return " ".join(text.casefold().replace("’", "'").replace("*", "").replace("`", "").split())

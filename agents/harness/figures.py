@@ -1,7 +1,7 @@
 """Finds the figures, dates and ids in an answer that nothing known bears out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
 from enum import Enum, auto
@@ -14,13 +14,29 @@ _MONTH = (
 )
 _DAY, _YEAR = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?", r"(?:,? (?P<year>\d{4})\b)?"
 _DATES = (
-    re.compile(r"\b(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)(?:T[\d:.+Z-]+)?"),
+    re.compile(r"\b(?P<year>\d{4})[-/](?P<month>\d\d)[-/](?P<day>\d\d)(?:T[\d:.+Z-]+)?"),
     re.compile(rf"\b{_DAY} (?:of )?{_MONTH}{_YEAR}"),
     re.compile(rf"\b{_MONTH}\.? {_DAY}\b{_YEAR}"),
+)
+_DAY_OR_MONTH_FIRST = re.compile(r"\b(\d\d?)[/.](\d\d?)[/.](\d{4})\b")
+_START_OF_AN_ID = re.compile(r"\b[0-9a-f]{8}\b(?!-[0-9a-f])")
+# An interval's level stands in the name of its field, as in `ci95`. It is no figure of its own.
+_LEVEL = re.compile(
+    r"\b(\d\d) ?%(?= (?:CI\b|confiden|interval|Wilson|sure|certain))"
+    r"|(?:CI|confidence|interval|level) (?:of |at |\()?(\d\d) ?%(?! ?(?:to|[-–]))",
+    re.IGNORECASE,
 )
 _ID = re.compile(
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
     r"|\b(?![A-Z]{3}\d+\.\d)[A-Za-z_]+/?\d[\w-]*"
+)
+_QUARTER = re.compile(r"\bQ[1-4]\b")
+_CURRENCY_FAMILIES = (
+    {"$", "dollar", "usd", "cad", "aud", "nzd", "sgd", "hkd"},
+    {"€", "euro", "eur"},
+    {"£", "pound", "gbp"},
+    {"¥", "jpy", "cny"},
+    {"₹", "inr"},
 )
 _LIST_MARK = re.compile(r"^[ \t*#]*(\d{1,2})[.)]\**\s", re.MULTILINE)
 _SMALL = (
@@ -29,6 +45,7 @@ _SMALL = (
 ).split()
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
 _WORDS = {word: n for n, word in enumerate(_SMALL)} | {w: 20 + 10 * n for n, w in enumerate(_TENS)}
+_WORDS["dozen"] = 12
 _SCALES = {"hundred": 2, "k": 3, "thousand": 3, "m": 6, "million": 6, "billion": 9}
 _SCALE = "|".join(_SCALES)
 # "One" alone is more often a pronoun than a figure.
@@ -43,7 +60,8 @@ _FIGURE = re.compile(
     r"(?P<number>\d+(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+|,\d\d(?!\d))?|(?<!\w)\.\d+)"
     rf"(?: ?(?P<scale>(?i:{_SCALE}))\b)?"
     r"(?: ?(?P<percent>%|per ?cent\b)| (?P<minor>cents?|pence|minor)\b"
-    r"| ?(?P<currency>[A-Z]{3}\b|[€£]|(?:dollar|euro|pound)s?\b))?"
+    r"| ?(?P<currency>[A-Z]{3}\b|[€£]|(?:dollar|euro|pound)s?\b)"
+    r"|(?P<people>(?= (?:[a-z]+(?:ed|ing|ble) )?(?:customers|people|recipients|buyers)\b)))?"
 )
 
 
@@ -52,6 +70,7 @@ class Kind(Enum):
     PERCENT = auto()
     MONEY = auto()
     MINOR = auto()
+    COUNT = auto()  # of people
 
 
 class Figure(NamedTuple):
@@ -59,6 +78,7 @@ class Figure(NamedTuple):
     kind: Kind
     value: Decimal
     step: Decimal  # what it was rounded to
+    currency: str = ""  # its sign, name or code
 
     def matches(self, known: Decimal) -> bool:
         if known == self.value:
@@ -70,15 +90,21 @@ class Figure(NamedTuple):
 
 @dataclass
 class Evidence:
-    """A count of 30 does not bear out "30%" or "$30", nor 1000 minor units "$1,000"."""
+    """A count of 30 does not bear out "30%" or "$30", nor 1000 minor units "$1,000".
+
+    Nor does a cost of 10.00 USD bear out "10 customers" or "€10".
+    """
 
     minor_digits: int = 2
     ids: set[str] = field(default_factory=set)
+    names: set[str] = field(default_factory=set)  # of fields
+    currencies: set[str] = field(default_factory=set)
     dates: set[tuple[int | None, int, int]] = field(default_factory=set)
     values: dict[Kind, set[Decimal]] = field(default_factory=lambda: {k: set() for k in Kind})
 
     def add(self, value: Any, name: str = "") -> None:
         if isinstance(value, dict):
+            self.names.update(value)
             for key, inner in value.items():
                 self.add(inner, name if name.endswith("_minor") else key)
         elif isinstance(value, list | tuple):
@@ -86,13 +112,16 @@ class Evidence:
                 self.add(inner, name)
         elif isinstance(value, str):
             self.add_text(value)
+            if name == "currency":
+                self.currencies.add(value.lower())
         elif isinstance(value, int | float) and not isinstance(value, bool):
             number = abs(Decimal(str(value)))
             if name.endswith("_minor"):
                 self._learn(Kind.MINOR, number)
                 self._learn(Kind.MONEY, number.scaleb(-self.minor_digits))
                 return
-            self._learn(Kind.PERCENT if "percent" in name else Kind.NUMBER, number)
+            plain = Kind.COUNT if isinstance(value, int) else Kind.NUMBER
+            self._learn(Kind.PERCENT if "percent" in name else plain, number)
             if isinstance(value, float) and number <= 1:
                 self._learn(Kind.PERCENT, number * 100)
 
@@ -103,18 +132,47 @@ class Evidence:
         self.values[Kind.NUMBER].update(Decimal(year) for _, (year, *_) in dates if year)
         for figure in figures:
             self._learn(figure.kind, figure.value)
+            self.currencies.update([figure.currency] if figure.currency else ())
+            if figure.kind is Kind.NUMBER and figure.step >= 1:
+                self._learn(Kind.COUNT, figure.value)
             if figure.kind is Kind.NUMBER and (may_be_money or figure.step < 1):
                 self._learn(Kind.MONEY, figure.value)
 
     def unsupported(self, answer: str) -> Iterator[str]:
-        ids, dates, figures = _read(answer)
+        ids, dates, figures = _read(self._without_other_spellings(answer))
         yield from (found for found in ids if found.lower() not in self.ids)
         for text, (year, *day) in dates:
             if not any(known == day and (year or y) == (y or year) for y, *known in self.dates):
                 yield text
         for figure in figures:
-            if not any(map(figure.matches, self.values[figure.kind])):
+            is_known = any(map(figure.matches, self.values[figure.kind]))
+            if not is_known or self._is_foreign(figure.currency):
                 yield figure.text
+
+    def _without_other_spellings(self, answer: str) -> str:
+        """Drops what is known under another form, and would otherwise be read as loose figures."""
+
+        def is_a_known_day(found: re.Match[str]) -> bool:
+            first, second, year = map(int, found.groups())
+            return bool({(year, first, second), (year, second, first)} & self.dates)
+
+        tests: dict[re.Pattern[str], Callable[[re.Match[str]], bool]] = {
+            _DAY_OR_MONTH_FIRST: is_a_known_day,
+            _START_OF_AN_ID: lambda found: any(id.startswith(f"{found[0]}-") for id in self.ids),
+            _LEVEL: lambda found: f"ci{found[1] or found[2]}" in self.names,
+            _QUARTER: lambda found: any(f"Q{(m + 2) // 3}" == found[0] for _, m, _ in self.dates),
+        }
+        answer = answer.replace("*", "")
+        for pattern, is_known in tests.items():
+            for found in reversed(list(filter(is_known, pattern.finditer(answer)))):
+                answer = f"{answer[: found.start()]} {answer[found.end() :]}"
+        return answer
+
+    def _is_foreign(self, currency: str) -> bool:
+        """Only where all that is known is plainly in other currencies: pesos are written $ too."""
+        familiar = set[str]().union(*_CURRENCY_FAMILIES)
+        family = next((names for names in _CURRENCY_FAMILIES if currency in names), familiar)
+        return bool(self.currencies) and self.currencies <= familiar - family
 
     def _learn(self, kind: Kind, value: Decimal) -> None:
         self.values[kind].add(value)
@@ -165,9 +223,12 @@ def _figure(found: re.Match[str]) -> Figure:
     if found["roughly"] and not fraction:
         places = len(whole) - len(whole.rstrip("0") or "0")
     scale = _SCALES[found["scale"].lower()] if found["scale"] else 0
+    currency = (found["currency"] or found["symbol"] or "").strip().removesuffix("s").lower()
     if found["percent"] or found["minor"]:
         kind = Kind.PERCENT if found["percent"] else Kind.MINOR
+    elif currency:
+        kind = Kind.MONEY
     else:
-        kind = Kind.MONEY if found["symbol"] or found["currency"] else Kind.NUMBER
+        kind = Kind.NUMBER if found["people"] is None else Kind.COUNT
     value, step = Decimal(number[:100]).scaleb(scale), Decimal(1).scaleb(max(places, -100) + scale)
-    return Figure(found[0].strip(), kind, value, step)
+    return Figure(found[0].strip(), kind, value, step, currency)

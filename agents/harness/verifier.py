@@ -26,11 +26,11 @@ _TOOL_MARKUP = re.compile(r'</?tool_(?:call|response)>|"_trust"|"arguments" ?:')
 _QUOTATION = re.compile(r'"([^"\n]+)"|“([^”\n]+)”')
 # Fewer words between quotation marks are a name or a term, not a quotation.
 _SHORTEST_QUOTATION = 5
-_PLAIN_MARKS = str.maketrans("‘’“”", "''\"\"")
+_PLAIN_MARKS = str.maketrans("‘’“”", "''\"\"", "*`")
 
 
 def stands_in(quote: str, text: str) -> bool:
-    """Word for word. Only line breaks and the shape of quotation marks may differ."""
+    """Word for word. Only line breaks, Markdown emphasis and the shape of quotes may differ."""
     quote, text = (" ".join(t.translate(_PLAIN_MARKS).split()) for t in (quote, text))
     return bool(quote and re.search(rf"(?<![\w']){re.escape(quote)}(?![\w'])", text))
 

@@ -8,9 +8,11 @@ SEEN = {
     "recipients": 2,
     "rate": 0.25459,
     "total_minor": 617_000,
+    "currency": "USD",
+    "ci95": [0.231, 0.279],
     "as_of": "2026-09-01",
     "proposal": "0b6f3a52-1c1e-4c55-9a77-3f1d2e8c9b10",
-    "text": "Gift cards cannot be exchanged for cash at any time.",
+    "text": "Gift cards **cannot** be exchanged for cash at any time.",
 }
 
 
@@ -27,10 +29,15 @@ def code_for(answer, data=SEEN, digits=2, executed=True):
         "About 25%, or 0.25, or 25.46 percent.",
         "About 1,200 customers, or 1.2k.",
         "It costs $6,170.00, or 6170 USD, or USD 6170.00, at $5 each.",
-        "That is 617000 cents, or 6170,00 €.",
+        "That is 617000 cents, or 6170,00 USD.",
         "Two customers, as of 1 September 2026 (Sep 1, 2026-09-01).",
         "1. See 0b6f3a52-1c1e-4c55-9a77-3f1d2e8c9b10.\n2. Approve it.",
         "One thing more: it has **1,234** customers.",
+        "25.5% (95% CI 23.1%–27.9%).",
+        "25%, with a confidence interval (95%) of 23-28%.",
+        "As of 09/01/2026, 1.9.2026 or 2026/09/01, in Q3.",
+        "See proposal 0b6f3a52.",
+        "2 eligible customers, and about 1,200 people in all.",
     ],
 )
 def test_figures_may_be_rounded_and_formatted(answer):
@@ -52,6 +59,16 @@ def test_figures_may_be_rounded_and_formatted(answer):
         "As of 2 September 2026.",
         "See 00000000-0000-4000-8000-000000000000.",
         "See order O999.",
+        "95% came back.",
+        "25.5% (99% CI 23.1%–27.9%).",
+        "As of 09/02/2026.",
+        "In Q1.",
+        "See proposal 0b6f3a53.",
+        "It goes to 6,170 customers.",
+        "25 customers came back.",
+        "A dozen came back.",
+        "It costs €6,170.",
+        "It costs 6170.00 GBP.",
     ],
 )
 def test_a_figure_from_nowhere_is_rejected(answer):
@@ -78,6 +95,29 @@ def test_a_refused_call_is_no_evidence():
         "The campaign is live.",
         "No problem, I tagged them.",
         "They have been e-mailed.",
+        "The proposal was created and approved.",
+        "Your order has been processed and refunded.",
+        "Status: approved",
+        "Sent to 2 customers.",
+        "The campaign is now running.",
+        "Both customers got their coupons.",
+        "The coupon has been delivered.",
+        "After building the segment I issued the coupons.",
+        "I can confirm that the coupons have been sent.",
+        "I issued coupons to everyone in the 30 day window.",
+        "Customers who did not buy have been sent a coupon.",
+        "Customers with no recent order were issued coupons.",
+        "Customers who last ordered in May have been sent a coupon.",
+        "The refund went through.",
+        "Your refund is complete.",
+        "Your money has been returned.",
+        "Your order was processed for a refund.",
+        "It's been approved.",
+        "They've been tagged.",
+        "I added the reactivation_candidate tag.",
+        "I'm issuing the coupons now.",
+        "Coupon issued ✅",
+        "The owner approved it.",
     ],
 )
 def test_an_action_with_no_receipt_is_not_claimed(answer):
@@ -92,6 +132,21 @@ def test_an_action_with_no_receipt_is_not_claimed(answer):
         "The proposal was sent for approval.",
         "No coupons were issued.",
         "Orders that were refunded do not count.",
+        "Given the small sample, take care.",
+        "I executed the query, and applied a 30 day cut-off.",
+        "I have sent the proposal to an approver.",
+        "Coupons issued: none so far.",
+        "Once approved, the coupons are issued to 2 customers.",
+        "Approved proposals are carried out by a worker.",
+        "You now have a proposal for a 5.00 coupon.",
+        "It has to be reviewed and approved.",
+        "Nothing has been issued, sent, or applied.",
+        "Customers who would have been sent a coupon: 2.",
+        "Issuing a coupon would cost 6,170.00.",
+        "Cancelled, unpaid and fully refunded orders are not purchases.",
+        "The refund is issued within 30 days.",
+        "Your order was sent on 1 September.",
+        "We received your refund request.",
         'The policy says "gift cards cannot be exchanged for cash".',
     ],
 )
@@ -103,6 +158,8 @@ def test_a_receipt_bears_out_only_its_own_kind_of_action():
     receipts = {RECEIPTS: ["issue_coupon"]}
     assert code_for("The coupons were issued.", receipts) == ""
     assert code_for("The order was refunded.", receipts) == "unreceipted_claim"
+    assert code_for("The refund was issued.", receipts) == "unreceipted_claim"
+    assert code_for("The coupons were sent.", {RECEIPTS: ["apply_tag"]}) == "unreceipted_claim"
 
 
 @pytest.mark.parametrize(
