@@ -132,7 +132,7 @@ class Loop:
             left = limits.cost_micros - (used.cost_micros or 0)
             require_money(worst_case, left, "cost_limit", "its cost limit")
         require_money(worst_case, self.budget_left(), "budget_exceeded", "the month's model budget")
-        return self._listen(replace(request, max_output_tokens=room))
+        return self._listen(replace(request, max_output_tokens=room, seconds=self._seconds_left()))
 
     def _listen(self, request: Request) -> Turn:
         reducer, started = Reducer(), self.clock()

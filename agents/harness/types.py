@@ -134,6 +134,7 @@ class Request:
     history: tuple[Entry, ...] = ()
     earlier: tuple[Exchange, ...] = ()
     max_output_tokens: int = 1024
+    seconds: float | None = None  # that the whole reply may take
 
 
 @dataclass(frozen=True)

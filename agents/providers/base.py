@@ -2,8 +2,9 @@
 
 import json
 import math
+import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any, ClassVar
 
@@ -37,6 +38,9 @@ class HostedModel:
         raise failures.malformed()
 
     def stream(self, request: Request) -> Iterator[StreamEvent]:
+        seconds = self.config.timeout if request.seconds is None else max(request.seconds, 0.001)
+        config = replace(self.config, timeout=min(self.config.timeout, seconds))
+        deadline = time.monotonic() + seconds
         # A redirect could take the key to another host.
         http = self.sdk.DefaultHttpxClient(follow_redirects=False)
         try:
@@ -47,16 +51,17 @@ class HostedModel:
                     # Left out, the SDK would send whatever key it finds in the environment.
                     api_key=self.config.api_key or "none",
                     base_url=self.config.base_url,
-                    timeout=self.config.timeout,
+                    timeout=config.timeout,
                     max_retries=0,
                     http_client=http,
                 ) as stream,
             ):
+                _read_until(deadline, stream.response, config.host)
                 yield from self.translate(self._events(stream), request)
         except ModelError:
             raise
         except Exception as error:
-            raise failures.explain(error, self.config) from None
+            raise failures.explain(error, config) from None
 
     def _events(self, stream: Any) -> Iterable[Any]:
         """The SDKs read any 200 as a stream, so an error page would pass for an empty one."""
@@ -81,6 +86,19 @@ class HostedModel:
         except LookupError:
             return None
         return math.ceil(found.total_price * 1_000_000)
+
+
+def _read_until(deadline: float, response: Any, host: str) -> None:
+    """Comments and pings reset the timeout, and the SDKs swallow them, so time the bytes."""
+    read = response.iter_bytes
+
+    def in_time() -> Iterator[bytes]:
+        for chunk in read():
+            if time.monotonic() > deadline:
+                raise ModelError("timeout", f"{host} did not finish in time.", transient=True)
+            yield chunk
+
+    response.iter_bytes = in_time
 
 
 def text_of(value: object) -> str:

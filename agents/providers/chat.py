@@ -105,7 +105,7 @@ def _message(entry: Entry) -> dict[str, Any]:
 
 @dataclass
 class _Calls:
-    """Some servers leave out a call's index or its id, and some repeat the id in every part."""
+    """Servers may leave out a call's index or id, repeat the id, or send its arguments parsed."""
 
     id_prefix: str
     started: list[tuple[object, str]] = field(default_factory=list)
@@ -122,7 +122,9 @@ class _Calls:
             same = [len(self.started)]
             self.started.append((index, call_id))
             yield CallStarted(same[0], call_id or f"{self.id_prefix}_{same[0]}", text_of(name))
-        yield ArgumentsDelta(same[-1], text_of(function.get("arguments")))
+        arguments = function.get("arguments")
+        text = json.dumps(arguments) if isinstance(arguments, dict) else text_of(arguments)
+        yield ArgumentsDelta(same[-1], text)
 
 
 @dataclass

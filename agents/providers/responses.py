@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import openai
 
+from agents.harness.admission import parse_arguments
 from agents.harness.context import render
 from agents.harness.types import (
     ArgumentsDelta,
@@ -48,41 +50,100 @@ class ResponsesModel(HostedModel):
             stream=True,
         )
 
+    def whole_reply(self, body: Any) -> Iterable[Any]:
+        if body["status"] not in ("completed", "incomplete", "failed"):
+            raise failures.malformed()
+        return [{"type": f"response.{body['status']}", "response": body}]
+
     def translate(self, events: Iterable[Any], request: Request) -> Iterator[StreamEvent]:
-        refused = False
-        streamed: set[int] = set()
+        output = _Output()
         for event in events:
             item, index = event.get("item") or {}, event.get("output_index")
-            is_call = item.get("type") == "function_call"
             match event["type"]:
-                case "response.output_text.delta":
+                case "response.output_text.delta" | "response.refusal.delta":
+                    output.refused |= "refusal" in event["type"]
+                    output.has_streamed_text |= bool(event["delta"])
                     yield TextDelta(text_of(event["delta"]))
-                case "response.refusal.delta":
-                    refused = True
-                    yield TextDelta(text_of(event["delta"]))
-                case "response.output_item.added" if is_call:
-                    yield CallStarted(index, text_of(item["call_id"]), text_of(item["name"]))
+                case "response.output_item.added" if item.get("type") == "function_call":
+                    yield output.start_call(index, item)
                 case "response.function_call_arguments.delta":
-                    streamed.add(index)
-                    yield ArgumentsDelta(index, text_of(event["delta"]))
-                case "response.output_item.done" if is_call and index not in streamed:
-                    yield ArgumentsDelta(index, text_of(item.get("arguments")))
+                    yield output.add_arguments(index, text_of(event["delta"]))
+                case "response.function_call_arguments.done":
+                    yield output.end_arguments(index, text_of(event.get("arguments")))
+                case "response.output_item.done":
+                    yield from output.end_item(index, item)
                 case "response.completed" | "response.incomplete":
-                    usage = event["response"].get("usage") or {}
+                    response = event["response"]
+                    if response.get("error"):
+                        raise failures.reported(response["error"], self.config)
+                    for position, item in enumerate(response.get("output") or ()):
+                        yield from output.end_item(position, item)
+                    usage = response.get("usage") or {}
                     yield from usage_of(usage.get("input_tokens"), usage.get("output_tokens"))
-                    yield Finished(Finish.REFUSED if refused else _finish(event))
+                    yield Finished(output.finish(event))
                 case "response.failed":
                     raise failures.reported(event["response"].get("error"), self.config)
                 case "error":
                     raise failures.reported(event, self.config)
 
 
-def _finish(event: dict[str, Any]) -> Finish:
-    response = event["response"]
-    if event["type"] == "response.completed" and response.get("status") != "incomplete":
-        return Finish.COMPLETE
-    reason = (response.get("incomplete_details") or {}).get("reason")
-    return Finish.REFUSED if reason == "content_filter" else Finish.TOO_LONG
+@dataclass
+class _Output:
+    """Each item comes up to three times: in deltas, when it is done, and in the last event.
+
+    A server may skip the earlier ones. Where they disagree, part of the stream was lost.
+    """
+
+    refused: bool = False
+    has_streamed_text: bool = False
+    is_damaged: bool = False
+    indexes: dict[str, int] = field(default_factory=dict)  # by call id
+    arguments: dict[int, str] = field(default_factory=dict)
+    messages: list[str] = field(default_factory=list)
+
+    def start_call(self, index: int, item: dict[str, Any]) -> CallStarted:
+        self.indexes[item["call_id"]] = index
+        self.arguments[index] = ""
+        return CallStarted(index, text_of(item["call_id"]), text_of(item["name"]))
+
+    def add_arguments(self, index: int, text: str) -> ArgumentsDelta:
+        self.arguments[index] = self.arguments.get(index, "") + text
+        return ArgumentsDelta(index, text)
+
+    def end_arguments(self, index: int, whole: str) -> ArgumentsDelta:
+        streamed = self.arguments.get(index)
+        if streamed and whole and parse_arguments(streamed) != parse_arguments(whole):
+            self.is_damaged = True
+        return self.add_arguments(index, "" if streamed else whole)
+
+    def end_item(self, index: int, item: dict[str, Any]) -> Iterator[StreamEvent]:
+        self.is_damaged |= item.get("status") == "incomplete"
+        if item.get("type") == "function_call":
+            if item["call_id"] not in self.indexes:
+                yield self.start_call(index, item)
+            # Two calls that share an id are told apart by position, and admission refuses one.
+            index = index if self._shares_an_id(index) else self.indexes[item["call_id"]]
+            yield self.end_arguments(index, text_of(item.get("arguments")))
+        elif item.get("type") == "message":
+            parts = item.get("content") or ()
+            self.refused |= any(part["type"] == "refusal" for part in parts)
+            text = "".join(text_of(part.get("text") or part.get("refusal")) for part in parts)
+            if not self.has_streamed_text and text not in self.messages:
+                self.messages.append(text)
+                yield TextDelta(text)
+
+    def _shares_an_id(self, index: int) -> bool:
+        return index in self.arguments and index not in self.indexes.values()
+
+    def finish(self, event: dict[str, Any]) -> Finish:
+        response = event["response"]
+        status = response.get("status") or "completed"
+        reason = (response.get("incomplete_details") or {}).get("reason")
+        if self.refused or reason == "content_filter":
+            return Finish.REFUSED
+        if event["type"] == "response.incomplete" or status == "incomplete":
+            return Finish.TOO_LONG
+        return Finish.COMPLETE if status == "completed" and not self.is_damaged else Finish.CUT
 
 
 def _items(request: Request) -> Iterator[dict[str, Any]]:

@@ -89,3 +89,9 @@ def test_no_transcript_gets_past_a_limit(seed):
             used = sum((e.usage for e in request.history if isinstance(e, Turn)), Usage())
             asked = size_of(request) + request.max_output_tokens
             assert used.input_tokens + used.output_tokens + asked <= limits.tokens
+
+
+def test_a_call_is_given_only_the_time_that_is_left():
+    rig = Rig([call(), Turn("42")], seconds_a_turn=4)
+    rig.run(limits=Limits(seconds=10))
+    assert [request.seconds for request in rig.requests] == [10, 6]
