@@ -215,6 +215,11 @@ CELERY_BEAT_SCHEDULE = {
         "schedule": 60.0,
         "options": {"expires": 60, "queue": "runs"},
     },
+    "sessions": {
+        "task": "tenants.drop_old_sessions",
+        "schedule": 3600.0,
+        "options": {"expires": 3600, "queue": "runs"},
+    },
     "shops": {"task": "orders.queue_due_syncs", "schedule": 15.0, "options": {"expires": 30}},
     "sweep": {"task": "tenants.sweep_jobs", "schedule": 5.0, "options": {"expires": 30}},
 }

@@ -1,7 +1,9 @@
 from datetime import timedelta
 
 import pytest
+from django.contrib.sessions.models import Session
 
+from tenants.access.tasks import drop_old_sessions
 from tenants.models import Member, User
 from tests.support.shop import Browser, Shop
 from tests.support.signing_in import NEW_PASSWORDS, PASSWORD, is_in, sign_in, use_link
@@ -59,6 +61,15 @@ def test_changing_a_password_needs_the_old_one_and_ends_other_sessions(shop, dan
     assert is_in(there, shop.url)
     here.post("/account/password/", NEW_PASSWORDS | {"password": PASSWORD})
     assert (is_in(here, shop.url), is_in(there, shop.url)) == (True, False)
+
+
+def test_sessions_that_have_ended_are_dropped(shop, dana, time_machine):
+    sign_in(dana)
+    time_machine.shift(timedelta(days=15))
+    fresh = sign_in(dana)[0]
+    drop_old_sessions.run()
+    assert Session.objects.count() == 1
+    assert is_in(fresh, shop.url)
 
 
 def test_without_mail_nobody_can_ask_for_a_link(dana, mailoutbox):
