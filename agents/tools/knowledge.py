@@ -73,7 +73,10 @@ def require_evidence(result: FinalResult, observed: Sequence[Observation]) -> Fi
         return rejected(FABRICATED_QUOTE, "it quotes words that no retrieved passage has.")
     sources = {seen.tool for seen in observed if seen.executed}
     if sources == {"search_knowledge"} and not any(_passages(observed)):
-        answer = "The shop's documents do not answer that."
+        if all(seen.error for seen in observed):
+            answer = "The shop's documents could not be searched. Ask again."
+        else:
+            answer = "The shop's documents do not answer that."
         return FinalResult(Ending.ABSTAINED, answer, "no_evidence", by_model=False)
     return result
 

@@ -1,6 +1,8 @@
 import pytest
 
+from agents.harness.types import Ending, FinalResult, Observation
 from agents.knowledge.services import add_document
+from agents.tools.knowledge import require_evidence
 from tenants.accounts.actors import COMMAND_LINE
 from tests.agents.runs.helpers import asked
 from tests.support.model_server import call
@@ -68,3 +70,10 @@ def test_a_true_quote_does_not_carry_an_invented_figure(outcome):
 def test_with_no_evidence_the_agent_abstains(outcome):
     run = outcome(search("dragons"), "Yes, they do.")
     assert (run.status, run.code) == ("abstained", "no_evidence")
+
+
+def test_a_search_that_broke_is_not_reported_as_finding_nothing():
+    broke = Observation("1", "search_knowledge", {"detail": "It failed."}, "tool_failed")
+    result = require_evidence(FinalResult(Ending.COMPLETED, "Yes, they do."), [broke])
+    assert result.ending is Ending.ABSTAINED
+    assert "could not be searched" in result.answer
