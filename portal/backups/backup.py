@@ -69,7 +69,7 @@ def _applied(loader: MigrationLoader) -> list[tuple[str, str]]:
 def _write_with_retries(
     file: IO[bytes], loader: MigrationLoader, applied: list[tuple[str, str]], secrets: _Secrets
 ) -> Manifest:
-    tables = database.own_models(loader.project_state(applied))  # type: ignore[arg-type]
+    tables = database.own_models(loader.project_state(applied))
     for _ in range(_TRIES):
         file.seek(0)
         file.truncate()
