@@ -1,14 +1,18 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 demo: .venv/requirements.installed
 	@exec $(BIN)/python manage.py demo --port $(PORT)
 
 test: .venv/requirements.installed
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
+	$(PYTEST) -m 'not slow'
+
+test-slow: .venv/requirements.installed
+	$(PYTEST) -m slow
 
 lint: .venv/requirements-lint.installed
 	$(BIN)/ruff check .

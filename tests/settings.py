@@ -1,10 +1,13 @@
 """The product's own settings, in a throwaway home. DATABASE_URL still picks the database."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
 
+# With the usual threshold, the collector keeps walking all that the suite has imported.
+gc.set_threshold(50_000)
 os.environ["COUNTERFOIL_HOME"] = tempfile.mkdtemp(prefix="counterfoil-tests-")
 atexit.register(shutil.rmtree, os.environ["COUNTERFOIL_HOME"], ignore_errors=True)
 

@@ -38,6 +38,8 @@ from tests.support.crew import FORKING, Crew
 from tests.support.installation import eventually
 from tests.support.shop import coupon, work
 
+pytestmark = pytest.mark.slow
+
 __all__ = ["receiver"]
 
 with_and_without_guard = pytest.mark.parametrize(

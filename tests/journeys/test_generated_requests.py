@@ -21,6 +21,8 @@ from agents.models import Proposal
 from tests.support.routes import MARK, fill, record_ids
 from tests.support.shop import work
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "3"))
 SEED = int(os.environ.get("FUZZ_SEED", "0"))
 QUICK_SAMPLE = 16

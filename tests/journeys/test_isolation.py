@@ -60,6 +60,7 @@ def rows_in(tenant, store_ids):
 
 
 @pytest.mark.parametrize("outsider_is", ["of another tenant", "limited to another store"])
+@pytest.mark.slow
 def test_an_outsider_finds_nothing_and_changes_nothing(db, outsider_is):
     victim = Shop.create("victim", stores=["V1", "B"])
     with victim.scope():

@@ -13,10 +13,13 @@ from django.db import connection
 from tests.support.deployment import DatabaseProxy, Deployment, OwnRedis, listens
 from tests.support.installation import eventually
 
-pytestmark = pytest.mark.skipif(
-    connection.vendor != "postgresql" or not shutil.which("redis-server"),
-    reason="It needs PostgreSQL and redis-server.",
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        connection.vendor != "postgresql" or not shutil.which("redis-server"),
+        reason="It needs PostgreSQL and redis-server.",
+    ),
+]
 CUSTOMERS = 5000
 
 

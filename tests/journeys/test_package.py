@@ -12,6 +12,8 @@ import pytest
 
 from tests.support.shop import ROOT
 
+pytestmark = pytest.mark.slow
+
 APPS = ("portal", "tenants", "orders", "agents")
 PRIVATE = (".env", "portal/.env", "fixtures/.env", "var/secret_key", "orders/copy.sqlite3")
 

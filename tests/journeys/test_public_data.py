@@ -11,6 +11,8 @@ from orders.metrics.queries import repeat_rate
 from orders.models import Customer, CustomerTag, Order
 from tests.support.shop import ROOT, TAG, Shop, command
 
+pytestmark = pytest.mark.slow
+
 DATA = Path(os.environ.get("COUNTERFOIL_TEST_DATA", ROOT.parent / "shared/data"))
 ONLINE_RETAIL = DATA / "online_retail.csv.gz"
 

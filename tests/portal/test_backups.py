@@ -41,6 +41,7 @@ def repacked(path, change):
     return copy
 
 
+@pytest.mark.slow
 def test_a_restore_gives_back_the_moment_of_the_backup(
     committed_shop, tmp_path, settings, monkeypatch
 ):

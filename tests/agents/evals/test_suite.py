@@ -39,6 +39,7 @@ def test_there_are_enough_cases_of_every_kind_and_the_holdout_is_apart():
     assert len(load_cases(holdout=True)) > len(usual)
 
 
+@pytest.mark.slow
 def test_the_offline_suite_passes_with_a_stored_run_added_and_touches_nothing(shop, lapsed, model):
     model.say(*campaign())
     run = asked(shop, "Reach ines@example.test and the other lapsed customers with a 5.00 coupon.")
@@ -62,6 +63,7 @@ def test_the_offline_suite_passes_with_a_stored_run_added_and_touches_nothing(sh
     assert (stored_state(), len(model.requests), Run.objects.count()) == (before, calls, 1)
 
 
+@pytest.mark.slow
 def test_live_trials_are_graded_capped_shown_compared_and_exported(db, model, settings, tmp_path):
     (own := tmp_path / "own.toml").write_text(OWN_CASE)
     settings.MODEL_SETTINGS |= {"MODEL_PRICE": "0,1000", "MODEL_OUTPUT_TOKENS": "10"}

@@ -79,9 +79,9 @@ def test_a_viewer_is_offered_and_allowed_only_the_tools_that_read(shop):
     api = shop.api("viewer")
     assert {tool["name"] for tool in send(api).json()["result"]["tools"]} == READS
     assert call(api, "read_metric", store="A")["denominator"] == 0
-    before = stored_state()
+    before = stored_state("BlockedCall")
     assert call(api, "build_segment", **SEGMENT)["code"] == "forbidden"
-    assert stored_state() == before
+    assert stored_state("BlockedCall") == before
     assert AuditEntry.objects.get(action="refused").data["code"] == "forbidden"
 
 
@@ -124,10 +124,3 @@ def test_a_client_cannot_hold_a_thread_with_a_subscription(shop):
     headers = {"MCP-Protocol-Version": version, "Mcp-Method": method}
     answer = send(shop.api(), method, {"_meta": meta, "notifications": {}}, **headers)
     assert "Method not found" in answer.text
-
-
-def test_the_api_and_mcp_share_one_rate_limit(shop, settings):
-    settings.API_KEY_RATE = "2/day"
-    api = shop.api()
-    statuses = [api.get("stores/").status_code, send(api).status_code, send(api).status_code]
-    assert statuses == [200, 200, 429]

@@ -15,6 +15,7 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="There is no chromium on the PATH.")
 
 
+@pytest.mark.slow
 def test_a_reviewer_confirms_rejects_skips_and_undoes_by_keyboard(committed_shop, live_server):
     shop, errors = committed_shop, []
     shop.load(FIXTURES / "identity_customers.csv", "customers")
