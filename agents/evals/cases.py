@@ -4,6 +4,7 @@ import json
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -104,7 +105,7 @@ class Case(Contents, Message):
         return Shop.model_validate_json(json.dumps({**usual, **self.shop_changes}))
 
     def limits_within(self, usual: Limits) -> Limits:
-        return Limits(**{**vars(usual), **self.limits})
+        return replace(usual, **{str(name): limit for name, limit in self.limits.items()})
 
 
 class _CaseFile(Shape):

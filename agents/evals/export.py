@@ -33,9 +33,9 @@ def stored_examples() -> Iterator[Example]:
         trace = trace_of(run)
         example = _example(trace, run.context, decisions)
         # Only runs that were asked the same, and first told the same, are trials of one case.
-        first_result = next((m for m in example["messages"] if m["role"] == "tool"), {})
+        first_result = next((m["content"] for m in example["messages"] if m["role"] == "tool"), "")
         is_support = run.prompt_version.startswith("support")
-        same = [run.store_id, run.task, run.context, is_support and first_result.get("content")]
+        same = [run.store_id, run.task, run.context, is_support and first_result]
         yield {
             **example,
             "group": digest_of(same)[:16],

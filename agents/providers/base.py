@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from types import ModuleType
 from typing import Any, ClassVar
 
 import genai_prices
@@ -20,7 +19,7 @@ from agents.providers.config import Config
 class HostedModel:
     config: Config
 
-    sdk: ClassVar[ModuleType]
+    http_client: ClassVar[type[Any]]
 
     @property
     def name(self) -> str:
@@ -42,7 +41,7 @@ class HostedModel:
         config = replace(self.config, timeout=min(self.config.timeout, seconds))
         deadline = time.monotonic() + seconds
         # A redirect could take the key to another host.
-        http = self.sdk.DefaultHttpxClient(follow_redirects=False)
+        http = self.http_client(follow_redirects=False)
         try:
             with (
                 http,

@@ -31,7 +31,7 @@ _FINISHES = {
 
 
 class ChatModel(HostedModel):
-    sdk = openai
+    http_client = openai.DefaultHttpxClient
     extra_body: ClassVar[dict[str, Any]] = {}
 
     def open(self, request: Request, **client: Any) -> Any:

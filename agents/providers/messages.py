@@ -33,7 +33,7 @@ _TOKENS_READ = ("input_tokens", "cache_creation_input_tokens", "cache_read_input
 
 
 class MessagesModel(HostedModel):
-    sdk = anthropic
+    http_client = anthropic.DefaultHttpxClient
 
     def open(self, request: Request, **client: Any) -> Any:
         tools: Any = [

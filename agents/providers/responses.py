@@ -26,7 +26,7 @@ _SMALLEST_OUTPUT_LIMIT = 16
 
 
 class ResponsesModel(HostedModel):
-    sdk = openai
+    http_client = openai.DefaultHttpxClient
 
     def open(self, request: Request, **client: Any) -> Any:
         tools: Any = [

@@ -81,9 +81,10 @@ def drive(run: Run, assignment: Assignment, lease: Lease) -> None:
     instructions = assignment.prompt.for_store(store) if assignment.prompt else ""
     brief = Brief(run.task, instructions, assignment.notes, assignment.earlier)
     general = AnswerVerifier(brief, (f"{store.code}, {store.today()}",), DIGITS[store.currency])
+    checks: list[Verifier] = [*assignment.checks, general]
 
     def verify(result: FinalResult, observed: Sequence[Observation]) -> FinalResult:
-        for check in (*assignment.checks, general):
+        for check in checks:
             if result.by_model:
                 result = check(result, observed)
         return result

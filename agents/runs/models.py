@@ -53,8 +53,9 @@ class Run(StoreModel, Document):
 
     @property
     def latency_seconds(self) -> float | None:
-        took = self.finished_at and self.finished_at - self.created_at
-        return None if took is None else round(took.total_seconds(), 3)
+        if not self.finished_at:
+            return None
+        return round((self.finished_at - self.created_at).total_seconds(), 3)
 
     @property
     def driver(self) -> str:
