@@ -24,6 +24,7 @@ from orders.segments.services import create_segment, take_snapshot
 from tenants.accounts.actors import Actor
 from tenants.accounts.queries import store_by_code
 from tenants.base.money import format_money
+from tenants.base.refusals import NotFound
 from tenants.base.shapes import Day, Name, Shape
 
 
@@ -105,9 +106,17 @@ class CampaignTools:
 
     def propose_campaign(self, arguments: CampaignArguments) -> dict[str, Any]:
         """Proposes a coupon or a tag for a snapshot. Nothing happens until a person approves."""
+        try:
+            snapshot = Snapshot.objects.find(arguments.snapshot)
+        except NotFound as refusal:
+            # Told only to check the id, a small model sends the same invented one again.
+            advice = (
+                "There is no such snapshot. Call build_segment, and use the id that it returns."
+            )
+            raise NotFound(refusal.code, advice) from None
         proposal = propose_campaign(
             actor=self.actor,
-            snapshot=Snapshot.objects.find(arguments.snapshot),
+            snapshot=snapshot,
             action=arguments.action,
             holdout_percent=arguments.holdout_percent,
         )

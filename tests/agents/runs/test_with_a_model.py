@@ -94,6 +94,13 @@ def test_a_model_that_repeats_itself_proposes_once(shop, lapsed, model):
     assert model.last_result()["error"] == "already_proposed"
 
 
+def test_an_invented_snapshot_is_answered_with_the_way_to_get_one(shop, model):
+    action = {"kind": "issue_coupon", "amount_minor": 500}
+    model.say(call("propose_campaign", snapshot="last_purchase_60", action=action), "Sorry.")
+    asked(shop)
+    assert "Call build_segment" in model.last_result()["detail"]
+
+
 def test_escalating_puts_it_in_the_queue(shop, model):
     model.say(call("escalate", reason="The figures look wrong."))
     assert (asked(shop).code, Escalation.objects.count()) == ("escalated", 1)
