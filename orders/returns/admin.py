@@ -43,7 +43,7 @@ class ShopTaskAdmin(RecordAdmin):
     def task(self, claim: Claim) -> str:
         return claim.task
 
-    @admin.display(description="")
+    @admin.display(description="action")
     def tick(self, claim: Claim) -> str:
         return format_html('<a href="{}">Mark as done</a>', self.url("done", claim))
 

@@ -1,6 +1,7 @@
 from django import forms
 from django.http import HttpResponseBase
 from django.urls import reverse
+from django.utils.text import get_text_list
 
 from portal.demo.services import remove_demo
 from tenants.accounts.models import Tenant, User
@@ -35,7 +36,8 @@ def remove_demo_page(request: SiteRequest) -> HttpResponseBase:
         remove_demo(actor=request.actor)
         return done(request, "The demo is removed.", reverse("start"))
 
-    names = " and ".join(map(str, Tenant.objects.filter(is_demo=True))) or "the demo's tenants"
+    shops = [tenant.name for tenant in Tenant.objects.filter(is_demo=True)]
+    names = get_text_list(shops, "and") or "the demo's tenants"
     return form_page(
         request,
         forms.Form(**posted(request)),

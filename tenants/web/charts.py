@@ -198,7 +198,10 @@ def _cell(series: Series, column: int, show: Show) -> tuple[str, str]:
 
 
 def _figure(title: str, marks: list[SafeString], height: int, **more: Any) -> SafeString:
-    svg = _tag("svg", _joined(marks), height=height, role="img", aria_label=title)
+    drawn = _joined(marks)
+    # A screen reader skips whatever is inside an image, links included.
+    role = "group" if "<a " in drawn else "img"
+    svg = _tag("svg", drawn, height=height, role=role, aria_label=title)
     return render_to_string("counterfoil/chart.html", {"title": title, "svg": svg, **more})
 
 

@@ -46,6 +46,10 @@ def test_an_interval_is_read_out_with_its_numbers():
     assert chart.get("aria-label") == "Lift. Spend: 0.77 (-0.5 to 1.05)"
 
 
+def test_a_chart_with_links_is_no_image_to_a_screen_reader():
+    assert svg(bar_chart("Sales", ["May"], [Series("Net", [1], ["/may/"])])).get("role") == "group"
+
+
 def test_a_share_bar_never_overflows():
     widths = [rect.get("width") for rect in svg(share_bar([3, 9], 4))]
     assert widths == ["100%", "75.00%", "25.00%"]
