@@ -18,3 +18,8 @@ def test_every_link_between_the_pages_leads_somewhere():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_readmes_table_lists_every_page():
+    listed = re.findall(r"^\| \[[^]]+\]\(docs/([^)]+)\)", README, re.MULTILINE)
+    assert sorted(listed) == sorted(page.name for page in ROOT.glob("docs/*.md"))
