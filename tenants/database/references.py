@@ -3,9 +3,14 @@
 PostgreSQL runs one query for each new row of a foreign key, which takes longer than inserting the
 row. These triggers refuse the same transactions with the same error. A model asks for them with
 `checked_by_statement = True`.
+
+Locking each parent row would cost a third of an insert. So new rows share one lock for their
+tenant, and a transaction that removes a parent waits for that lock before it looks for children.
 """
 
 from django.db.backends.utils import truncate_name
+
+from tenants.database.locks import Lock
 
 # What the key itself would do at commit. Like the key, it sees past the scope then in force.
 _CHECK_ROW = """
@@ -17,6 +22,10 @@ _CHECK_ROW = """
     BEGIN
         IF TG_TABLE_NAME = '{parent}' THEN
             tenant := OLD.tenant_id; sought := OLD.id;
+            IF (NEW.tenant_id, NEW.id) IS NOT DISTINCT FROM (tenant, sought) THEN
+                RETURN NULL;
+            END IF;
+            PERFORM pg_advisory_xact_lock({lock}, tenant::int);
         ELSE
             tenant := NEW.tenant_id; sought := NEW.{column};
         END IF;
@@ -42,18 +51,20 @@ _CHECK_STATEMENT = """
     CREATE OR REPLACE FUNCTION {at_once}() RETURNS trigger LANGUAGE plpgsql
     SET enable_seqscan = off SET jit = off AS $$
     DECLARE
-        missing bigint[] := ARRAY(
-            SELECT {column} FROM (
-                SELECT {column}, tenant_id FROM added WHERE {column} IS NOT NULL
-                EXCEPT
-                (SELECT * FROM (
-                    SELECT id, tenant_id FROM {parent}
-                    WHERE id = ANY(ARRAY(SELECT {column} FROM added)) FOR KEY SHARE) held)
-            ) unmatched);
+        tenant bigint;
+        sought bigint[];
     BEGIN
-        IF missing <> '{{}}' THEN
-            UPDATE {table} SET {column} = {column} WHERE {column} = ANY(missing);
-        END IF;
+        FOR tenant, sought IN SELECT tenant_id, array_agg(DISTINCT {column}) FROM added
+                              WHERE {column} IS NOT NULL GROUP BY 1 LOOP
+            PERFORM pg_advisory_xact_lock_shared({lock}, tenant::int);
+            IF cardinality(sought) > (
+                SELECT count(*) FROM {parent} WHERE id = ANY(sought) AND tenant_id + 0 = tenant
+            ) THEN
+                UPDATE {table} SET {column} = {column} WHERE {column} = ANY(ARRAY(
+                    SELECT unnest(sought) EXCEPT
+                    SELECT id FROM {parent} WHERE id = ANY(sought) AND tenant_id + 0 = tenant));
+            END IF;
+        END LOOP;
         RETURN NULL;
     END $$
 """
@@ -81,4 +92,5 @@ def statement_level_key(name: str, table: str, column: str, parent: str, setting
         column=column,
         parent=parent,
         setting=setting,
+        lock=Lock.PARENTS.value,
     )

@@ -1,5 +1,6 @@
 """The statement-level key refuses what a deferred foreign key would, and nothing else."""
 
+import threading
 from contextlib import contextmanager
 from uuid import uuid4
 
@@ -82,4 +83,34 @@ def test_a_customer_cannot_go_while_an_order_for_them_is_uncommitted(committed_s
         add_orders(committed_shop, pk)
         other.execute("SET counterfoil.tenant = '*'; SET lock_timeout = 50")
         with pytest.raises(psycopg.errors.LockNotAvailable):
-            other.execute("DELETE FROM orders_customer")
+            other.execute("SET CONSTRAINTS ALL IMMEDIATE; DELETE FROM orders_customer")
+
+
+def test_saving_a_customer_does_not_wait_for_an_uncommitted_order(committed_shop):
+    pk = new_customer(committed_shop)
+    with transaction.atomic(), psycopg.connect(**connection.get_connection_params()) as other:
+        add_orders(committed_shop, pk)
+        other.execute("SET counterfoil.tenant = '*'; SET lock_timeout = 50")
+        other.execute("UPDATE orders_customer SET tenant_id = tenant_id, name = 'Ada'")
+        other.commit()
+    assert Customer.objects.get().name == "Ada"
+
+
+def test_a_removal_that_began_before_the_order_fails_at_its_commit(committed_shop):
+    pk = new_customer(committed_shop)
+    with psycopg.connect(**connection.get_connection_params()) as other:
+        other.execute("SET counterfoil.tenant = '*'; DELETE FROM orders_customer")
+        add_orders(committed_shop, pk)
+        with pytest.raises(psycopg.errors.ForeignKeyViolation):
+            other.commit()
+    assert Order.objects.get().customer.pk == pk
+
+
+def test_an_order_waits_for_a_removal_that_has_been_checked_and_then_fails(committed_shop):
+    pk = new_customer(committed_shop)
+    with psycopg.connect(**connection.get_connection_params()) as other:
+        other.execute("SET counterfoil.tenant = '*'; SET CONSTRAINTS ALL IMMEDIATE")
+        other.execute("DELETE FROM orders_customer")
+        threading.Timer(0.2, other.commit).start()
+        with refused():
+            add_orders(committed_shop, pk)
