@@ -28,7 +28,7 @@ from tenants.database.bulk import batches
 # One batch is one transaction, and holds SQLite's write lock for a fraction of a second.
 BATCH_ROWS = 5000
 # Where a batch holds up no other write, a large file's batches grow to this many cells.
-LARGE_BATCH_CELLS = 120_000
+LARGE_BATCH_CELLS = 60_000
 _SMALL_BATCHES = 4
 _SAMPLE_ROWS = 200
 _CONSENT = {"consent", "other_consent", "list_status", "opted_out", "opted_in_at", "opted_out_at"}

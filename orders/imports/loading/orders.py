@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from operator import itemgetter
+from itertools import groupby
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from orders.files.cells import BadCell
@@ -72,7 +73,12 @@ class OrderLoader(Loader):
         if not self.plain.suits_file:
             return super().read(groups)
         batch = Batch()
-        plain = iter(self.plain.read([records[0] for _, records in groups if len(records) == 1]))
+        orders = self.plain.read([records for _, records in groups if len(records) == 1])
+        if len(orders) == len(groups) and all(orders):
+            for store, run in groupby(filter(None, orders), attrgetter("store")):
+                batch.by_store[store] += run
+            return batch
+        plain = iter(orders)
         for key, records in groups:
             first = next(plain) if len(records) == 1 else None
             for order in [first] if first else self.read_group(key, records, batch.tally):

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from itertools import repeat
+from operator import attrgetter
 from typing import Any
 
 from orders.files.cells import BadCell
@@ -41,24 +42,22 @@ class PlainOrders:
         is_plain = not reading.fixed and not self.reader.in_subunits
         return is_plain and {"order_id", "total"} <= reading.columns.keys() <= _KNOWN
 
-    def read(self, records: Sequence[Record]) -> list[IncomingOrder | None]:
-        """For each record its order, or None if it needs a closer look."""
-        if not records:
+    def read(self, groups: Sequence[list[Record]]) -> list[IncomingOrder | None]:
+        """For each group of one record its order, or None if it needs a closer look."""
+        if not groups:
             return []
-        rows = _Rows(self.reader, records)
+        rows = _Rows(self.reader, [group[0][1] for group in groups])
         numbers = rows.values("order_id", "")
         rows.require(numbers)
         if "event" in rows:
             rows.require([not is_refund for is_refund in rows.values("event")])
         stores = rows.each(self.reader.stores.named, rows.values("store"))
-        stores = [store or self.reader.stores.all[0] for store in stores]
+        if rows.unusual:
+            stores = [store or self.reader.stores.all[0] for store in stores]
         zones = [store.zone for store in stores] if "store" in rows else repeat(stores[0].zone)
         moments = {name: self._moments(name, rows.values(name), zones) for name in _DATES}
         rows.require(moments["placed_at"])
-        days = [
-            at and at.astimezone(zone).date()
-            for at, zone in zip(moments["placed_at"], zones, strict=False)
-        ]
+        days = _days(moments["placed_at"], zones)
         currencies, fields = self._fields(rows, stores, moments)
         orders: list[IncomingOrder | None] = list(
             map(
@@ -68,7 +67,7 @@ class PlainOrders:
                 days,
                 moments["updated_at"],
                 _contents({"currency": currencies, **fields}),
-                [[record] for record in records],
+                groups,
                 stores,
                 _contacts(rows),
                 _descriptions(rows),
@@ -106,12 +105,16 @@ class PlainOrders:
         self, rows: "_Rows", name: str, currencies: list[str], is_stated: bool
     ) -> list[Any]:
         mark = self.reader.reading.decimal_marks[name]
-        is_bare = {code: _bare_amount(mark, DIGITS[code]).fullmatch for code in set(currencies)}
-        if len(is_bare) == 1 and all(map(is_bare[currencies[0]], rows.cells(name))):
-            return list(map(int, " ".join(rows.cells(name)).replace(mark, "").split()))
+        bare = {code: _bare_amount(mark, DIGITS[code]) for code in set(currencies)}
+        column = "\n".join(rows.cells(name)) + "\n"
+        is_bare_throughout = len(bare) == 1 and re.fullmatch(
+            f"(?:{bare[currencies[0]].pattern}\n)*+", column
+        )
+        if is_bare_throughout and column.count("\n") == len(currencies):
+            return list(map(int, column.replace(mark, "").split()))
         minors = [
             int(cell.replace(mark, ""))
-            if is_bare[currency](cell)
+            if bare[currency].fullmatch(cell)
             else self._minor(name, cell, currency, is_stated)
             for cell, currency in zip(rows.cells(name), currencies, strict=True)
         ]
@@ -136,7 +139,7 @@ class PlainOrders:
     def _moments(
         self, name: str, moments: list[datetime | None], zones: Iterable[Any]
     ) -> list[Any]:
-        if not any(moments):
+        if not any(moments) or (all(moments) and set(map(attrgetter("tzinfo"), moments)) == {UTC}):
             return moments
         if self.reader.reading.unit(name) == "UTC":
             zones = repeat(UTC)
@@ -149,9 +152,8 @@ class PlainOrders:
 class _Rows:
     """A batch, read by column. It notes the positions of the rows that cannot be read so."""
 
-    def __init__(self, reader: RowReader, records: Sequence[Record]) -> None:
+    def __init__(self, reader: RowReader, rows: Sequence[list[str]]) -> None:
         self.reader = reader
-        rows = [cells for _, cells in records]
         self.unusual = {at for at, cells in enumerate(rows) if isinstance(cells, Malformed)}
         self._columns = list(zip(*rows, strict=False))
 
@@ -188,6 +190,12 @@ class _Rows:
         if not all(column):
             self.unusual.update(at for at, value in enumerate(column) if not value)
         return column
+
+
+def _days(moments: list[Any], zones: Iterable[Any]) -> Iterable[Any]:
+    if all(moments):
+        return map(datetime.date, map(datetime.astimezone, moments, zones))
+    return [at and at.astimezone(zone).date() for at, zone in zip(moments, zones, strict=False)]
 
 
 def _bare_amount(mark: str, digits: int) -> re.Pattern[str]:
