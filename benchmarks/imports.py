@@ -15,7 +15,7 @@ from benchmarks.installation import TENANT, Installation, Run, installation
 from benchmarks.orders_file import OrdersFile, write_export
 
 RIVAL_ROWS = 20_000
-COPY_RUNS = 3
+COPY_TURNS = 3
 MEMORY_NOISE = 1.1
 
 
@@ -59,14 +59,21 @@ def main() -> int:
 
 
 def measure(server: str | None, file: OrdersFile, other: OrdersFile, targets: Targets) -> None:
-    with installation(server) as site:
-        first = checked_import(site, file)
-        targets.at_most("peak MB", first.peak_mb, 300)
-        if server:
-            targets.at_most("times COPY", first.seconds / time_copy(site, file), 4)
-        rate = file.rows / first.seconds
-        targets.at_least("times django-import-export", rate / rival_rate(site), 20)
-        checked_import(site, file, again=True)
+    runs, copies = [], []
+    # A shared machine's speed drifts, so the import and COPY take turns.
+    for turns_left in reversed(range(COPY_TURNS if server else 1)):
+        with installation(server) as site:
+            runs.append(checked_import(site, file))
+            if server:
+                copies.append(time_copy(site, file))
+            if not turns_left:
+                rival = rival_rate(site)
+                checked_import(site, file, again=True)
+    first = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+    targets.at_most("peak MB", first.peak_mb, 300)
+    if server:
+        targets.at_most("times COPY", first.seconds / statistics.median(copies), 4)
+    targets.at_least("times django-import-export", file.rows / first.seconds / rival, 20)
     with installation(server) as site:
         second = checked_import(site, other)
     small, large = (first, second) if other.rows > file.rows else (second, first)
@@ -97,10 +104,9 @@ def checked_import(site: Installation, file: OrdersFile, *, again: bool = False)
 def time_copy(site: Installation, file: OrdersFile) -> float:
     path = site.home / "clean.tsv"
     write_clean_rows(path, file.rows)
-    times = [copy_seconds(site.database_url, path) for _ in range(COPY_RUNS)]
-    for seconds in times:
-        show("COPY", file.rows, seconds)
-    return statistics.median(times)
+    seconds = copy_seconds(site.database_url, path)
+    show("COPY", file.rows, seconds)
+    return seconds
 
 
 def rival_rate(site: Installation) -> float:
