@@ -1,10 +1,11 @@
 """Finds, creates and updates a batch of one store's customers. Use it under the sales lock."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from uuid import UUID
 
+from orders.sales.contact_index import ContactIndex, keys_of
 from orders.sales.models import ConsentEvent, Customer, CustomerChange, OptOut
 from orders.sales.rehearsal import Rehearsal
 from orders.sales.rules import UNDECIDED, Contact, Decision
@@ -14,12 +15,14 @@ DESCRIPTIONS = ("name", "address", "address2", "city", "postcode", "region", "co
 DETAILS = (*Contact._fields, *DESCRIPTIONS)
 _STORED = (*DETAILS, "consent", "consent_at", "consent_source")
 _NO_DESCRIPTION = ("",) * len(DESCRIPTIONS)
+_AFTER_EVERY_ID = 2**63
 
 
 @dataclass(slots=True, eq=False)
 class Entry:
     id: int | None  # None until the book is saved
-    details: dict[str, str]
+    seniority: int
+    details: dict[str, str]  # in the order of DETAILS
     consent: Decision = UNDECIDED
     before: dict[str, str] = field(default_factory=dict)
 
@@ -63,9 +66,7 @@ class CustomerBook:
         self.store_id, self.import_id, self._rehearsal = store_id, import_id, rehearsal
         self.by_id: dict[int, Entry] = {}
         self.created: list[Entry] = []
-        self._index: dict[str, defaultdict[str, list[Entry]]] = {
-            name: defaultdict(list) for name in Contact._fields
-        }
+        self._index: ContactIndex[Entry] = ContactIndex()
         self._changed: dict[Entry, None] = {}
         self._new_addresses: dict[Entry, None] = {}
         self._events: dict[tuple[Entry, str], Decision] = {}
@@ -73,23 +74,27 @@ class CustomerBook:
 
         contacts = set(contacts)
         self._load("external_id", {contact.external_id for contact in contacts}.difference(absent))
-        unknown = [c for c in contacts if c.external_id not in self._index["external_id"]]
-        self._load("email", {contact.email for contact in unknown})
-        self._load("phone", {contact.phone for contact in unknown})
+        known = {entry.details["external_id"] for entry in self.by_id.values()}
+        # A record with a stronger identifier of its own is someone else, so it is not read.
+        wanted: defaultdict[tuple[str, tuple[str, ...]], set[str]] = defaultdict(set)
+        for contact in contacts:
+            if contact.external_id not in known:
+                for name, value, stronger in keys_of(contact):
+                    wanted[name, stronger].add(value)
+        for (name, stronger), values in wanted.items():
+            if name != "external_id":
+                self._load(name, values, lacking=stronger)
         self._load("id", set(ids) - self.by_id.keys())
 
     def find(self, contact: Contact) -> Entry | None:
         """By id, else e-mail, else phone. Two ids are two records, even with one address."""
-        for index, value in zip(self._index.values(), contact, strict=True):
-            for entry in index.get(value, ()):
-                if not entry.contradicts(contact):
-                    return entry
-        return None
+        return self._index.find(contact)
 
     def create(self, contact: Contact) -> Entry:
-        entry = Entry(None, dict(zip(DETAILS, contact + _NO_DESCRIPTION, strict=True)))
+        details = dict(zip(DETAILS, contact + _NO_DESCRIPTION, strict=True))
+        entry = Entry(None, _AFTER_EVERY_ID + len(self.created), details)
         self.created.append(entry)
-        self._add_to_index(entry, entry.details)
+        self._index.add(entry, contact)
         self._new_addresses[entry] = None
         return entry
 
@@ -105,10 +110,12 @@ class CustomerBook:
             return False
         for name in news:
             entry.before.setdefault(name, known[name])
-            if name in self._index and known[name]:
-                self._index[name][known[name]].remove(entry)
-        known.update(news)
-        self._add_to_index(entry, news)
+        if news.keys().isdisjoint(Contact._fields):
+            known.update(news)
+        else:
+            self._index.remove(entry, known.values())
+            known.update(news)
+            self._index.add(entry, known.values())
         self._changed[entry] = None
         if "email" in news:
             self._new_addresses[entry] = None
@@ -132,7 +139,7 @@ class CustomerBook:
         """Says whether any record's answer changed."""
         if decision.overrides(self._opt_outs.get(email, UNDECIDED)):
             self._opt_outs[email] = decision
-        return sum(self.decide(entry, decision) for entry in self._index["email"][email]) > 0
+        return sum(self.decide(entry, decision) for entry in self._index.having("email", email)) > 0
 
     def save(self) -> None:
         opt_outs = self._apply_opt_outs()
@@ -158,25 +165,19 @@ class CustomerBook:
         insert_rows(CustomerChange, ("customer_id", "before", "after"), changes, **shared)
         insert_rows(ConsentEvent, ("customer_id", *Decision._fields), self._new_events(), **shared)
 
-    def _load(self, name: str, values: set[str] | set[int]) -> None:
+    def _load(self, name: str, values: set[str] | set[int], lacking: Sequence[str] = ()) -> None:
         values = values - {""}
-        found = find_rows(Customer, ("id", *_STORED), name, values, store_id=self.store_id)
+        found = find_rows(
+            Customer, ("id", *_STORED), name, values, store_id=self.store_id, blank=lacking
+        )
         if self._rehearsal:
-            found = self._rehearsal.customers(self.store_id, name, values, found)
-        # Sorted, so that an address that several records share always means the oldest.
+            found = self._rehearsal.customers(self.store_id, name, values, found, lacking)
         for pk, *stored in sorted(found):
             if pk not in self.by_id:
                 details = dict(zip(DETAILS, stored, strict=False))
                 details["external_id"] = details["external_id"] or ""
-                entry = self.by_id[pk] = Entry(pk, details, Decision(*stored[len(DETAILS) :]))
-                self._add_to_index(entry, details)
-
-    def _add_to_index(self, entry: Entry, details: Mapping[str, str]) -> None:
-        for name, index in self._index.items():
-            if value := details.get(name):
-                index[value].append(entry)
-                if len(index[value]) > 1 and entry.id:
-                    index[value].sort(key=lambda other: (other.id is None, other.id))
+                entry = self.by_id[pk] = Entry(pk, pk, details, Decision(*stored[len(DETAILS) :]))
+                self._index.add(entry, details.values())
 
     def _apply_opt_outs(self) -> dict[str, Decision]:
         """Returns the opt-outs by address that are not yet stored."""

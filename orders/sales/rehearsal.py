@@ -41,11 +41,16 @@ class Rehearsal:
         )
 
     def customers(
-        self, store_id: int, key: str, values: Iterable[Any], stored: Sequence[Row]
+        self,
+        store_id: int,
+        key: str,
+        values: Iterable[Any],
+        stored: Sequence[Row],
+        blank: Sequence[str] = (),
     ) -> list[Row]:
         """The `stored` rows as they would now be, and any others that would have these values."""
         changed = self._find("customers", store_id, "id", [row[0] for row in stored])
-        rows = (*stored, *changed, *self._find("customers", store_id, key, values))
+        rows = (*stored, *changed, *self._find("customers", store_id, key, values, blank))
         return list({row[0]: row for row in rows}.values())
 
     def opt_outs(self, store_id: int, emails: Iterable[str]) -> dict[str, Decision]:
@@ -54,10 +59,13 @@ class Rehearsal:
     def close(self) -> None:
         self._scratch.close()
 
-    def _find(self, table: str, store_id: int, key: str, values: Iterable[Any]) -> list[Any]:
+    def _find(
+        self, table: str, store_id: int, key: str, values: Iterable[Any], blank: Sequence[str] = ()
+    ) -> list[Any]:
+        are_blank = "".join(f" AND coalesce({name}, '') = ''" for name in blank)
         rows = self._scratch.execute(
             f"SELECT row FROM {table} "  # noqa: S608
-            f"WHERE store = ? AND {key} IN (SELECT value FROM json_each(?))",
+            f"WHERE store = ? AND {key} IN (SELECT value FROM json_each(?)){are_blank}",
             [store_id, json.dumps(list(values))],
         )
         return [pickle.loads(row) for (row,) in rows]  # noqa: S301

@@ -56,17 +56,20 @@ def find_rows(
     values: Iterable[Any],
     *,
     store_id: int,
+    blank: Sequence[str] = (),
 ) -> list[tuple[Any, ...]]:
     """`fields` of the store's rows whose `key` is one of `values`, by one index probe for each.
 
     Unlike `any_of`, this leaves the planner no choice. Its statistics say that a new store is
     empty, so it would read all of that store's rows for every batch of the store's first import.
+    Only rows with no text in the `blank` fields are given.
     """
     if not (wanted := sorted(dict.fromkeys(values))):  # Unlike a set, it keeps sorted values so.
         return []
     table, columns, column = model._meta.db_table, _columns(model, fields), _columns(model, [key])
     in_store = f"store_id = (SELECT {store_id:d}) AND tenant_id + 0 = {current_tenant_id():d}"
     matches = f"{column} = wanted.sought AND {in_store}"
+    matches += "".join(f" AND coalesce({_columns(model, [name])}, '') = ''" for name in blank)
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             cursor.execute(
