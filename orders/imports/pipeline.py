@@ -9,17 +9,18 @@ from pathlib import Path
 from orders.files import limits
 from orders.files.records import Malformed
 from orders.files.table import Table, open_table
-from orders.imports.loading.base import Batch, Group, Loader
+from orders.imports.loading.base import Batch, Loader
 from orders.imports.loading.customers import CustomerLoader
 from orders.imports.loading.line_columns import note_lines_without_prices, settle_line_columns
 from orders.imports.loading.orders import OrderLoader
 from orders.imports.loading.products import ProductLoader
+from orders.imports.loading.shares import Sample, Shares, count_shares
 from orders.imports.models import Import, Kind
 from orders.imports.reading.conventions import Options, Reading, Survey, unsurveyed
 from orders.imports.reading.lookalikes import lookalike_notes
 from orders.imports.reading.mapping import ColumnMap, header_score, map_columns, require_columns
 from orders.imports.reading.product_rows import variant_rows
-from orders.imports.reading.rows import Stores
+from orders.imports.reading.rows import RowReader, Stores
 from orders.imports.reading.sheets import with_like_sheets
 from orders.imports.reading.spool import Spool
 from tenants.accounts.models import Store
@@ -61,21 +62,14 @@ class PreparedFile:
         may_grow: bool = False,
     ) -> Iterator[tuple[int, Batch]]:
         """Each batch, with the number of groups in it. Any thread may ask for all but the first."""
-        remaining = self.spool.groups()
-        for _ in batches(islice(remaining, skip_groups), BATCH_ROWS):
+        cursor = self.spool.cursor()
+        while skip_groups and (done := cursor.take(min(skip_groups, BATCH_ROWS))):
+            skip_groups -= len(done)
             keep_alive()
-        groups: list[Group] = []
         large = min(4 * BATCH_ROWS, LARGE_BATCH_CELLS // len(self.table.header))
         sizes = chain(repeat(BATCH_ROWS, _SMALL_BATCHES), repeat(max(BATCH_ROWS, large * may_grow)))
-        room = next(sizes)
-        for group in remaining:
-            groups.append(group)
-            room -= len(group[1])
-            if room <= 0:
-                yield len(groups), self.loader.read(groups)
-                groups, room = [], next(sizes)
-        if groups:
-            yield len(groups), self.loader.read(groups)
+        while groups := cursor.take(next(sizes)):
+            yield len(groups), self.loader.read_packed(groups)
 
 
 SKIPPED_KINDS = ("blank", "title", "header", "footer")
@@ -119,7 +113,7 @@ def prepared(
         )
     mapped = map_table(source, table)
     require_columns(source.kind, mapped, has_store=source.default_store is not None)
-    survey = Survey(table, mapped)
+    survey, sample = Survey(table, mapped), Sample(mapped.columns)
     loader = loader_for(source, unsurveyed(mapped))
     rows = table.rows()
     if source.kind == Kind.PRODUCTS:
@@ -127,6 +121,7 @@ def prepared(
     with closing(Spool(keep_alive)) as spool:
         for records in batches(islice(rows, max_rows), BATCH_ROWS):
             survey.add(records)
+            sample.add(records)
             spool.add([] if loader.keys_need_conventions else records, loader.keys_of)
 
         stores = loader.reader.stores
@@ -141,10 +136,23 @@ def prepared(
             note_lines_without_prices(reading, spool.groups())
             _note_gaps(reading)
             reading.notes += lookalike_notes(mapped, table.sample)
+            _deal_by_customer(source, spool, loader.reader, sample)
         elif source.kind == Kind.CUSTOMERS and _CONSENT.isdisjoint(reading.columns | reading.fixed):
             reading.notes.append("No column holds consent, so nobody's consent changes.")
         with closing(loader_for(source, reading)) as loader:
+            if isinstance(loader, OrderLoader):
+                loader.gives_each_order_once = True
             yield PreparedFile(table, loader, spool)
+
+
+def _deal_by_customer(source: Import, spool: Spool, reader: RowReader, sample: Sample) -> None:
+    if source.groups_done and source.reading:  # It goes on in the order that it began in.
+        shares = Reading.from_json(source.reading).shares
+    else:
+        shares = count_shares(spool.rows, reader)
+    reader.reading.shares = shares
+    if shares > 1:
+        spool.deal(Shares(shares, reader, sample).of_rows)
 
 
 def _note_gaps(reading: Reading) -> None:

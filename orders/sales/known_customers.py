@@ -14,7 +14,7 @@ from typing import Any, Protocol
 from orders.sales.customer_book import CustomerBook
 from orders.sales.models import Customer, Retraction
 from orders.sales.rules import Contact
-from tenants.database.bulk import find_rows
+from tenants.database.bulk import Columns, find_rows
 
 # About 35 MB. Past this it starts again, and asks the database more often.
 MAX_REMEMBERED = 250_000
@@ -40,8 +40,14 @@ class KnownCustomers:
 
     def settled_ids(self, store_id: int, mentions: Sequence[Mention]) -> list[int | None]:
         """For each mention, the record with its external id, if it fills none of its blanks."""
+        details = {name: [m.details.get(name, "") for m in mentions] for name in self.names}
+        details["external_id"] = [mention.contact.external_id for mention in mentions]
+        return self.settled_in_columns(store_id, details)
+
+    def settled_in_columns(self, store_id: int, details: Columns) -> list[int | None]:
+        """`settled_ids`, for mentions that are held detail by detail."""
         known = self._still_true(store_id)
-        external_ids = [mention.contact.external_id for mention in mentions]
+        external_ids = details["external_id"]
         ids = list(map(known.ids.get, external_ids))
         self.absent = set(compress(external_ids, map(not_, ids))) - {""}
         fields = ("external_id", "id", *self.names)
@@ -51,7 +57,7 @@ class KnownCustomers:
             ids = list(map(known.ids.get, external_ids))
         if known.blanks:
             for at, blanks in enumerate(map(known.blanks.get, external_ids)):
-                if blanks and any(map(mentions[at].details.get, blanks)):
+                if blanks and any(details[name][at] for name in blanks):
                     ids[at] = None
         return ids
 
@@ -63,6 +69,11 @@ class KnownCustomers:
             if entry.details["external_id"]
         ]
         self._note(self._stores[book.store_id], rows)
+
+    def learn_columns(self, store_id: int, created: Columns) -> None:
+        """`learn`, for new records that are held field by field."""
+        columns = (created[name] for name in ("external_id", "id", *self.names))
+        self._note(self._stores[store_id], zip(*columns, strict=True))
 
     def _still_true(self, store_id: int) -> "_Remembered":
         if sum(len(known.ids) for known in self._stores.values()) > MAX_REMEMBERED:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -12,8 +13,9 @@ from django.utils import timezone
 
 from orders.sales import summaries
 from orders.sales.models import Order, OrderLine, OrderVersion
-from orders.sales.rules import Line, OrderContent
+from orders.sales.rules import Line, OrderContent, is_purchase
 from tenants.database.bulk import (
+    Columns,
     any_of,
     delete_rows,
     find_rows,
@@ -23,6 +25,7 @@ from tenants.database.bulk import (
     update_rows,
 )
 
+_PLACING = ("number", "placed_at", "placed_on", "updated_at")
 _CONTENT = OrderContent._fields[:-1]  # all but the lines
 
 
@@ -83,24 +86,40 @@ def create_orders(
     customer_ids: Sequence[int | None],
     once_sent: Callable[[], object] = lambda: None,
 ) -> None:
-    if not orders:
-        return
+    create_from_columns(store_id, import_id, as_columns(orders), customer_ids, once_sent)
+
+
+def as_columns(orders: Sequence[NewOrder]) -> dict[str, Sequence[Any]]:
     contents = [order.content for order in orders]
-    columns: dict[str, Sequence[Any]] = {
-        "number": [order.number for order in orders],
-        "placed_at": [order.placed_at for order in orders],
-        "placed_on": [order.placed_on for order in orders],
-        "updated_at": [order.updated_at for order in orders],
-        "is_purchase": [content.is_purchase for content in contents],
-        **dict(zip(OrderContent._fields, zip(*contents, strict=True), strict=True)),
-        "customer_id": customer_ids,
+    return {
+        **{name: list(map(attrgetter(name), orders)) for name in _PLACING},
+        **{
+            name: list(map(itemgetter(at), contents))
+            for at, name in enumerate(OrderContent._fields)
+        },
     }
-    if any(columns.pop("lines")):
-        columns["id"] = reserve_ids(Order, len(orders))
+
+
+def create_from_columns(
+    store_id: int,
+    import_id: UUID,
+    orders: Columns,
+    customer_ids: Sequence[int | None],
+    once_sent: Callable[[], object] = lambda: None,
+) -> None:
+    """`orders` has at least what `as_columns` gives."""
+    if not customer_ids:
+        return
+    columns = {name: orders[name] for name in (*_PLACING, *_CONTENT)}
+    columns["customer_id"] = customer_ids
+    facts = itemgetter("status", "total_minor", "refunded_minor", "is_credit_note")(columns)
+    columns["is_purchase"] = list(map(is_purchase, *facts))
+    if any(orders["lines"]):
+        columns["id"] = reserve_ids(Order, len(customer_ids))
     summaries.mark_stale(store_id, customer_ids)
     summaries.advance_freshness(store_id, max(columns["placed_on"]))
     insert_columns(Order, columns, once_sent=once_sent, store_id=store_id, import_id=import_id)
-    _insert_lines(store_id, zip(columns.get("id", ()), contents, strict=False))
+    _insert_lines(store_id, zip(columns.get("id", ()), orders["lines"], strict=False))
 
 
 def revise_orders(store_id: int, revisions: Sequence[Revision]) -> None:
@@ -124,7 +143,9 @@ def overwrite_orders(store_id: int, revisions: Sequence[Revision]) -> None:
         [(old.id, *new[:-1], new.is_purchase, *rest) for old, new, *rest in revisions],
     )
     relined = [
-        (r.stored.id, r.content) for r in revisions if r.content.lines != r.stored.content.lines
+        (r.stored.id, r.content.lines)
+        for r in revisions
+        if r.content.lines != r.stored.content.lines
     ]
     if relined:
         delete_rows(OrderLine.objects.filter(any_of("order_id", [pk for pk, _ in relined])))
@@ -146,6 +167,6 @@ def _with_lines(rows: list[Any], line_rows: Iterable[Any]) -> list[StoredOrder]:
     ]
 
 
-def _insert_lines(store_id: int, orders: Iterable[tuple[int, OrderContent]]) -> None:
-    rows = [(pk, *line) for pk, content in orders for line in content.lines]
+def _insert_lines(store_id: int, orders: Iterable[tuple[int, Sequence[Line]]]) -> None:
+    rows = [(pk, *line) for pk, lines in orders for line in lines]
     insert_rows(OrderLine, ("order_id", *Line._fields), rows, store_id=store_id)

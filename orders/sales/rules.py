@@ -53,6 +53,11 @@ class Status(models.TextChoices):
 PAID_STATUSES = frozenset({"partially_paid", "paid", "partially_refunded"})
 
 
+def is_purchase(status: str, total_minor: int, refunded_minor: int, is_credit_note: bool) -> bool:
+    fully_refunded = 0 < total_minor <= refunded_minor
+    return status in PAID_STATUSES and not is_credit_note and not fully_refunded
+
+
 class Line(NamedTuple):
     number: int = 0
     sku: str = ""
@@ -83,8 +88,7 @@ class OrderContent(NamedTuple):
 
     @property
     def is_purchase(self) -> bool:
-        fully_refunded = 0 < self.total_minor <= self.refunded_minor
-        return self.status in PAID_STATUSES and not self.is_credit_note and not fully_refunded
+        return is_purchase(self.status, self.total_minor, self.refunded_minor, self.is_credit_note)
 
     def to_json(self) -> dict[str, Any]:
         content = self._asdict()

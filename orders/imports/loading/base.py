@@ -12,6 +12,7 @@ from uuid import UUID
 from orders.files.cells import BadCell
 from orders.files.records import Record
 from orders.imports.reading.conventions import Reading
+from orders.imports.reading.packed import PackedGroups
 from orders.imports.reading.rows import RowReader, Stores
 from orders.sales.customer_book import CustomerBook
 from orders.sales.erased import Erased
@@ -54,7 +55,7 @@ class Batch:
     """Rows that have been read, which needs no lock, and wait to be loaded, which does."""
 
     tally: Tally = field(default_factory=Tally)
-    by_store: defaultdict[Store, list[Any]] = field(default_factory=lambda: defaultdict(list))
+    by_store: defaultdict[Store, Any] = field(default_factory=lambda: defaultdict(list))
     # Told when the rest of the work is mostly the database's, and the interpreter is free.
     before_writing: Callable[[], object] = lambda: None
 
@@ -92,11 +93,14 @@ class Loader(ABC):
                 batch.by_store[item.store].append(item)
         return batch
 
+    def read_packed(self, groups: PackedGroups) -> Batch:
+        return self.read(list(zip(groups.keys, groups, strict=True)))
+
     def load(self, batch: Batch, *, write: bool) -> Tally:
         for store, items in batch.by_store.items():
             batch.tally.store_ids.add(store.pk)
             if self._erased:
-                items = self.without_erased(items, self._erased, batch.tally)
+                items = self.without_erased(list(items), self._erased, batch.tally)
             self.load_store(store, items, batch, write=write)
         return batch.tally
 

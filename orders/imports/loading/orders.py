@@ -1,29 +1,34 @@
 """Loads orders: groups their rows, settles repeats within the file, and compares with the store."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
-from operator import attrgetter, itemgetter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress
+from operator import itemgetter, not_, or_
 from typing import Any
 
 from orders.files.cells import BadCell
 from orders.files.records import Record
 from orders.imports.loading import order_changes
 from orders.imports.loading.base import Batch, Group, Loader, Tally
+from orders.imports.loading.order_columns import OrderColumns
 from orders.imports.loading.order_rows import IncomingOrder, OrderBuilder
 from orders.imports.loading.plain_orders import PlainOrders
 from orders.imports.reading.fields import as_written
+from orders.imports.reading.packed import PackedGroups
 from orders.imports.reading.rows import Values
-from orders.imports.reading.spool import natural
+from orders.imports.reading.spool import natural, natural_keys
 from orders.sales import order_book
 from orders.sales.customer_book import DETAILS, CustomerBook, Entry
 from orders.sales.erased import Erased
 from orders.sales.known_customers import KnownCustomers
 from orders.sales.models import Order
+from orders.sales.newcomers import create_newcomers
 from orders.sales.order_book import Revision, StoredOrder
 from orders.sales.rules import Contact, Decision, OrderContent
+from orders.sales.sole_source import SoleSource
 from tenants.accounts.models import Store
 from tenants.base.digests import digest_of
+from tenants.database.bulk import Columns
 
 _NOT_YET_SAVED = -1
 
@@ -31,6 +36,8 @@ _NOT_YET_SAVED = -1
 class OrderLoader(Loader):
     # Set while quarantined rows are replayed, one by one, after the rest of their file.
     is_replaying = False
+    # Set for a whole file, whose groups each come once.
+    gives_each_order_once = False
     _was_mostly_stored = False
 
     def __init__(self, *args: Any) -> None:
@@ -41,6 +48,7 @@ class OrderLoader(Loader):
         if given & {"first_name", "last_name"}:
             given.add("name")
         self.known = KnownCustomers([name for name in DETAILS if name in given])
+        self._sole_source = SoleSource()
         self.keys_need_conventions = "order_id" not in self.reading.columns
 
     def key_of(self, cells: list[str]) -> str:
@@ -66,23 +74,27 @@ class OrderLoader(Loader):
         if not self.keys_need_conventions:
             numbers = list(map(itemgetter(self.reading.columns["order_id"]), rows))
             if as_written("order_id", numbers, self.reading):
-                return map(natural, numbers)
+                return natural_keys(numbers)
         return super().keys_of(rows)
 
     def read(self, groups: Sequence[Group]) -> Batch:
         if not self.plain.suits_file:
             return super().read(groups)
-        batch = Batch()
-        orders = self.plain.read([records for _, records in groups if len(records) == 1])
-        if len(orders) == len(groups) and all(orders):
-            for store, run in groupby(filter(None, orders), attrgetter("store")):
-                batch.by_store[store] += run
-            return batch
-        plain = iter(orders)
-        for key, records in groups:
-            first = next(plain) if len(records) == 1 else None
-            for order in [first] if first else self.read_group(key, records, batch.tally):
-                batch.by_store[order.store].append(order)
+        return self._read_plain([key for key, _ in groups], [records for _, records in groups])
+
+    def read_packed(self, groups: PackedGroups) -> Batch:
+        if not self.plain.suits_file:
+            return super().read_packed(groups)
+        return self._read_plain(groups.keys, groups)
+
+    def _read_plain(self, keys: Sequence[str], groups: Sequence[list[Record]]) -> Batch:
+        batch, orders = Batch(), self.plain.read(groups)
+        read = {
+            at: list(self.read_group(keys[at], groups[at], batch.tally))
+            for at, source in enumerate(orders.columns["source"])
+            if source is None
+        }
+        batch.by_store.update(orders.with_read(read).by_store())
         return batch
 
     def read_group(self, key: str, records: list[Record], tally: Tally) -> Iterator[IncomingOrder]:
@@ -110,27 +122,80 @@ class OrderLoader(Loader):
     def load_store(
         self, store: Store, items: Sequence[IncomingOrder], batch: Batch, *, write: bool
     ) -> None:
-        tally = batch.tally
+        orders, tally = OrderColumns.of(items), batch.tally
+        numbers = orders.columns["number"]
+        is_sole_source = self.gives_each_order_once and self._sole_source.holds_for(store.pk)
+        stored = {} if is_sole_source else self._stored(store, numbers, batch)
+        # Most orders are new or exact repeats, and say nothing new about their customer.
+        owners = self._settled_customers(store, orders, stored, tally, write=write)
+        new: Sequence[int] = range(len(orders))
+        unsettled = list(compress(new, map(not_, owners)))
+        if stored:
+            new = [at for at in new if numbers[at] not in stored]
+            unsettled = sorted({*unsettled, *_not_repeats(orders, owners, stored, tally)})
+        buyers, revisions = self._settle(
+            store, list(orders.pick(unsettled)), stored, tally, write=write
+        )
+        for at in unsettled:
+            owners[at] = buyers.get(numbers[at])
+        created = orders.pick(new).columns
+        _count_created(tally, created)
+        if write:
+            customer_ids = [owners[at] for at in new] if stored else owners
+            order_book.create_from_columns(
+                store.pk, self.import_id, created, customer_ids, batch.before_writing
+            )
+            order_book.revise_orders(store.pk, revisions)
+            if is_sole_source:
+                self._sole_source.note_written(store.pk)
+
+    def _stored(self, store: Store, numbers: Sequence[str], batch: Batch) -> dict[str, StoredOrder]:
         if self._was_mostly_stored:
             batch.before_writing()  # In a re-export, the database's work is in the finding.
-        found = order_book.find_orders(store.pk, [order.number for order in items])
-        self._was_mostly_stored = len(found) * 2 > len(items)
-        stored = {order.number: order for order in found}
-        # Most orders are new or exact repeats, and say nothing new about their customer.
-        created: list[IncomingOrder] = []
-        owners: list[int | None] = []
-        others = []
-        for order, customer_id in zip(items, self._settled_customers(store, items), strict=True):
-            if not stored or not (old := stored.get(order.number)):
-                created.append(order)
-                owners.append(customer_id)
-                if not customer_id:
-                    others.append(order)
-            elif customer_id and order_changes.is_exact_repeat(order, old, customer_id):
-                tally.duplicates += len(order.records)
-            else:
-                others.append(order)
+        found = order_book.find_orders(store.pk, numbers)
+        self._was_mostly_stored = len(found) * 2 > len(numbers)
+        return {order.number: order for order in found}
 
+    def _settled_customers(
+        self,
+        store: Store,
+        orders: OrderColumns,
+        stored: Mapping[str, StoredOrder],
+        tally: Tally,
+        *,
+        write: bool,
+    ) -> list[int | None]:
+        """The id of each order's customer, where the order cannot change that record."""
+        columns = orders.columns
+        ids = self.known.settled_in_columns(store.pk, columns)
+        for at in compress(range(len(ids)), columns["accepts_marketing"]):
+            ids[at] = None
+        if not write or not self.known.absent:
+            return ids
+
+        is_open = list(map(not_, ids))
+        names = ("number", "accepts_marketing", *DETAILS)
+        rows = {name: list(compress(columns[name], is_open)) for name in names}
+        is_stored = map(stored.__contains__, rows["number"])
+        says_more = list(map(or_, rows["accepts_marketing"], is_stored))
+        created = create_newcomers(store.pk, self.import_id, rows, says_more, self.known.absent)
+        if not created:
+            return ids
+        tally.customers_created += len(created["id"])
+        self.known.learn_columns(store.pk, created)
+        new_ids = dict(zip(created["external_id"], created["id"], strict=True))
+        return list(map(new_ids.get, columns["external_id"], ids))
+
+    def _settle(
+        self,
+        store: Store,
+        others: list[IncomingOrder],
+        stored: Mapping[str, StoredOrder],
+        tally: Tally,
+        *,
+        write: bool,
+    ) -> tuple[dict[str, int | None], list[Revision]]:
+        """Saves their customers. Returns each new order's by its number, and the changed orders."""
         changed = [stored[order.number] for order in others if order.number in stored]
         earlier = order_book.earlier_versions(old.id for old in changed)
         customers = self.customer_book(
@@ -161,17 +226,9 @@ class OrderLoader(Loader):
                 customers.describe(customer, order.details, overwrite=False)
                 if order.accepts_marketing:
                     customers.decide(customer, Decision("yes", order.placed_at, "order"))
-        _count_created(tally, created)
         tally.customers_created += len(customers.created)
         customers.save()
         self.known.learn(customers)
-        if not write:
-            return
-
-        for at, owner in enumerate(owners):
-            if not owner and (buyer := buyers.get(created[at].number)):
-                owners[at] = buyer.id
-        order_book.create_orders(store.pk, self.import_id, created, owners, batch.before_writing)
         revisions = [
             Revision(
                 stored[order.number],
@@ -181,12 +238,7 @@ class OrderLoader(Loader):
             )
             for order, customer, content in revised
         ]
-        order_book.revise_orders(store.pk, revisions)
-
-    def _settled_customers(self, store: Store, orders: Sequence[IncomingOrder]) -> list[int | None]:
-        """The id of each order's customer, where the order cannot change that record."""
-        ids = self.known.settled_ids(store.pk, orders)
-        return [None if o.accepts_marketing else pk for o, pk in zip(orders, ids, strict=True)]
+        return {number: buyer.id for number, buyer in buyers.items()}, revisions
 
     def _compare(
         self,
@@ -299,14 +351,25 @@ class OrderLoader(Loader):
         return winner
 
 
-def _count_created(tally: Tally, orders: Sequence[IncomingOrder]) -> None:
-    tally.orders_created += len(orders)
-    tally.accepted += sum([len(order.records) for order in orders])
-    contents = [order.content for order in orders]
-    for currency in {content.currency for content in contents}:
-        tally.totals_minor[currency] += sum(
-            [content.total_minor for content in contents if content.currency == currency]
-        )
+def _not_repeats(
+    orders: OrderColumns, owners: list[int | None], stored: Mapping[str, StoredOrder], tally: Tally
+) -> Iterator[int]:
+    """Of the stored orders with a settled customer, counts the repeats and gives the others."""
+    numbers = orders.columns["number"]
+    settled = [at for at, owner in enumerate(owners) if owner and numbers[at] in stored]
+    for at, order in zip(settled, orders.pick(settled), strict=True):
+        if order_changes.is_exact_repeat(order, stored[order.number], owners[at] or 0):
+            tally.duplicates += len(order.records)
+        else:
+            yield at
+
+
+def _count_created(tally: Tally, orders: Columns) -> None:
+    tally.orders_created += len(orders["rows"])
+    tally.accepted += sum(orders["rows"])
+    for currency in set(orders["currency"]):
+        is_in_it = map(currency.__eq__, orders["currency"])
+        tally.totals_minor[currency] += sum(compress(orders["total_minor"], is_in_it))
 
 
 def _find_or_create(customers: CustomerBook, contact: Contact) -> Entry | None:

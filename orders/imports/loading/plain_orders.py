@@ -7,20 +7,20 @@ row that ends in quarantine, is left to that class.
 import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
-from functools import partial
 from itertools import repeat
-from operator import attrgetter
+from operator import attrgetter, is_
 from typing import Any
 
 from orders.files.cells import BadCell
 from orders.files.dates import read_iso_column
-from orders.files.records import Malformed, Record
-from orders.imports.loading.order_rows import IncomingOrder
+from orders.files.records import Record
+from orders.imports.loading.order_columns import OrderColumns
 from orders.imports.loading.statuses import STATUS_FIELDS, status_of
 from orders.imports.reading.fields import as_written
+from orders.imports.reading.packed import PackedGroups
 from orders.imports.reading.rows import RowReader, exact_minor, full_name
 from orders.sales.customer_book import DESCRIPTIONS
-from orders.sales.rules import Contact, OrderContent
+from orders.sales.rules import OrderContent
 from tenants.accounts.models import Store
 from tenants.base.money import DIGITS
 
@@ -42,13 +42,14 @@ class PlainOrders:
         is_plain = not reading.fixed and not self.reader.in_subunits
         return is_plain and {"order_id", "total"} <= reading.columns.keys() <= _KNOWN
 
-    def read(self, groups: Sequence[list[Record]]) -> list[IncomingOrder | None]:
-        """For each group of one record its order, or None if it needs a closer look."""
+    def read(self, groups: Sequence[list[Record]]) -> OrderColumns:
+        """For each group its order, or None if it needs a closer look."""
         if not groups:
-            return []
-        rows = _Rows(self.reader, [group[0][1] for group in groups])
-        numbers = rows.values("order_id", "")
-        rows.require(numbers)
+            return OrderColumns.of([])
+        if not isinstance(groups, PackedGroups):
+            groups = PackedGroups.of(groups, len(self.reader.reading.header))
+        rows = _Rows(self.reader, groups)
+        numbers = rows.require(rows.values("order_id", ""))
         if "event" in rows:
             rows.require([not is_refund for is_refund in rows.values("event")])
         stores = rows.each(self.reader.stores.named, rows.values("store"))
@@ -57,28 +58,24 @@ class PlainOrders:
         zones = [store.zone for store in stores] if "store" in rows else repeat(stores[0].zone)
         moments = {name: self._moments(name, rows.values(name), zones) for name in _DATES}
         rows.require(moments["placed_at"])
-        days = _days(moments["placed_at"], zones)
         currencies, fields = self._fields(rows, stores, moments)
-        orders: list[IncomingOrder | None] = list(
-            map(
-                IncomingOrder,
-                numbers,
-                moments["placed_at"],
-                days,
-                moments["updated_at"],
-                _contents({"currency": currencies, **fields}),
-                groups,
-                stores,
-                _contacts(rows),
-                _descriptions(rows),
-                [answer is True for answer in rows.values("consent")],
-                repeat(tuple(sorted(fields))),
-                repeat(None),
-            )
-        )
+        columns = {
+            **{name: [value] * len(groups) for name, value in OrderContent._field_defaults.items()},
+            **fields,
+            **_details(rows),
+            "number": numbers,
+            "placed_at": moments["placed_at"],
+            "placed_on": list(_days(moments["placed_at"], zones)),
+            "updated_at": moments["updated_at"],
+            "currency": currencies,
+            "accepts_marketing": list(map(is_, rows.values("consent"), repeat(True))),
+            "store": stores,
+            "rows": [1] * len(groups),
+        }
+        sources: list[int | None] = list(range(len(groups)))
         for at in rows.unusual:
-            orders[at] = None
-        return orders
+            sources[at] = None
+        return OrderColumns({**columns, "source": sources}, groups, tuple(sorted(fields)))
 
     def _fields(
         self, rows: "_Rows", stores: list[Store], moments: dict[str, list[Any]]
@@ -152,34 +149,35 @@ class PlainOrders:
 class _Rows:
     """A batch, read by column. It notes the positions of the rows that cannot be read so."""
 
-    def __init__(self, reader: RowReader, rows: Sequence[list[str]]) -> None:
-        self.reader = reader
-        self.unusual = {at for at, cells in enumerate(rows) if isinstance(cells, Malformed)}
-        self._columns = list(zip(*rows, strict=False))
+    def __init__(self, reader: RowReader, groups: PackedGroups) -> None:
+        self.reader, self._groups = reader, groups
+        self.unusual = set(groups.irregular)
 
     def __contains__(self, name: str) -> bool:
         return name in self.reader.reading.columns
 
-    def cells(self, name: str) -> Sequence[str]:
-        return self._columns[self.reader.reading.columns[name]]
+    def cells(self, name: str) -> list[str]:
+        return self._groups.first_cells(self.reader.reading.columns[name])
 
     def values(self, name: str, blank: Any = None) -> list[Any]:
         if name not in self:
-            return [blank] * len(self._columns[0])
+            return [blank] * len(self._groups)
         cells = self.cells(name)
         if blank == "" and as_written(name, cells, self.reader.reading):
-            return list(cells)
+            return cells
         if name in _DATES and (moments := read_iso_column(cells)):
             return moments
-        values = self.each(self.reader.parsers[name], cells)
-        return [blank if value is None or value == "" else value for value in values]
+        return self.each(self.reader.parsers[name], cells, blank)
 
-    def each(self, read: Callable[[Any], Any], cells: Sequence[Any]) -> list[Any]:
-        """Reads each distinct cell once. A bad one gives None."""
-        values, bad = dict.fromkeys(cells), set()
+    def each(
+        self, read: Callable[[Any], Any], cells: Sequence[Any], blank: Any = None
+    ) -> list[Any]:
+        """Reads each distinct cell once. A bad one gives `blank` too."""
+        values, bad = dict.fromkeys(cells, blank), set()
         for cell in values:
             try:
-                values[cell] = read(cell)
+                if (value := read(cell)) is not None and value != "":
+                    values[cell] = value
             except BadCell:
                 bad.add(cell)
         if bad:
@@ -204,30 +202,12 @@ def _bare_amount(mark: str, digits: int) -> re.Pattern[str]:
     return re.compile(f"[0-9]{{1,10}}{fraction}")
 
 
-def _contacts(rows: _Rows) -> Iterable[Contact]:
-    columns = [rows.values(name, "") for name in ("customer_id", "email", "phone")]
-    for column in columns[1:]:
-        if BadCell in set(map(type, column)):
-            rows.require([not isinstance(value, BadCell) for value in column])
-    return _tuples(Contact, columns)
-
-
-def _descriptions(rows: _Rows) -> Iterable[dict[str, str]]:
-    columns = {name: rows.values(name, "") for name in DESCRIPTIONS if name in rows}
+def _details(rows: _Rows) -> dict[str, list[Any]]:
+    columns = {name: rows.values(name, "") for name in ("email", "phone", *DESCRIPTIONS)}
+    for name in ("email", "phone"):
+        if name in rows and BadCell in set(map(type, columns[name])):
+            rows.require([not isinstance(value, BadCell) for value in columns[name]])
     if "first_name" in rows or "last_name" in rows:
         joined = map(full_name, rows.values("first_name", ""), rows.values("last_name", ""))
-        columns["name"] = [a or b for a, b in zip(rows.values("name"), joined, strict=True)]
-    if not columns:
-        return repeat({})
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def _contents(columns: dict[str, list[Any]]) -> Iterable[OrderContent]:
-    defaults = OrderContent._field_defaults
-    filled = [columns.get(name) or repeat(defaults[name]) for name in OrderContent._fields]
-    return _tuples(OrderContent, filled)
-
-
-def _tuples(named_tuple: type[Any], columns: Sequence[Iterable[Any]]) -> Iterable[Any]:
-    """As `_make` for each row, without a call to Python code."""
-    return map(partial(tuple.__new__, named_tuple), zip(*columns, strict=False))
+        columns["name"] = [a or b for a, b in zip(columns["name"], joined, strict=True)]
+    return {"external_id": rows.values("customer_id", ""), **columns}

@@ -53,6 +53,7 @@ class Reading:
     date_styles: dict[str, DateStyle] = field(default_factory=dict)
     decimal_marks: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    shares: int = 1  # how many parts its orders are loaded in
 
     @property
     def has_lines(self) -> bool:

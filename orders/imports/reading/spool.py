@@ -7,21 +7,20 @@ order of their first keys, the blocks need a buffer of only about one block for 
 import marshal
 import sqlite3
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import chain, groupby
-from operator import itemgetter
+from operator import add, itemgetter
 
-from orders.files.records import Malformed, Record
+from orders.files.records import Record
+from orders.imports.reading.packed import PackedGroups, pack, packed_key
 
 # Counted in cells, so that a wide file takes no more memory than a narrow one.
 RUN_CELLS = 300_000
 # The buffer stays smaller than one run until a file has this many runs.
 BLOCKS_A_RUN = 1000
+_ROWS_AT_A_TIME = 2000
 
 KeysOf = Callable[[Sequence[list[str]]], Iterable[str]]
-_Entry = tuple[str, Record]
-_key = itemgetter(0)
 
 
 class Spool:
@@ -30,53 +29,111 @@ class Spool:
     def __init__(self, keep_alive: Callable[[], None]) -> None:
         self.rows = 0
         self._keep_alive = keep_alive
-        self._run: list[_Entry] = []
+        self._run: list[str] = []
+        self._width = 0
+        self._is_dealt = False
         # An empty name is a temporary file that disappears even if the process is killed.
         self._scratch = sqlite3.connect("", check_same_thread=False)
         self._scratch.executescript(
             "PRAGMA journal_mode = OFF;"
-            "CREATE TABLE blocks (first_key TEXT, entries BLOB);"
-            "CREATE INDEX sorted ON blocks (first_key)"
+            "CREATE TABLE blocks (first_key TEXT, rows BLOB);"
+            "CREATE INDEX sorted ON blocks (first_key);"
+            "CREATE TABLE shares (share INTEGER, rows BLOB);"
+            "CREATE INDEX dealt ON shares (share)"
         )
 
     def add(self, records: Sequence[Record], keys_of: KeysOf) -> None:
         """A row with a blank key is a group of its own."""
-        rows = [cells for _, cells in records]
-        keyed = zip(keys_of(rows), records, strict=True)
-        self._run += [entry if entry[0] else (f" {entry[1][0]:012}", entry[1]) for entry in keyed]
-        self.rows += len(records)
-        if records and len(self._run) * min(map(len, rows)) >= RUN_CELLS:
-            self._store_run()
+        if records:
+            rows = list(map(itemgetter(1), records))
+            keys = list(keys_of(rows))
+            if not all(keys):
+                keys = [key or f" {line:012}" for key, (line, _) in zip(keys, records, strict=True)]
+            self._width = self._width or min(map(len, rows))
+            self._run += pack(keys, records, self._width)
+            self.rows += len(records)
+            if len(self._run) * self._width >= RUN_CELLS:
+                self._store_run()
         self._keep_alive()
 
     def groups(self) -> Iterator[tuple[str, list[Record]]]:
+        for groups in self.slices():
+            yield from zip(groups.keys, groups, strict=True)
+
+    def slices(self) -> Iterator[PackedGroups]:
+        cursor = self.cursor()
+        while groups := cursor.take(_ROWS_AT_A_TIME):
+            yield groups
+
+    def cursor(self) -> "Cursor":
         self._store_run()
-        for key, entries in groupby(chain.from_iterable(self._merged()), _key):
-            yield key, [record for _, record in entries]
+        return Cursor(self._dealt() if self._is_dealt else self._merged())
+
+    def deal(self, shares_of_rows: Callable[[PackedGroups], list[int]]) -> None:
+        """From now on, groups come share by share. A group's is the highest among its rows."""
+        for groups in self.slices():
+            shares = shares_of_rows(groups)
+            if not groups.are_single_rows:
+                for span in groups.spans():
+                    rows = slice(span.start, span.stop)
+                    shares[rows] = [max(shares[rows])] * len(span)
+            hands = defaultdict(list)
+            for share, row in zip(shares, groups.rows, strict=True):
+                hands[share].append(row)
+            blocks = [(share, marshal.dumps(rows)) for share, rows in hands.items()]
+            self._scratch.executemany("INSERT INTO shares VALUES (?, ?)", blocks)
+            self._keep_alive()
+        self._is_dealt = True
 
     def close(self) -> None:
         self._scratch.close()
 
     def _store_run(self) -> None:
-        run, self._run = sorted(self._run, key=_key), []
+        run, self._run = sorted(self._run), []
         size = len(run) // BLOCKS_A_RUN + 1
-        blocks = [(run[at][0], _packed(run[at : at + size])) for at in range(0, len(run), size)]
+        blocks = (
+            (packed_key(run[at]), marshal.dumps(run[at : at + size]))
+            for at in range(0, len(run), size)
+        )
         self._scratch.executemany("INSERT INTO blocks VALUES (?, ?)", blocks)
 
-    def _merged(self) -> Iterator[list[_Entry]]:
-        buffer: list[_Entry] = []
+    def _merged(self) -> Iterator[list[str]]:
+        buffer: list[str] = []
         sort_at = 0
-        blocks = self._scratch.execute("SELECT first_key, entries FROM blocks ORDER BY first_key")
-        for first_key, entries in blocks:
+        blocks = self._scratch.execute("SELECT first_key, rows FROM blocks ORDER BY first_key")
+        for first_key, rows in blocks:
             if len(buffer) > sort_at:
                 buffer.sort()
                 # No later block holds a key below its own first.
-                complete = bisect_left(buffer, first_key, key=_key)
+                complete = bisect_left(buffer, first_key)
                 yield buffer[:complete]
                 del buffer[:complete]
                 sort_at = len(buffer) * 3 // 2
-            buffer += _unpacked(entries)
+            buffer += marshal.loads(rows)  # noqa: S302
         yield sorted(buffer)
+
+    def _dealt(self) -> Iterator[list[str]]:
+        for (rows,) in self._scratch.execute("SELECT rows FROM shares ORDER BY share, rowid"):
+            yield marshal.loads(rows)  # noqa: S302
+
+
+class Cursor:
+    def __init__(self, blocks: Iterator[list[str]]) -> None:
+        """No group may span two blocks."""
+        self._blocks = blocks
+        self._waiting: list[str] = []
+
+    def take(self, rows: int) -> PackedGroups:
+        """The next rows, and the rest of the last one's group. Empty at the end."""
+        waiting = self._waiting
+        while len(waiting) < rows and (block := next(self._blocks, None)) is not None:
+            waiting += block
+        if rows < len(waiting):
+            last_key = packed_key(waiting[rows - 1])
+            while rows < len(waiting) and packed_key(waiting[rows]) == last_key:
+                rows += 1
+        self._waiting = waiting[rows:]
+        return PackedGroups(waiting[:rows])
 
 
 def natural(key: str) -> str:
@@ -84,21 +141,8 @@ def natural(key: str) -> str:
     return str(len(key)).zfill(3) + key if key else ""
 
 
-def _packed(entries: list[_Entry]) -> bytes:
-    """Marshal is faster than pickle, but knows only the built-in types."""
-    with suppress(ValueError):
-        return marshal.dumps((entries, {}), 2)
-    problems = {}
-    for at, (key, (line, cells)) in enumerate(entries):
-        if isinstance(cells, Malformed):
-            entries[at], problems[at] = (key, (line, list(cells))), cells.problem
-    return marshal.dumps((entries, problems), 2)
-
-
-def _unpacked(block: bytes) -> list[_Entry]:
-    entries: list[_Entry]
-    entries, problems = marshal.loads(block)  # noqa: S302
-    for at, problem in problems.items():
-        key, (line, cells) = entries[at]
-        entries[at] = key, (line, Malformed(cells, problem))
-    return entries
+def natural_keys(keys: Sequence[str]) -> Iterable[str]:
+    """`natural` for each, without a call to Python code."""
+    lengths = list(map(len, keys))
+    prefixes = {length: natural("0" * length)[:-length] for length in set(lengths)}
+    return map(add, map(prefixes.__getitem__, lengths), keys)

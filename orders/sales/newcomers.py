@@ -1,0 +1,64 @@
+"""Creates, a column at a time, the customers who are plainly new. Use it under the sales lock.
+
+Such a customer has an id that the store does not know, and shares nothing with any record,
+opt-out or other row that could make it more than a new record. The rest is `CustomerBook`'s.
+"""
+
+from collections import Counter
+from collections.abc import Sequence, Set
+from itertools import compress
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Model
+
+from orders.sales.customer_book import DETAILS
+from orders.sales.models import Customer, OptOut
+from orders.sales.rules import UNDECIDED, Contact
+from tenants.database.bulk import Columns, find_rows, insert_columns, reserve_ids
+
+
+def create_newcomers(
+    store_id: int, import_id: UUID, mentions: Columns, says_more: Sequence[bool], absent: Set[str]
+) -> Columns:
+    """Returns the new records' `id` and details, or nothing.
+
+    `mentions` has the details of every row in the batch that could create or change a record, and
+    `says_more` marks those that do more than describe their customer. `absent` are the external
+    ids that the store lacks.
+    """
+    rows = list(dict.fromkeys(zip(*(mentions[name] for name in DETAILS), says_more, strict=True)))
+    plain = [row for row in rows if row[0] in absent and not row[-1]]
+    for at, name in enumerate(Contact._fields):
+        values = list(filter(None, [row[at] for row in rows])) if plain else []
+        if taken := _repeated(values) | _stored(store_id, name, values):
+            plain = [row for row in plain if row[at] not in taken]
+    if not plain:
+        return {}
+    columns: dict[str, Sequence[Any]] = {"id": reserve_ids(Customer, len(plain))}
+    columns.update(zip(DETAILS, zip(*plain, strict=True), strict=False))
+    consent = dict(zip(("consent", "consent_at", "consent_source"), UNDECIDED, strict=True))
+    insert_columns(Customer, columns, store_id=store_id, import_id=import_id, **consent)
+    return columns
+
+
+def _repeated(values: list[str]) -> set[str]:
+    counts = Counter(values)
+    return set(compress(counts, map((1).__lt__, counts.values())))
+
+
+def _stored(store_id: int, name: str, values: list[str]) -> set[str]:
+    """The values that a record without an id has, or that an opt-out names."""
+
+    def found(model: type[Model], blank: Sequence[str] = ()) -> set[str]:
+        rows = find_rows(model, [name], name, values, store_id=store_id, blank=blank)
+        return {value for (value,) in rows}
+
+    if not values or name == "external_id":
+        return set()
+    # Many stores have no such row at all, and one probe shows that.
+    without_id = Customer.objects.filter(store_id=store_id, external_id=None)
+    taken = found(Customer, ["external_id"]) if without_id.order_by("external_id")[:1] else set()
+    if name == "email" and OptOut.objects.filter(store_id=store_id).exists():
+        taken |= found(OptOut)
+    return taken
