@@ -13,6 +13,9 @@ MAX_COLUMNS = 1000
 # A workbook's sheet and a JSON array are read whole, so they get limits of their own.
 MAX_SHEET_CELLS = 50_000_000
 MAX_JSON_ARRAY_BYTES = 100 * MIB
+# Excel 2003 XML is read from its start for each sheet.
+MAX_XML_SHEETS = 100
+MAX_XML_DEPTH = 100
 
 
 def too_large(what: str, advice: str = "Split it into smaller files.") -> Refusal:

@@ -16,10 +16,11 @@ from orders.files.containers import unpack
 from orders.files.delimited import declared_separator, delimited_layouts, rare_layouts
 from orders.files.headers import Candidate, find_header
 from orders.files.json_rows import json_layouts
+from orders.files.markup import markup_layouts
 from orders.files.one_column import inner_layouts
 from orders.files.records import HeaderScore, Layout, Malformed, Record
 from orders.files.row_kinds import Kind, RowKinds
-from orders.files.text import Guess, Text, decode
+from orders.files.text import MARKUP, Guess, Text, decode
 from orders.files.workbooks import workbook_layouts
 
 __all__ = ["HeaderScore", "Table", "open_table"]
@@ -203,8 +204,6 @@ def open_table(
     else:
         text = decode(content, encoding)
         guess = text.guess
-        if text.start.lstrip().lower().startswith(("<!doctype", "<html", "<?xml", "<table")):
-            raise limits.unreadable("This is a web page or XML, not a table. Export CSV or xlsx.")
         detected["encoding"] = text.encoding
         candidates = _text_candidates(text, score)
     candidates = [_unfolded(candidate, score) for candidate in candidates]
@@ -213,7 +212,7 @@ def open_table(
 
     # A sheet with the right headers and no rows is a blank form.
     best = max(candidates, key=lambda found: (found.known > 1 and bool(found.sample), found.fit))
-    sheets = candidates if content.workbook else []
+    sheets = candidates if "sheet" in best.layout.detected else []
     if sheet and sheets:
         best = _named_sheet(sheet, sheets)
     limits.check_columns(len(best.header))
@@ -251,6 +250,8 @@ def _candidates(layouts: list[Layout], score: HeaderScore) -> list[Candidate]:
 
 def _text_candidates(text: Text, score: HeaderScore) -> list[Candidate]:
     """The likeliest first, since the first of equals is taken."""
+    if MARKUP.match(text.start):
+        return _candidates(markup_layouts(text), score)
     if separator := declared_separator(text):
         return _candidates(delimited_layouts(text, (separator,)), score)
     if layouts := json_layouts(text):

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from orders.files import limits
 from orders.files.containers import Content, refusing_damage
@@ -22,12 +23,18 @@ _BOMS = {
 _MIXED = "utf-8 with cp1252"
 _ASCII = 'az09,;"\t\r\n'
 _BLOCK = limits.MAX_ROW_BYTES
+_MARKUP_BLOCK = 2**14
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
 # In bytes that are not UTF-8, each of which is then one replacement character.
 _FOREIGN_RUN = re.compile(r"\ufffd{3,}")
 _FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z\x80-\xff]{0,20}")
 # One JSON document is often written on a single line. It has a limit of its own.
 JSON_DOCUMENT = re.compile(r'\s*(?:\{\s*"\w+"\s*:\s*)?\[\s*\{\s*"')
+# So is a web page or XML, whose rows are measured as they are read.
+MARKUP = re.compile(
+    r"\s*<(?:!doctype|\?xml|!--|(?:html|head|meta|body|style|div|h[1-4]|table|workbook)[\s>])",
+    re.IGNORECASE,
+)
 
 
 def _as_windows_would(error: UnicodeError) -> tuple[str, int]:
@@ -61,10 +68,20 @@ class Text:
 
     @contextmanager
     def lines(self) -> Iterator[Iterator[str]]:
+        with self._open() as lines:
+            yield (line.replace("\0", "") for line in lines) if self.has_nul else lines
+
+    def blocks(self) -> Iterator[str]:
+        """For text that may have no line ends. No block is empty."""
+        with self._open() as stream:
+            blocks = iter(partial(stream.read, _MARKUP_BLOCK), "")
+            yield from filter(None, (block.replace("\0", "") for block in blocks))
+
+    @contextmanager
+    def _open(self) -> Iterator[io.TextIOWrapper]:
         codec = "utf-8-sig" if self.encoding.startswith("utf-8") else self.encoding
         with self.content.open() as stream:
-            lines = io.TextIOWrapper(stream, codec, errors="counterfoil.cp1252", newline=None)
-            yield (line.replace("\0", "") for line in lines) if self.has_nul else lines
+            yield io.TextIOWrapper(stream, codec, errors="counterfoil.cp1252", newline=None)
 
 
 def decode(content: Content, code_page: str | None = None) -> Text:
@@ -88,7 +105,7 @@ def decode(content: Content, code_page: str | None = None) -> Text:
             start = start or text[:4096].lstrip("\ufeff")
             if len(_CONTROL.findall(start)) * 50 > len(start):
                 raise limits.unreadable("This is not a text file. Export the table as CSV or xlsx.")
-            if not JSON_DOCUMENT.match(start):
+            if not JSON_DOCUMENT.match(start) and not MARKUP.match(start):
                 line_length = _check_line_length(text, line_length)
             has_nul = has_nul or "\0" in text
             if not wide and not text.isascii():
