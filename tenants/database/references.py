@@ -46,10 +46,11 @@ _CHECK_ROW = """
     END $$
 """
 # A missing parent may still come before the commit, so its rows are handed to the check above.
-# The plan is kept for the session, and must suit tables that have since grown.
+# The plan is kept for the session, and must suit tables that have since grown. Planning for the
+# ids at hand would take longer than finding them.
 _CHECK_STATEMENT = """
     CREATE OR REPLACE FUNCTION {at_once}() RETURNS trigger LANGUAGE plpgsql
-    SET enable_seqscan = off SET jit = off AS $$
+    SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
     DECLARE
         tenant bigint;
         sought bigint[];
@@ -85,7 +86,18 @@ _TRIGGERS = """
 
 def statement_level_key(name: str, table: str, column: str, parent: str, setting: str) -> str:
     """The SQL that installs it. `setting` is the one that row-level security reads."""
-    return ";".join((_CHECK_ROW, _CHECK_STATEMENT, _TRIGGERS)).format(
+    return _filled((_CHECK_ROW, _CHECK_STATEMENT, _TRIGGERS), name, table, column, parent, setting)
+
+
+def renewed_checks(name: str, table: str, column: str, parent: str, setting: str) -> str:
+    """The SQL that brings an installed key up to date. It locks no table."""
+    return _filled((_CHECK_ROW, _CHECK_STATEMENT), name, table, column, parent, setting)
+
+
+def _filled(
+    parts: tuple[str, ...], name: str, table: str, column: str, parent: str, setting: str
+) -> str:
+    return ";".join(parts).format(
         name=name,
         at_once=truncate_name(f"{name}_at_once", 63),
         table=table,

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import models
 from django.db.backends.utils import truncate_name
 
-from tenants.database.references import statement_level_key
+from tenants.database.references import renewed_checks, statement_level_key
 
 TENANT_SETTING = "counterfoil.tenant"
 ALL_TENANTS = "*"
@@ -54,18 +54,23 @@ def install_row_security(connection: Any, tenant_models: Sequence[type[models.Mo
             "SELECT conname FROM pg_constraint WHERE connamespace = current_schema()::regnamespace"
         )
         constraints = {name for (name,) in cursor.fetchall()}
-        for name, statement in _same_tenant_constraints(tenant_models):
+        for name, statement, renewal in _same_tenant_constraints(tenant_models):
             if name not in constraints:
                 cursor.execute(statement)
                 constraints.add(name)
+            elif renewal:
+                cursor.execute(renewal)
         cursor.execute(_GRANT_RESTRICTED_ROLE)
     connection.choose_role()
 
 
 def _same_tenant_constraints(
     tenant_models: Sequence[type[models.Model]],
-) -> Iterator[tuple[str, str]]:
-    """A plain foreign key accepts another tenant's row. One on (tenant, id) refuses it."""
+) -> Iterator[tuple[str, str, str]]:
+    """A plain foreign key accepts another tenant's row. One on (tenant, id) refuses it.
+
+    Gives each one's name, the SQL that installs it, and any that brings it up to date.
+    """
     for model in tenant_models:
         table = model._meta.db_table
         # Each check halves the speed of a bulk load, so bulk tables name the one that they keep.
@@ -76,14 +81,15 @@ def _same_tenant_constraints(
             parent = field.related_model._meta.db_table  # type: ignore[union-attr]
             link = truncate_name(f"{table}_{field.name}_same_tenant", 63)
             if getattr(model, "checked_by_statement", False):
-                column = str(field.column)
-                yield link, statement_level_key(link, table, column, parent, TENANT_SETTING)
+                names = (link, table, str(field.column), parent, TENANT_SETTING)
+                yield link, statement_level_key(*names), renewed_checks(*names)
                 continue
             key = truncate_name(f"{parent}_in_tenant", 63)
-            yield key, f"ALTER TABLE {parent} ADD CONSTRAINT {key} UNIQUE (tenant_id, id)"
+            yield key, f"ALTER TABLE {parent} ADD CONSTRAINT {key} UNIQUE (tenant_id, id)", ""
             yield (
                 link,
                 f"ALTER TABLE {table} ADD CONSTRAINT {link} "
                 f"FOREIGN KEY (tenant_id, {field.column}) REFERENCES {parent} (tenant_id, id) "
                 "DEFERRABLE INITIALLY DEFERRED",
+                "",
             )

@@ -12,6 +12,7 @@ from django.utils import timezone
 from orders.models import Customer, Order
 from tenants.base.scope import no_scope
 from tenants.database.bulk import delete_rows, reserve_ids
+from tenants.database.row_security import install_row_security
 from tests.support.shop import Shop
 
 pytestmark = pytest.mark.skipif(connection.vendor != "postgresql", reason="It needs PostgreSQL.")
@@ -114,3 +115,15 @@ def test_an_order_waits_for_a_removal_that_has_been_checked_and_then_fails(commi
         threading.Timer(0.2, other.commit).start()
         with refused():
             add_orders(committed_shop, pk)
+
+
+def test_migrating_brings_an_installed_check_up_to_date(shop):
+    with connection.cursor() as cursor:
+        cursor.execute("SET LOCAL ROLE NONE")
+        cursor.execute(
+            "CREATE OR REPLACE FUNCTION orders_order_customer_same_tenant_at_once() "
+            "RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NULL; END $$"
+        )
+    install_row_security(connection, [Order, Customer])
+    with refused():
+        add_orders(shop, 404_404)
