@@ -45,6 +45,8 @@ class Installation:
     def __init__(self, home: Path, database_url: str) -> None:
         self.home, self.database_url = home, database_url
         self._env = {**os.environ, "COUNTERFOIL_HOME": str(home), "DATABASE_URL": database_url}
+        # As in any installation, the source is compiled once and not for every command.
+        self._env.pop("PYTHONDONTWRITEBYTECODE", None)
 
     def python(self, *arguments: object) -> Run:
         """Runs Python from start-up to exit. What it prints must be JSON, or nothing."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import chain, islice, repeat
+from itertools import count, islice
 from pathlib import Path
 
 from orders.files import limits
@@ -25,12 +25,15 @@ from orders.imports.reading.sheets import with_like_sheets
 from orders.imports.reading.spool import Spool
 from tenants.accounts.models import Store
 from tenants.database.bulk import batches
+from tenants.database.pace import Pace
 
 # One batch is one transaction, and holds SQLite's write lock for a fraction of a second.
 BATCH_ROWS = 5000
-# Where a batch holds up no other write, a large file's batches grow to this many cells.
-LARGE_BATCH_CELLS = 60_000
+# While they stay quick, a large file's batches grow to this many cells.
+LARGE_BATCH_CELLS = 120_000
 _SMALL_BATCHES = 4
+# Few enough to stay in the processor's cache while each column is looked at.
+_SURVEYED_AT_ONCE = 500
 _SAMPLE_ROWS = 200
 _CONSENT = {"consent", "other_consent", "list_status", "opted_out", "opted_in_at", "opted_out_at"}
 _LOADERS: dict[str, Callable[..., Loader]] = {
@@ -60,16 +63,24 @@ class PreparedFile:
         keep_alive: Callable[[], None] = lambda: None,
         *,
         may_grow: bool = False,
+        pace: Pace | None = None,
     ) -> Iterator[tuple[int, Batch]]:
         """Each batch, with the number of groups in it. Any thread may ask for all but the first."""
         cursor = self.spool.cursor()
         while skip_groups and (done := cursor.take(min(skip_groups, BATCH_ROWS))):
             skip_groups -= len(done)
             keep_alive()
-        large = min(4 * BATCH_ROWS, LARGE_BATCH_CELLS // len(self.table.header))
-        sizes = chain(repeat(BATCH_ROWS, _SMALL_BATCHES), repeat(max(BATCH_ROWS, large * may_grow)))
-        while groups := cursor.take(next(sizes)):
+        for done_count in count():
+            size = BATCH_ROWS
+            if may_grow and done_count >= _SMALL_BATCHES:
+                size = pace.size if pace else self.largest_batch
+            if not (groups := cursor.take(size)):
+                return
             yield len(groups), self.loader.read_packed(groups)
+
+    @property
+    def largest_batch(self) -> int:
+        return max(BATCH_ROWS, min(4 * BATCH_ROWS, LARGE_BATCH_CELLS // len(self.table.header)))
 
 
 SKIPPED_KINDS = ("blank", "title", "header", "footer")
@@ -119,7 +130,7 @@ def prepared(
     if source.kind == Kind.PRODUCTS:
         rows = variant_rows(rows, mapped.columns, table)
     with closing(Spool(keep_alive)) as spool:
-        for records in batches(islice(rows, max_rows), BATCH_ROWS):
+        for records in batches(islice(rows, max_rows), _SURVEYED_AT_ONCE):
             survey.add(records)
             sample.add(records)
             spool.add([] if loader.keys_need_conventions else records, loader.keys_of)

@@ -24,6 +24,7 @@ from tenants.audit.services import audited, record, record_refusal
 from tenants.base.refusals import Refusal
 from tenants.database.bulk import commit_lazily, insert_rows, plan_for_bulk
 from tenants.database.locks import Lock, locked
+from tenants.database.pace import Pace
 from tenants.database.statistics import refresh_statistics
 from tenants.jobs.leases import Lease
 from tenants.jobs.services import JobKind
@@ -63,8 +64,8 @@ def _load(
     source: Import, prepared: pipeline.PreparedFile, lease: Lease, progress: Progress
 ) -> None:
     """The next batch is read in a thread, while the database writes and commits this one."""
-    may_grow = connection.vendor == "postgresql"
-    batches = prepared.batches(source.groups_done, lease.keep_alive, may_grow=may_grow)
+    pace = Pace(pipeline.BATCH_ROWS, prepared.largest_batch)
+    batches = prepared.batches(source.groups_done, lease.keep_alive, may_grow=True, pace=pace)
     upcoming = next(batches, None)
     analyse_at = pipeline.BATCH_ROWS
     written: list[Batch] = []
@@ -77,7 +78,7 @@ def _load(
         while upcoming:
             groups, batch = upcoming
             read_next = batch.before_writing = cache(partial(reader.submit, next_batch))
-            with locked(Lock.SALES):
+            with pace.timing(groups), locked(Lock.SALES):
                 lease.confirm()
                 plan_for_bulk()
                 tally = prepared.loader.load(batch, write=True)
@@ -87,6 +88,8 @@ def _load(
                 source.save()
                 commit_lazily()
                 read_next()
+            if tally.duplicates * 2 > tally.rows and connection.vendor == "sqlite":
+                pace.start_again()  # After a re-export's quick repeats come its slow changes.
             progress(source)
             upcoming = read_next().result()
             written.append(batch)

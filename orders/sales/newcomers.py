@@ -37,7 +37,9 @@ def create_newcomers(
         return {}
     columns: dict[str, Sequence[Any]] = {"id": reserve_ids(Customer, len(plain))}
     columns.update(zip(DETAILS, zip(*plain, strict=True), strict=False))
-    consent = dict(zip(("consent", "consent_at", "consent_source"), UNDECIDED, strict=True))
+    consent: dict[str, Any] = dict(
+        zip(("consent", "consent_at", "consent_source"), UNDECIDED, strict=True)
+    )
     insert_columns(Customer, columns, store_id=store_id, import_id=import_id, **consent)
     return columns
 

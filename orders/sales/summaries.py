@@ -11,13 +11,14 @@ from orders.sales.models import Freshness, LinkedRecord, Order, StaleSummaries
 from tenants.accounts.models import Store
 from tenants.database.bulk import plan_for_bulk
 from tenants.database.locks import Lock, locked
+from tenants.database.pace import Pace
 
 # Small enough that rebuilding one block keeps the write lock for a fraction of a second.
 BLOCK_SIZE = 5000
-# PostgreSQL's lock holds up only other imports, and blocks that are read together share pages.
-_BLOCKS_AT_ONCE = {"postgresql": 10, "sqlite": 1}
+# The least and the most. Blocks that are read together share their orders' pages.
+_BLOCKS_AT_ONCE = {"postgresql": (10, 40), "sqlite": (1, 10)}
 
-# The ORM cannot aggregate over a window. `store_id + 0` keeps both planners on the customer index.
+# `store_id + 0` keeps both planners on the customer index.
 _CLEAR = """
     DELETE FROM orders_purchasesummary
     WHERE customer_id {which} AND store_id + 0 = %(store)s
@@ -25,15 +26,28 @@ _CLEAR = """
 _REBUILD = """
     INSERT INTO orders_purchasesummary
         (tenant_id, store_id, customer_id, first_on, second_on, last_on, purchases, spent_minor)
-    SELECT %(tenant)s, %(store)s, person, min(placed_on),
-           min(CASE WHEN placed_on > first_on THEN placed_on END), max(placed_on), count(*),
-           sum(CASE WHEN currency = %(currency)s THEN total_minor - refunded_minor ELSE 0 END)
-    FROM (SELECT {person} AS person, placed_on, currency, total_minor, refunded_minor,
-                 min(placed_on) OVER (PARTITION BY {person}) AS first_on
+    SELECT %(tenant)s, %(store)s, person, first_on, {second_on}, last_on, purchases, spent_minor
+    FROM (SELECT {person} AS person, min(placed_on) AS first_on, max(placed_on) AS last_on,
+                 {collect}(placed_on) AS days, count(*) AS purchases,
+                 sum(CASE WHEN currency = %(currency)s THEN total_minor - refunded_minor ELSE 0 END)
+                     AS spent_minor
           FROM orders_order
-          WHERE customer_id {which} AND store_id + 0 = %(store)s AND is_purchase) purchases
-    GROUP BY person
+          WHERE {orders} AND store_id + 0 = %(store)s AND is_purchase
+          GROUP BY 1 ORDER BY 1) people
 """
+_DIALECTS = {
+    "postgresql": {
+        "collect": "array_agg",
+        "second_on": "(SELECT min(day) FROM unnest(days) day WHERE day > first_on)",
+        "orders": "customer_id {which}",
+    },
+    "sqlite": {
+        "collect": "json_group_array",
+        "second_on": "(SELECT min(value) FROM json_each(days) WHERE value > first_on)",
+        # By id, the table is read from front to back and no page twice.
+        "orders": "id IN (SELECT id FROM orders_order WHERE customer_id {which})",
+    },
+}
 _LEAD = """
     coalesce((SELECT lead_id FROM orders_linkedrecord linked
               WHERE linked.customer_id = orders_order.customer_id), customer_id)
@@ -54,22 +68,28 @@ def refresh_summaries(
     store_ids: Iterable[int], keep_alive: Callable[[], None] = lambda: None
 ) -> None:
     stale = StaleSummaries.objects.filter(store_id__in=list(store_ids)).select_related("store")
+    pace = Pace(*_BLOCKS_AT_ONCE[connection.vendor])
     for entry in stale.order_by("block"):
         with locked(Lock.SALES):
-            near = range(entry.block, entry.block + _BLOCKS_AT_ONCE[connection.vendor])
+            near = range(entry.block, entry.block + pace.size)
             taken = StaleSummaries.objects.filter(store_id=entry.store_id, block__in=near)
             blocks = set(taken.values_list("block", flat=True))
             if entry.block not in blocks:
                 continue
             taken.delete()
-            plan_for_bulk()
-            low, high = entry.block * BLOCK_SIZE, (max(blocks) + 1) * BLOCK_SIZE - 1
-            _rebuild(entry.store, f"BETWEEN {low:d} AND {high:d}", "customer_id")
-            # That took each record alone. A person's other records may be in any block.
-            in_block = LinkedRecord.objects.filter(customer__id__range=(low, high))
-            linked = LinkedRecord.objects.filter(lead__in=in_block.values("lead"))
-            rebuild_summaries(entry.store_id, list(linked.values_list("customer_id", flat=True)))
+            with pace.timing(len(blocks)):
+                _rebuild_blocks(entry.store, entry.block, max(blocks))
         keep_alive()
+
+
+def _rebuild_blocks(store: Store, first: int, last: int) -> None:
+    plan_for_bulk()
+    low, high = first * BLOCK_SIZE, (last + 1) * BLOCK_SIZE - 1
+    _rebuild(store, f"BETWEEN {low:d} AND {high:d}", "customer_id")
+    # That took each record alone. A person's other records may be in any block.
+    in_blocks = LinkedRecord.objects.filter(customer__id__range=(low, high))
+    linked = LinkedRecord.objects.filter(lead__in=in_blocks.values("lead"))
+    rebuild_summaries(store.pk, list(linked.values_list("customer_id", flat=True)))
 
 
 def rebuild_summaries(store_id: int, customer_ids: Collection[int]) -> None:
@@ -86,9 +106,10 @@ def _revise(store_id: int) -> None:
 
 def _rebuild(store: Store, which: str, person: str) -> None:
     values = {"tenant": store.tenant_id, "store": store.pk, "currency": store.currency}
+    rebuild = _REBUILD.format(person=person, **_DIALECTS[connection.vendor])
     with connection.cursor() as cursor:
         cursor.execute(_CLEAR.format(which=which), values)  # type: ignore[arg-type]
-        cursor.execute(_REBUILD.format(which=which, person=person), values)  # type: ignore[arg-type]
+        cursor.execute(rebuild.format(which=which), values)  # type: ignore[arg-type]
 
 
 def advance_freshness(store_id: int, day: date) -> None:

@@ -1,25 +1,28 @@
 """Reads and writes many rows of the tenant in scope, in the fastest way that each database has."""
 
 import json
-import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from datetime import UTC, date, datetime
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, TypeVar
 
 from django.core.exceptions import EmptyResultSet
-from django.core.serializers.json import DjangoJSONEncoder
-from django.db import DEFAULT_DB_ALIAS, connection, connections, models
-from psycopg.types.json import Jsonb
+from django.db import connection, models
 
 from tenants.base.scope import current_tenant_id
+from tenants.database.columns import Columns as Columns
+from tenants.database.columns import (
+    column_names,
+    column_type,
+    for_database,
+    from_database,
+    model_field,
+)
+from tenants.database.staging import staged_in_postgresql, staged_in_sqlite
 
 T = TypeVar("T")
 Row = Sequence[Any]
-Columns = Mapping[str, Sequence[Any]]
 
-_SQLITE_ROWS_A_STATEMENT = 500
+_SQLITE_STAGED_FROM = 200
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -41,7 +44,7 @@ class AnyOf(models.Lookup):
 
     def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, params = self.process_lhs(compiler, connection)
-        kind = _type(self.lhs.output_field)
+        kind = column_type(self.lhs.output_field)
         return f"{column} = ANY(%s::{kind}[])", [*params, _array(self.rhs)]
 
 
@@ -66,10 +69,14 @@ def find_rows(
     """
     if not (wanted := sorted(dict.fromkeys(values))):  # Unlike a set, it keeps sorted values so.
         return []
-    table, columns, column = model._meta.db_table, _columns(model, fields), _columns(model, [key])
+    table, columns, column = (
+        model._meta.db_table,
+        column_names(model, fields),
+        column_names(model, [key]),
+    )
     in_store = f"store_id = (SELECT {store_id:d}) AND tenant_id + 0 = {current_tenant_id():d}"
     matches = f"{column} = wanted.sought AND {in_store}"
-    matches += "".join(f" AND coalesce({_columns(model, [name])}, '') = ''" for name in blank)
+    matches += "".join(f" AND coalesce({column_names(model, [name])}, '') = ''" for name in blank)
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             cursor.execute(
@@ -78,7 +85,7 @@ def find_rows(
                 [json.dumps(wanted)],
             )
         else:
-            kind = _type(_field(model, key))
+            kind = column_type(model_field(model, key))
             # A batch of new order numbers usually lies in a gap, which a single probe shows.
             any_in_range = (
                 f"(SELECT {column} FROM {table} WHERE {in_store} AND {column} >= "
@@ -91,7 +98,7 @@ def find_rows(
                 f"WHERE {any_in_range if kind == 'varchar' else 'true'}",
                 [_array(wanted)],
             )
-        return _converted(model, fields, cursor.fetchall())
+        return from_database(model, fields, cursor.fetchall())
 
 
 def commit_lazily() -> None:
@@ -156,26 +163,24 @@ def insert_columns(
         return
     # Most columns of a batch hold one value throughout, which need be sent only once.
     shared |= {name: columns[name][0] for name in others if _is_constant(columns[name])}
-    varying = _adapted(model, {name: columns[name] for name in columns if name not in shared})
+    varying = for_database(model, {name: columns[name] for name in columns if name not in shared})
     shared_columns, shared_values = _shared(model, shared)
-    into = f"INTO {model._meta.db_table} ({shared_columns}, {_columns(model, varying)})"
+    into = f"INTO {model._meta.db_table} ({shared_columns}, {column_names(model, varying)})"
     select = f"SELECT {_marks(shared_values)}, *"
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            with _staged(cursor, model, varying):
+            with staged_in_postgresql(cursor, model, varying):
                 once_sent()
                 cursor.execute(f"INSERT {into} {select} FROM staged", shared_values)
-            return
-        once_sent()
-        limit = connection.connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)
-        size = min(_SQLITE_ROWS_A_STATEMENT, (limit - len(shared_values)) // len(varying))
-        for rows in batches(zip(*varying.values(), strict=True), size):
-            values = ", ".join([f"({_marks(rows[0])})"] * len(rows))
-            # OR FAIL leaves undoing to the transaction, which saves a journal and half the time.
-            cursor.execute(
-                f"INSERT OR FAIL {into} {select} FROM (VALUES {values})",
-                [*shared_values, *chain.from_iterable(rows)],
-            )
+        elif len(columns[first]) >= _SQLITE_STAGED_FROM:
+            with staged_in_sqlite(list(varying.values())) as staged:
+                once_sent()
+                # OR FAIL leaves undoing to the transaction, which saves a journal.
+                cursor.execute(f"INSERT OR FAIL {into} {select} FROM {staged}", shared_values)
+        else:
+            once_sent()
+            rows = [(*shared_values, *row) for row in zip(*varying.values(), strict=True)]
+            cursor.executemany(f"INSERT {into} VALUES ({_marks(rows[0])})", rows)
 
 
 def update_rows(model: type[models.Model], fields: Sequence[str], rows: Sequence[Row]) -> None:
@@ -183,13 +188,15 @@ def update_rows(model: type[models.Model], fields: Sequence[str], rows: Sequence
     if not rows:
         return
     latest = {row[0]: row for row in rows}.values()
-    columns = _adapted(model, dict(zip(["id", *fields], zip(*latest, strict=True), strict=True)))
-    table, names = model._meta.db_table, [_columns(model, [name]) for name in fields]
+    columns = for_database(
+        model, dict(zip(["id", *fields], zip(*latest, strict=True), strict=True))
+    )
+    table, names = model._meta.db_table, [column_names(model, [name]) for name in fields]
     in_tenant = f"{table}.tenant_id + 0 = {current_tenant_id():d}"
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             assignments = ", ".join(f"{name} = staged.{name}" for name in names)
-            with _staged(cursor, model, columns):
+            with staged_in_postgresql(cursor, model, columns):
                 cursor.execute(
                     f"UPDATE {table} SET {assignments} FROM staged "
                     f"WHERE {table}.id = staged.id AND {in_tenant}"
@@ -217,7 +224,7 @@ def insert_from(
     shared_columns, shared_values = _shared(model, shared)
     with connection.cursor() as cursor:
         cursor.execute(
-            f"INSERT INTO {model._meta.db_table} ({shared_columns}, {_columns(model, fields)}) "
+            f"INSERT INTO {model._meta.db_table} ({shared_columns}, {column_names(model, fields)}) "
             f"SELECT {_marks(shared_values)}, source.* FROM ({select}) source",
             [*shared_values, *params],
         )
@@ -227,23 +234,6 @@ def insert_from(
 def delete_rows(rows: models.QuerySet[Any]) -> int:
     """One DELETE, without loading the rows or following their relations."""
     return rows._raw_delete(rows.db) or 0
-
-
-@contextmanager
-def _staged(cursor: Any, model: type[models.Model], columns: Columns) -> Iterator[None]:
-    """Fills the temporary table `staged`, since row-level security refuses COPY into our own."""
-    types = [_type(_field(model, name)) for name in columns]
-    definitions = ", ".join(
-        f"{_columns(model, [name])} {kind}" for name, kind in zip(columns, types, strict=True)
-    )
-    cursor.execute(f"CREATE TEMP TABLE staged ({definitions})")
-    with connection.wrap_database_errors, cursor.copy("COPY staged FROM STDIN BINARY") as copy:
-        copy.set_types(types)
-        write_row = copy.write_row
-        for row in zip(*columns.values(), strict=True):
-            write_row(row)
-    yield
-    cursor.execute("DROP TABLE staged")
 
 
 def _is_constant(column: Sequence[Any]) -> bool:
@@ -264,62 +254,9 @@ def _marks(values: Sequence[Any]) -> str:
     return ", ".join(["%s"] * len(values))
 
 
-def _type(field: Any) -> str:
-    """Without its length, since a cast to that would cut a value short instead of failing."""
-    return str(field.cast_db_type(connection).partition("(")[0])
-
-
-def _field(model: type[models.Model], name: str) -> Any:
-    return model._meta.get_field(name)
-
-
-def _columns(model: type[models.Model], fields: Iterable[str]) -> str:
-    return ", ".join(connection.ops.quote_name(_field(model, name).column) for name in fields)
-
-
 def _shared(model: type[models.Model], shared: dict[str, Any]) -> tuple[str, list[Any]]:
     shared = {**shared, "tenant_id": current_tenant_id()}
-    values = [_field(model, name).get_db_prep_save(v, connection) for name, v in shared.items()]
-    return _columns(model, shared), values
-
-
-def _sqlite_moment(moment: datetime) -> str:
-    utc = moment.astimezone(UTC)
-    return utc.date().isoformat() + " " + utc.time().isoformat()
-
-
-_encode_json = DjangoJSONEncoder().encode
-_ADAPTERS: dict[str, dict[str, Callable[[Any], Any]]] = {
-    "postgresql": {"JSONField": lambda value: Jsonb(value, _encode_json)},
-    "sqlite": {
-        "JSONField": _encode_json,
-        "DateTimeField": _sqlite_moment,
-        "DateField": date.isoformat,
-        "DecimalField": str,
-        "UUIDField": lambda uuid: uuid.hex,
-    },
-}
-
-
-def _adapted(model: type[models.Model], columns: Columns) -> Columns:
-    adapted, adapters = dict(columns), _ADAPTERS[connection.vendor]
-    for name, column in columns.items():
-        field = _field(model, name)
-        if adapt := adapters.get(getattr(field, "target_field", field).get_internal_type()):
-            adapted[name] = [value if value is None else adapt(value) for value in column]
-    return adapted
-
-
-def _converted(
-    model: type[models.Model], fields: Sequence[str], rows: list[tuple[Any, ...]]
-) -> list[tuple[Any, ...]]:
-    """The values as the ORM would give them."""
-    if not rows:
-        return rows
-    database = connections[DEFAULT_DB_ALIAS]  # `connection` is a proxy, too slow for each value.
-    columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
-    for at, name in enumerate(fields):
-        column = _field(model, name).cached_col
-        for convert in database.ops.get_db_converters(column) + column.get_db_converters(database):
-            columns[at] = [v if v is None else convert(v, column, database) for v in columns[at]]
-    return list(zip(*columns, strict=True))
+    values = [
+        model_field(model, name).get_db_prep_save(v, connection) for name, v in shared.items()
+    ]
+    return column_names(model, shared), values

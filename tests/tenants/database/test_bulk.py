@@ -106,3 +106,24 @@ def test_a_store_that_the_statistics_have_not_seen_is_searched_by_its_whole_key(
         cursor.execute(f"{explain} {queries[-1]['sql']}")
         probes = [row[-1] for row in cursor.fetchall() if re.search("Index Cond|INDEX", row[-1])]
     assert any("store_id" in probe and "sku" in probe for probe in probes)
+
+
+@pytest.mark.parametrize("count", [3, 450])
+def test_moments_and_blanks_are_inserted_as_the_orm_would(shop, count):
+    shop.load("order_id,placed_at,total\nfirst,2026-07-01,4.00\n")
+    same = Order.objects.values().get()
+    start = datetime(2026, 7, 1, 23, tzinfo=timezone(timedelta(hours=-5)))
+    moments = [start + timedelta(hours=n, microseconds=n % 2) for n in range(count)]
+    rows = [(str(n), at, at.date(), at if n % 3 else None) for n, at in enumerate(moments)]
+    fields = ("number", "placed_at", "placed_on", "shipped_at")
+    shared = {name: same[name] for name in same.keys() - {"id", "tenant_id", *fields}}
+    insert_rows(Order, fields, rows, **shared)
+    stored = Order.objects.filter(placed_at__in=moments).order_by("pk")
+    assert list(stored.values_list(*fields)) == rows
+
+
+def test_a_large_insert_that_fails_leaves_nothing_for_the_next(shop):
+    with pytest.raises(IntegrityError), transaction.atomic():
+        add_products(shop, [*map(str, range(450)), "7"])
+    add_products(shop, [f"new-{n}" for n in range(450)])
+    assert Product.objects.count() == 450
