@@ -5,20 +5,18 @@ from random import Random
 from types import SimpleNamespace
 
 import pytest
-from django.db import transaction
 
 from orders.files.records import Malformed
 from orders.imports import pipeline
-from orders.imports.loading.base import Loader
-from orders.imports.loading.orders import OrderLoader
 from orders.imports.loading.plain_orders import PlainOrders
 from orders.imports.reading import spool
-from orders.models import ConsentEvent, Customer, CustomerChange, QuarantinedRow
+from orders.models import Customer
 from orders.sales import known_customers
 from orders.sales.known_customers import KnownCustomers
 from orders.sales.rules import Contact
 from tenants.database.bulk import batches
-from tests.orders.imports.helpers import shop_facts, table
+from tests.orders.imports.helpers import table
+from tests.orders.imports.shortcuts import result_of, result_without_shortcuts
 from tests.support.shop import Shop, command
 
 AMOUNTS = ["10.00", "0.00", "1234.50", "7", "$3.10"], ["", "-2.00", "€4.00", "1.005", "n/a", "x"]
@@ -70,21 +68,6 @@ def random_exports(seed):
     return [table(*map(",".join, [["order_id", *names], *rows])) for rows in (first, second)]
 
 
-def result_of(shop, exports):
-    with transaction.atomic(), shop.scope():
-        reports = [{**shop.load(text, decimal_mark=".").report(), "id": None} for text in exports]
-        who = ("customer__external_id", "customer__email", "customer__phone")
-        held = QuarantinedRow.objects.values_list("line_number", "reason", "detail", "store")
-        stored = [
-            held,
-            ConsentEvent.objects.values_list(*who, "value", "at"),
-            CustomerChange.objects.values_list(*who, "before", "after"),
-        ]
-        result = reports, shop_facts(), [sorted(rows, key=repr) for rows in stored]
-        transaction.set_rollback(True)
-    return result
-
-
 @pytest.mark.parametrize("seed", range(16))
 def test_the_shortcuts_change_no_result(db, monkeypatch, seed):
     shop, exports = Shop.create(timezone="America/New_York"), random_exports(seed)
@@ -100,12 +83,7 @@ def test_the_shortcuts_change_no_result(db, monkeypatch, seed):
     monkeypatch.setattr(PlainOrders, "read", watched)
     with_shortcuts = result_of(shop, exports)
     assert len(by_column) > 20
-
-    monkeypatch.setattr(PlainOrders, "suits_file", False)
-    monkeypatch.setattr(KnownCustomers, "settled_ids", lambda _, store, rows: [None] * len(rows))
-    monkeypatch.setattr(OrderLoader, "keys_of", Loader.keys_of)
-    monkeypatch.setattr(KnownCustomers, "learn", lambda _, book: None)
-    assert result_of(shop, exports) == with_shortcuts
+    assert result_without_shortcuts(shop, exports) == with_shortcuts
 
 
 def test_a_remembered_customer_is_looked_up_again_once_a_revert_has_begun(shop):
