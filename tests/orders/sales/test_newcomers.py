@@ -149,3 +149,9 @@ def test_overlapping_contacts_give_what_the_general_path_gives(shop, monkeypatch
     monkeypatch.setattr(order_loading, "create_newcomers", watched)
     assert result_of(shop, exports) == expected
     assert any(by_column)
+
+
+def test_an_address_that_two_records_share_means_the_one_that_ordered_first(shop):
+    shop.load(orders(f"c1,{EMAIL},yes", "c2,,", columns="customer_id,email,consent"))
+    shop.load(orders(f"c2,{EMAIL},", f",{EMAIL},", first=3))
+    assert buyers() == ["c1", "c2", "c2", "c1"]
