@@ -9,8 +9,8 @@ from django.db import transaction
 
 from orders.imports import pipeline
 from orders.imports.loading import shares
-from orders.models import Import, Order, QuarantinedRow
-from tests.orders.imports.helpers import shop_facts, table
+from orders.models import Customer, Import, Order, QuarantinedRow
+from tests.orders.imports.helpers import consents, shop_facts, table
 from tests.orders.imports.shortcuts import load_watched, result_of, result_without_shortcuts
 
 NEVER = 10**9
@@ -87,6 +87,40 @@ def test_shares_change_no_result(shop, known_by, has_lines):
     assert len(undisturbed(shop, text)[1]) > 2
     exports = [text, text, random_export(1, known_by, has_lines)]
     assert result_of(shop, exports) == result_without_shortcuts(shop, exports)
+
+
+def among_others(*buyers):
+    """Enough orders for two shares, with `a1` in the first and `z1` in the last."""
+    others = [f"m{person},," for person in range(20)]
+    return orders([*buyers, *others], "customer_id,email,phone")
+
+
+def test_rows_that_name_a_customer_in_different_ways_are_matched_in_the_order_of_ids(shop):
+    exports = [
+        among_others("z1,ada@example.test,+15550100101", ",ada@example.test,", ",,+15550100101")
+    ]
+    (report,), *_ = result = result_of(shop, exports)
+    assert report["customers_created"] == 21
+    assert result == result_without_shortcuts(shop, exports)
+
+
+def test_an_order_id_that_two_stores_use_does_not_delay_either_order(shop):
+    rows = ["1,a1,A,Lyon", "1,z1,B,", "2,a1,A,Nice", *(f"{n},m{n},A," for n in range(3, 23))]
+    header = "order_id,customer_id,store,city,placed_at,total"
+    shop.load(table(header, *(f"{row},2026-07-01,5.00" for row in rows)))
+    assert Customer.objects.get(external_id="a1").city == "Lyon"
+
+
+def test_a_stored_record_without_an_id_goes_to_the_first_order_that_has_its_address(shop):
+    shop.load(table("email,consent", "ada@example.test,yes"), "customers")
+    shop.load(among_others("z1,ada@example.test,", "a1,ada@example.test,"))
+    assert (consents()["z1"], consents()["a1"]) == ("yes", "unknown")
+
+
+def test_an_address_that_two_records_share_means_the_one_that_ordered_first(shop):
+    shop.load(among_others("z1,ada@example.test,", "a1,ada@example.test,"))
+    shop.load(table("order_id,placed_at,total,email", "99,2026-07-02,5.00,ada@example.test"))
+    assert Order.objects.get(number="99").customer.ref == "z1"
 
 
 @pytest.mark.parametrize("has_lines", [False, True], ids=["orders", "lines"])
