@@ -46,7 +46,8 @@ def test_later_orders_fill_a_new_customers_blanks_and_change_nothing(shop, monke
 
 @by_email_and_by_phone
 def test_two_new_ids_with_one_contact_are_two_records(shop, contact):
-    shop.load(orders(f"c1,{contact}", f"c2,{contact}", f",{contact}"))
+    rows = (f"c1,{contact},yes", f"c2,{contact},", f",{contact},")
+    shop.load(orders(*rows, columns="customer_id,email,phone,consent"))
     assert (Customer.objects.count(), buyers()) == (2, ["c1", "c2", "c1"])
 
 
@@ -55,8 +56,10 @@ def test_two_new_ids_with_one_contact_are_two_records(shop, contact):
 @pytest.mark.parametrize("ids", [("", "c1"), ("c1", "")], ids=["id last", "id first"])
 def test_rows_with_and_without_the_id_are_one_customer(shop, monkeypatch, contact, batch_rows, ids):
     monkeypatch.setattr(pipeline, "BATCH_ROWS", batch_rows)
-    source = shop.load(orders(*(f"{own},{contact}" for own in ids)))
+    rows = (f"{ids[0]},{contact},Lyon", f"{ids[1]},{contact},Nice")
+    source = shop.load(orders(*rows, columns="customer_id,email,phone,city"))
     assert (source.customers_created, buyers()) == (1, ["c1", "c1"])
+    assert Customer.objects.get().city == "Lyon"
 
 
 @by_email_and_by_phone

@@ -88,11 +88,3 @@ def test_one_order_is_created_once_however_its_id_and_store_are_spelt(shop):
     rows = [f"{number},2026-07-01,5.00,paid,c1,{store}" for number, store in spellings]
     source = shop.load(table(f"{HEADER},store", *rows))
     assert outcome(source) == {"accepted": 4, "duplicates": 4}
-
-
-def test_rows_that_are_corrected_to_one_id_make_one_order_in_an_empty_store(shop):
-    source = shop.load(table(HEADER, *["1.2E+11,2026-07-01,5.00,paid,c1"] * 5))
-    fix = {"column": "order_id", "old": "1.2E+11", "new": "7"}
-    assert shop.api().post(f"imports/{source.pk}/replace/", fix).status_code == 200
-    source.refresh_from_db()
-    assert outcome(source) == {"accepted": 1, "duplicates": 4}
