@@ -135,9 +135,8 @@ def prepared(
             sample.add(records)
             spool.add([] if loader.keys_need_conventions else records, loader.keys_of)
 
-        stores = loader.reader.stores
-        reachable = stores.all if "store" in mapped.columns else filter(None, [stores.default])
-        reading = survey.conclude(Options(**source.options), {s.currency for s in reachable})
+        currencies = {store.currency for store in loader.reader.reachable_stores}
+        reading = survey.conclude(Options(**source.options), currencies)
         loader = loader_for(source, reading)
         if loader.keys_need_conventions:
             for records in batches(islice(table.rows(), max_rows), BATCH_ROWS):
@@ -157,13 +156,14 @@ def prepared(
 
 
 def _deal_by_customer(source: Import, spool: Spool, reader: RowReader, sample: Sample) -> None:
-    if source.groups_done and source.reading:  # It goes on in the order that it began in.
-        shares = Reading.from_json(source.reading).shares
-    else:
-        shares = count_shares(spool.rows, reader)
-    reader.reading.shares = shares
-    if shares > 1:
-        spool.deal(Shares(shares, reader, sample).of_rows)
+    has_begun = source.groups_done and source.reading  # It goes on in the order that it began in.
+    wanted = (
+        Reading.from_json(source.reading).shares if has_begun else count_shares(spool.rows, reader)
+    )
+    if wanted > 1:
+        shares = Shares(wanted, reader, sample)
+        if (has_begun or shares.suit_stored_records()) and spool.deal(shares.of_rows):
+            reader.reading.shares = wanted
 
 
 def _note_gaps(reading: Reading) -> None:

@@ -141,7 +141,8 @@ class CustomerBook:
             self._opt_outs[email] = decision
         return sum(self.decide(entry, decision) for entry in self._index.having("email", email)) > 0
 
-    def save(self) -> None:
+    def save(self, ids: Sequence[int] = ()) -> None:
+        """`ids` are for the created records, if they have been reserved already."""
         opt_outs = self._apply_opt_outs()
         changed = [entry for entry in self._changed if entry.id]
         if self._rehearsal:
@@ -154,7 +155,8 @@ class CustomerBook:
         rows = [(email, decision.at, decision.source) for email, decision in opt_outs.items()]
         insert_rows(OptOut, ("email", "at", "source"), rows, store_id=self.store_id)
         update_rows(Customer, _STORED, [_row(entry) for entry in changed])
-        for entry, pk in zip(self.created, reserve_ids(Customer, len(self.created)), strict=True):
+        ids = ids or reserve_ids(Customer, len(self.created))
+        for entry, pk in zip(self.created, ids, strict=True):
             entry.id = pk
         insert_rows(Customer, ("id", *_STORED), [_row(entry) for entry in self.created], **shared)
         changes = [

@@ -8,20 +8,23 @@ from collections import Counter
 from collections.abc import Sequence, Set
 from itertools import compress
 from typing import Any
-from uuid import UUID
 
 from django.db.models import Model
 
-from orders.sales.customer_book import DETAILS
+from orders.sales.customer_book import DETAILS, CustomerBook
 from orders.sales.models import Customer, OptOut
 from orders.sales.rules import UNDECIDED, Contact
 from tenants.database.bulk import Columns, find_rows, insert_columns, reserve_ids
 
+_CONSENT: dict[str, Any] = dict(
+    zip(("consent", "consent_at", "consent_source"), UNDECIDED, strict=True)
+)
 
-def create_newcomers(
-    store_id: int, import_id: UUID, mentions: Columns, says_more: Sequence[bool], absent: Set[str]
+
+def find_newcomers(
+    store_id: int, mentions: Columns, says_more: Sequence[bool], absent: Set[str]
 ) -> Columns:
-    """Returns the new records' `id` and details, or nothing.
+    """Their details, in the order of their first mentions, or nothing.
 
     `mentions` has the details of every row in the batch that could create or change a record, and
     `says_more` marks those that do more than describe their customer. `absent` are the external
@@ -33,14 +36,28 @@ def create_newcomers(
         values = list(filter(None, [row[at] for row in rows])) if plain else []
         if taken := _repeated(values) | _stored(store_id, name, values):
             plain = [row for row in plain if row[at] not in taken]
-    if not plain:
-        return {}
-    columns: dict[str, Sequence[Any]] = {"id": reserve_ids(Customer, len(plain))}
-    columns.update(zip(DETAILS, zip(*plain, strict=True), strict=False))
-    consent: dict[str, Any] = dict(
-        zip(("consent", "consent_at", "consent_source"), UNDECIDED, strict=True)
-    )
-    insert_columns(Customer, columns, store_id=store_id, import_id=import_id, **consent)
+    return dict(zip(DETAILS, zip(*plain, strict=True), strict=False))
+
+
+def save_with_newcomers(
+    book: CustomerBook, created_on: Sequence[int], newcomers: Columns, external_ids: Sequence[str]
+) -> Columns:
+    """Saves both, and returns the newcomers with their `id`.
+
+    Of two records with one address the older is meant, so ids follow the batch's rows.
+    `external_ids` has each row's, and `created_on` the row of each record that the book created.
+    """
+    named = newcomers["external_id"]
+    ids = reserve_ids(Customer, len(named) + len(created_on))
+    for_book: list[int] = []
+    if created_on:
+        first_rows = {name: at for at, name in reversed(list(enumerate(external_ids)))}
+        own = [first_rows[name] for name in named]
+        id_on = dict(zip(sorted([*own, *created_on]), ids, strict=True))
+        ids, for_book = [id_on[at] for at in own], [id_on[at] for at in created_on]
+    columns = {"id": ids, **newcomers}
+    insert_columns(Customer, columns, store_id=book.store_id, import_id=book.import_id, **_CONSENT)
+    book.save(for_book)
     return columns
 
 

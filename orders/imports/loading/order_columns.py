@@ -45,6 +45,8 @@ class OrderColumns(Sequence[Any]):
         return len(self.columns["source"])
 
     def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, slice):
+            return list(self.pick(range(len(self))[at]))
         return next(iter(self.pick([at])))
 
     def __iter__(self) -> Iterator[Any]:
@@ -69,14 +71,15 @@ class OrderColumns(Sequence[Any]):
             new if isinstance(old, int) else old for old, new in zip(sources, built, strict=True)
         )
 
-    def pick(self, positions: Sequence[int]) -> "OrderColumns":
+    def pick(self, positions: Sequence[int], only: Iterable[str] = ()) -> "OrderColumns":
+        """With `only` some columns, it is no longer a sequence of orders."""
         if positions == range(len(self)):
             return self
+        columns = {name: self.columns[name] for name in only or self.columns}
         if len(positions) > 1:
             some = itemgetter(*positions)
-            return replace(self, columns={n: some(column) for n, column in self.columns.items()})
-        columns = {n: [column[at] for at in positions] for n, column in self.columns.items()}
-        return replace(self, columns=columns)
+            return replace(self, columns={n: some(column) for n, column in columns.items()})
+        return replace(self, columns={n: [c[at] for at in positions] for n, c in columns.items()})
 
     def with_read(self, read: dict[int, list[IncomingOrder]]) -> "OrderColumns":
         """With these orders, however many, in the place of each group that was still to be read."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import compress
 from operator import itemgetter, not_, or_
-from typing import Any
+from typing import Any, NamedTuple
 
 from orders.files.cells import BadCell
 from orders.files.records import Record
@@ -22,7 +22,7 @@ from orders.sales.customer_book import DETAILS, CustomerBook, Entry
 from orders.sales.erased import Erased
 from orders.sales.known_customers import KnownCustomers
 from orders.sales.models import Order
-from orders.sales.newcomers import create_newcomers
+from orders.sales.newcomers import find_newcomers, save_with_newcomers
 from orders.sales.order_book import Revision, StoredOrder
 from orders.sales.rules import Contact, Decision, OrderContent
 from orders.sales.sole_source import SoleSource
@@ -31,6 +31,15 @@ from tenants.base.digests import digest_of
 from tenants.database.bulk import Columns
 
 _NOT_YET_SAVED = -1
+
+
+class _Settled(NamedTuple):
+    """What a closer look at some of a batch's orders found. Nothing is saved yet."""
+
+    customers: CustomerBook
+    buyers: dict[int, Entry]  # of new orders, by position
+    created_on: list[int]  # for each new record, the position of the order that created it
+    revised: list[tuple[IncomingOrder, Entry | None, OrderContent]]
 
 
 class OrderLoader(Loader):
@@ -80,7 +89,9 @@ class OrderLoader(Loader):
     def read(self, groups: Sequence[Group]) -> Batch:
         if not self.plain.suits_file:
             return super().read(groups)
-        return self._read_plain([key for key, _ in groups], [records for _, records in groups])
+        batch = self._read_plain([key for key, _ in groups], [records for _, records in groups])
+        batch.by_store.update({store: list(orders) for store, orders in batch.by_store.items()})
+        return batch
 
     def read_packed(self, groups: PackedGroups) -> Batch:
         if not self.plain.suits_file:
@@ -127,17 +138,17 @@ class OrderLoader(Loader):
         is_sole_source = self.gives_each_order_once and self._sole_source.holds_for(store.pk)
         stored = {} if is_sole_source else self._stored(store, numbers, batch)
         # Most orders are new or exact repeats, and say nothing new about their customer.
-        owners = self._settled_customers(store, orders, stored, tally, write=write)
+        owners, newcomers = self._settled_customers(store, orders, stored, write=write)
         new: Sequence[int] = range(len(orders))
         unsettled = list(compress(new, map(not_, owners)))
         if stored:
             new = [at for at in new if numbers[at] not in stored]
             unsettled = sorted({*unsettled, *_not_repeats(orders, owners, stored, tally)})
-        buyers, revisions = self._settle(
-            store, list(orders.pick(unsettled)), stored, tally, write=write
-        )
+        others = dict(zip(unsettled, orders.pick(unsettled), strict=True))
+        settled = self._settle(store, others, stored, tally, write=write)
+        owners = self._save_customers(settled, newcomers, orders, owners, tally)
         for at in unsettled:
-            owners[at] = buyers.get(numbers[at])
+            owners[at] = buyer.id if (buyer := settled.buyers.get(at)) else None
         created = orders.pick(new).columns
         _count_created(tally, created)
         if write:
@@ -145,7 +156,7 @@ class OrderLoader(Loader):
             order_book.create_from_columns(
                 store.pk, self.import_id, created, customer_ids, batch.before_writing
             )
-            order_book.revise_orders(store.pk, revisions)
+            order_book.revise_orders(store.pk, self._revisions(settled, stored))
             if is_sole_source:
                 self._sole_source.note_written(store.pk)
 
@@ -157,57 +168,50 @@ class OrderLoader(Loader):
         return {order.number: order for order in found}
 
     def _settled_customers(
-        self,
-        store: Store,
-        orders: OrderColumns,
-        stored: Mapping[str, StoredOrder],
-        tally: Tally,
-        *,
-        write: bool,
-    ) -> list[int | None]:
-        """The id of each order's customer, where the order cannot change that record."""
+        self, store: Store, orders: OrderColumns, stored: Mapping[str, StoredOrder], *, write: bool
+    ) -> tuple[list[int | None], Columns]:
+        """The id of each order's customer, where the order cannot change that record.
+
+        Also the newcomers, whose orders have `_NOT_YET_SAVED`.
+        """
         columns = orders.columns
         ids = self.known.settled_in_columns(store.pk, columns)
         for at in compress(range(len(ids)), columns["accepts_marketing"]):
             ids[at] = None
         if not write or not self.known.absent:
-            return ids
+            return ids, {}
 
-        is_open = list(map(not_, ids))
-        names = ("number", "accepts_marketing", *DETAILS)
-        rows = {name: list(compress(columns[name], is_open)) for name in names}
+        is_open = list(compress(range(len(ids)), map(not_, ids)))
+        rows = orders.pick(is_open, only=("number", "accepts_marketing", *DETAILS)).columns
         is_stored = map(stored.__contains__, rows["number"])
         says_more = list(map(or_, rows["accepts_marketing"], is_stored))
-        created = create_newcomers(store.pk, self.import_id, rows, says_more, self.known.absent)
-        if not created:
-            return ids
-        tally.customers_created += len(created["id"])
-        self.known.learn_columns(store.pk, created)
-        new_ids = dict(zip(created["external_id"], created["id"], strict=True))
-        return list(map(new_ids.get, columns["external_id"], ids))
+        if newcomers := find_newcomers(store.pk, rows, says_more, self.known.absent):
+            is_new = map(set(newcomers["external_id"]).__contains__, rows["external_id"])
+            for at in compress(is_open, is_new):
+                ids[at] = _NOT_YET_SAVED
+        return ids, newcomers
 
     def _settle(
         self,
         store: Store,
-        others: list[IncomingOrder],
+        others: Mapping[int, IncomingOrder],
         stored: Mapping[str, StoredOrder],
         tally: Tally,
         *,
         write: bool,
-    ) -> tuple[dict[str, int | None], list[Revision]]:
-        """Saves their customers. Returns each new order's by its number, and the changed orders."""
-        changed = [stored[order.number] for order in others if order.number in stored]
+    ) -> _Settled:
+        """`others` are the orders that need a closer look, by their position in the batch."""
+        changed = [stored[order.number] for order in others.values() if order.number in stored]
         earlier = order_book.earlier_versions(old.id for old in changed)
         customers = self.customer_book(
             store,
-            (order.contact for order in others),
+            (order.contact for order in others.values()),
             filter(None, (old.content.customer_id for old in changed)),
             absent=self.known.absent,
             write=write,
         )
-        buyers: dict[str, Entry] = {}
-        revised: list[tuple[IncomingOrder, Entry | None, OrderContent]] = []
-        for order in others:
+        settled = _Settled(customers, {}, [], [])
+        for at, order in others.items():
             if old := stored.get(order.number):
                 try:
                     customer, content = self._compare(order, old, earlier[old.id], customers, tally)
@@ -215,30 +219,50 @@ class OrderLoader(Loader):
                     self.reject(tally, order.records, bad)
                     continue
                 if content:
-                    revised.append((order, customer, content))
-            elif customer := customers.find(order.contact):
-                buyers[order.number] = customer
-            elif any(order.contact):
-                customer = buyers[order.number] = customers.create(order.contact)
+                    settled.revised.append((order, customer, content))
+            elif customer := _find_or_create(customers, order.contact):
+                settled.buyers[at] = customer
+            if len(customers.created) > len(settled.created_on):
+                settled.created_on.append(at)
                 if not order.description and not order.accepts_marketing:
                     continue
             if customer and not customer.contradicts(order.contact):
                 customers.describe(customer, order.details, overwrite=False)
                 if order.accepts_marketing:
                     customers.decide(customer, Decision("yes", order.placed_at, "order"))
-        tally.customers_created += len(customers.created)
-        customers.save()
-        self.known.learn(customers)
-        revisions = [
+        return settled
+
+    def _save_customers(
+        self,
+        settled: _Settled,
+        newcomers: Columns,
+        orders: OrderColumns,
+        owners: list[int | None],
+        tally: Tally,
+    ) -> list[int | None]:
+        """Returns `owners`, with the newcomers' ids."""
+        book, external_ids = settled.customers, orders.columns["external_id"]
+        tally.customers_created += len(book.created) + len(newcomers.get("external_id", ()))
+        if newcomers:
+            saved = save_with_newcomers(book, settled.created_on, newcomers, external_ids)
+            self.known.learn_columns(book.store_id, saved)
+            new_ids = dict(zip(saved["external_id"], saved["id"], strict=True))
+            owners = list(map(new_ids.get, external_ids, owners))
+        else:
+            book.save()
+        self.known.learn(book)
+        return owners
+
+    def _revisions(self, settled: _Settled, stored: Mapping[str, StoredOrder]) -> list[Revision]:
+        return [
             Revision(
                 stored[order.number],
                 content._replace(customer_id=customer.id if customer else None),
                 order.updated_at or stored[order.number].updated_at,
                 self.import_id,
             )
-            for order, customer, content in revised
+            for order, customer, content in settled.revised
         ]
-        return {number: buyer.id for number, buyer in buyers.items()}, revisions
 
     def _compare(
         self,

@@ -3,22 +3,29 @@
 In the order of their numbers, millions of orders name their customers at random, and neither the
 import's memory nor the database's then holds the customers that the next batch needs.
 
+Rows must still meet their customers in the same order. So a file is split only if one identifier
+alone says who each customer is, in all of its rows and in all of the stores' records.
+
 A killed import resumes by counting groups, so which share a row has must never change.
 """
 
 from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import repeat
+from itertools import compress, repeat
+from operator import not_
+
+from django.db.models import Q
 
 from orders.files.cells import BadCell
 from orders.files.records import Malformed, Record
 from orders.imports.reading.fields import as_written
 from orders.imports.reading.packed import PackedGroups
 from orders.imports.reading.rows import RowReader
+from orders.sales.models import Customer
 
 ROWS_A_SHARE = 1_000_000
-_IDENTIFIERS = ("customer_id", "email", "phone")
+_IDENTIFIERS = {"customer_id": "external_id", "email": "email", "phone": "phone"}
 _SAMPLE_ROWS = 2000
 
 
@@ -52,24 +59,41 @@ class Shares:
 
     def __init__(self, count: int, reader: RowReader, sample: Sample) -> None:
         self._reader = reader
-        seen = sorted(self._customers({n: sample.column(n) for n in _identifiers(reader)}))
-        self._bounds = [seen[len(seen) * share // count] for share in range(1, count)]
+        seen = {name: self._values(name, sample.column(name)) for name in _identifiers(reader)}
+        self._name = next((name for name in seen if any(seen[name])), next(iter(seen)))
+        ranked = sorted(seen[self._name])
+        self._bounds = [ranked[len(ranked) * share // count] for share in range(1, count)]
 
-    def of_rows(self, groups: PackedGroups) -> list[int]:
-        columns = self._reader.reading.columns
-        cells = {name: groups.column(columns[name]) for name in _identifiers(self._reader)}
-        return list(map(bisect_left, repeat(self._bounds), self._customers(cells)))
+    def suit_stored_records(self) -> bool:
+        """A record without the identifier goes to whichever row first has its address."""
+        field = _IDENTIFIERS[self._name]
+        records = Customer.objects.filter(store__in=self._reader.reachable_stores)
+        return not records.filter(Q(**{field: ""}) | Q(**{f"{field}__isnull": True})).exists()
 
-    def _customers(self, cells: dict[str, list[str]]) -> list[str]:
-        """Each row's strongest identifier, however it is spelt."""
-        found: list[str] = []
-        for name, column in cells.items():
-            if not as_written(name, column, self._reader.reading):
-                column = [self._read(name, cell) for cell in column]
-            found = [a or b for a, b in zip(found, column, strict=True)] if found else column
-            if all(found):
-                break
-        return found
+    def of_rows(self, groups: PackedGroups) -> list[int] | None:
+        """None if a row names its customer in another way, or a group names two."""
+        columns, is_weaker = self._reader.reading.columns, False
+        customers = self._values(self._name, groups.column(columns[self._name]))
+        for name in _identifiers(self._reader):
+            cells = groups.column(columns[name])
+            if is_weaker:
+                cells = list(compress(cells, map(not_, customers)))
+            if name == self._name:
+                is_weaker = True
+            elif any(self._values(name, cells)):
+                return None
+        for span in () if groups.are_single_rows else groups.spans():
+            rows = slice(span.start, span.stop)
+            if len(named := set(customers[rows]) - {""}) > 1:
+                return None
+            customers[rows] = [max(named, default="")] * len(span)
+        return list(map(bisect_left, repeat(self._bounds), customers))
+
+    def _values(self, name: str, cells: list[str]) -> list[str]:
+        """The identifiers, however they are spelt."""
+        if as_written(name, cells, self._reader.reading):
+            return cells
+        return [self._read(name, cell) for cell in cells]
 
     def _read(self, name: str, cell: str) -> str:
         with suppress(BadCell):

@@ -78,7 +78,10 @@ class Reading:
         }
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        stored = asdict(self)
+        if self.shares == 1:
+            del stored["shares"]  # A worker that has not been upgraded yet can then read it.
+        return stored
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Reading":

@@ -5,7 +5,7 @@ gives the order of keys and then of lines. A row that does not fit is kept whole
 """
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import compress, pairwise, repeat
 from operator import itemgetter, ne
@@ -17,7 +17,9 @@ _BEFORE_CELLS = 3
 _line_number = "%012d".__mod__
 
 
-def pack(keys: Iterable[str], records: Sequence[Record], width: int) -> list[str]:
+def pack(keys: Sequence[str], records: Sequence[Record], width: int) -> list[str]:
+    if "\0" in "".join(keys):
+        raise ValueError("A key holds a NUL, which the readers of files take out.")
     rows = list(map(itemgetter(1), records))
     joined, notes = list(map("\0".join, rows)), [""] * len(rows)
     all_fit = set(map(type, rows)) == {list} and set(map(len, rows)) == {width}

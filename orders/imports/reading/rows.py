@@ -95,6 +95,13 @@ class RowReader:
                 values[name] = amount._replace(value=amount.value.scaleb(-digits))
         return values
 
+    @property
+    def reachable_stores(self) -> Sequence[Store]:
+        """Those that a row of this file can belong to."""
+        if "store" in self.reading.columns:
+            return self.stores.all
+        return [self.stores.default] if self.stores.default else []
+
     def raw_id(self, cells: list[str], name: str) -> str:
         """For sorting rows into groups. A bad id is reported when its row is read."""
         at = self.reading.columns.get(name)

@@ -69,14 +69,11 @@ class Spool:
         self._store_run()
         return Cursor(self._dealt() if self._is_dealt else self._merged())
 
-    def deal(self, shares_of_rows: Callable[[PackedGroups], list[int]]) -> None:
-        """From now on, groups come share by share. A group's is the highest among its rows."""
+    def deal(self, shares_of_rows: Callable[[PackedGroups], list[int] | None]) -> bool:
+        """From now on, groups come share by share, unless some are given None for their shares."""
         for groups in self.slices():
-            shares = shares_of_rows(groups)
-            if not groups.are_single_rows:
-                for span in groups.spans():
-                    rows = slice(span.start, span.stop)
-                    shares[rows] = [max(shares[rows])] * len(span)
+            if (shares := shares_of_rows(groups)) is None:
+                return False
             hands = defaultdict(list)
             for share, row in zip(shares, groups.rows, strict=True):
                 hands[share].append(row)
@@ -84,6 +81,7 @@ class Spool:
             self._scratch.executemany("INSERT INTO shares VALUES (?, ?)", blocks)
             self._keep_alive()
         self._is_dealt = True
+        return True
 
     def close(self) -> None:
         self._scratch.close()

@@ -72,7 +72,7 @@ def result_without_shortcuts(shop, exports):
         patch.setattr(orders.OrderLoader, "keys_of", Loader.keys_of)
         patch.setattr(KnownCustomers, "settled_in_columns", nobody_is_settled)
         patch.setattr(KnownCustomers, "learn", lambda known, book: None)
-        patch.setattr(orders, "create_newcomers", lambda *arguments, **more: {})
+        patch.setattr(orders, "find_newcomers", lambda *arguments, **more: {})
         patch.setattr(SoleSource, "holds_for", lambda sole_source, store_id: False)
         patch.setattr(shares, "ROWS_A_SHARE", 10**9)
         return result_of(shop, exports)

@@ -117,10 +117,10 @@ def test_a_stored_record_without_an_id_goes_to_the_first_order_that_has_its_addr
     assert (consents()["z1"], consents()["a1"]) == ("yes", "unknown")
 
 
-def test_an_address_that_two_records_share_means_the_one_that_ordered_first(shop):
+def test_of_two_new_records_with_one_address_that_of_the_earlier_share_is_the_older(shop):
     shop.load(among_others("z1,ada@example.test,", "a1,ada@example.test,"))
     shop.load(table("order_id,placed_at,total,email", "99,2026-07-02,5.00,ada@example.test"))
-    assert Order.objects.get(number="99").customer.ref == "z1"
+    assert Order.objects.get(number="99").customer.ref == "a1"
 
 
 @pytest.mark.parametrize("has_lines", [False, True], ids=["orders", "lines"])
@@ -153,9 +153,7 @@ def test_an_import_that_was_stored_without_shares_resumes_in_the_order_of_ids(sh
         patch.setattr(shares, "ROWS_A_SHARE", NEVER)
         expected, runs = undisturbed(shop, text)
         load_one_batch(shop, text)
-    reading = Import.objects.get().reading
-    del reading["shares"]
-    Import.objects.update(reading=reading)
+    assert "shares" not in Import.objects.get().reading
     load_one_batch(shop, text)
     load_watched(shop, text, lambda source: None)
     assert (result(), runs_of_numbers(), len(runs)) == (expected, runs, 1)

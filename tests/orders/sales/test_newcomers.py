@@ -143,13 +143,13 @@ def test_overlapping_contacts_give_what_the_general_path_gives(shop, monkeypatch
     exports = [random_orders(random, first) for first in (1, 41)]
     monkeypatch.setattr(pipeline, "BATCH_ROWS", 12)
     expected = result_without_shortcuts(shop, exports)
-    by_column, create = [], order_loading.create_newcomers
+    by_column, create = [], order_loading.find_newcomers
 
     def watched(*arguments, **more):
         by_column.append(create(*arguments, **more))
         return by_column[-1]
 
-    monkeypatch.setattr(order_loading, "create_newcomers", watched)
+    monkeypatch.setattr(order_loading, "find_newcomers", watched)
     assert result_of(shop, exports) == expected
     assert any(by_column)
 
