@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from enum import Enum, auto
+from itertools import filterfalse
+from operator import itemgetter
 
 from orders.files.cells import NOTHING, clean, squash
 from orders.files.records import Malformed
@@ -14,6 +16,7 @@ _DATE = (
 )
 _IS_DATE = re.compile(_DATE)
 _IS_DATE_OR_ADDRESS = re.compile(rf"{_DATE}|[^\s@]+@")
+_EACH_ISO_DATE = re.compile(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T].*+)?\n)*+")
 
 _TOTAL = (
     r"(?:(?:grand|sub|report|overall|page)[ -]?)?"
@@ -84,6 +87,16 @@ class RowKinds:
             at for row in rows for at, cell in enumerate(row[: self._width]) if pattern.match(cell)
         )
         return next((at for at, n in counts.most_common(1) if n * 2 >= len(rows)), None)
+
+    def are_dated_data(self, rows: list[list[str]]) -> bool:
+        """Implies `is_plainly_data` for each, and is quicker."""
+        if set(map(len, rows)) != {self._width}:
+            return False
+        labels = set(filterfalse(str.isdigit, map(itemgetter(0), rows)))
+        if any(first[:5] == "Total" or _is_note_label(first) for first in labels):
+            return False
+        column = "\n".join(map(itemgetter(self._telling_column), rows)) + "\n"
+        return column.count("\n") == len(rows) and bool(_EACH_ISO_DATE.fullmatch(column))
 
     def is_plainly_data(self, cells: list[str]) -> bool:
         """A quick test that nearly every row passes. The others are for `kind_of`."""

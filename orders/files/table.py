@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 from orders.files import limits
@@ -26,6 +27,7 @@ from orders.files.workbooks import workbook_layouts
 __all__ = ["HeaderScore", "Table", "open_table"]
 
 _MAX_NOTES = 100
+_JUDGED_AT_ONCE = 100
 _SKIPPED_AS = {Kind.BLANK: "blank", Kind.HEADER: "header", Kind.FOOTER: "footer"}
 
 
@@ -84,32 +86,36 @@ class Table:
         # Rows whose meaning depends on whether data follows them.
         held: list[tuple[Kind, Record]] = []
         gap_ends_on = -1
-        for record in records:
-            line, cells = record
-            if not is_plainly_data(cells):
-                kind = kinds.kind_of(cells, after_gap=line == gap_ends_on + 1)
-                if kind is Kind.OTHER_HEADER:
-                    raise limits.unreadable(
-                        f"Line {line} starts a second table, with its columns in other places. "
-                        "Save each table as a file of its own."
-                    )
-                if kind is not Kind.DATA:
-                    gap_ends_on = line
-                if kind is Kind.HEADER:
-                    yield from self._end_page(held, fit, notes_are="title")
-                if kind in _SKIPPED_AS:
-                    self.skipped[_SKIPPED_AS[kind]] += 1
-                    continue
-                if kind is not Kind.DATA and len(held) < _MAX_NOTES:
-                    held.append((kind, record))
-                    continue
-                if self.layout.ends_mid_line and fit.is_first_short(cells):
-                    record = (line, self._unless_cut_short(record))
-                record = fit(record)
-            if held:
-                yield from (fit(earlier) for _, earlier in held)
-                held.clear()
-            yield record
+        while some := list(islice(records, _JUDGED_AT_ONCE)):
+            if not held and kinds.are_dated_data(list(map(itemgetter(1), some))):
+                yield from some
+                continue
+            for record in some:
+                line, cells = record
+                if not is_plainly_data(cells):
+                    kind = kinds.kind_of(cells, after_gap=line == gap_ends_on + 1)
+                    if kind is Kind.OTHER_HEADER:
+                        raise limits.unreadable(
+                            f"Line {line} starts a second table, with its columns in other places. "
+                            "Save each table as a file of its own."
+                        )
+                    if kind is not Kind.DATA:
+                        gap_ends_on = line
+                    if kind is Kind.HEADER:
+                        yield from self._end_page(held, fit, notes_are="title")
+                    if kind in _SKIPPED_AS:
+                        self.skipped[_SKIPPED_AS[kind]] += 1
+                        continue
+                    if kind is not Kind.DATA and len(held) < _MAX_NOTES:
+                        held.append((kind, record))
+                        continue
+                    if self.layout.ends_mid_line and fit.is_first_short(cells):
+                        record = (line, self._unless_cut_short(record))
+                    record = fit(record)
+                if held:
+                    yield from (fit(earlier) for _, earlier in held)
+                    held.clear()
+                yield record
         yield from self._end_page(held, fit, notes_are="footer")
 
     def _end_page(

@@ -9,7 +9,7 @@ looked for in each batch, under the same sales lock.
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 from operator import not_
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from orders.sales.customer_book import CustomerBook
 from orders.sales.models import Customer, Retraction
@@ -48,8 +48,7 @@ class KnownCustomers:
         """`settled_ids`, for mentions that are held detail by detail."""
         known = self._still_true(store_id)
         external_ids = details["external_id"]
-        ids = list(map(known.ids.get, external_ids))
-        self.absent = set(compress(external_ids, map(not_, ids))) - {""}
+        ids, self.absent = known.recall(external_ids)
         fields = ("external_id", "id", *self.names)
         if found := find_rows(Customer, fields, "external_id", self.absent, store_id=store_id):
             self._note(known, found)
@@ -60,6 +59,11 @@ class KnownCustomers:
                 if blanks and any(details[name][at] for name in blanks):
                     ids[at] = None
         return ids
+
+    def look_ahead(self, store_id: int, external_ids: Sequence[str]) -> None:
+        """Makes `settled_in_columns` quicker for this very column. Any thread may call it."""
+        if known := self._stores.get(store_id):
+            known.ahead = _Recalled(external_ids, len(known.ids), *known.find(external_ids))
 
     def learn(self, book: CustomerBook) -> None:
         """Call once the book is saved, in the batch that asked for `settled_ids`."""
@@ -72,8 +76,12 @@ class KnownCustomers:
 
     def learn_columns(self, store_id: int, created: Columns) -> None:
         """`learn`, for new records that are held field by field."""
-        columns = (created[name] for name in ("external_id", "id", *self.names))
-        self._note(self._stores[store_id], zip(*columns, strict=True))
+        known = self._stores[store_id]
+        columns = [created[name] for name in ("external_id", "id", *self.names)]
+        if all(map(all, columns)):
+            known.ids.update(zip(*columns[:2], strict=True))
+        else:
+            self._note(known, zip(*columns, strict=True))
 
     def _still_true(self, store_id: int) -> "_Remembered":
         if sum(len(known.ids) for known in self._stores.values()) > MAX_REMEMBERED:
@@ -96,6 +104,13 @@ class KnownCustomers:
                 known.blanks.pop(row[0], None)
 
 
+class _Recalled(NamedTuple):
+    external_ids: Sequence[str]
+    remembered: int  # how many were, at the time
+    ids: list[int | None]
+    unknown: set[str]
+
+
 class _Remembered:
     """Of one store, by external id."""
 
@@ -103,3 +118,16 @@ class _Remembered:
         self.retractions = retractions
         self.ids: dict[str, int] = {}
         self.blanks: dict[str, tuple[str, ...]] = {}
+        self.ahead: _Recalled | None = None
+
+    def find(self, external_ids: Sequence[str]) -> tuple[list[int | None], set[str]]:
+        """Each one's record, and those that are not remembered."""
+        ids = list(map(self.ids.get, external_ids))
+        return ids, set(compress(external_ids, map(not_, ids))) - {""}
+
+    def recall(self, external_ids: Sequence[str]) -> tuple[list[int | None], set[str]]:
+        """`find`, unless it was done ahead and nobody has been learnt since."""
+        ahead, self.ahead = self.ahead, None
+        if ahead and ahead.external_ids is external_ids and ahead.remembered == len(self.ids):
+            return ahead.ids, ahead.unknown
+        return self.find(external_ids)

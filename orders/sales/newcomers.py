@@ -7,6 +7,7 @@ opt-out or other row that could make it more than a new record. The rest is `Cus
 from collections import Counter
 from collections.abc import Sequence, Set
 from itertools import compress
+from operator import itemgetter
 from typing import Any
 
 from django.db.models import Model
@@ -30,13 +31,15 @@ def find_newcomers(
     `says_more` marks those that do more than describe their customer. `absent` are the external
     ids that the store lacks.
     """
-    rows = list(dict.fromkeys(zip(*(mentions[name] for name in DETAILS), says_more, strict=True)))
+    names = [name for name in DETAILS if name in Contact._fields or any(mentions[name])]
+    rows = list(dict.fromkeys(zip(*(mentions[name] for name in names), says_more, strict=True)))
     plain = [row for row in rows if row[0] in absent and not row[-1]]
     for at, name in enumerate(Contact._fields):
-        values = list(filter(None, [row[at] for row in rows])) if plain else []
+        values = list(filter(None, map(itemgetter(at), rows))) if plain else []
         if taken := _repeated(values) | _stored(store_id, name, values):
             plain = [row for row in plain if row[at] not in taken]
-    return dict(zip(DETAILS, zip(*plain, strict=True), strict=False))
+    given = dict(zip(names, zip(*plain, strict=True), strict=False))
+    return {name: given.get(name, [""] * len(plain)) for name in DETAILS} if plain else {}
 
 
 def save_with_newcomers(
@@ -62,6 +65,8 @@ def save_with_newcomers(
 
 
 def _repeated(values: list[str]) -> set[str]:
+    if len(set(values)) == len(values):
+        return set()
     counts = Counter(values)
     return set(compress(counts, map((1).__lt__, counts.values())))
 

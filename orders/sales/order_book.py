@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from orders.sales import summaries
 from orders.sales.models import Order, OrderLine, OrderVersion
-from orders.sales.rules import Line, OrderContent, is_purchase
+from orders.sales.rules import Line, OrderContent
 from tenants.database.bulk import (
     Columns,
     any_of,
@@ -97,6 +97,7 @@ def as_columns(orders: Sequence[NewOrder]) -> dict[str, Sequence[Any]]:
             name: list(map(itemgetter(at), contents))
             for at, name in enumerate(OrderContent._fields)
         },
+        "is_purchase": [content.is_purchase for content in contents],
     }
 
 
@@ -112,8 +113,7 @@ def create_from_columns(
         return
     columns = {name: orders[name] for name in (*_PLACING, *_CONTENT)}
     columns["customer_id"] = customer_ids
-    facts = itemgetter("status", "total_minor", "refunded_minor", "is_credit_note")(columns)
-    columns["is_purchase"] = list(map(is_purchase, *facts))
+    columns["is_purchase"] = orders["is_purchase"]
     if any(orders["lines"]):
         columns["id"] = reserve_ids(Order, len(customer_ids))
     summaries.mark_stale(store_id, customer_ids)

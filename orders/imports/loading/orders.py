@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import compress
+from itertools import compress, repeat
 from operator import itemgetter, not_, or_
 from typing import Any, NamedTuple
 
@@ -96,7 +96,10 @@ class OrderLoader(Loader):
     def read_packed(self, groups: PackedGroups) -> Batch:
         if not self.plain.suits_file:
             return super().read_packed(groups)
-        return self._read_plain(groups.keys, groups)
+        batch = self._read_plain(groups.keys, groups)
+        for store, orders in batch.by_store.items():
+            self.known.look_ahead(store.pk, orders.columns["external_id"])
+        return batch
 
     def _read_plain(self, keys: Sequence[str], groups: Sequence[list[Record]]) -> Batch:
         batch, orders = Batch(), self.plain.read(groups)
@@ -391,8 +394,8 @@ def _not_repeats(
 def _count_created(tally: Tally, orders: Columns) -> None:
     tally.orders_created += len(orders["rows"])
     tally.accepted += sum(orders["rows"])
-    for currency in set(orders["currency"]):
-        is_in_it = map(currency.__eq__, orders["currency"])
+    for currency in (currencies := set(orders["currency"])):
+        is_in_it = map(currency.__eq__, orders["currency"]) if len(currencies) > 1 else repeat(True)
         tally.totals_minor[currency] += sum(compress(orders["total_minor"], is_in_it))
 
 

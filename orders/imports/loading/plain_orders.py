@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import repeat
-from operator import attrgetter, is_
+from operator import attrgetter, is_, itemgetter
 from typing import Any
 
 from orders.files.cells import BadCell
@@ -20,7 +20,7 @@ from orders.imports.reading.fields import as_written
 from orders.imports.reading.packed import PackedGroups
 from orders.imports.reading.rows import RowReader, exact_minor, full_name
 from orders.sales.customer_book import DESCRIPTIONS
-from orders.sales.rules import OrderContent
+from orders.sales.rules import OrderContent, is_purchase
 from tenants.accounts.models import Store
 from tenants.base.money import DIGITS
 
@@ -72,6 +72,8 @@ class PlainOrders:
             "store": stores,
             "rows": [1] * len(groups),
         }
+        facts = itemgetter("status", "total_minor", "refunded_minor", "is_credit_note")(columns)
+        columns["is_purchase"] = list(map(_is_purchase if rows.unusual else is_purchase, *facts))
         sources: list[int | None] = list(range(len(groups)))
         for at in rows.unusual:
             sources[at] = None
@@ -188,6 +190,11 @@ class _Rows:
         if not all(column):
             self.unusual.update(at for at, value in enumerate(column) if not value)
         return column
+
+
+def _is_purchase(*facts: Any) -> bool:
+    """An unusual row may lack some."""
+    return None not in facts and is_purchase(*facts)
 
 
 def _days(moments: list[Any], zones: Iterable[Any]) -> Iterable[Any]:
