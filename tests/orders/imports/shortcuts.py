@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from django.db import transaction
 
+from orders.files.row_kinds import RowKinds
 from orders.imports import services
 from orders.imports.loading import orders, shares
 from orders.imports.loading.base import Loader
@@ -68,6 +69,7 @@ def result_without_shortcuts(shop, exports):
         return [None] * len(details["external_id"])
 
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(RowKinds, "are_dated_data", lambda kinds, rows: False)
         patch.setattr(PlainOrders, "suits_file", False)
         patch.setattr(orders.OrderLoader, "keys_of", Loader.keys_of)
         patch.setattr(KnownCustomers, "settled_in_columns", nobody_is_settled)

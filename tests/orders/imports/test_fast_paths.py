@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from orders.files.records import Malformed
+from orders.files.row_kinds import RowKinds
 from orders.imports import pipeline
 from orders.imports.loading.plain_orders import PlainOrders
 from orders.imports.reading import spool
@@ -95,6 +96,42 @@ def test_a_remembered_customer_is_looked_up_again_once_a_revert_has_begun(shop):
     assert known.settled_ids(store, mentions) == [kept, reverted]
     assert command("revert_import", source.pk, "--tenant", "acme", "--yes")[0] == 0
     assert known.settled_ids(store, mentions) == [kept, None]
+
+
+@pytest.mark.parametrize("since", ["nothing", "a new customer", "a revert", "another column"])
+def test_looking_ahead_for_customers_never_gives_an_old_answer(shop, since):
+    source = shop.load(table("customer_id", "c1"), "customers")
+    known, store, first = KnownCustomers([]), shop.store().pk, Customer.objects.get().pk
+    assert known.settled_in_columns(store, {"external_id": ["c1"]}) == [first]
+    column, expected = ["c1", "c2"], [first, None]
+    known.look_ahead(store, column)
+    if since == "a new customer":
+        known.learn_columns(store, {"external_id": ["c2"], "id": [first + 1]})
+        expected = [first, first + 1]
+    elif since == "a revert":
+        assert command("revert_import", source.pk, "--tenant", "acme", "--yes")[0] == 0
+        expected = [None, None]
+    elif since == "another column":
+        column, expected = column[::-1], expected[::-1]
+    assert known.settled_in_columns(store, {"external_id": column}) == expected
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        ["Total", "2026-07-01", "5.00"],
+        ["Generated on", "2026-07-01", ""],
+        ["id", "date", "total"],
+        ["", "", ""],
+        ["7", "2026-07-01"],
+        ["7", "2026-07-01 and\n2026-07-02", "5.00"],
+    ],
+)
+def test_rows_are_judged_at_once_only_if_none_is_odd(odd):
+    usual = [[f"A{number}", "2026-07-01 10:00", "5.00"] for number in range(4)]
+    kinds = RowKinds(["id", "date", "total"], usual)
+    assert kinds.are_dated_data(usual)
+    assert not any(kinds.are_dated_data([*usual[:at], odd, *usual[at:]]) for at in range(5))
 
 
 @pytest.mark.parametrize("order", ["ascending", "descending", "shuffled"])
