@@ -69,7 +69,7 @@ class OrderReader(Loader):
         return self._read_plain(groups.keys, groups)
 
     def _read_plain(self, keys: Sequence[str], groups: Sequence[list[Record]]) -> Batch:
-        batch, orders = Batch(), self.plain.read(groups)
+        batch, orders = Batch(), self.plain.read_columns(groups)
         read = {
             at: list(self.read_group(keys[at], groups[at], batch.tally))
             for at, source in enumerate(orders.columns["source"])

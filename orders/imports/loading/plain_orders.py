@@ -15,6 +15,7 @@ from orders.files.cells import BadCell
 from orders.files.dates import read_iso_column
 from orders.files.records import Record
 from orders.imports.loading.order_columns import OrderColumns
+from orders.imports.loading.order_rows import IncomingOrder
 from orders.imports.loading.statuses import STATUS_FIELDS, status_of
 from orders.imports.reading.fields import as_written
 from orders.imports.reading.packed import PackedGroups
@@ -42,8 +43,11 @@ class PlainOrders:
         is_plain = not reading.fixed and not self.reader.in_subunits
         return is_plain and {"order_id", "total"} <= reading.columns.keys() <= _KNOWN
 
-    def read(self, groups: Sequence[list[Record]]) -> OrderColumns:
+    def read(self, groups: Sequence[list[Record]]) -> list[IncomingOrder | None]:
         """For each group its order, or None if it needs a closer look."""
+        return list(self.read_columns(groups))
+
+    def read_columns(self, groups: Sequence[list[Record]]) -> OrderColumns:
         if not groups:
             return OrderColumns.of([])
         if not isinstance(groups, PackedGroups):

@@ -11,6 +11,7 @@ from orders.files.row_kinds import RowKinds
 from orders.imports import pipeline
 from orders.imports.loading.plain_orders import PlainOrders
 from orders.imports.reading import spool
+from orders.imports.reading.conventions import Reading
 from orders.models import Customer
 from orders.sales import known_customers
 from orders.sales.known_customers import KnownCustomers
@@ -74,17 +75,27 @@ def test_the_shortcuts_change_no_result(db, monkeypatch, seed):
     shop, exports = Shop.create(timezone="America/New_York"), random_exports(seed)
     monkeypatch.setattr(pipeline, "BATCH_ROWS", 15)
     monkeypatch.setattr(known_customers, "MAX_REMEMBERED", 5 if seed % 2 else 100)
-    by_column, read = [], PlainOrders.read
+    by_column, read = [], PlainOrders.read_columns
 
     def watched(self, records):
         orders = read(self, records)
         by_column.extend(filter(None, orders))
         return orders
 
-    monkeypatch.setattr(PlainOrders, "read", watched)
+    monkeypatch.setattr(PlainOrders, "read_columns", watched)
     with_shortcuts = result_of(shop, exports)
     assert len(by_column) > 20
     assert result_without_shortcuts(shop, exports) == with_shortcuts
+
+
+def test_plain_orders_are_read_as_a_list_with_none_for_an_odd_row(shop):
+    source = shop.load(table("order_id,placed_at,total", "1,2026-07-01,5.00"))
+    plain = pipeline.loader_for(source, Reading.from_json(source.reading)).plain
+    usual, odd = [(2, ["1", "2026-07-01", "5.00"])], [(3, ["2", "soon", "5.00"])]
+    orders = plain.read([usual, odd])
+    assert (orders[0].content.total_minor, orders[0].records) == (500, usual)
+    assert orders == [orders[0], None]
+    assert plain.read([]) == []
 
 
 def test_a_remembered_customer_is_looked_up_again_once_a_revert_has_begun(shop):
