@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 from xml.parsers import expat
 
 from orders.files import limits
-from orders.files.records import Layout, Malformed, Record
+from orders.files.records import CUT_SHORT, Layout, Malformed, Record
 from orders.files.text import Text
 
 _EXCEL_XML = re.compile(r"<(?:\w+:)?Workbook\b")
@@ -39,7 +39,7 @@ def _html_records(text: Text) -> Iterator[Record]:
         page.feed(block)
         _check_length(len(page.rawdata))  # A tag or comment that has not closed yet.
         yield from page.grid.take()
-    page.grid.end_row("The file ends in the middle of this row. Was it cut short?")
+    page.grid.end_row(CUT_SHORT)
     yield from page.grid.take()
 
 

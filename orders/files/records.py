@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 Record = tuple[int, list[str]]  # the line that the row starts on, and its cells
 
+CUT_SHORT = "The file ends in the middle of this row. Was it cut short?"
+
 
 class Malformed(list[str]):
     """Cells that cannot be trusted to stand under the right headers."""

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from enum import Enum, auto
-from itertools import filterfalse
+from itertools import filterfalse, islice, repeat
 from operator import itemgetter
 
 from orders.files.cells import NOTHING, clean, squash
-from orders.files.records import Malformed
+from orders.files.records import Malformed, Record
 from tenants.base.money import DIGITS
 
 _DATE = (
@@ -42,6 +43,7 @@ _RULE = re.compile(r"[-=_+|:*~`─━═┼\s]*")
 _SENTENCE_WORDS = 4
 # Enough of a cell to judge it by, and short enough for the patterns to stay quick.
 _JUDGED = 200
+_ROWS_AT_ONCE = 100
 
 
 class Kind(Enum):
@@ -88,12 +90,19 @@ class RowKinds:
         )
         return next((at for at, n in counts.most_common(1) if n * 2 >= len(rows)), None)
 
+    def judged(self, records: Iterator[Record]) -> Iterator[tuple[Record, bool]]:
+        """Each record, and whether it is plainly data."""
+        while some := list(islice(records, _ROWS_AT_ONCE)):
+            rows = list(map(itemgetter(1), some))
+            answers = repeat(True) if self.are_dated_data(rows) else map(self.is_plainly_data, rows)
+            yield from zip(some, answers, strict=False)
+
     def are_dated_data(self, rows: list[list[str]]) -> bool:
         """Implies `is_plainly_data` for each, and is quicker."""
         if set(map(len, rows)) != {self._width}:
             return False
         labels = set(filterfalse(str.isdigit, map(itemgetter(0), rows)))
-        if any(first[:5] == "Total" or _is_note_label(first) for first in labels):
+        if any(map(_is_total_or_note_label, labels)):
             return False
         column = "\n".join(map(itemgetter(self._telling_column), rows)) + "\n"
         return column.count("\n") == len(rows) and bool(_EACH_ISO_DATE.fullmatch(column))
@@ -103,7 +112,7 @@ class RowKinds:
         if len(cells) != self._width:
             return False
         first = cells[0]
-        if not first.isdigit() and (first[:5] == "Total" or _is_note_label(first)):
+        if not first.isdigit() and _is_total_or_note_label(first):
             return False
         if _IS_DATE_OR_ADDRESS.match(cells[self._telling_column]):
             return True
@@ -188,9 +197,9 @@ class RowKinds:
         return Kind.NOTE if is_prose else Kind.DATA
 
 
-def _is_note_label(text: str) -> bool:
+def _is_total_or_note_label(text: str) -> bool:
     is_code = text.isalnum() and not text.isalpha()
-    return not is_code and bool(_NOTE_LABEL.match(text))
+    return text[:5] == "Total" or (not is_code and bool(_NOTE_LABEL.match(text)))
 
 
 def _shape(text: str) -> tuple[bool, bool]:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import islice
-from operator import itemgetter
 from pathlib import Path
 
 from orders.files import limits
@@ -19,7 +18,7 @@ from orders.files.headers import Candidate, find_header
 from orders.files.json_rows import json_layouts
 from orders.files.markup import markup_layouts
 from orders.files.one_column import inner_layouts
-from orders.files.records import HeaderScore, Layout, Malformed, Record
+from orders.files.records import CUT_SHORT, HeaderScore, Layout, Malformed, Record
 from orders.files.row_kinds import Kind, RowKinds
 from orders.files.text import MARKUP, Guess, Text, decode
 from orders.files.workbooks import workbook_layouts
@@ -27,7 +26,6 @@ from orders.files.workbooks import workbook_layouts
 __all__ = ["HeaderScore", "Table", "open_table"]
 
 _MAX_NOTES = 100
-_JUDGED_AT_ONCE = 100
 _SKIPPED_AS = {Kind.BLANK: "blank", Kind.HEADER: "header", Kind.FOOTER: "footer"}
 
 
@@ -82,40 +80,35 @@ class Table:
 
     def _data_rows(self, records: Iterator[Record]) -> Iterator[Record]:
         kinds, fit = RowKinds(self.header, self.sample), _Fitter(len(self.header), self.sample)
-        is_plainly_data = kinds.is_plainly_data
         # Rows whose meaning depends on whether data follows them.
         held: list[tuple[Kind, Record]] = []
         gap_ends_on = -1
-        while some := list(islice(records, _JUDGED_AT_ONCE)):
-            if not held and kinds.are_dated_data(list(map(itemgetter(1), some))):
-                yield from some
-                continue
-            for record in some:
-                line, cells = record
-                if not is_plainly_data(cells):
-                    kind = kinds.kind_of(cells, after_gap=line == gap_ends_on + 1)
-                    if kind is Kind.OTHER_HEADER:
-                        raise limits.unreadable(
-                            f"Line {line} starts a second table, with its columns in other places. "
-                            "Save each table as a file of its own."
-                        )
-                    if kind is not Kind.DATA:
-                        gap_ends_on = line
-                    if kind is Kind.HEADER:
-                        yield from self._end_page(held, fit, notes_are="title")
-                    if kind in _SKIPPED_AS:
-                        self.skipped[_SKIPPED_AS[kind]] += 1
-                        continue
-                    if kind is not Kind.DATA and len(held) < _MAX_NOTES:
-                        held.append((kind, record))
-                        continue
-                    if self.layout.ends_mid_line and fit.is_first_short(cells):
-                        record = (line, self._unless_cut_short(record))
-                    record = fit(record)
-                if held:
-                    yield from (fit(earlier) for _, earlier in held)
-                    held.clear()
-                yield record
+        for record, is_plainly_data in kinds.judged(records):
+            line, cells = record
+            if not is_plainly_data:
+                kind = kinds.kind_of(cells, after_gap=line == gap_ends_on + 1)
+                if kind is Kind.OTHER_HEADER:
+                    raise limits.unreadable(
+                        f"Line {line} starts a second table, with its columns in other places. "
+                        "Save each table as a file of its own."
+                    )
+                if kind is not Kind.DATA:
+                    gap_ends_on = line
+                if kind is Kind.HEADER:
+                    yield from self._end_page(held, fit, notes_are="title")
+                if kind in _SKIPPED_AS:
+                    self.skipped[_SKIPPED_AS[kind]] += 1
+                    continue
+                if kind is not Kind.DATA and len(held) < _MAX_NOTES:
+                    held.append((kind, record))
+                    continue
+                if self.layout.ends_mid_line and fit.is_first_short(cells):
+                    record = (line, self._unless_cut_short(record))
+                record = fit(record)
+            if held:
+                yield from (fit(earlier) for _, earlier in held)
+                held.clear()
+            yield record
         yield from self._end_page(held, fit, notes_are="footer")
 
     def _end_page(
@@ -134,7 +127,7 @@ class Table:
         line, cells = record
         if any(later > line for later, _ in self.layout.records()):
             return cells
-        return Malformed(cells, "The file ends in the middle of this row. Was it cut short?")
+        return Malformed(cells, CUT_SHORT)
 
     def _adds_up(self, record: Record) -> bool:
         """Whether a row's last figure is the sum of the two or more above it."""

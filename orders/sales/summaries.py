@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable
 from datetime import date, datetime
-from itertools import repeat
-from operator import floordiv
 from uuid import uuid4
 
 from django.db import connection
@@ -59,7 +57,7 @@ _LEAD = """
 def mark_stale(store_id: int, customer_ids: Iterable[int | None]) -> None:
     """Use it under the sales lock."""
     _revise(store_id)
-    blocks = set(map(floordiv, filter(None, customer_ids), repeat(BLOCK_SIZE)))
+    blocks = {pk // BLOCK_SIZE for pk in customer_ids if pk}
     blocks -= set(StaleSummaries.objects.filter(store_id=store_id).values_list("block", flat=True))
     StaleSummaries.objects.bulk_create(
         [StaleSummaries(store_id=store_id, block=block) for block in blocks], ignore_conflicts=True

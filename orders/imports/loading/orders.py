@@ -1,7 +1,7 @@
 """Loads orders that have been read: compares them with the store's, and saves what is new."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import compress, repeat
+from itertools import compress
 from operator import not_, or_
 from typing import Any, NamedTuple
 
@@ -257,8 +257,8 @@ def _not_repeats(
 def _count_created(tally: Tally, orders: Columns) -> None:
     tally.orders_created += len(orders["rows"])
     tally.accepted += sum(orders["rows"])
-    for currency in (currencies := set(orders["currency"])):
-        is_in_it = map(currency.__eq__, orders["currency"]) if len(currencies) > 1 else repeat(True)
+    for currency in set(orders["currency"]):
+        is_in_it = map(currency.__eq__, orders["currency"])
         tally.totals_minor[currency] += sum(compress(orders["total_minor"], is_in_it))
 
 
