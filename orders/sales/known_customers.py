@@ -7,7 +7,7 @@ looked for in each batch, under the same sales lock.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import compress
+from itertools import compress, islice
 from operator import not_
 from typing import Any, NamedTuple, Protocol
 
@@ -16,8 +16,9 @@ from orders.sales.models import Customer, Retraction
 from orders.sales.rules import Contact
 from tenants.database.bulk import Columns, find_rows
 
-# About 35 MB. Past this it starts again, and asks the database more often.
+# About 35 MB. Past this it forgets the oldest, and asks the database again if they return.
 MAX_REMEMBERED = 250_000
+_KEPT_WHEN_FULL = 0.8
 
 
 class Mention(Protocol):
@@ -84,8 +85,7 @@ class KnownCustomers:
             self._note(known, zip(*columns, strict=True))
 
     def _still_true(self, store_id: int) -> "_Remembered":
-        if sum(len(known.ids) for known in self._stores.values()) > MAX_REMEMBERED:
-            self._stores.clear()
+        self._make_room()
         ends = list(
             Retraction.objects.filter(store_id=store_id).order_by("pk").values_list("pk", "until")
         )
@@ -93,6 +93,13 @@ class KnownCustomers:
         if known is None or known.retractions != ends or any(not until for _, until in ends):
             known = self._stores[store_id] = _Remembered(ends)
         return known
+
+    def _make_room(self) -> None:
+        """The newest stay, because a file's next rows are likeliest to name them."""
+        total = sum(len(known.ids) for known in self._stores.values())
+        if total > MAX_REMEMBERED:
+            kept = _KEPT_WHEN_FULL * MAX_REMEMBERED / total
+            self._stores = {pk: known.newest(kept) for pk, known in self._stores.items()}
 
     def _note(self, known: "_Remembered", rows: Iterable[tuple[Any, ...]]) -> None:
         for row in rows:
@@ -119,6 +126,14 @@ class _Remembered:
         self.ids: dict[str, int] = {}
         self.blanks: dict[str, tuple[str, ...]] = {}
         self.ahead: _Recalled | None = None
+
+    def newest(self, fraction: float) -> "_Remembered":
+        """A copy, since another thread may be looking ahead in this one."""
+        kept = _Remembered(self.retractions)
+        forgotten = len(self.ids) - round(len(self.ids) * fraction)
+        kept.ids = dict(islice(self.ids.items(), forgotten, None))
+        kept.blanks = {key: names for key, names in self.blanks.items() if key in kept.ids}
+        return kept
 
     def find(self, external_ids: Sequence[str]) -> tuple[list[int | None], set[str]]:
         """Each one's record, and those that are not remembered."""
