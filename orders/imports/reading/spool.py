@@ -18,7 +18,9 @@ from orders.imports.reading.packed import PackedGroups, pack, packed_key
 RUN_CELLS = 300_000
 # The buffer stays smaller than one run until a file has this many runs.
 BLOCKS_A_RUN = 1000
-_ROWS_AT_A_TIME = 2000
+# Few enough that their cells stay in the processor's cache.
+_ROWS_AT_A_TIME = 500
+_SLICES_A_DEAL = 10
 
 KeysOf = Callable[[Sequence[list[str]]], Iterable[str]]
 
@@ -71,15 +73,15 @@ class Spool:
 
     def deal(self, shares_of_rows: Callable[[PackedGroups], list[int] | None]) -> bool:
         """From now on, groups come share by share, unless some are given None for their shares."""
-        for groups in self.slices():
+        hands: dict[int, list[str]] = defaultdict(list)
+        for count, groups in enumerate(self.slices(), 1):
             if (shares := shares_of_rows(groups)) is None:
                 return False
-            hands = defaultdict(list)
             for share, row in zip(shares, groups.rows, strict=True):
                 hands[share].append(row)
-            blocks = [(share, marshal.dumps(rows)) for share, rows in hands.items()]
-            self._scratch.executemany("INSERT INTO shares VALUES (?, ?)", blocks)
-            self._keep_alive()
+            if count % _SLICES_A_DEAL == 0:
+                self._store_hands(hands)
+        self._store_hands(hands)
         self._is_dealt = True
         return True
 
@@ -94,6 +96,12 @@ class Spool:
             for at in range(0, len(run), size)
         )
         self._scratch.executemany("INSERT INTO blocks VALUES (?, ?)", blocks)
+
+    def _store_hands(self, hands: dict[int, list[str]]) -> None:
+        blocks = [(share, marshal.dumps(rows)) for share, rows in hands.items()]
+        self._scratch.executemany("INSERT INTO shares VALUES (?, ?)", blocks)
+        hands.clear()
+        self._keep_alive()
 
     def _merged(self) -> Iterator[list[str]]:
         buffer: list[str] = []

@@ -91,3 +91,19 @@ def test_a_nul_in_an_order_id_shifts_no_row(shop, name):
     assert outcome(shop.load(text, name=name)) == {"accepted": 4, "duplicates": 1}
     assert totals() == dict.fromkeys(["1", "2", "3x", "4"], 500)
     assert Customer.objects.get().ref == "ca1"
+
+
+@pytest.mark.parametrize("rows", [0, 1, 30, 31, 200])
+def test_dealt_groups_come_whole_and_share_by_share_however_many_slices_they_fill(
+    monkeypatch, rows
+):
+    monkeypatch.setattr(spool, "_ROWS_AT_A_TIME", 3)
+    random = Random(rows)
+    records = [(line, [f"{random.randrange(rows):03}", "x"]) for line in range(rows)]
+    with closing(spool.Spool(lambda: None)) as rows_on_disk:
+        rows_on_disk.add(records, first_cells)
+        in_key_order = list(rows_on_disk.groups())
+        assert rows_on_disk.deal(lambda groups: [int(key) % 3 for key in groups.column(0)])
+        dealt = list(rows_on_disk.groups())
+    assert dealt == sorted(in_key_order, key=lambda group: int(group[0]) % 3)
+    assert sum(len(group) for _, group in dealt) == rows
