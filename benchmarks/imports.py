@@ -74,14 +74,29 @@ def measure(server: str | None, file: OrdersFile, other: OrdersFile, targets: Ta
     if server:
         targets.at_most("times COPY", first.seconds / statistics.median(copies), 4)
     targets.at_least("times django-import-export", file.rows / first.seconds / rival, 20)
-    with installation(server) as site:
-        second = checked_import(site, other)
-    small, large = (first, second) if other.rows > file.rows else (second, first)
-    targets.at_most("time at ten times the rows", large.seconds / small.seconds, 12)
-    targets.at_most("memory at ten times the rows", large.peak_mb / small.peak_mb, MEMORY_NOISE)
+    measure_growth(server, file, other, runs, targets)
     if not server:
         with installation(server) as site:
             targets.at_most("seconds added to write_stop", time_write_stop(site, file), 2)
+
+
+def measure_growth(
+    server: str | None, file: OrdersFile, other: OrdersFile, before: list[Run], targets: Targets
+) -> None:
+    """`file` is imported as often after `other` as it was before, so that drift cancels out."""
+    once = first_import(server, other)
+    around = [*before, *(first_import(server, file) for _ in before)]
+    seconds = once.seconds / statistics.median(run.seconds for run in around)
+    memory = once.peak_mb / statistics.median(run.peak_mb for run in around)
+    if other.rows < file.rows:
+        seconds, memory = 1 / seconds, 1 / memory
+    targets.at_most("time at ten times the rows", seconds, 12)
+    targets.at_most("memory at ten times the rows", memory, MEMORY_NOISE)
+
+
+def first_import(server: str | None, file: OrdersFile) -> Run:
+    with installation(server) as site:
+        return checked_import(site, file)
 
 
 def checked_import(site: Installation, file: OrdersFile, *, again: bool = False) -> Run:
