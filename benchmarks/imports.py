@@ -69,7 +69,7 @@ def measure(server: str | None, file: OrdersFile, other: OrdersFile, targets: Ta
             if not turns_left:
                 rival = rival_rate(site)
                 checked_import(site, file, again=True)
-    first = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+    first = median_run(runs)
     targets.at_most("peak MB", first.peak_mb, 300)
     if server:
         targets.at_most("times COPY", first.seconds / statistics.median(copies), 4)
@@ -83,15 +83,22 @@ def measure(server: str | None, file: OrdersFile, other: OrdersFile, targets: Ta
 def measure_growth(
     server: str | None, file: OrdersFile, other: OrdersFile, before: list[Run], targets: Targets
 ) -> None:
-    """`file` is imported as often after `other` as it was before, so that drift cancels out."""
-    once = first_import(server, other)
-    around = [*before, *(first_import(server, file) for _ in before)]
-    seconds = once.seconds / statistics.median(run.seconds for run in around)
-    memory = once.peak_mb / statistics.median(run.peak_mb for run in around)
+    """The two files take as many turns as `file` has had, since one timing of either can stray."""
+    runs, others = list(before), []
+    for _ in before:
+        others.append(first_import(server, other))
+        runs.append(first_import(server, file))
+    usual, grown = median_run(runs), median_run(others)
+    seconds, memory = grown.seconds / usual.seconds, grown.peak_mb / usual.peak_mb
     if other.rows < file.rows:
         seconds, memory = 1 / seconds, 1 / memory
     targets.at_most("time at ten times the rows", seconds, 12)
     targets.at_most("memory at ten times the rows", memory, MEMORY_NOISE)
+
+
+def median_run(runs: list[Run]) -> Run:
+    seconds = statistics.median(run.seconds for run in runs)
+    return Run(seconds, statistics.median(run.peak_mb for run in runs), {})
 
 
 def first_import(server: str | None, file: OrdersFile) -> Run:
