@@ -107,3 +107,18 @@ def test_dealt_groups_come_whole_and_share_by_share_however_many_slices_they_fil
         dealt = list(rows_on_disk.groups())
     assert dealt == sorted(in_key_order, key=lambda group: int(group[0]) % 3)
     assert sum(len(group) for _, group in dealt) == rows
+
+
+def test_dealing_stores_its_rows_and_shows_that_it_is_alive_as_it_goes(monkeypatch):
+    monkeypatch.setattr(spool, "_ROWS_AT_A_TIME", 3)
+    waiting = [0]
+
+    def one_share(groups):
+        waiting[-1] += len(groups.rows)
+        return [0] * len(groups.rows)
+
+    with closing(spool.Spool(lambda: waiting.append(0))) as rows_on_disk:
+        rows_on_disk.add([(line, [f"{line:03}", "x"]) for line in range(200)], first_cells)
+        assert rows_on_disk.deal(one_share)
+    assert sum(waiting) == 200
+    assert max(waiting) == 30

@@ -40,5 +40,12 @@ def test_a_full_memory_looks_up_only_its_oldest_customers_again(ask, monkeypatch
     assert sought == set(PEOPLE[:4])
 
 
+def test_a_forgotten_customers_blanks_take_no_room():
+    known = known_customers._Remembered([])
+    known.ids = {"old": 1, "new": 2}
+    known.blanks = {"old": ("city",), "new": ("city",)}
+    assert known.newest(0.5).blanks == {"new": ("city",)}
+
+
 def test_a_full_memory_still_knows_whose_blanks_a_row_would_fill(ask):
     assert ask(["c00", "c10", "c11"], city="Nice") == [*ids_of(["c00", "c10"]), None]
