@@ -70,7 +70,6 @@ def measure(server: str | None, file: OrdersFile, other: OrdersFile, targets: Ta
                 rival = rival_rate(site)
                 checked_import(site, file, again=True)
     first = median_run(runs)
-    targets.at_most("peak MB", first.peak_mb, 300)
     if server:
         targets.at_most("times COPY", first.seconds / statistics.median(copies), 4)
     targets.at_least("times django-import-export", file.rows / first.seconds / rival, 20)
@@ -90,8 +89,11 @@ def measure_growth(
         runs.append(first_import(server, file))
     usual, grown = median_run(runs), median_run(others)
     seconds, memory = grown.seconds / usual.seconds, grown.peak_mb / usual.peak_mb
+    show("at the median", file.rows, usual.seconds)
+    show("at the median", other.rows, grown.seconds)
     if other.rows < file.rows:
         seconds, memory = 1 / seconds, 1 / memory
+    targets.at_most("peak MB of any run", max(run.peak_mb for run in runs + others), 300)
     targets.at_most("time at ten times the rows", seconds, 12)
     targets.at_most("memory at ten times the rows", memory, MEMORY_NOISE)
 
