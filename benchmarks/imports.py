@@ -93,7 +93,7 @@ def measure_growth(
     show("at the median", other.rows, grown.seconds)
     if other.rows < file.rows:
         seconds, memory = 1 / seconds, 1 / memory
-    targets.at_most("peak MB of any run", max(run.peak_mb for run in runs + others), 300)
+    targets.at_most("peak MB of first imports", max(run.peak_mb for run in runs + others), 300)
     targets.at_most("time at ten times the rows", seconds, 12)
     targets.at_most("memory at ten times the rows", memory, MEMORY_NOISE)
 

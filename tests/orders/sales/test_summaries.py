@@ -1,17 +1,10 @@
 import pytest
 from django.db import connection
 
-from orders.models import Order
-from orders.sales import summaries
-from tenants.database.locks import Lock, locked
-
 
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="It needs PostgreSQL's planner.")
 def test_a_block_is_rebuilt_from_orders_read_in_page_order(shop):
-    shop.load("order_id,customer_id,order_date,total,status\n1,c1,2026-05-02,5.00,paid\n")
-    store_id, plans = shop.store().pk, []
-    with locked(Lock.SALES):
-        summaries.mark_stale(store_id, [Order.objects.get().customer_id])
+    plans = []
 
     def explained(execute, sql, params, many, context):
         if sql.lstrip().startswith("INSERT INTO orders_purchasesummary"):
@@ -20,6 +13,6 @@ def test_a_block_is_rebuilt_from_orders_read_in_page_order(shop):
         return execute(sql, params, many, context)
 
     with connection.execute_wrapper(explained):
-        summaries.refresh_summaries([store_id])
+        shop.load("order_id,customer_id,order_date,total,status\n1,c1,2026-05-02,5.00,paid\n")
     (plan,) = plans
     assert "Bitmap Heap Scan on orders_order" in plan
