@@ -67,6 +67,10 @@ class Line(NamedTuple):
     gross_minor: int = 0
     discount_minor: int = 0
     on_sale: bool = False
+    # These three are None where the source does not state them.
+    allocated_discount_minor: int | None = None  # its own discount and its part of the order's
+    tax_minor: int | None = None
+    taxable: bool | None = None
 
 
 class OrderContent(NamedTuple):

@@ -35,9 +35,11 @@ query MoreVariants($id: ID!, $after: String) {{
 _LINES = """{
   pageInfo { hasNextPage endCursor }
   nodes {
-    id sku name quantity variant { compareAtPrice }
+    id sku name quantity taxable variant { compareAtPrice }
     originalUnitPriceSet { shopMoney { amount } }
     totalDiscountSet { shopMoney { amount } }
+    discountAllocations { allocatedAmountSet { shopMoney { amount } } }
+    taxLines { priceSet { shopMoney { amount } } }
   }
 }"""
 _MORE_LINES = f"""

@@ -131,6 +131,9 @@ def _total(order: Node) -> Decimal:
 _NO_LINE: Node = {
     **dict.fromkeys(("sku", "name", "variant", "originalUnitPriceSet", "totalDiscountSet")),
     "quantity": 0,
+    "taxable": False,
+    "discountAllocations": (),
+    "taxLines": (),
 }
 
 
@@ -144,5 +147,11 @@ def _line(line: Node, known_on_sale: set[str]) -> Row:
         "quantity": line["quantity"],
         "unit_price": price,
         "line_discount": amount(line["totalDiscountSet"]),
+        # Only the allocations hold the line's part of a code or an order-level discount.
+        "allocated_discount": sum(
+            amount(each["allocatedAmountSet"]) for each in line["discountAllocations"]
+        ),
+        "line_tax": sum(amount(each["priceSet"]) for each in line["taxLines"]),
+        "taxable": "yes" if line["taxable"] else "no",
         "on_sale": "yes" if was > price or (line["sku"] or line["name"]) in known_on_sale else "no",
     }

@@ -21,6 +21,8 @@ _STAGE = {
     "cancelled": 4,
 }
 _CHARGES = {"shipping_minor": 1, "tax_minor": 1, "discount_minor": -1}
+# What only some sources say of a line. Learning it is no change to the order itself.
+_NO_BREAKDOWN: dict[str, Any] = dict.fromkeys(("allocated_discount_minor", "tax_minor", "taxable"))
 
 
 def is_exact_repeat(order: IncomingOrder, stored: StoredOrder, customer_id: int) -> bool:
@@ -52,12 +54,15 @@ def revised_content(
     revised = _merged(order, current, highest)._replace(customer_id=customer_id)
     if revised == current:
         return None
+    if _without_breakdown(revised) == _without_breakdown(current):
+        return revised if _breakdown_matters(revised) else None
     if order.updated_at and stored.updated_at and order.updated_at > stored.updated_at:
         return revised
     changes_customer = customer_id != current.customer_id
     for version in earlier:
         is_same_customer = not changes_customer or version.customer_id == customer_id
-        if is_same_customer and _merged(order, version, highest) == version:
+        again = _merged(order, version, highest)
+        if is_same_customer and _without_breakdown(again) == _without_breakdown(version):
             return None
     if step := _step_backwards(current, revised):
         raise BadCell("stale_update", f"This looks like an old export: it would {step}.")
@@ -70,6 +75,16 @@ def is_older(order: IncomingOrder, stored: StoredOrder) -> bool:
 
 def conflict(why: str) -> BadCell:
     return BadCell("conflicting_duplicate", f"Another order has this id. {why}")
+
+
+def _without_breakdown(content: OrderContent) -> OrderContent:
+    return content._replace(lines=tuple(line._replace(**_NO_BREAKDOWN) for line in content.lines))
+
+
+def _breakdown_matters(content: OrderContent) -> bool:
+    """Without tax or a discount there is nothing for a refund to divide among the lines."""
+    has_line_tax = any(line.tax_minor for line in content.lines)
+    return bool(content.tax_minor or content.discount_minor or has_line_tax)
 
 
 def _merged(order: IncomingOrder, base: OrderContent, highest_line: int) -> OrderContent:
@@ -97,7 +112,7 @@ def _merged_lines(
     incoming: list[dict[str, Any]], stored: tuple[Line, ...], highest: int
 ) -> tuple[Line, ...]:
     """A line keeps its number: matched first as unchanged, then by SKU, then by name."""
-    given = list(incoming[0])
+    given = [name for name in incoming[0] if name not in _NO_BREAKDOWN]
     names: list[str] = [name for name in ("product", "variant") if name in given]
     merged: list[Line] = []
     unmatched, free = incoming, list(stored)
@@ -109,12 +124,20 @@ def _merged_lines(
         for line in unmatched:
             queue = candidates[tuple(line[name] for name in fields)]
             if queue and _may_be_one_line(line, queue[0], fields):
-                merged.append(queue.popleft()._replace(**line))
+                merged.append(_merged_line(line, queue.popleft()))
             else:
                 remaining.append(line)
         unmatched, free = remaining, sorted(old for queue in candidates.values() for old in queue)
     merged.extend(Line(number, **line) for number, line in enumerate(unmatched, highest + 1))
     return tuple(sorted(merged))
+
+
+def _merged_line(line: dict[str, Any], old: Line) -> Line:
+    """A stored discount or tax was worked out on the old price, so a new price drops it."""
+    new = old._replace(**line)
+    if (new.gross_minor, new.discount_minor) == (old.gross_minor, old.discount_minor):
+        return new
+    return old._replace(**{"allocated_discount_minor": None, "tax_minor": None, **line})
 
 
 def _may_be_one_line(line: dict[str, Any], old: Line, matched_on: list[str]) -> bool:

@@ -201,7 +201,24 @@ class OrderBuilder:
         if "on_sale" in columns or "compare_at_price" in columns:
             was = row.get("compare_at_price", _ZERO).value
             line["on_sale"] = row.get("on_sale", 0 < was > row.get("unit_price", _ZERO).value)
-        return line, gross - discount
+        return line | self._breakdown(row, currency, gross, discount), gross - discount
+
+    def _breakdown(self, row: Values, currency: str, gross: Decimal, own: Decimal) -> Values:
+        """The line's part of the order's discount and tax, as far as the file states them."""
+        columns, per_line = self.reader.reading.columns, self.reader.reading.per_line
+        stated: Values = {}
+        if "allocated_discount" in columns or "discount" in per_line:
+            if "allocated_discount" in columns:
+                discount = abs(row.get("allocated_discount", _ZERO).value)
+            else:
+                discount = abs(own) + abs(row.get("discount", _ZERO).value)
+            stated["allocated_discount_minor"] = rounded_minor(discount.copy_sign(gross), currency)
+        if "line_tax" in columns or "tax" in per_line:
+            tax = row.get("line_tax" if "line_tax" in columns else "tax", _ZERO)
+            stated["tax_minor"] = rounded_minor(tax.value, currency)
+        if "taxable" in columns:
+            stated["taxable"] = row.get("taxable")
+        return stated
 
     def _joined(self, rows: list[Values], store: Store) -> Values:
         """The order's own fields, which may stand on any of its rows, or on all."""

@@ -174,6 +174,15 @@ def _has_left(cell: str) -> bool:
 
 
 @lru_cache(1000)
+def _taxable(cell: str) -> bool | None:
+    """Some files hold the taxable amount under this header, which leaves the answer unknown."""
+    try:
+        return read_yes_no(cell)
+    except BadCell:
+        return None
+
+
+@lru_cache(1000)
 def _currency(cell: str) -> str | None:
     if is_blank(cell):
         return None
@@ -206,6 +215,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "postcode": _postcode,
     "status": _status,
     "currency": _currency,
+    "taxable": _taxable,
     "time": read_time,
     "time_zone": _time_zone,
 }

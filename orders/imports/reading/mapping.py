@@ -15,6 +15,7 @@ from tenants.base.refusals import Refusal, invalid
 
 LINE_FIELDS = frozenset(
     {"sku", "product", "variant", "quantity", "line_discount", "compare_at_price", "on_sale"}
+    | {"allocated_discount", "line_tax", "taxable"}
 )
 # Two columns for any other field would leave a figure or an identity in doubt.
 _DESCRIPTIVE = {"name", "first_name", "last_name", "address", "address2", "city", "postcode"}

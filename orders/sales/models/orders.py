@@ -49,6 +49,10 @@ class OrderLine(BulkStoreModel):
     gross_minor = models.BigIntegerField()  # quantity times price, before discounts
     discount_minor = models.BigIntegerField(default=0)
     on_sale = models.BooleanField(default=False)
+    # These three are null where the source does not state them.
+    allocated_discount_minor = models.BigIntegerField(null=True)  # with its part of the order's
+    tax_minor = models.BigIntegerField(null=True)
+    taxable = models.BooleanField(null=True)
 
     checked_relations = ("order",)
     checked_by_statement = True

@@ -109,6 +109,9 @@ class ShopState:
             originalUnitPriceSet=bag(price),
             discountedUnitPriceAfterAllDiscountsSet=bag(price),
             totalDiscountSet=bag(0),
+            discountAllocations=[],
+            taxable=True,
+            taxLines=[],
         )
 
     def add_order(self, name, customer, lines, *, at=None, shipping="5.00", paid_in=("USD", 1)):
@@ -140,6 +143,28 @@ class ShopState:
             **{name: [] for name in ("discountCodes", "fulfillments", "refunds", "returns")},
         }
         self.orders.append(order)
+        return order
+
+    def charge(self, order, *, discounts=(), taxes=(), off_shipping=0, on_shipping=0, incl=False):
+        """Gives each line, in turn, its part of a code's discount and a list of its taxes.
+
+        As in Shopify, `totalDiscountSet` leaves the code out, and the order's discount and tax
+        take in those of its shipping. With `incl`, the prices hold their tax already.
+        """
+        discount, tax = Decimal(off_shipping), Decimal(on_shipping)
+        for line, off in zip(order["lineItems"], discounts, strict=False):
+            price = Decimal(line["originalUnitPriceSet"]["shopMoney"]["amount"])
+            after = round(price - Decimal(off) / line["quantity"], 2)
+            line["discountedUnitPriceAfterAllDiscountsSet"] = bag(after)
+            line["discountAllocations"] = [{"allocatedAmountSet": bag(off)}] if off else []
+            discount += Decimal(off)
+        for line, own in zip(order["lineItems"], taxes, strict=False):
+            line["taxLines"] = [{"priceSet": bag(each)} for each in own]
+            tax += sum(map(Decimal, own))
+        total = Decimal(order["totalPriceSet"]["shopMoney"]["amount"]) - discount
+        paid = bag(total if incl else total + tax, order["rate"])
+        order["transactions"][0]["amountSet"] = order["totalPriceSet"] = paid
+        self.change(order, totalDiscountsSet=bag(discount), totalTaxSet=bag(tax))
         return order
 
     def transaction(self, kind, amount, parent=None, status="SUCCESS", gateway="card"):
