@@ -23,6 +23,7 @@ _NEEDED = {
 _READABLE_BUT_WRONG = {
     "unknown_store": ("store",),
     "invalid_email": ("email",),
+    "future_date": ("placed_at",),
     "negative_amount": ("total", "price"),
 }
 

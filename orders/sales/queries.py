@@ -5,16 +5,30 @@ from django.db import models
 from django.db.models import Case, Count, F, FilteredRelation, Max, Q, QuerySet, Sum, When
 from django.db.models.functions import Coalesce
 
-from orders.sales.models import Customer, Freshness, Order
+from orders.sales.models import Customer, Freshness, MisdatedOrder, Order
 from orders.sales.people import IS_LEAD, per_person
 from tenants.accounts.models import Store
+from tenants.base.refusals import invalid
 
 # After this many days, customers who are still buying start to look as if they had stopped.
 DATA_IS_OLD_AFTER_DAYS = 7
 
 
 def data_runs_to(store: Store) -> date | None:
-    return Freshness.objects.filter(store=store).values_list("newest_order_on", flat=True).first()
+    """The day of the store's newest order or last complete sync, but never one after today."""
+    newest = Freshness.objects.filter(store=store).values_list("newest_order_on", flat=True).first()
+    return newest and min(newest, store.today())
+
+
+def resolve_as_of(store: Store, as_of: date | None = None) -> date:
+    """The day for a figure or a segment. Left out, it is the day that the data runs to."""
+    today = store.today()
+    if as_of and as_of > today:
+        raise invalid(
+            f"as_of: {as_of} is after today, which is {today} in {store}. "
+            "Give an earlier day, or leave it out."
+        )
+    return as_of or data_runs_to(store) or today
 
 
 def synced_at(store: Store) -> datetime | None:
@@ -35,7 +49,7 @@ def customers_on(store: Store, as_of: date) -> QuerySet[Customer]:
     A summary is right for anyone who has not purchased since. For the others, the orders are read.
     """
     purchases = Order.objects.filter(is_purchase=True, placed_on__lte=as_of)
-    is_past = as_of < (data_runs_to(store) or as_of)
+    is_past = _may_have_orders_after(store, as_of)
 
     def on_that_day(name: str, aggregate: Any) -> Any:
         if not is_past:
@@ -60,6 +74,13 @@ def customers_on(store: Store, as_of: date) -> QuerySet[Customer]:
             purchases=Coalesce(on_that_day("purchases", Count("pk")), 0, output_field=whole),
             spent_minor=Coalesce(on_that_day("spent_minor", spent), 0, output_field=whole),
         )
+    )
+
+
+def _may_have_orders_after(store: Store, day: date) -> bool:
+    return (
+        Freshness.objects.filter(store=store, newest_order_on__gt=day).exists()
+        or MisdatedOrder.objects.filter(store=store, order__placed_on__gt=day).exists()
     )
 
 

@@ -7,7 +7,7 @@ from uuid import uuid4
 from django.db import connection
 from django.db.models import Max
 
-from orders.sales.models import Freshness, LinkedRecord, Order, StaleSummaries
+from orders.sales.models import Freshness, LinkedRecord, MisdatedOrder, Order, StaleSummaries
 from tenants.accounts.models import Store
 from tenants.database.bulk import plan_for_bulk, reading_in_page_order
 from tenants.database.locks import Lock, locked
@@ -129,5 +129,7 @@ def note_synced(store: Store, at: datetime) -> None:
 
 def recompute_freshness(store_id: int) -> None:
     Freshness.objects.filter(store_id=store_id).delete()
-    if newest := Order.objects.filter(store_id=store_id).aggregate(day=Max("placed_on"))["day"]:
+    misdated = MisdatedOrder.objects.values("order")
+    orders = Order.objects.filter(store_id=store_id).exclude(pk__in=misdated)
+    if newest := orders.aggregate(day=Max("placed_on"))["day"]:
         advance_freshness(store_id, newest)

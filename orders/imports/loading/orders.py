@@ -1,6 +1,7 @@
 """Loads orders that have been read: compares them with the store's, and saves what is new."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
 from itertools import compress
 from operator import not_, or_
 from typing import Any, NamedTuple
@@ -68,7 +69,9 @@ class OrderLoader(OrderReader):
     def load_store(
         self, store: Store, items: Sequence[IncomingOrder], batch: Batch, *, write: bool
     ) -> None:
-        orders, tally = OrderColumns.of(items), batch.tally
+        tally = batch.tally
+        if not (orders := self._without_future_dates(OrderColumns.of(items), tally)):
+            return
         numbers = orders.columns["number"]
         is_sole_source = self.gives_each_order_once and self._sole_source.holds_for(store.pk)
         stored = {} if is_sole_source else self._stored(store, numbers, batch)
@@ -94,6 +97,16 @@ class OrderLoader(OrderReader):
             order_book.revise_orders(store.pk, self._revisions(settled, stored))
             if is_sole_source:
                 self._sole_source.note_written(store.pk)
+
+    def _without_future_dates(self, orders: OrderColumns, tally: Tally) -> OrderColumns:
+        """A day's grace allows for an export whose times are in another zone than the store's."""
+        latest, moments = self.imported_at + timedelta(days=1), orders.columns["placed_at"]
+        if max(moments, default=latest) <= latest:
+            return orders
+        for order in orders.pick([at for at, moment in enumerate(moments) if moment > latest]):
+            why = f"The order is dated {order.placed_on}, more than a day after this import."
+            self.reject(tally, order.records, BadCell("future_date", f"{why} Correct its date."))
+        return orders.pick([at for at, moment in enumerate(moments) if moment <= latest])
 
     def _stored(self, store: Store, numbers: Sequence[str], batch: Batch) -> dict[str, StoredOrder]:
         if self._was_mostly_stored:

@@ -4,7 +4,13 @@ from orders.sales.models.links import Link, LinkedRecord
 from orders.sales.models.offers import Coupon, CustomerTag
 from orders.sales.models.orders import Order, OrderLine, OrderVersion
 from orders.sales.models.products import Product, ProductChange
-from orders.sales.models.summaries import Freshness, PurchaseSummary, Retraction, StaleSummaries
+from orders.sales.models.summaries import (
+    Freshness,
+    MisdatedOrder,
+    PurchaseSummary,
+    Retraction,
+    StaleSummaries,
+)
 
 __all__ = [
     "ConsentEvent",
@@ -16,6 +22,7 @@ __all__ = [
     "Freshness",
     "Link",
     "LinkedRecord",
+    "MisdatedOrder",
     "OptOut",
     "Order",
     "OrderLine",

@@ -3,6 +3,7 @@ import uuid
 from django.db import models
 
 from orders.sales.models.customers import Customer
+from orders.sales.models.orders import Order
 from tenants.accounts.scoped import BulkStoreModel, StoreModel
 
 
@@ -47,6 +48,17 @@ class Freshness(StoreModel):
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("store",), name="one_freshness"),)
+
+
+class MisdatedOrder(BulkStoreModel):
+    """An order dated more than a day after its import, which 0.1.0 stored. Imports now refuse it.
+
+    It does not count towards how far the store's data runs, even once its day has come.
+    """
+
+    order = models.OneToOneField(
+        Order, models.CASCADE, primary_key=True, related_name="+", db_constraint=False
+    )
 
 
 class Retraction(StoreModel):
