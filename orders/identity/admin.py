@@ -82,7 +82,6 @@ class CandidateAdmin(RecordAdmin):
     template = "orders/candidate.html"
     list_display = ("records", "stores", "rating", "shared")
     list_filter = (StatusFilter, SameFilter, "household", StoreFilter)
-    list_lookups = ("status", "same", "in_store")
     list_select_related = ("left__store", "right__store")
     ordering = ("rank",)
     actions = ("confirm_selected",)

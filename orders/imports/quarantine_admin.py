@@ -49,7 +49,7 @@ class QuarantineAdmin(RecordAdmin):
     template = "orders/quarantined_row.html"
     list_display = ("where", "why", "detail", "as_it_came")
     list_filter = (StatusFilter,)
-    list_lookups = ("source", "reason", "status")
+    list_lookups = ("source", "reason")
     ordering = ("-source__created_at", "line_number")
     actions = ("replay_selected", "dismiss_selected")
 

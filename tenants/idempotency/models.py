@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils import timezone
 
 from tenants.accounts.scoped import Document, TenantModel
 
@@ -15,3 +16,14 @@ class KeyedRequest(TenantModel, Document):
 
     def __str__(self) -> str:
         return self.key
+
+
+class FormSubmission(models.Model):
+    """A form that a browser has sent. It has no tenant, because signing in is a form too."""
+
+    digest = models.CharField(primary_key=True, max_length=64)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+    finished_at = models.DateTimeField(null=True)
+    # The response, encrypted with a key that only the same request from the same browser yields.
+    response = models.BinaryField(null=True)

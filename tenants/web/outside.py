@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.template.response import TemplateResponse
 from django.utils.cache import add_never_cache_headers
 from unfold.settings import get_config
 
@@ -28,7 +28,8 @@ def theme() -> dict[str, Any]:
 def outside_page(
     request: HttpRequest, template: str, status: int = 200, **context: Any
 ) -> HttpResponse:
-    response = render(request, f"sign_in/{template}.html", {**theme(), **context}, status=status)
+    context = {**theme(), **context}
+    response = TemplateResponse(request, f"sign_in/{template}.html", context, status=status)
     add_never_cache_headers(response)
     return response
 

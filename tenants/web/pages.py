@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from django import forms
 from django.contrib import messages
 from django.db import models
-from django.http import Http404, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_http_methods
@@ -55,7 +55,7 @@ def guarded(
             raise Http404 from None
         except Refusal as refusal:
             note_refusal(request, refusal, record)
-            context = {"title": "Not done", "refusal": refusal, "back": _back(request)}
+            context = {"title": "Not done", "refusal": refusal, "back": previous_page(request)}
             return render_page(request, "counterfoil/refusal.html", context, refusal.status)
 
     methods = ["POST"] if access.post_only else ["GET", "HEAD", "POST"]
@@ -109,6 +109,6 @@ def note_refusal(request: SiteRequest, refusal: Refusal, record: models.Model | 
     record_refusal(request.actor, f"page {match and match.url_name}", refusal, record)
 
 
-def _back(request: SiteRequest) -> str:
+def previous_page(request: HttpRequest) -> str:
     referrer = request.headers.get("Referer", "")
     return referrer if referrer.startswith(request.build_absolute_uri("/")) else ""

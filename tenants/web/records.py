@@ -96,7 +96,8 @@ class RecordAdmin(ModelAdmin):
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         """Django allows any local field, which would let a viewer guess a code letter by letter."""
         name, _, rest = lookup.partition("__")
-        is_listed = name in self.list_filter or name in self.list_lookups
+        filters = [getattr(listed, "parameter_name", listed) for listed in self.list_filter]
+        is_listed = name in filters or name in self.list_lookups
         return is_listed and rest in ("", "exact", "id__exact", "isnull") and "\0" not in str(value)
 
     def has_view_permission(self, request: Any, obj: Any = None) -> bool:

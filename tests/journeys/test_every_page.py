@@ -1,5 +1,9 @@
 """Opens every page that the sites have, full and empty, as each role."""
 
+import html
+import re
+from urllib.parse import urljoin, urlsplit
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -8,6 +12,7 @@ from agents.controls.write_stop import set_write_stop
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.base.scope import all_tenants
 from tenants.models import AuditEntry, User
+from tenants.web.records import RecordAdmin
 from tenants.web.sites import tenant_site
 from tests.support.routes import MARKUP, fill, likeliest_first, record_ids, routes
 from tests.support.shop import Browser, Shop, stored_state
@@ -39,6 +44,26 @@ def test_every_page_opens_escapes_its_text_shows_the_stop_and_changes_nothing(sh
             assert "Writes are stopped." in response.text, route
     assert pages > 45
     assert stored_state() == before
+
+
+@pytest.mark.slow
+def test_every_filter_sort_and_page_link_opens(shop, monkeypatch):
+    fill(shop)
+    monkeypatch.setattr(RecordAdmin, "list_per_page", 1)
+    owner = shop.browser()
+    pages = [page for _, page in open_all(owner, routes("acme", shop.url), record_ids(shop))]
+    links = {
+        urljoin(page.request["PATH_INFO"], html.unescape(link))
+        for page in pages
+        if page.status_code == 200 and "html" in page["Content-Type"]
+        for link in re.findall(r'href="([^"]*\?[^"]*)"', page.text)
+    }
+    links = sorted(link for link in links if link.startswith(shop.url))
+    assert f"{shop.url}agents/proposal/?status=pending" in links
+    assert sum("p=2" in urlsplit(link).query for link in links) > 10
+    # The admin answers a parameter that it cannot use with a redirect, so that is a failure too.
+    statuses = {link: owner.get(link).status_code for link in links}
+    assert {link: status for link, status in statuses.items() if status != 200} == {}
 
 
 def test_every_page_of_the_staff_site_opens(shop):

@@ -35,11 +35,14 @@ function addRow(button) {
 async function count() {
   const body = new URLSearchParams(new FormData(form));
   body.delete("name");
+  // With its token in a header, a request is not taken for a form that may be sent only once.
+  const headers = { "X-CSRFToken": body.get("csrfmiddlewaretoken") };
+  body.delete("csrfmiddlewaretoken");
   if (isCounting || String(body) === counted) return;
   [isCounting, counted] = [true, String(body)];
   counts.setAttribute("aria-busy", "true");
   try {
-    const response = await fetch(form.dataset.counts, { method: "POST", body, redirect: "error" });
+    const response = await fetch(form.dataset.counts, { method: "POST", headers, body, redirect: "error" });
     if (!response.ok) throw new Error(response.statusText);
     counts.innerHTML = await response.text();
   } catch {
