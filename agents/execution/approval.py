@@ -1,4 +1,4 @@
-from uuid import UUID
+from uuid import UUID, uuid5
 
 from django.utils import timezone
 
@@ -57,6 +57,8 @@ def _approve(actor: Actor, proposal: Proposal, digest: str, tell_a_worker: bool 
     steps, store = steps_for(proposal), Store.objects.get(pk=proposal.store_id)
     connection = connection_of(store)
     execution = Execution.objects.create(
+        # Every item's key holds this id, so approving again after a restore must give the same.
+        id=uuid5(proposal.pk, "execution"),
         store=store,
         proposal=proposal,
         connection=connection,

@@ -67,11 +67,11 @@ class Books:
             return []
         execution.last_customer = customers[-1] or 0
         execution.started_on = execution.started_on or execution.store.today()
-        ids, codes = reserve_ids(Receipt, len(customers)), self.steps.new_codes(len(customers))
+        ids = reserve_ids(Receipt, len(customers))
         self._unwritten, prefix = set(ids), self.execution.key_prefix
         return [
-            Item(pk, who, code, f"{prefix}{who or 0}")
-            for pk, who, code in zip(ids, customers, codes, strict=True)
+            Item(pk, who, self.steps.code_for(who), f"{prefix}{who or 0}")
+            for pk, who in zip(ids, customers, strict=True)
         ]
 
     def keep_open(

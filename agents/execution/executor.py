@@ -1,7 +1,8 @@
 """Carries out an approved proposal, a batch at a time, and never sends an item twice blindly.
 
 For each batch: check again, record the intent and commit, call the connector, record the outcomes.
-With no outside system to call, all of that is one transaction.
+With no outside system to call, all of that is one transaction. Otherwise the write-stop and consent
+are also checked before each request, and a change ends the batch there.
 """
 
 import time
@@ -21,6 +22,7 @@ from orders.connectors.base import Connector, RemoteConnector
 from orders.connectors.instructions import Item
 from orders.connectors.local.connector import LocalConnector
 from orders.connectors.registry import connector_of
+from tenants.base.outbound import sending_while
 from tenants.jobs.leases import Lease
 from tenants.jobs.services import RESEND_AFTER, JobKind, Postponed, carry_out, lease_here
 
@@ -80,7 +82,8 @@ def _remote_batch(books: Books, connector: RemoteConnector, lease: Lease) -> boo
         books.receipts(State.SENDING).update(tries=F("tries") + 1)
         instruction = books.steps.instruction(books.execution)
 
-    outcomes = ask(connector.perform, instruction, items, lease)
+    with sending_while(lambda: _batch_may_go_on(books, items)):
+        outcomes = ask(connector.perform, instruction, items, lease)
 
     with books.opened(lease):
         record_outcomes(
@@ -108,6 +111,19 @@ def _may_send(books: Books, connector: Connector) -> bool:
     if execution.not_before and execution.not_before <= timezone.now():
         execution.not_before = None
     return not (execution.held_for or execution.cancelled_for or execution.not_before)
+
+
+def _batch_may_go_on(books: Books, items: Sequence[Item]) -> bool:
+    """What is withheld waits for the next batch, whose checks then hold, skip or send each item."""
+    still_wanted = Execution.objects.filter(
+        pk=books.execution.pk, cancelled_for="", connection__disconnected_at=None
+    )
+    return (
+        still_wanted.exists()
+        and not books.steps.withdrawn()
+        and not books.steps.without_consent(items)
+        and not stop_state().stopped
+    )
 
 
 def _next_items(books: Books, limit: int) -> list[Item]:

@@ -15,7 +15,7 @@ from agents.execution.kinds.base import Objection, Skipped
 from agents.ledger.models import Receipt
 from orders.connectors.instructions import Instruction, Item
 from orders.connectors.outcomes import Done, NotSent, Outcome, Refused, Unknown
-from tenants.base.outbound import sending_until
+from tenants.base.outbound import WITHHELD, sending_until
 from tenants.database.bulk import any_of
 from tenants.jobs.leases import Lease
 
@@ -133,7 +133,7 @@ def counted(field: str, items: Sequence[Item]) -> dict[int, int]:
 
 def _slow_down(books: Books, outcomes: Sequence[Outcome]) -> None:
     """When the other side names a time, the whole execution waits for it."""
-    unsent = [outcome for outcome in outcomes if isinstance(outcome, NotSent)]
+    unsent = [each for each in outcomes if isinstance(each, NotSent) and each.reason != WITHHELD]
     pause = max((outcome.retry_in for outcome in unsent), default=0)
     if len(unsent) == len(outcomes) and not any(outcome.tried for outcome in unsent):
         pause = pause or RETRY_WAITS[0]  # Otherwise the same batch would come round at once.

@@ -1,3 +1,4 @@
+import uuid
 from typing import Any
 
 from django.db import models
@@ -41,6 +42,8 @@ class Proposal(StoreModel, Document):
     total_minor = models.BigIntegerField()  # the cost if every coupon is used
     currency = models.CharField(max_length=3)
     digest = models.CharField(max_length=64)
+    # Its coupon codes are derived from this secret, so no page, route or tool may show it.
+    code_seed = models.UUIDField(default=uuid.uuid4, editable=False)
     expires_at = models.DateTimeField("expires")
     proposed_by = models.ForeignKey("tenants.User", models.SET_NULL, null=True, related_name="+")
     proposed_via = models.CharField(max_length=60, blank=True)

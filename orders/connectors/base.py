@@ -26,8 +26,7 @@ class Connector(ABC):
     kind: ClassVar[str]
     label: ClassVar[str]
     actions: ClassVar[tuple[str, ...]]
-    # Items in one call. Consent and the write-stop are checked between calls.
-    batch_size: ClassVar[int]
+    batch_size: ClassVar[int]  # items in one call
     # True when only our own database changes. It is then called inside the receipts' transaction.
     simulated: ClassVar[bool] = False
 
@@ -38,7 +37,8 @@ class Connector(ABC):
     def perform(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Outcome]:
         """Outcomes by receipt id. An item left out is unknown, and an exception makes all so.
 
-        Send through `tenants.base.outbound`, which stops sending before the lease can lapse.
+        Send through `tenants.base.outbound`, which checks the lease, the write-stop and consent
+        before each request.
         """
 
 
@@ -50,6 +50,8 @@ class RemoteConnector(Connector):
     # How long the other side may go on working on a request whose reply was lost.
     settle_seconds: ClassVar[float] = 15
     required_secrets: ClassVar[tuple[str, ...]] = ()
+    # True when it reads a customer's tags from the other system before it adds one.
+    reads_tags: ClassVar[bool] = False
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection.store)

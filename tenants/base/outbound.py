@@ -11,7 +11,7 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -27,8 +27,12 @@ from tenants.base.refusals import Refusal
 # For connecting, and again for the whole exchange, however slowly the other side drips its reply.
 TIMEOUT_SECONDS = 10.0
 MAX_REPLY_BYTES = 20_000_000
+OUT_OF_TIME, WITHHELD = "out_of_time", "withheld"
+# With these reasons our own side held the request back, which says nothing about the other side.
+NOT_ATTEMPTED = (OUT_OF_TIME, WITHHELD)
 
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+_is_allowed: ContextVar[Callable[[], bool]] = ContextVar("is_allowed", default=lambda: True)
 
 
 class OutboundError(Exception):
@@ -40,7 +44,7 @@ class OutboundError(Exception):
 
 
 class NotDelivered(OutboundError):
-    """`address_not_allowed`, `unreachable`, `tls_failed` or `out_of_time`. Nothing was sent."""
+    """Nothing was sent: `address_not_allowed`, `unreachable`, `tls_failed`, or not attempted."""
 
 
 class ReplyLost(OutboundError):
@@ -79,6 +83,16 @@ def sending_until(moment: float) -> Iterator[None]:
         _deadline.reset(token)
 
 
+@contextmanager
+def sending_while(is_allowed: Callable[[], bool]) -> Iterator[None]:
+    """Calls `is_allowed` before each request inside, and withholds the request if it says no."""
+    token = _is_allowed.set(is_allowed)
+    try:
+        yield
+    finally:
+        _is_allowed.reset(token)
+
+
 def seconds_left() -> float:
     return _deadline.get() - time.time()
 
@@ -95,6 +109,8 @@ def request(
     method: str, url: str, *, body: bytes | None = None, headers: Mapping[str, str] | None = None
 ) -> Reply:
     _require_time()
+    if not _is_allowed.get()():
+        raise NotDelivered(WITHHELD)
     try:
         target = _parse(url)
         line = _connect(target)
@@ -126,7 +142,7 @@ def request(
 
 def _require_time() -> None:
     if seconds_left() <= 0:
-        raise NotDelivered("out_of_time")
+        raise NotDelivered(OUT_OF_TIME)
 
 
 def _parse(url: str) -> _Target:

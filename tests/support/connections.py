@@ -6,6 +6,7 @@ from django.utils import timezone
 from agents.models import Execution, Receipt
 from orders.connectors.services import connect_store
 from tenants.accounts.actors import COMMAND_LINE
+from tenants.base import outbound
 from tenants.base.scope import all_tenants
 from tests.support.receiver import Receiver
 from tests.support.shop import work
@@ -28,6 +29,21 @@ def connect(shop, receiver, store="A", **settings):
         )
     receiver.secret = secrets["signing_secret"]
     return connection
+
+
+def after_request(monkeypatch, count, act, containing=b""):
+    """Calls `act` once that many requests with these bytes in their body have been answered."""
+    request, answered = outbound.request, []
+
+    def watched(*arguments, body, **options):
+        reply = request(*arguments, body=body, **options)
+        if containing in body:
+            answered.append(reply)
+            if len(answered) == count:
+                act()
+        return reply
+
+    monkeypatch.setattr(outbound, "request", watched)
 
 
 def skip_waits():

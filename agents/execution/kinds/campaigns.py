@@ -1,18 +1,19 @@
 """Tags and coupons, for the members of a snapshot."""
 
-import secrets
+import hmac
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 
 from agents.controls.models import Purpose
-from agents.execution.kinds.base import Objection, Skipped, Steps
+from agents.execution.kinds.base import Objection, Skipped, Steps, customer_ids
 from agents.ledger.models import Execution, Receipt
 from agents.proposals.overlap import overlap_now, overlap_refusal
 from agents.proposals.services import require_unretracted
 from orders.connectors.instructions import ApplyTag, Instruction, IssueCoupon, Item
 from orders.connectors.local.connector import LocalConnector
-from orders.sales.models import Customer
-from orders.sales.people import linked_in_store, may_be_contacted, one_for_each_person
+from orders.connectors.registry import connector_of
+from orders.sales import offers
+from orders.sales.people import linked_in_store, one_for_each_person
 from orders.segments.queries import is_retracted
 from tenants.accounts.actors import Actor
 from tenants.database.bulk import any_of
@@ -32,11 +33,7 @@ class CampaignSteps(Steps):
         return "import_reverted" if is_retracted(self.proposal.campaign_snapshot) else ""
 
     def recheck(self, execution: Execution, items: Sequence[Item]) -> Mapping[int, Objection]:
-        if not self.proposal.needs_consent:
-            return {}
-        customers = Customer.objects.filter(any_of("id", _customer_ids(items)))
-        willing = set(customers.filter(may_be_contacted()).values_list("pk", flat=True))
-        return {i.receipt_id: Skipped("no_consent") for i in items if i.customer_id not in willing}
+        return {item.receipt_id: Skipped("no_consent") for item in self.without_consent(items)}
 
     def settle(self, execution: Execution, items: Sequence[Item]) -> None:
         """Segments and redemptions read our own record, whoever else was told."""
@@ -49,8 +46,30 @@ class TagSteps(CampaignSteps):
     def cost_each_minor(self) -> int:
         return 0
 
+    def recheck(self, execution: Execution, items: Sequence[Item]) -> Mapping[int, Objection]:
+        tagged = self._already_tagged(execution, customer_ids(items))
+        repeats = {
+            i.receipt_id: Skipped("already_tagged") for i in items if i.customer_id in tagged
+        }
+        return {**repeats, **super().recheck(execution, items)}
+
     def instruction(self, execution: Execution) -> Instruction:
         return ApplyTag(self.proposal.action["tag"])
+
+    def _already_tagged(self, execution: Execution, ids: Sequence[int]) -> set[int]:
+        """A tag that was only recorded here has not reached the other system, so it is sent."""
+        tag = self.proposal.action["tag"]
+        if not execution.connection:
+            return offers.tagged(ids, tag)
+        if connector_of(execution.connection).reads_tags:
+            return set()
+        sent = Receipt.objects.filter(
+            any_of("customer_id", ids),
+            status=Receipt.Status.COMMITTED,
+            simulated=False,
+            execution__proposal__action__tag=tag,
+        )
+        return set(sent.values_list("customer_id", flat=True))
 
 
 class CouponSteps(CampaignSteps):
@@ -71,7 +90,7 @@ class CouponSteps(CampaignSteps):
             return {item.receipt_id: Skipped("coupon_expired") for item in items}
         objections = dict(super().recheck(execution, items))
         willing = [item for item in items if item.receipt_id not in objections]
-        ids = _customer_ids(willing)
+        ids = customer_ids(willing)
         if linked := linked_in_store(ids):
             others = Receipt.objects.filter(
                 any_of("customer_id", set(linked) - set(ids)), execution=execution
@@ -83,9 +102,9 @@ class CouponSteps(CampaignSteps):
             objections |= {item.receipt_id: Skipped("same_person") for item in seconds}
         return objections
 
-    def new_codes(self, count: int) -> Sequence[str]:
-        text = secrets.token_bytes(_CODE_LENGTH * count).translate(_CODE_CHARACTERS).decode()
-        return ["CF" + text[at : at + _CODE_LENGTH] for at in range(0, len(text), _CODE_LENGTH)]
+    def code_for(self, customer_id: int | None) -> str:
+        digest = hmac.digest(self.proposal.code_seed.bytes, str(customer_id).encode(), "sha256")
+        return "CF" + digest[:_CODE_LENGTH].translate(_CODE_CHARACTERS).decode()
 
     def expires_on(self, execution: Execution) -> date:
         """Counted from the first coupon, so time spent held is not taken from the customer."""
@@ -95,7 +114,3 @@ class CouponSteps(CampaignSteps):
     def instruction(self, execution: Execution) -> Instruction:
         minimum_minor = self.proposal.action["minimum_minor"]
         return IssueCoupon(self.cost_each_minor, minimum_minor, self.expires_on(execution))
-
-
-def _customer_ids(items: Sequence[Item]) -> list[int]:
-    return [item.customer_id for item in items if item.customer_id]

@@ -18,9 +18,10 @@ from orders.connectors.shopify.client import Client
 from orders.connectors.shopify.failures import Declined, Failure, Unavailable
 from orders.connectors.shopify.form import ShopifyForm
 from orders.connectors.shopify.schedule import sync_soon
+from tenants.base.outbound import NOT_ATTEMPTED
 
 # None of these says anything against the item, so none uses up one of its tries.
-_NOT_ITS_TURN = ("throttled", "out_of_time", "credentials_refused")
+_NOT_ITS_TURN = ("throttled", "credentials_refused", *NOT_ATTEMPTED)
 
 
 class ShopifyConnector(RemoteConnector):
@@ -30,6 +31,7 @@ class ShopifyConnector(RemoteConnector):
     form = ShopifyForm
     actions = ALL_ACTIONS
     batch_size = 20
+    reads_tags = True
 
     @property
     def address(self) -> str:

@@ -157,7 +157,7 @@ class WebhookConnector(RemoteConnector):
         self, event: str, webhook_id: str, data: Mapping[str, Any], at: datetime | None = None
     ) -> tuple[Outcome, outbound.Reply | None]:
         if outbound.seconds_left() <= 0:
-            return NotSent("out_of_time", tried=False), None
+            return NotSent(outbound.OUT_OF_TIME, tried=False), None
         secrets, now = self.connection.secrets(), timezone.now()
         payload = {"type": event, "timestamp": at or now, "data": data}
         body = json.dumps(payload, cls=DjangoJSONEncoder)
@@ -178,7 +178,7 @@ class WebhookConnector(RemoteConnector):
             reason = f"http_{reply.status}"
         except outbound.NotDelivered as error:
             reason = error.reason
-            outcome = NotSent(reason, tried=reason != "out_of_time")
+            outcome = NotSent(reason, tried=reason not in outbound.NOT_ATTEMPTED)
         except outbound.ReplyLost as error:
             outcome, reason = Unknown(error.reason), error.reason
         WebhookDelivery.objects.filter(pk=delivery.pk).update(

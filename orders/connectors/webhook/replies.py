@@ -9,10 +9,10 @@ from orders.connectors.outcomes import Done, NotSent, Outcome, Refused, Unknown
 from tenants.base.outbound import Reply
 
 # The receiver, or what stands before it, says that it did nothing, and the cause may pass.
-_TRY_AGAIN = {301, 307, 308, 401, 403, 404, 405, 408, 410, 425, 429, 500, 501, 503}
-# A receiver can crash, or its proxy give up, after it has acted. A second copy of a tag or of a
-# single-use code costs nothing, but a second refund does.
-_MAY_HAVE_ACTED = {500, 503}
+_TRY_AGAIN = {301, 307, 308, 401, 403, 404, 405, 408, 410, 425, 429, 501, 503}
+# Some proxies answer this when they give up on a receiver that is still working. A second copy of
+# a tag or of a single-use code costs nothing, but a second refund does.
+_UNAVAILABLE = 503
 _DEFAULT_PAUSE = 5
 
 
@@ -22,12 +22,12 @@ def outcome_of(reply: Reply, *, costly_to_repeat: bool = False) -> Outcome:
         body = reply.json()
         reference = body.get("reference") if isinstance(body, dict) else None
         return Done(reference if isinstance(reference, str) else "")
-    if reply.status in _TRY_AGAIN and not (costly_to_repeat and reply.status in _MAY_HAVE_ACTED):
+    if reply.status in _TRY_AGAIN and not (costly_to_repeat and reply.status == _UNAVAILABLE):
         pause = _retry_after(reply) or (_DEFAULT_PAUSE if reply.status == 429 else 0)
         return NotSent(reason, pause)
     if 400 <= reply.status < 500 and reply.status != 409:
         return Refused(reason)
-    # A gateway's error, a conflict or a redirect to a result can all follow a success.
+    # A crash, a gateway's error, a conflict or a redirect to a result can all follow a success.
     return Unknown(reason)
 
 

@@ -58,7 +58,7 @@ def test_each_customer_gets_one_unique_code_with_an_expiry(shop, calls, time_mac
 
 
 def test_a_tag_applied_twice_is_held_once(shop, lapsed):
-    assert [shop.execute(lapsed, TAG).committed for _ in range(2)] == [2, 2]
+    assert [shop.execute(lapsed, TAG).skipped for _ in range(2)] == [0, 2]
     assert CustomerTag.objects.count() == 2
     tagged = shop.api().get("customers/", tag=TAG.tag).json()["results"]
     assert [(c["ref"], c["tags"]) for c in tagged] == [("p01", [TAG.tag]), ("p04", [TAG.tag])]
@@ -101,7 +101,8 @@ def test_a_write_stop_holds_the_rest_between_two_batches(shop, calls):
 
 def test_a_code_that_is_taken_fails_alone_and_releases_its_budget(shop, lapsed, monkeypatch):
     taken = shop.execute(lapsed).receipts.order_by("customer").last().code
-    monkeypatch.setattr(CouponSteps, "new_codes", lambda *_: [taken, "CFFRESH"])
+    codes = iter([taken, "CFFRESH"])
+    monkeypatch.setattr(CouponSteps, "code_for", lambda *_: next(codes))
     execution = shop.execute(lapsed)
     assert (execution.status, execution.failed, execution.committed) == ("partly_failed", 1, 1)
     assert standing("offers", "USD").spent_minor == 1500

@@ -23,9 +23,9 @@ from tenants.jobs.leases import LEASE_TIME
 from tenants.jobs.services import deliver
 from tenants.models import Job
 from tests.agents.proposals.test_proposals import many_lapsed
-from tests.support.connections import connect, drain, skip_waits
+from tests.support.connections import after_request, connect, drain, skip_waits
 from tests.support.receiver import APPLY_AND_HANG_UP, HANG_UP
-from tests.support.shop import work
+from tests.support.shop import TAG, coupon, work
 
 
 @pytest.fixture
@@ -89,12 +89,37 @@ def test_a_coupon_that_expired_while_it_waited_is_not_sent(start, receiver, time
 
 
 def test_retries_are_bounded(start, receiver):
-    receiver.behave = lambda event: 500
+    receiver.behave = lambda event: 503
     start(1)
     drain()
     assert state() == ("failed", "failed", 0, 0)
     assert len(receiver.requests) == MAX_TRIES
     assert not Job.objects.filter(task=executor.EXECUTION_JOB.task).exists()
+
+
+@pytest.mark.parametrize("action", [coupon(), TAG], ids=["coupon", "tag"])
+def test_what_a_receiver_takes_and_answers_500_to_is_sent_once_and_keeps_its_budget(
+    shop, receiver, action
+):
+    connect(shop, receiver)
+    receiver.behave = lambda event: receiver.apply(event["data"]["id"]) or 500
+    shop.approve(shop.propose(many_lapsed(shop, 1), action))
+    drain()
+    (event,), receipt = receiver.events, Receipt.objects.get()
+    assert (receipt.needs_a_person, receipt.code) == (True, event["data"].get("code", ""))
+    assert standing("offers", "USD").reserved_minor == action.cost_each_minor
+
+
+def test_a_tag_is_sent_only_to_those_whom_it_has_not_reached(shop, receiver):
+    snapshot = many_lapsed(shop, 3)
+    assert shop.execute(snapshot, TAG).simulated
+    connect(shop, receiver)
+    receiver.script(200, 422)
+    assert shop.execute(snapshot, TAG).committed == 2
+    again = shop.execute(snapshot, TAG)
+    reasons = again.receipts.order_by("customer").values_list("reason", flat=True)
+    assert list(reasons) == ["already_tagged", "", "already_tagged"]
+    assert (again.status, len(receiver.requests)) == ("committed", 4)
 
 
 def test_a_receiver_that_asks_for_a_pause_gets_one(start, receiver, time_machine):
@@ -107,7 +132,7 @@ def test_a_receiver_that_asks_for_a_pause_gets_one(start, receiver, time_machine
     assert sorted(Receipt.objects.values_list("tries", flat=True)) == [1, 1, 2]
 
 
-@pytest.mark.parametrize("lost", [APPLY_AND_HANG_UP, HANG_UP, 504])
+@pytest.mark.parametrize("lost", [APPLY_AND_HANG_UP, HANG_UP, 500, 504])
 @pytest.mark.parametrize("then", ["ask", "resend"])
 def test_a_lost_reply_keeps_its_budget_until_it_is_settled(shop, start, receiver, lost, then):
     receiver.ignores_repeats = then == "resend"
@@ -211,20 +236,43 @@ def test_a_write_stop_lets_look_ups_go_on_but_holds_every_send(start, receiver):
     assert state() == ALL_DONE
 
 
-def test_cancelling_during_a_call_keeps_what_was_in_flight(start, receiver, monkeypatch):
-    perform = WebhookConnector.perform
+@pytest.mark.parametrize("requests", [1, 2])
+def test_a_write_stop_lets_no_further_request_of_the_batch_out(
+    start, receiver, monkeypatch, requests
+):
+    start()
+    after_request(monkeypatch, requests, lambda: set_write_stop(actor=COMMAND_LINE, stopped=True))
+    drain(3)
+    assert (state()[0], len(receiver.requests)) == ("held", requests)
+    set_write_stop(actor=COMMAND_LINE, stopped=False)
+    work()
+    assert (state(), len(receiver.requests)) == (ALL_DONE, 3)
+    assert set(Receipt.objects.values_list("tries", flat=True)) == {1}
 
-    def cancelled_meanwhile(*arguments):
-        cancel_execution(actor=COMMAND_LINE, execution=Execution.objects.get())
-        assert state() == ("running", "sending sending", 2, 0)
-        return perform(*arguments)
+
+def test_someone_who_opts_out_during_the_batch_gets_nothing(shop, start, receiver, monkeypatch):
+    start()
+    ref = Customer.objects.order_by("pk")[1].ref
+    opt_out = f"customer_id,consent\n{ref},no\n"
+    after_request(monkeypatch, 1, lambda: shop.load(opt_out, "customers"))
+    work()
+    assert state() == ("committed", "committed skipped committed", 0, 2)
+    assert ref not in [event["data"]["customer"]["ref"] for event in receiver.events]
+
+
+@pytest.mark.parametrize("by", ["an approver", "disconnecting"])
+def test_cancelling_during_a_batch_keeps_only_what_had_left(start, receiver, monkeypatch, by):
+    def cancel():
+        if by == "an approver":
+            cancel_execution(actor=COMMAND_LINE, execution=execution)
+        else:
+            disconnect_store(actor=COMMAND_LINE, connection=execution.connection)
 
     monkeypatch.setattr(WebhookConnector, "batch_size", 2)
-    monkeypatch.setattr(WebhookConnector, "perform", cancelled_meanwhile)
-    receiver.script(200, 503)
-    start(5)
+    execution = start(5)
+    after_request(monkeypatch, 1, cancel)
     drain()
-    assert state() == ("cancelled", "committed skipped", 0, 1)
+    assert (state(), len(receiver.requests)) == (("cancelled", "committed skipped", 0, 1), 1)
     assert Execution.objects.get().counts["cancelled"] == 3
 
 

@@ -8,7 +8,8 @@ from orders.connectors.services import update_connection
 from orders.models import Coupon, CustomerTag
 from tenants.accounts.actors import COMMAND_LINE
 from tests.orders.connectors.shopify.helpers import SHIRT, days_ago, sync
-from tests.support.connections import drain
+from tests.support.apparel import undone_afterwards
+from tests.support.connections import after_request, drain
 from tests.support.shop import TAG, coupon, work
 
 LOST = ["lose_reply", "bad_gateway", "internal_error"]
@@ -177,3 +178,45 @@ def test_a_write_stop_sends_nothing_but_the_shop_is_still_read(shop, fake, snaps
     fake.add_customer("Dee", "dee@example.test")
     drain()
     assert (sync(shop), fake.discounts) == ({"customers": (1, 0, 0)}, {})
+
+
+@pytest.mark.parametrize(("first_answer", "made"), [(None, 1), ("throttle", 0)])
+def test_a_write_stop_holds_the_rest_of_the_batch_and_a_throttled_request(
+    shop, fake, snapshot, monkeypatch, first_answer, made
+):
+    fake.upset("CreateCode", first_answer)
+    after_request(
+        monkeypatch, 1, lambda: set_write_stop(actor=COMMAND_LINE, stopped=True), b"CreateCode"
+    )
+    assert (shop.execute(snapshot).status, len(fake.discounts)) == ("held", made)
+    set_write_stop(actor=COMMAND_LINE, stopped=False)
+    work()
+    assert (fake.calls.count("CreateCode"), budget(shop)) == (3, (0, 1500))
+
+
+def test_an_opt_out_during_the_batch_is_honoured(shop, fake, snapshot, monkeypatch):
+    opt_out = "email,consent\nben@example.test,no\n"
+    after_request(monkeypatch, 1, lambda: shop.load(opt_out, "customers"), b"CreateCode")
+    shop.execute(snapshot)
+    assert outcomes() == [("committed", ""), ("skipped", "no_consent"), ("committed", "")]
+    assert len(fake.discounts) == 2
+
+
+def test_a_tag_is_sent_again_only_where_the_shop_has_lost_it(shop, fake, snapshot):
+    carried_out(shop, snapshot, TAG)
+    fake.customers[0]["tags"] = []
+    carried_out(shop, snapshot, TAG)
+    assert (fake.calls.count("AddTag"), fake.customers[0]["tags"]) == (4, [TAG.tag])
+
+
+def test_an_approval_that_was_forgotten_and_is_given_again_makes_no_second_code(
+    shop, fake, snapshot
+):
+    proposal = shop.propose(snapshot)
+    with undone_afterwards():
+        shop.approve(proposal)
+        work()
+    shop.approve(proposal)
+    drain()
+    assert set(fake.discounts) == set(Coupon.objects.values_list("code", flat=True))
+    assert (len(fake.discounts), budget(shop)) == (3, (0, 1500))

@@ -60,8 +60,8 @@ def test_every_kind_arrives_signed(shop, receiver, instruction, event, data):
     [
         ((200, 202, 204), Done),
         ((400, 413, 422), Refused),
-        ((301, 401, 404, 410, 429, 500, 503), NotSent),
-        ((302, 303, 409, 502, 504, 524), Unknown),
+        ((301, 401, 404, 410, 429, 503), NotSent),
+        ((302, 303, 409, 500, 502, 504, 524), Unknown),
     ],
 )
 def test_what_each_status_means(statuses, outcome):
