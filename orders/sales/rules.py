@@ -87,6 +87,7 @@ class OrderContent(NamedTuple):
     shipped_at: datetime | None = None
     delivered_at: datetime | None = None
     is_credit_note: bool = False
+    subtotal_minor: int | None = None  # the goods after every discount, where the source says
     customer_id: int | None = None
     lines: tuple[Line, ...] = ()
 

@@ -78,7 +78,8 @@ def conflict(why: str) -> BadCell:
 
 
 def _without_breakdown(content: OrderContent) -> OrderContent:
-    return content._replace(lines=tuple(line._replace(**_NO_BREAKDOWN) for line in content.lines))
+    lines = tuple(line._replace(**_NO_BREAKDOWN) for line in content.lines)
+    return content._replace(lines=lines, subtotal_minor=None)
 
 
 def _breakdown_matters(content: OrderContent) -> bool:
@@ -93,6 +94,8 @@ def _merged(order: IncomingOrder, base: OrderContent, highest_line: int) -> Orde
     if order.lines is None:
         return merged
     merged = merged._replace(lines=_merged_lines(order.lines, base.lines, highest_line))
+    if "subtotal_minor" not in order.given and _priced(merged) != _priced(base):
+        merged = merged._replace(subtotal_minor=None)
     if "total_minor" in order.given or (base.lines and _priced(merged) == _priced(base)):
         return merged
     kept = sum(sign * getattr(base, n) for n, sign in _CHARGES.items() if n not in order.given)

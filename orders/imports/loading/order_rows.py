@@ -120,6 +120,8 @@ class OrderBuilder:
             fields["status"] = status
         if "refunded" in columns:
             fields["refunded_minor"] = abs(exact_minor(order.get("refunded", _ZERO), currency))
+        if "subtotal" in order:
+            fields["subtotal_minor"] = rounded_minor(order["subtotal"].value, currency)
         if "discount_code" in columns:
             fields["discount_code"] = order.get("discount_code", "")
         for name in self._dates:

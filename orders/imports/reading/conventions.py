@@ -25,7 +25,7 @@ COUNT_FIELDS = frozenset({"quantity", "stock"})
 MONEY_FIELDS = frozenset(
     {"total", "refunded", "shipping", "discount", "tax", "price"}
     | {"unit_price", "line_total", "line_discount", "compare_at_price"}
-    | {"allocated_discount", "line_tax"}
+    | {"allocated_discount", "line_tax", "subtotal"}
 )
 
 

@@ -230,7 +230,7 @@ def _settle_order_columns(columns: dict[str, int], told: Mapping[str, str]) -> N
     if "placed_at" not in columns and "time" in columns and "time" not in told:
         columns["placed_at"] = columns.pop("time")
     if not columns.keys() & {"unit_price", "line_total"}:
-        for name in LINE_FIELDS:
+        for name in (*LINE_FIELDS, "subtotal"):
             columns.pop(name, None)
     elif "unit_price" in columns and "line_total" not in told:
         # Whether a line's total is before or after discount and tax varies. Its price does not.

@@ -20,6 +20,7 @@ class Order(BulkStoreModel):
     shipping_minor = models.BigIntegerField(default=0)
     discount_minor = models.BigIntegerField(default=0)
     tax_minor = models.BigIntegerField(default=0)
+    subtotal_minor = models.BigIntegerField(null=True)  # the goods after every discount, if stated
     discount_code = models.TextField(blank=True)
     shipped_at = models.DateTimeField(null=True)
     delivered_at = models.DateTimeField(null=True)
