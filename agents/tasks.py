@@ -1,4 +1,4 @@
-from agents.execution.tasks import execute
+from agents.execution.tasks import execute, prune_deliveries, review_codes
 from agents.knowledge.tasks import index_document
 from agents.notices.tasks import queue_notices, send_notices
 from agents.runs.tasks import end_abandoned_run, run_agent, start_due_playbooks
@@ -7,7 +7,9 @@ __all__ = [
     "end_abandoned_run",
     "execute",
     "index_document",
+    "prune_deliveries",
     "queue_notices",
+    "review_codes",
     "run_agent",
     "send_notices",
     "start_due_playbooks",

@@ -221,6 +221,16 @@ CELERY_BEAT_SCHEDULE = {
         "schedule": 3600.0,
         "options": {"expires": 3600, "queue": "runs"},
     },
+    "codes": {
+        "task": "agents.review_codes",
+        "schedule": 3600.0,
+        "options": {"expires": 3600, "queue": "runs"},
+    },
+    "deliveries": {
+        "task": "agents.prune_deliveries",
+        "schedule": 3600.0,
+        "options": {"expires": 3600, "queue": "runs"},
+    },
     "shops": {"task": "orders.queue_due_syncs", "schedule": 15.0, "options": {"expires": 30}},
     "sweep": {"task": "tenants.sweep_jobs", "schedule": 5.0, "options": {"expires": 30}},
 }

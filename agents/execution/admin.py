@@ -1,7 +1,7 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.http import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -9,8 +9,9 @@ from django.urls import reverse
 from agents.execution import coupons
 from agents.execution.decisions import cancel_execution, decide_outcome
 from agents.execution.outcome_admin import DecisionForm
+from agents.execution.voiding import unused_codes, void_unused_codes
 from agents.ledger.models import Execution, Receipt
-from orders.sales.queries import data_runs_to
+from agents.ledger.queries import last_valid_day
 from tenants.accounts.actors import Role
 from tenants.web.api import csv_download
 from tenants.web.filters import money, words
@@ -59,7 +60,10 @@ class ExecutionAdmin(RecordAdmin):
         if record.counts["pending"] and not record.cancelled_for and _APPROVER.allows(request):
             links.append(Link("Cancel the rest", self.url("cancel", record)))
         receipts = Receipt.objects.filter(execution=record).select_related("customer")
+        last_day = last_valid_day(record)
+        has_expired = last_day and last_day < record.store.today()
         return {
+            "expired": unused_codes(record) if has_expired else None,
             "gets": record.proposal.description,
             "receipts": receipts.order_by("customer_id")[:_SHOWN],
             "sees_codes": OPERATOR.allows(request),
@@ -103,24 +107,28 @@ class ExecutionAdmin(RecordAdmin):
     @page(_APPROVER)
     def void(self, request: SiteRequest, execution: Execution) -> HttpResponseBase:
         def void(form: forms.Form) -> str:
-            count = coupons.void_unused_codes(actor=request.actor, execution=execution)
-            message = (
-                f"Codes voided: {count:,}. Their budget is released. Remove them from the shop."
-            )
+            voided = void_unused_codes(actor=request.actor, execution=execution)
+            if voided.warning:
+                messages.warning(request, voided.warning)
+            message = f"Voided {voided.summary}. Remove them from the shop."
             return done(request, message, self.url("change", execution))
 
+        coupons.require_codes(execution)
+        unused = unused_codes(execution)
+        about = (
+            f"This voids {unused.summary}, and releases that much of the budget. A code counts as "
+            "used when an imported order that is not cancelled has it. A voided code goes on "
+            "working in the shop until you remove it there."
+        )
         return form_page(
             request,
             forms.Form(**posted(request)),
             void,
             title="Void unused codes",
-            about=(
-                "A code counts as used when an imported order has it in its discount code column, "
-                f"and those orders run to {data_runs_to(execution.store)}. Every other code is "
-                "voided, and its budget released. A voided code goes on working in the shop until "
-                "you remove it there."
-            ),
-            submit="Void them",
+            about=about if unused.codes else "Every code has been used or voided.",
+            submit=("Void them anyway" if unused.doubts else "Void them") if unused.codes else "",
+            template="agents/void.html",
+            unused=unused,
             dangerous=True,
             record=execution,
             crumbs=self.crumbs(execution),

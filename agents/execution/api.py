@@ -8,7 +8,7 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.execution import coupons
+from agents.execution import coupons, voiding
 from agents.execution.decisions import Decision, cancel_execution, decide_outcome
 from agents.ledger.models import Execution, Receipt
 from agents.ledger.queries import execution_for_key, receipts_to_decide
@@ -44,6 +44,27 @@ class ExecutionSerializer(RecordSerializer):
             *("id", "proposal", "status", "counts", "simulated", "connection"),
             *("held_for", "cancelled_for", "created_at", "finished_at"),
         )
+
+
+class DoubtSerializer(serializers.Serializer[Any]):
+    code = serializers.CharField()
+    detail = serializers.CharField()
+
+
+class UnusedCodesSerializer(serializers.Serializer[Any]):
+    count = serializers.IntegerField()
+    amount_minor = serializers.IntegerField()
+    currency = serializers.CharField()
+    doubts = DoubtSerializer(many=True)
+    warning = serializers.CharField()
+
+
+class VoidedExecutionSerializer(ExecutionSerializer):
+    voided_now = UnusedCodesSerializer()
+
+    class Meta:
+        model = Execution
+        fields = (*ExecutionSerializer.Meta.fields, "voided_now")
 
 
 class KeyedRequestSerializer(serializers.Serializer[Any]):
@@ -123,14 +144,22 @@ class ExecutionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
         file = coupons.codes_for_mail(actor=self.actor, execution=self.get_object())
         return csv_download(file, "codes-for-the-mail-tool.csv")
 
-    @extend_schema(request=None)
+    @extend_schema(responses=UnusedCodesSerializer)
+    @action(detail=True, url_path="unused-codes")
+    def unused_codes(self, request: Request, pk: str) -> Response:
+        """What voiding would release now, and why some of those codes may have been used."""
+        execution = self.get_object()
+        coupons.require_codes(execution)
+        return Response(UnusedCodesSerializer(voiding.unused_codes(execution)).data)
+
+    @extend_schema(request=None, responses=VoidedExecutionSerializer)
     @action(detail=True, methods=["post"])
     def void(self, request: Request, pk: str) -> Response:
         """Voids the codes that no imported order has used, and releases their budget."""
         execution = self.get_object()
         self.body(Shape)
-        coupons.void_unused_codes(actor=self.actor, execution=execution)
-        return self.respond(execution)
+        execution.voided_now = voiding.void_unused_codes(actor=self.actor, execution=execution)
+        return Response(VoidedExecutionSerializer(execution).data)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

@@ -1,21 +1,15 @@
-"""What is done with coupon codes after they have been issued."""
+"""The downloads of an execution's coupon codes."""
 
 from typing import IO
 
-from django.utils import timezone
-
-from agents.controls import budgets
 from agents.ledger.models import LOAD_INTO_SHOP, Execution, Receipt
 from agents.ledger.queries import live_codes
 from orders.files.writing import write_csv
-from orders.sales import offers
 from orders.sales.people import may_be_contacted
 from tenants.accounts.actors import Actor, Role
-from tenants.audit.services import audited, record
+from tenants.audit.services import record
 from tenants.base.money import to_decimal
 from tenants.base.refusals import Conflict
-from tenants.database.bulk import any_of
-from tenants.database.locks import Lock
 
 
 def codes_for_shop(*, actor: Actor, execution: Execution, voided: bool = False) -> IO[bytes]:
@@ -51,30 +45,13 @@ def codes_for_mail(*, actor: Actor, execution: Execution) -> IO[bytes]:
     )
 
 
-def void_unused_codes(*, actor: Actor, execution: Execution) -> int:
-    """Voids every code that no imported order has used, and releases its budget."""
-    actor.require(Role.APPROVER)
-    with audited(Lock.SALES):
-        _require_codes(execution)
-        issued = set(live_codes(execution).values_list("code", flat=True))
-        unused = issued - offers.codes_used(execution.store)
-        live_codes(execution).filter(any_of("code", unused)).update(voided_at=timezone.now())
-        offers.void_coupons(execution.store, unused)
-        released = len(unused) * execution.proposal.parsed_action.cost_each_minor
-        budgets.adjust(execution.budget_month_id, spent=-released)
-        execution.voided += len(unused)
-        execution.save(update_fields=["voided"])
-        record(actor, "codes.voided", execution, count=len(unused), released=released)
-    return len(unused)
-
-
 def _begin_download(actor: Actor, execution: Execution, purpose: str) -> None:
     actor.require(Role.OPERATOR)
-    _require_codes(execution)
+    require_codes(execution)
     record(actor, "codes.downloaded", execution, purpose=purpose)
 
 
-def _require_codes(execution: Execution) -> None:
+def require_codes(execution: Execution) -> None:
     execution.refresh_from_db()
     if not execution.proposal.is_coupon:
         raise Conflict("no_codes", "This execution issued no coupons, so it has no codes.")

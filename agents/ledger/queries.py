@@ -1,3 +1,5 @@
+from datetime import date
+
 from django.db.models import QuerySet
 
 from agents.ledger.models import Execution, Receipt
@@ -18,6 +20,11 @@ def live_codes(execution: Execution) -> QuerySet[Receipt]:
     return Receipt.objects.filter(
         execution=execution, status=Receipt.Status.COMMITTED, voided_at=None
     ).exclude(code="")
+
+
+def last_valid_day(execution: Execution) -> date | None:
+    """All of an execution's codes expire together. None when it has no live code."""
+    return live_codes(execution).values_list("expires_on", flat=True).order_by("customer").first()
 
 
 def execution_for_key(key: str) -> Execution:

@@ -10,6 +10,7 @@ from orders.files.cells import clean
 from orders.identity.finding import queue_matching
 from orders.imports.models import Import, QuarantinedRow
 from orders.imports.replay import regroup, replay_batch
+from orders.imports.signals import rows_loaded
 from orders.returns.claims import match_refunds
 from orders.sales.summaries import refresh_summaries
 from tenants.accounts.actors import WORKER, Actor, Role
@@ -179,6 +180,7 @@ def _replay(lease: Lease) -> None:
     match_refunds(_stores_of(groups))
     with audited():
         queue_matching(lease.target)
+    rows_loaded.send(Import, store_ids=_stores_of(groups))
 
 
 def _reopen(replay_id: uuid.UUID) -> None:

@@ -1,11 +1,14 @@
+from datetime import date
+
 from django.db.models import Q
 
 from orders.files.cells import BadCell, squash
 from orders.files.table import open_table
-from orders.imports.models import UNDER_WAY, Import, QuarantinedRow, SavedMapping
+from orders.imports.models import UNDER_WAY, Import, Kind, QuarantinedRow, SavedMapping
 from orders.imports.reading.conventions import Options, Reading
 from orders.imports.reading.fields import parser_for
 from orders.imports.reading.mapping import header_score
+from orders.sales.models import Order
 from tenants.accounts.models import Store
 from tenants.base.digests import digest_of
 from tenants.base.refusals import Refusal
@@ -37,6 +40,30 @@ def import_is_running(store: Store) -> bool:
             imports.filter(status__in=UNDER_WAY).exists()
             or replaying.filter(source__in=imports).exists()
         )
+
+
+def quarantined_order_rows(store: Store) -> int:
+    """A row that names no known store may be this store's, so it counts too."""
+    waiting = (QuarantinedRow.Status.OPEN, QuarantinedRow.Status.REPLAYING)
+    with tenant_scope(store.tenant_id):
+        rows = QuarantinedRow.objects.filter(status__in=waiting, source__kind=Kind.ORDERS)
+        return rows.filter(Q(store=store) | Q(store=None)).count()
+
+
+def orders_are_partly_loaded(store: Store) -> bool:
+    """Whether an import of orders is under way, or has failed part of the way through."""
+    unfinished = Q(status__in=UNDER_WAY) | Q(status=Import.Status.FAILED, groups_done__gt=0)
+    with tenant_scope(store.tenant_id):
+        imports = Import.objects.filter(Q(store=store) | Q(store=None), kind=Kind.ORDERS)
+        return imports.filter(unfinished).exists()
+
+
+def orders_lack_column(store: Store, field: str, first_day: date, last_day: date) -> bool:
+    """Whether any order of these days was last written by a file with no column for the field."""
+    with tenant_scope(store.tenant_id):
+        without = Import.objects.filter(kind=Kind.ORDERS).exclude(reading__columns__has_key=field)
+        orders = Order.objects.filter(store=store, placed_on__range=(first_day, last_day))
+        return orders.filter(import_id__in=without.values("pk")).exists()
 
 
 def suspect_cells(row: QuarantinedRow) -> list[int]:

@@ -16,6 +16,7 @@ from orders.imports import pipeline
 from orders.imports.erasing import without_erased
 from orders.imports.loading.base import Batch, Rejected, Tally
 from orders.imports.models import Import, QuarantinedRow
+from orders.imports.signals import rows_loaded
 from orders.returns.claims import match_refunds
 from orders.sales.models import Customer, Order, OrderLine
 from orders.sales.summaries import refresh_summaries
@@ -58,6 +59,7 @@ def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
         counts = {name: getattr(source, name) for name in ("rows", "accepted", "quarantined")}
         record(WORKER, "import.completed", source, **counts)
         queue_matching(source.pk)
+    rows_loaded.send(Import, store_ids=source.store_ids)
 
 
 def _load(

@@ -7,6 +7,7 @@ from datetime import date
 from django.utils import timezone
 
 from orders.sales.models import Coupon, CustomerTag, Order
+from orders.sales.rules import Status
 from tenants.accounts.models import Store
 from tenants.database.bulk import any_of, insert_rows
 from tenants.database.locks import Lock, locked
@@ -66,8 +67,10 @@ def codes_in(cell: str) -> list[str]:
 
 
 def codes_used(store: Store) -> set[str]:
-    """Every discount code on the store's orders."""
-    cells = Order.objects.filter(store=store).exclude(discount_code="")
+    """Every discount code on those of the store's orders that have not been cancelled."""
+    cells = (
+        Order.objects.filter(store=store).exclude(discount_code="").exclude(status=Status.CANCELLED)
+    )
     return {
         code
         for cell in cells.values_list("discount_code", flat=True).distinct()
@@ -77,3 +80,13 @@ def codes_used(store: Store) -> set[str]:
 
 def void_coupons(store: Store, codes: Collection[str]) -> None:
     Coupon.objects.filter(any_of("code", codes), store=store).update(voided_at=timezone.now())
+
+
+def reinstate_coupons(store: Store, codes: Collection[str]) -> None:
+    Coupon.objects.filter(any_of("code", codes), store=store).update(voided_at=None)
+
+
+def voided_coupons(store: Store, codes: Collection[str]) -> dict[str, int]:
+    """Those of the codes that have been voided, each with its customer."""
+    coupons = Coupon.objects.filter(any_of("code", codes), store=store).exclude(voided_at=None)
+    return dict(coupons.values_list("code", "customer_id"))

@@ -11,8 +11,8 @@ from datetime import timedelta
 from django.db.models import F
 
 from agents.execution.approval import approve_here
-from agents.execution.coupons import void_unused_codes
 from agents.execution.executor import execute_here
+from agents.execution.voiding import void_unused_codes
 from agents.ledger.models import Execution, Receipt
 from agents.proposals.actions import IssueCoupon
 from agents.proposals.models import Proposal

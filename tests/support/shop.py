@@ -185,6 +185,13 @@ def work():
             current_app.tasks[job.task].run(job.tenant_id, str(job.pk))
 
 
+def run_scheduled(name):
+    """Runs one entry of the scheduler, here and now."""
+    _register_tasks()
+    with no_scope():
+        current_app.tasks[current_app.conf.beat_schedule[name]["task"]].run()
+
+
 def command(name, *arguments):
     """Runs a command with --json. Returns its exit code and what it printed."""
     out, code = io.StringIO(), 0

@@ -13,7 +13,7 @@ from tenants.web.sites import tenant_site
 
 @admin.register(WebhookDelivery, site=tenant_site)
 class DeliveryAdmin(RecordAdmin):
-    intro = "Every webhook request. All the tries of one item have the same webhook-id."
+    intro = "The webhook requests of the last 30 days. All tries of an item share a webhook-id."
     when_empty = "Connect a store to a webhook, and its requests will appear here."
     list_display = ("created_at", "event", "webhook_id", "status_badge", "answer", "milliseconds")
     list_filter = ("status",)

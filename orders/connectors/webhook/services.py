@@ -1,5 +1,7 @@
+from collections.abc import Collection
 from datetime import timedelta
 
+from django.db import transaction
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_variables
 
@@ -7,13 +9,17 @@ from orders.connectors.models import Connection
 from orders.connectors.services import require_connected
 from orders.connectors.upkeep import store_secrets
 from orders.connectors.webhook.connector import WebhookConnector
+from orders.connectors.webhook.models import WebhookDelivery
 from orders.connectors.webhook.signing import new_signing_secret
 from tenants.accounts.actors import Actor, Role
 from tenants.audit.services import audited, record
 from tenants.base.refusals import Conflict
+from tenants.database.bulk import any_of
 from tenants.jobs.services import wake_jobs
 
 OVERLAP = timedelta(hours=24)
+DELIVERIES_KEPT_FOR = timedelta(days=30)
+_DELETED_AT_ONCE = 5000
 
 
 @sensitive_variables()
@@ -32,3 +38,12 @@ def rotate_signing_secret(*, actor: Actor, connection: Connection, keep_old: boo
         record(actor, "connection.secret_rotated", connection, kept_old=bool(old))
         wake_jobs()
     return secret
+
+
+def delete_old_deliveries(*, keep_ids: Collection[str]) -> None:
+    """In short transactions, so that on SQLite no other writer waits long."""
+    old = WebhookDelivery.objects.filter(created_at__lt=timezone.now() - DELIVERIES_KEPT_FOR)
+    unneeded = old.exclude(any_of("webhook_id", keep_ids)).values_list("pk", flat=True)
+    while ids := list(unneeded[:_DELETED_AT_ONCE]):
+        with transaction.atomic():
+            WebhookDelivery.objects.filter(any_of("id", ids)).delete()

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 from standardwebhooks import Webhook
 
-from agents.models import Execution
+from agents.models import Execution, Receipt
 from orders.connectors import instructions as do
 from orders.connectors.outcomes import Done, NotSent, Refused, Unknown
 from orders.connectors.registry import connector_of
@@ -14,7 +14,7 @@ from tenants.base.outbound import Reply
 from tenants.base.refusals import Refusal
 from tests.support.connections import connect, drain
 from tests.support.receiver import HANG_UP, Receiver
-from tests.support.shop import TAG, command, stored_state
+from tests.support.shop import TAG, command, run_scheduled, stored_state
 
 UNIT = do.Unit("O1-1-1", 1, "TEE-S", 2400)
 UNIT_SENT = {"name": "O1-1-1", "line": 1, "sku": "TEE-S", "amount_minor": 2400}
@@ -202,3 +202,21 @@ def test_secrets_can_be_entered_again_when_the_key_is_lost(shop, receiver, setti
     assert api.post(f"{route}check/").json()["remarks"][0]["code"] == "secret_missing"
     receiver.secret = api.post(f"{route}rotate-secret/").json()["secrets"]["signing_secret"]
     assert api.post(f"{route}check/").json()["remarks"][0]["code"] == "accepted"
+
+
+def test_old_deliveries_are_pruned_except_those_of_an_open_item(
+    shop, receiver, lapsed, time_machine
+):
+    def logged_after(days):
+        time_machine.move_to(timezone.now() + timedelta(days=days))
+        run_scheduled("deliveries")
+        return list(WebhookDelivery.objects.order_by("pk").values_list("status", flat=True))
+
+    connect(shop, receiver)
+    receiver.script(HANG_UP)
+    shop.execute(lapsed)
+    assert logged_after(29) == ["unknown", "accepted"]
+    assert logged_after(2) == ["unknown"]
+    unknown = Receipt.objects.get(status="unknown")
+    shop.api().post(f"receipts/{unknown.pk}/decide/", {"decision": "happened"})
+    assert logged_after(0) == []
