@@ -137,7 +137,7 @@ def _campaign_context(record: Proposal) -> dict[str, Any]:
         "left_out": [*snapshot.left_out, *(entry for entry in left_out if entry[0])],
         "budget": budget,
         "left_after": budget.left_minor and budget.left_minor - record.total_minor,
-        "age": data_age(snapshot.data_runs_to, max(snapshot.as_of, record.store.today())),
+        "age": data_age(record.store, snapshot.data_runs_to),
     }
 
 

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from agents.runs.services import DEFAULT_COUPON, LONGEST_TASK
+from orders.sales.as_of import as_of_field
 from tenants.base.money import to_minor
 from tenants.web.forms import DayField, StoreField
 
@@ -38,7 +39,7 @@ class _CouponForm(forms.Form):
 
 
 class PlaybookForm(_CouponForm):
-    as_of = DayField(label="As of", required=False, help_text="Today, if left blank.")
+    as_of = as_of_field()
 
 
 class ScheduleForm(_CouponForm):

@@ -15,6 +15,7 @@ from agents.runs.journal import usage_json
 from agents.runs.models import Run
 from agents.runs.playbooks import PLAYBOOKS
 from agents.runs.prompting import load_prompt
+from orders.sales.queries import resolve_as_of
 from tenants.accounts.actors import WORKER, Actor, Role
 from tenants.accounts.models import Store
 from tenants.audit.services import audited, record
@@ -41,7 +42,7 @@ def start_playbook(
     task = "Find who last purchased 30 to 90 days ago, and propose a coupon for them."
     inputs = {
         "store": store.code,
-        "as_of": str(as_of or store.today()),
+        "as_of": str(resolve_as_of(store, as_of)),
         "amount_minor": amount_minor or _default_coupon(store),
     }
     with audited():

@@ -27,17 +27,19 @@ from tenants.base.money import format_money
 from tenants.base.refusals import NotFound
 from tenants.base.shapes import Day, Name, Shape
 
+AsOf = Annotated[Day | None, Field(description="Leave it out for the day that the data runs to.")]
+
 
 class MetricArguments(Shape):
     store: Name
-    as_of: Day | None = None
+    as_of: AsOf = None
     window_days: int = DEFAULT_WINDOW_DAYS
 
 
 class SegmentArguments(Shape):
     store: Name
     rules: Annotated[dict[str, Any], Field(description=rule_language())]
-    as_of: Day | None = None
+    as_of: AsOf = None
     limit: Annotated[int, Field(ge=1, le=10**9)] | None = None
 
 

@@ -101,7 +101,7 @@ def outcomes_during(store: Store, window: Window) -> dict[int, Outcome]:
 def audience_during(segment: Segment, store: Store, window: Window) -> Group:
     """Those of any store who met the segment's rules on the eve of the window."""
     there = Segment(store=store, rules=segment.rules, require_consent=segment.require_consent)
-    # A later tag may be the campaign itself, or have been given for not purchasing in the window.
-    members = Selection(there, window.eve, later_tags=False).eligible()
+    # A later tag or coupon may be the campaign itself, or a result of not purchasing since.
+    members = Selection(there, window.eve, historical=True).eligible()
     people = list(members.values_list("pk", flat=True))
     return Group(people, outcomes_during(store, window) if people else {})

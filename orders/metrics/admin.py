@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from datetime import date
 from typing import Any, TypeVar
 
 from django import forms
@@ -11,14 +12,15 @@ from pydantic import ValidationError
 from orders.imports.queries import import_is_running
 from orders.metrics.paging import page_of
 from orders.metrics.periods import Period
-from orders.metrics.queries import DEFAULT_WINDOW_DAYS, MAX_WINDOW_DAYS, repeat_rate
+from orders.metrics.queries import DEFAULT_WINDOW_DAYS, MAX_WINDOW_DAYS, RepeatRate, repeat_rate
 from orders.metrics.revenue import REVENUE_DEFINITION
 from orders.metrics.shapes import FigureQuery, OrdersQuery, PeopleQuery
 from orders.metrics.timeline import DEFAULT_EVENTS, MAX_EVENTS, timeline_of
+from orders.sales.as_of import as_of_field
 from orders.sales.models import Customer
+from orders.sales.queries import data_age
 from tenants.accounts.models import Store
-from tenants.base.refusals import Conflict, invalid_shape
-from tenants.web.forms import DayField
+from tenants.base.refusals import Conflict, Refusal, invalid_shape
 from tenants.web.pages import render_page
 from tenants.web.registry import Link, Panel, SiteRequest, extend_page_of
 from tenants.web.sites import tenant_site
@@ -29,10 +31,20 @@ _A_PAGE = 50
 
 
 class RateForm(forms.Form):
-    as_of = DayField(label="As of", required=False)
+    as_of = as_of_field()
     window_days = forms.IntegerField(
         label="Repeat window (days)", min_value=1, max_value=MAX_WINDOW_DAYS, required=False
     )
+
+
+def rate_card(
+    store: Store, as_of: date | None = None, window_days: int | None = None
+) -> tuple[Store, RepeatRate, bool, int | None]:
+    """The store, its rate, whether an import is running, and the data's age if it is old."""
+    rate = repeat_rate(store, as_of, window_days or DEFAULT_WINDOW_DAYS)
+    age = data_age(store, rate.data_runs_to)
+    is_affected = rate.data_runs_to and rate.as_of >= rate.data_runs_to
+    return store, rate, import_is_running(store), age if is_affected else None
 
 
 @tenant_site.page("repeat-rate/", "repeat_rate")
@@ -41,14 +53,10 @@ def repeat_rate_page(request: SiteRequest) -> HttpResponseBase:
     rates = []
     if form.is_valid():
         as_of, window = form.cleaned_data["as_of"], form.cleaned_data["window_days"]
-        rates = [
-            (
-                store,
-                repeat_rate(store, as_of, window or DEFAULT_WINDOW_DAYS),
-                import_is_running(store),
-            )
-            for store in Store.objects.all()
-        ]
+        try:
+            rates = [rate_card(store, as_of, window) for store in Store.objects.all()]
+        except Refusal as refusal:
+            form.add_error("as_of", refusal.detail)
     context = {"title": "Repeat rate", "form": form, "rates": rates}
     return render_page(request, "orders/repeat_rate.html", context)
 

@@ -10,7 +10,7 @@ from uuid import UUID
 from django.core.cache import cache
 
 from orders.sales.models import Freshness
-from orders.sales.queries import data_age
+from orders.sales.queries import data_age, data_runs_to, resolve_as_of
 from tenants.accounts.models import Store
 from tenants.base.refusals import invalid
 
@@ -43,12 +43,14 @@ class Period:
 
     @property
     def age(self) -> int | None:
-        """How many days before `as_of` the data ends."""
-        return (self.as_of - self.through).days if self.data_runs_to else None
+        """How many days before today the data ends."""
+        return (self.store.today() - self.data_runs_to).days if self.data_runs_to else None
 
     @property
     def is_old(self) -> bool:
-        return bool(data_age(self.data_runs_to, self.as_of))
+        """A figure for a day that the data has passed lacks nothing, however old the data is."""
+        reaches_the_end = self.through == self.data_runs_to
+        return reaches_the_end and bool(data_age(self.store, self.data_runs_to))
 
     @property
     def ends_mid_month(self) -> bool:
@@ -77,7 +79,6 @@ class Period:
 def period_of(store: Store, as_of: date | None = None, months: int = DEFAULT_MONTHS) -> Period:
     if not 1 <= months <= MAX_MONTHS:
         raise invalid(f"months: give a number from 1 to {MAX_MONTHS}.")
-    as_of = as_of or store.today()
-    state = Freshness.objects.filter(store=store).values_list("newest_order_on", "revision")
-    runs_to, revision = state.first() or (None, None)
+    revision = Freshness.objects.filter(store=store).values_list("revision", flat=True).first()
+    as_of, runs_to = resolve_as_of(store, as_of), data_runs_to(store)
     return Period(store, as_of, min(as_of, runs_to or as_of), months, runs_to, revision)

@@ -7,7 +7,7 @@ from django.db.models import Count, Q
 from django.db.models.lookups import LessThanOrEqual
 
 from orders.sales.models import PurchaseSummary
-from orders.sales.queries import data_runs_to
+from orders.sales.queries import data_runs_to, resolve_as_of
 from tenants.accounts.models import Store
 from tenants.base.refusals import invalid
 from tenants.database.functions import DaysBetween
@@ -37,7 +37,7 @@ def repeat_rate(
     store: Store, as_of: date | None = None, window_days: int = DEFAULT_WINDOW_DAYS
 ) -> RepeatRate:
     check_window(window_days)
-    as_of = as_of or store.today()
+    as_of = resolve_as_of(store, as_of)
     # An observed customer's window has closed by `as_of`, so no later order can count.
     observed = Q(first_on__lte=as_of - timedelta(window_days))
     counts = PurchaseSummary.objects.filter(store=store, first_on__lte=as_of).aggregate(

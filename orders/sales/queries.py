@@ -25,8 +25,8 @@ def resolve_as_of(store: Store, as_of: date | None = None) -> date:
     today = store.today()
     if as_of and as_of > today:
         raise invalid(
-            f"as_of: {as_of} is after today, which is {today} in {store}. "
-            "Give an earlier day, or leave it out."
+            f"{as_of} is after today, which is {today} in the store {store.code}. "
+            "Give an earlier day for as_of, or leave it out."
         )
     return as_of or data_runs_to(store) or today
 
@@ -36,9 +36,9 @@ def synced_at(store: Store) -> datetime | None:
     return Freshness.objects.filter(store=store).values_list("synced_at", flat=True).first()
 
 
-def data_age(runs_to: date | None, day: date) -> int | None:
-    """How many days behind the data is, if that is enough to warn of."""
-    age = (day - runs_to).days if runs_to else 0
+def data_age(store: Store, runs_to: date | None) -> int | None:
+    """How many days behind today the data is, if that is enough to warn of."""
+    age = (store.today() - runs_to).days if runs_to else 0
     return age if age > DATA_IS_OLD_AFTER_DAYS else None
 
 

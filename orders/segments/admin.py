@@ -6,7 +6,7 @@ from django.http import HttpResponseBase
 from django.template.response import TemplateResponse
 from django.utils.html import format_html
 
-from orders.sales.queries import data_age, data_runs_to
+from orders.sales.queries import data_age, data_runs_to, resolve_as_of
 from orders.segments.exports import file_name, mailing_list
 from orders.segments.forms import SegmentForm, SnapshotForm, rows_of
 from orders.segments.models import Segment, Snapshot, SnapshotMember
@@ -78,14 +78,14 @@ class SegmentAdmin(RecordAdmin):
         if form.is_valid():
             given = form.cleaned_data
             segment = Segment(**{n: given[n] for n in ("store", "rules", "require_consent")})
-            as_of = given["as_of"] or segment.store.today()
+            as_of = resolve_as_of(segment.store, given["as_of"])
             counts, runs_to = Selection(segment, as_of).count(), data_runs_to(segment.store)
             context |= {
                 "counts": counts,
                 "funnel": _funnel(counts.customers, [(s.left_out, s.text) for s in counts.steps]),
                 "is_limited": (given["limit"] or counts.eligible) < counts.eligible,
                 "runs_to": runs_to,
-                "age": data_age(runs_to, as_of),
+                "age": data_age(segment.store, runs_to),
             }
         return TemplateResponse(request, "orders/segment_counts.html", context)
 
@@ -121,7 +121,7 @@ class SnapshotAdmin(RecordAdmin):
             "links": [download] if record.count and OPERATOR.allows(request) else [],
             "crumbs": self.admin_site.get_model_admin(Segment).crumbs(record.segment),
             "members": members_of(record).order_by("pk")[:_SHOWN],
-            "age": data_age(record.data_runs_to, max(record.as_of, record.store.today())),
+            "age": data_age(record.store, record.data_runs_to),
         }
 
     @page(OPERATOR)

@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from orders.sales.api import CustomerSerializer, for_listing
+from orders.sales.queries import resolve_as_of
 from orders.segments.exports import file_name, mailing_list
 from orders.segments.models import Segment, Snapshot
 from orders.segments.queries import Selection, members_of
@@ -111,7 +112,7 @@ class SegmentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
         asked = self.body(CountRequest)
         store = store_by_code(asked.store)
         segment = Segment(store=store, rules=asked.rules, require_consent=asked.require_consent)
-        counts = Selection(segment, asked.as_of or store.today()).count()
+        counts = Selection(segment, resolve_as_of(store, asked.as_of)).count()
         return Response(SegmentCountsSerializer(counts).data)
 
     @extend_schema(responses=ReadyMadeListSerializer)

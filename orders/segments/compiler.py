@@ -40,11 +40,14 @@ _SCORED = {
 
 class Compiler:
     def __init__(
-        self, store: Store, as_of: date, customers: QuerySet[Any], *, later_tags: bool = True
+        self, store: Store, as_of: date, customers: QuerySet[Any], *, historical: bool = False
     ) -> None:
-        """`customers` is `customers_on(store, as_of)`, which the tests are for."""
+        """`customers` is `customers_on(store, as_of)`, which the tests are for.
+
+        Tags and coupons are taken as they are now, or with `historical` as they were on that day.
+        """
         self.store, self.as_of, self.customers = store, as_of, customers
-        self._later_tags = later_tags
+        self._historical = historical
         self._fifths = cache(self._find_fifths)
 
     def test(self, rule: Rule) -> Q:
@@ -89,11 +92,18 @@ class Compiler:
         return _compare(F(column), _MIRRORED.get(rule.op, rule.op), self._ago(rule.value))
 
     def _days_since_offer(self, rule: Condition) -> Q:
-        """Never having had one is longer ago than any number of days."""
+        """A coupon to their address counts. Never having had one is longer ago than any day."""
+
+        day = self.as_of if self._historical else self.store.today()
 
         def offered_within(days: int) -> Q:
-            start, end = self._midnight(days), self._midnight(-1)
-            return has_any(Coupon.objects.filter(issued_at__gte=start, issued_at__lt=end))
+            coupons = Coupon.objects.filter(
+                store=self.store,
+                issued_at__gte=self._midnight(day - timedelta(days)),
+                issued_at__lt=self._midnight(day + timedelta(1)),
+            )
+            addresses = coupons.exclude(customer__email="").values("customer__email")
+            return has_any(coupons) | any_record(email__in=addresses)
 
         low, high = _whole_bounds(rule)
         long_enough = Q() if low is None else ~offered_within(low - 1)
@@ -101,7 +111,9 @@ class Compiler:
 
     def _tagged(self, names: list[str]) -> Q:
         tags = CustomerTag.objects.filter(tag__in=names)
-        return has_any(tags if self._later_tags else tags.filter(applied_at__lt=self._midnight(-1)))
+        if self._historical:
+            tags = tags.filter(applied_at__lt=self._midnight(self.as_of + timedelta(1)))
+        return has_any(tags)
 
     def _over_orders(self, which: Q, aggregate: Any, rule: Condition) -> Q:
         orders = Order.objects.filter(
@@ -144,8 +156,8 @@ class Compiler:
     def _ago(self, days: int) -> date:
         return self.as_of - timedelta(days)
 
-    def _midnight(self, days_ago: int) -> datetime:
-        return datetime.combine(self._ago(days_ago), time.min, self.store.zone)
+    def _midnight(self, day: date) -> datetime:
+        return datetime.combine(day, time.min, self.store.zone)
 
 
 def _compare(fact: Any, op: str, value: Any) -> Q:

@@ -8,11 +8,12 @@ from typing import Any
 
 from django import forms
 
+from orders.sales.as_of import as_of_field, check_as_of
 from orders.segments import rules
 from orders.segments.rules import FIELDS, MAX_CONDITIONS, Condition, Group
 from tenants.base.money import to_decimal, to_minor
 from tenants.base.refusals import Refusal
-from tenants.web.forms import DayField, StoreField
+from tenants.web.forms import StoreField
 
 GROUPS = {"all": "Every one of these", "any": "At least one of these", "none": "None of these"}
 _ROW = re.compile(rf"(({'|'.join(GROUPS)})-[0-9]{{1,6}})-field")
@@ -21,7 +22,7 @@ Rows = dict[str, list[dict[str, Any]]]
 
 
 class SnapshotForm(forms.Form):
-    as_of = DayField(label="As of", required=False, help_text="Today, if left blank.")
+    as_of = as_of_field()
     limit = forms.IntegerField(
         label="At most this many customers",
         required=False,
@@ -129,6 +130,7 @@ class SegmentForm(SnapshotForm):
         ]
 
     def clean(self) -> None:
+        check_as_of(self)
         store = self.cleaned_data.get("store")
         for found in filter(None, map(_ROW.fullmatch, self.data)):
             row = RuleForm(store.currency if store else "USD", data=self.data, prefix=found[1])

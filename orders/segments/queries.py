@@ -39,9 +39,9 @@ class Counts:
 class Selection:
     """A segment, saved or not, applied to its store's customers on one day."""
 
-    def __init__(self, segment: Segment, as_of: date, *, later_tags: bool = True) -> None:
+    def __init__(self, segment: Segment, as_of: date, *, historical: bool = False) -> None:
         customers = customers_on(segment.store, as_of)
-        compiler = Compiler(segment.store, as_of, customers, later_tags=later_tags)
+        compiler = Compiler(segment.store, as_of, customers, historical=historical)
         self._exclusions = _exclusions(segment, compiler)
         tests = (When(test, then=at) for at, (*_, test) in enumerate(self._exclusions))
         self._customers: QuerySet[Any] = customers.annotate(step=Case(*tests, default=_ELIGIBLE))

@@ -2,7 +2,7 @@ from datetime import date
 from typing import Any
 
 from orders.sales.people import contact_id
-from orders.sales.queries import data_runs_to
+from orders.sales.queries import data_runs_to, resolve_as_of
 from orders.sales.summaries import refresh_summaries
 from orders.segments.models import Segment, Snapshot, SnapshotMember
 from orders.segments.queries import Selection
@@ -32,12 +32,12 @@ def take_snapshot(
 ) -> Snapshot:
     """With a limit, the customers who have spent the most are kept."""
     actor.require(Role.OPERATOR)
-    as_of = as_of or segment.store.today()
     # First without the locks, which would otherwise be held for all of an import's backlog.
     refresh_summaries([segment.store_id])
     # The sales lock keeps an import from changing anything between the counts and the members.
     with audited(Lock.SALES):
         refresh_summaries([segment.store_id])
+        as_of = resolve_as_of(segment.store, as_of)
         selection = Selection(segment, as_of)
         counts = selection.count()
         snapshot = Snapshot.objects.create(

@@ -14,11 +14,9 @@ from agents.proposals.models import Proposal
 from agents.proposals.queries import lapsed_requests, waiting_proposals
 from orders.identity.queries import to_review
 from orders.imports.models import Import, QuarantinedRow
-from orders.imports.queries import import_is_running
-from orders.metrics.queries import repeat_rate
+from orders.metrics.admin import rate_card
 from orders.returns.models import Claim
 from orders.sales.models import Customer, Freshness
-from orders.sales.queries import data_age
 from orders.sales.rules import Consent
 from orders.segments.models import Segment, Snapshot
 from tenants.accounts.models import Store, Tenant
@@ -33,12 +31,6 @@ _SHOWN = 10
 
 @tenant_site.page("", "index", menu=_HOME)
 def tenant_home(request: SiteRequest) -> HttpResponseBase:
-    stores = []
-    for store in Store.objects.all():
-        rate = repeat_rate(store)
-        stores.append(
-            (store, rate, import_is_running(store), data_age(rate.data_runs_to, rate.as_of))
-        )
     unimported = Import.objects.filter(status__in=(Import.Status.DRAFT, Import.Status.FAILED))
     held = Execution.objects.filter(status=Execution.Status.HELD).select_related("proposal")
     context = {
@@ -53,7 +45,7 @@ def tenant_home(request: SiteRequest) -> HttpResponseBase:
         "lapsed": lapsed_requests().order_by("created_at")[:_SHOWN],
         "shop_tasks": Claim.objects.filter(status=Claim.Status.TO_DO).count(),
         "escalations": Escalation.objects.filter(status=Escalation.Status.OPEN).count(),
-        "stores": stores,
+        "stores": [rate_card(store) for store in Store.objects.all()],
         "budgets": [budget for budget in budgets.standings() if budget.purpose == Purpose.OFFERS],
     }
     return render_page(request, "portal/tenant_home.html", context)

@@ -16,6 +16,7 @@ from orders.metrics import cohorts, revenue
 from orders.metrics.admin import RateForm
 from orders.metrics.periods import DEFAULT_MONTHS, MAX_MONTHS, Period, period_of
 from orders.metrics.queries import DEFAULT_WINDOW_DAYS, repeat_rate
+from orders.sales.as_of import check_as_of
 from tenants.accounts.models import Store
 from tenants.base.money import format_money, to_decimal
 from tenants.web.charts import Series, bar_chart, number, share_bar
@@ -32,6 +33,9 @@ class FiguresForm(RateForm):
     months = forms.IntegerField(min_value=1, max_value=MAX_MONTHS, required=False)
 
     field_order = ("store", "as_of", "months")
+
+    def clean(self) -> None:
+        check_as_of(self)
 
 
 @tenant_site.page("figures/", "figures", menu=MenuItem("", 2, "Figures", "monitoring"))

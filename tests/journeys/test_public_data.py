@@ -39,7 +39,10 @@ def test_online_retail_needs_no_mapping_and_gives_its_reference_figures(transact
             rate = repeat_rate(shop.store("uk"), as_of, window)
             assert (rate.numerator, rate.denominator) == expected
 
-        snapshot = shop.snapshot(as_of=date(2011, 12, 9), store="uk", require_consent=False)
+        rate = repeat_rate(shop.store("uk"))
+        assert (rate.numerator, rate.denominator, rate.not_yet_observed) == (779, 4_086, 253)
+
+        snapshot = shop.snapshot(as_of=None, store="uk", require_consent=False)
         assert snapshot.count == 1_261
         assert snapshot.excluded["unknown_purchase"] == 33
         assert snapshot.excluded["outside_window"] == 3_078

@@ -63,7 +63,11 @@ class PlainShop:
         self.consent = {ref: chance.choice(["yes", "yes", "yes", "no", ""]) for ref in self.refs}
         self.country = {ref: chance.choice(["PT", "ng", ""]) for ref in self.refs}
         self.tags = {ref: chance.sample(["vip", "new"], chance.randint(0, 2)) for ref in self.refs}
-        self.offers = {r: [day(chance) for _ in range(chance.randint(0, 2))] for r in self.refs}
+        today = datetime.now(UTC).date()
+        self.offers = {
+            ref: [today - (day(chance) - START) for _ in range(chance.randint(0, 2))]
+            for ref in self.refs
+        }
         self.sales = [self._sale(chance, n) for n in range(3 * len(self.refs))]
         paired = chance.sample(self.refs, len(self.refs) // 4 * 2)
         self.pairs = [tuple(sorted(paired[n : n + 2])) for n in range(0, len(paired), 2)]
@@ -150,7 +154,7 @@ class PlainShop:
         paid = sum(max(0, s.total) for s in local)
         given_back = paid - sum(s.net for s in local)
         skus = {s.sku.lower() for s in sales if s.is_purchase}
-        offers = [on for ref in person for on in self.offers[ref] if on <= as_of]
+        offers = [on for ref in person for on in self.offers[ref]]
         return {
             "days_since_last_order": (as_of - days[-1]).days if days else None,
             "days_since_first_order": (as_of - days[0]).days if days else None,
@@ -158,7 +162,7 @@ class PlainShop:
             "total_spent_minor": sum(kept),
             "average_spent_minor": Fraction(sum(kept), len(kept)) if kept else None,
             "refund_percent": min(100, Fraction(100 * given_back, paid)) if paid else None,
-            "days_since_last_offer": (as_of - max(offers)).days if offers else inf,
+            "days_since_last_offer": (self.store.today() - max(offers)).days if offers else inf,
             "product": skus | {f"blue {sku}" for sku in skus},
             "tag": {tag for ref in person for tag in self.tags[ref]},
             "country": {self.country[ref].lower() for ref in person},

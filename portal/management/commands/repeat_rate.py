@@ -13,7 +13,9 @@ class Command(TenantCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("--store", required=True, metavar="CODE")
-        parser.add_argument("--as-of", metavar="DATE", help="today by default")
+        parser.add_argument(
+            "--as-of", metavar="DATE", help="by default, the day that the data runs to"
+        )
         parser.add_argument("--window", type=int, default=DEFAULT_WINDOW_DAYS, metavar="DAYS")
 
     def run_in_tenant(self, **options: Any) -> Result:
