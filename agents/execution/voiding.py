@@ -58,7 +58,7 @@ class UnusedCodes:
         if not self.doubts:
             return ""
         reasons = " ".join(doubt.detail for doubt in self.doubts)
-        return f"{self.summary}, may not be unused. {reasons}"
+        return f"{self.summary}, may have been used after all. {reasons}"
 
 
 def unused_codes(execution: Execution) -> UnusedCodes:

@@ -94,7 +94,7 @@ def test_voiding_on_incomplete_data_says_so_with_the_count_and_the_amount(shop, 
     voided = void(shop, execution)["voided_now"]
     assert (voided["count"], voided["amount_minor"]) == (2, 1000)
     for said in (page, voided["warning"]):
-        assert "2 codes, worth 10.00 USD, may not be unused" in said
+        assert "2 codes, worth 10.00 USD, may have been used" in said
         assert "only to 2026-09-03, and the last valid day is 2026-09-11" in said
         assert "1 row of orders waits in quarantine" in said
 
