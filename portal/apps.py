@@ -2,11 +2,14 @@ from django.apps import AppConfig
 from django.core import checks
 
 from portal.deploy_checks import check_drills, check_mail, check_single_sign_on
+from portal.privacy.viewers import MASKS
+from tenants.database.masking import COLUMN_MASKS
 
 
 class PortalConfig(AppConfig):
     name = "portal"
 
     def ready(self) -> None:
+        COLUMN_MASKS.update(MASKS)
         for check in (check_drills, check_mail, check_single_sign_on):
             checks.register(check, checks.Tags.security, deploy=True)

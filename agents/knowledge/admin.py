@@ -47,7 +47,7 @@ class DocumentAdmin(RecordAdmin):
         ]
 
     def record_context(self, request: SiteRequest, record: KnowledgeDocument) -> dict[str, Any]:
-        links = [Link("Download", self.url("download", record))]
+        links = [Link("Download", self.url("download", record))] * OPERATOR.allows(request)
         if OPERATOR.allows(request) and record.is_in_reach:
             same = urlencode(
                 {"title": record.title, "store": record.store.code if record.store else ""}
@@ -94,7 +94,7 @@ class DocumentAdmin(RecordAdmin):
         }
         return render_page(request, "agents/document_search.html", context)
 
-    @page(ANYONE)
+    @page(OPERATOR)
     def download(self, request: SiteRequest, document: KnowledgeDocument) -> HttpResponseBase:
         return file_download(document)
 

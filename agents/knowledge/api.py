@@ -121,8 +121,10 @@ class DocumentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     @extend_schema(responses={(200, "application/octet-stream"): bytes})
     @action(detail=True)
     def file(self, request: Request, pk: str) -> FileResponse:
-        """The file as it was uploaded."""
-        return file_download(self.get_object())
+        """The file as it was uploaded. Nothing in it can be masked, so a viewer is refused."""
+        document = self.get_object()
+        self.actor.require(Role.OPERATOR)
+        return file_download(document)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

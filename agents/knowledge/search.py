@@ -10,6 +10,7 @@ from agents.knowledge import embedding
 from agents.knowledge.models import DocumentPassage
 from agents.knowledge.queries import documents_in_force
 from tenants.accounts.models import Store
+from tenants.database.masking import is_masked
 
 if TYPE_CHECKING:
     from agents.knowledge.ranking import Ranker
@@ -32,13 +33,17 @@ def search(*, query: str, store: Store | None, on: date, limit: int = 3) -> list
     if not documents or not any(map(str.isalnum, query)):
         return []
     indexed = DocumentPassage.objects.filter(document__in=documents, vector_model=embedding.MODEL)
-    passages, ranker = _corpus(documents, indexed.count() if embedding.is_enabled() else 0)
+    vector_count = indexed.count() if embedding.is_enabled() else 0
+    passages, ranker = _corpus(documents, vector_count, is_masked())
     return [passages[at] for at in ranker.best(query[:MAX_QUERY_CHARACTERS], limit)]
 
 
 # Shared by all tenants, which is safe: the ids come from a scoped query, and words never change.
+# A viewer reads masked words, so those are cached apart.
 @lru_cache(maxsize=16)
-def _corpus(documents: tuple[UUID, ...], vector_count: int) -> tuple[list[Passage], "Ranker"]:
+def _corpus(
+    documents: tuple[UUID, ...], vector_count: int, for_viewer: bool
+) -> tuple[list[Passage], "Ranker"]:
     from agents.knowledge.ranking import Ranker  # NumPy and SciPy are slow to import.
 
     found = DocumentPassage.objects.filter(document__in=documents)

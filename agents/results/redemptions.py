@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from agents.ledger.models import Execution, Receipt
 from orders.experiments.outcomes import Window, orders_during
 from orders.sales.offers import codes_in
+from tenants.database.masking import unmasked
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Redemptions:
     orders_name_codes: bool  # whether any order of the window has a discount code at all
 
 
+@unmasked()
 def redemptions_of(execution: Execution, window: Window) -> Redemptions:
     """Whoever used the code. An order smaller than the coupon costs only its own discount."""
     receipts = Receipt.objects.filter(execution=execution, status=Receipt.Status.COMMITTED)

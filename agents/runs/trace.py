@@ -7,7 +7,6 @@ from rest_framework import serializers
 
 from agents.harness.redaction import throughout, without_contacts
 from agents.runs.models import Run, RunStep
-from tenants.accounts.actors import Role
 from tenants.web.api import RecordSerializer
 
 _FREE_TEXT = ("task", "answer", "citations")
@@ -37,15 +36,6 @@ class RunSerializer(RecordSerializer):
             *("usage", "created_at", "finished_at"),
         )
 
-    def shows_contacts(self) -> bool:
-        return bool(self.context["actor"].has(Role.OPERATOR))
-
-    def to_representation(self, run: Run) -> dict[str, Any]:
-        shown = super().to_representation(run)
-        if self.shows_contacts():
-            return shown
-        return shown | {name: throughout(shown[name], without_contacts) for name in _FREE_TEXT}
-
 
 class StepSerializer(serializers.ModelSerializer[RunStep]):
     class Meta:
@@ -64,8 +54,9 @@ class TraceSerializer(RunSerializer):
     class Meta(RunSerializer.Meta):
         fields = (*RunSerializer.Meta.fields, "limits", "latency_seconds", "events")  # type: ignore[assignment]
 
-    def shows_contacts(self) -> bool:
-        return False
+    def to_representation(self, run: Run) -> dict[str, Any]:
+        shown = super().to_representation(run)
+        return shown | {name: throughout(shown[name], without_contacts) for name in _FREE_TEXT}
 
     @extend_schema_field(StepSerializer(many=True))
     def get_events(self, run: Run) -> Any:

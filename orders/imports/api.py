@@ -95,8 +95,6 @@ class QuarantinedRowSerializer(RecordSerializer):
         return self._by_column(row, row.corrected) if row.corrected else None
 
     def _by_column(self, row: QuarantinedRow, cells: list[str]) -> dict[str, str]:
-        if not self.context["view"].actor.has(Role.OPERATOR):
-            cells = row.without_codes(cells)
         return dict(zip(row.header, cells, strict=True))
 
 

@@ -169,16 +169,6 @@ class QuarantinedRow(TenantModel):
         names: list[str] = (self.source.reading or {})["header"]
         return [*names, *(f"Extra cell {n + 1}" for n in range(len(self.cells) - len(names)))]
 
-    def without_codes(self, cells: list[str]) -> list[str]:
-        """For viewers, who see no coupon codes. In a malformed row, any cell may hold one."""
-        codes_at = (self.source.reading or {})["columns"].get("discount_code")
-        if codes_at is None:
-            return cells
-        return [
-            "(hidden)" if cell and (at == codes_at or self.is_malformed) else cell
-            for at, cell in enumerate(cells)
-        ]
-
 
 class SavedMapping(TenantModel):
     """The choices made for a file, offered again for the next one with the same headers."""

@@ -67,7 +67,7 @@ class QuarantineAdmin(RecordAdmin):
 
     @admin.display(description="as it came")
     def as_it_came(self, row: QuarantinedRow) -> str:
-        text = ", ".join(filter(None, row.without_codes(row.cells)))
+        text = ", ".join(filter(None, row.cells))
         return text if len(text) <= 90 else f"{text[:89]}…"
 
     def has_review_permission(self, request: SiteRequest) -> bool:
@@ -85,14 +85,10 @@ class QuarantineAdmin(RecordAdmin):
     def record_context(self, request: SiteRequest, record: QuarantinedRow) -> dict[str, Any]:
         together = QuarantinedRow.objects.filter(source=record.source_id, group=record.group)
         sees_import = Import.objects.filter(pk=record.source_id).exists()
-        is_operator = OPERATOR.allows(request)
-        may_act = record.status == Status.OPEN and is_operator and sees_import
-        shown = list if is_operator else record.without_codes
+        may_act = record.status == Status.OPEN and OPERATOR.allows(request) and sees_import
         return {
             "form": RowForm(record) if may_act else None,
             "sees_import": sees_import,
-            "cells": shown(record.cells),
-            "corrected": shown(record.corrected or []),
             "together": together.exclude(pk=record.pk).order_by("line_number")[:50],
         }
 

@@ -16,12 +16,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from tenants.access.models import ApiKey
-from tenants.accounts.actors import Actor
+from tenants.accounts.actors import Actor, Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.log_ids import note_ids
 from tenants.base.refusals import invalid, invalid_shape
 from tenants.base.scope import tenant_scope
 from tenants.base.shapes import Name, Shape
+from tenants.database.masking import masked
 from tenants.web.keys import KeyAuthentication, KeyThrottle
 
 S = TypeVar("S", bound=Shape)
@@ -126,6 +127,7 @@ class TenantApi(viewsets.GenericViewSet[Any]):
         assert isinstance(key, ApiKey)
         self._scope.enter_context(tenant_scope(key.tenant_id, key.store_ids))
         self.actor = key.actor
+        self._scope.enter_context(masked(not self.actor.has(Role.OPERATOR)))
         note_ids(tenant_id=key.tenant_id)
         given = {
             n: v for n, v in request.query_params.items() if v and n not in ("cursor", "page_size")

@@ -17,6 +17,7 @@ from tenants.access.queries import memberships_of
 from tenants.access.second_factor import is_required_of_staff
 from tenants.accounts.actors import Actor, Role
 from tenants.base.scope import all_tenants, tenant_scope
+from tenants.database.masking import masked
 from tenants.web.registry import SiteRequest
 from tenants.web.sessions import signed_in_user
 from tenants.web.sites import tenant_site
@@ -76,6 +77,7 @@ class TenantSiteMiddleware:
         request.urlconf = TenantUrlconf(slug)
         with (
             tenant_scope(member.tenant_id, member.store_ids),
+            masked(not member.actor.has(Role.OPERATOR)),
             timezone.override(member.tenant.zone),
         ):
             return self.get_response(request)

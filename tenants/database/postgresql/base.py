@@ -7,6 +7,7 @@ from django.db.backends.postgresql import base, operations
 
 from tenants.base.scope import scope_or_none
 from tenants.database.flush import FlushPastGuards
+from tenants.database.masking import MaskingOperations
 from tenants.database.row_security import ALL_TENANTS, RESTRICTED_ROLE, TENANT_SETTING
 
 _SAVEPOINT_COMMANDS = ("SAVEPOINT", "RELEASE SAVEPOINT", "ROLLBACK TO SAVEPOINT")
@@ -20,7 +21,7 @@ _BYPASSES_AND_CAN_STEP_DOWN = """
 """
 
 
-class DatabaseOperations(FlushPastGuards, operations.DatabaseOperations):
+class DatabaseOperations(FlushPastGuards, MaskingOperations, operations.DatabaseOperations):
     pass
 
 

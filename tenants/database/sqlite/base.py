@@ -13,11 +13,12 @@ from typing import Any
 from django.db.backends.sqlite3 import base, operations
 
 from tenants.database.flush import FlushPastGuards
+from tenants.database.masking import MaskingOperations
 
 _WRITES = ("BEGIN", "INSERT", "UPDATE", "DELETE")
 
 
-class DatabaseOperations(FlushPastGuards, operations.DatabaseOperations):
+class DatabaseOperations(FlushPastGuards, MaskingOperations, operations.DatabaseOperations):
     pass
 
 

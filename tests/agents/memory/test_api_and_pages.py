@@ -11,7 +11,7 @@ def test_a_note_is_written_listed_and_deleted_and_its_words_stay_out_of_the_log(
     note = api.post("notes/", {"text": "No coupons in July", "store": "A"}).json()
     assert (note["scope"], note["status"]) == ("store", "active")
     assert note["valid_until"] == str(shop.tenant.today() + timedelta(days=90))
-    assert shop.api("viewer").get("notes/").json()["results"] == [note]
+    assert shop.api("viewer").get("notes/").json()["results"] == [note | {"text": "[hidden]"}]
     assert shop.api("viewer").client.delete(f"/api/v1/notes/{note['id']}/").status_code == 403
     assert api.client.delete(f"/api/v1/notes/{note['id']}/").status_code == 204
     assert not Note.objects.exists()

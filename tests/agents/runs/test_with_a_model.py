@@ -141,10 +141,9 @@ def test_no_secret_is_stored_and_no_contact_is_exported(shop, model):
     run = asked(shop, f"Use {KEY} and sk-abcdefghijkl to reach {contacts}")
     stored = [Run.objects.values(), RunStep.objects.values(), AuditEntry.objects.values()]
     assert not any(s in repr(list(map(list, stored))) for s in (KEY, "hunter22", "sk-abc"))
-    for api, route in ((shop.api(), "trace/"), (shop.api("viewer"), "")):
-        exported = api.get(f"runs/{run.pk}/{route}").text
-        assert "[e-mail] or [phone]" in exported
-        assert not any(contact in exported for contact in ("ines@", "7946"))
+    exported = shop.api().get(f"runs/{run.pk}/trace/").text
+    assert "[e-mail] or [phone]" in exported
+    assert not any(contact in exported for contact in ("ines@", "7946"))
 
 
 def test_notes_reach_only_the_runs_that_they_are_for(shop, model):

@@ -101,10 +101,10 @@ def test_the_rows_can_be_downloaded(shop, source, browser):
     assert len(download.getvalue().splitlines()) == 1 + 3
 
 
-def test_a_viewer_sees_a_row_but_neither_its_code_nor_a_way_to_change_it(shop, source, rows):
+def test_a_viewer_sees_a_row_but_neither_its_cells_nor_a_way_to_change_it(shop, source, rows):
     viewer = shop.browser("viewer")
     page = viewer.get(f"{rows}{held(3).pk}/change/")
-    assert ("squared away" in page.text, page.context["form"]) == (True, None)
+    assert ("Unknown status" in page.text, page.context["form"]) == (True, None)
     assert "SECRET5" not in page.text + viewer.get(rows).text
     viewer.post(rows, {"action": "dismiss_selected", "_selected_action": [held(3).pk]})
     assert viewer.post(f"{rows}{held(3).pk}/dismiss/").status_code == 403

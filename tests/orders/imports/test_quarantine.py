@@ -285,11 +285,11 @@ def test_the_download_can_be_corrected_and_imported(shop, api):
 class TestAccess:
     ROW_ACTIONS = ("fix", "replay", "dismiss")
 
-    def test_a_viewer_reads_rows_without_their_codes_and_changes_nothing(self, shop, api):
+    def test_a_viewer_reads_rows_without_their_cells_and_changes_nothing(self, shop, api):
         source = shop.load(table("placed_at,total,discount_code", "never,1.00,SECRET5"))
         viewer = shop.api("viewer")
         before = stored_state("ApiKey")
-        assert viewer.get("quarantine/").json()["results"][0]["raw"]["discount_code"] == "(hidden)"
+        assert viewer.get("quarantine/").json()["results"][0]["raw"]["discount_code"] == "[hidden]"
         assert api.get("quarantine/").json()["results"][0]["raw"]["discount_code"] == "SECRET5"
         refused = [act(viewer, action, 2) for action in self.ROW_ACTIONS]
         refused += [viewer.post(f"imports/{source.pk}/{a}/") for a in ("replay", "dismiss")]

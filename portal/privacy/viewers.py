@@ -1,0 +1,116 @@
+"""The text that a viewer may read. Any text or JSON column that is not listed here is hidden."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from agents.harness.redaction import throughout, without_contacts
+from tenants.database.masking import HIDDEN, Mask, hide
+
+_ISSUED_CODE = re.compile(r"\bCF[2-9A-Z]{12}\b", re.IGNORECASE)
+
+
+def _identifier(value: Any) -> Any:
+    """For ids, status codes and order numbers. Digits stay, as a SKU can look like a phone."""
+    return throughout(value, lambda text: without_contacts(text) if "@" in text else text)
+
+
+def _label(value: Any) -> Any:
+    """For names and titles, in which someone may have typed a contact detail or a code."""
+    return throughout(value, lambda text: _ISSUED_CODE.sub(HIDDEN, without_contacts(text)))
+
+
+def _customer_id(value: Any) -> Any:
+    """Some shops use the e-mail address or the phone number as the customer's id."""
+    return value if _label(value) == value else HIDDEN
+
+
+def _only(*keys: str) -> Mask:
+    """For JSON whose text is hidden, except under these keys."""
+    return _by_key(lambda key: key in keys, there=_identifier, elsewhere=hide)
+
+
+def _all_but(*keys: str) -> Mask:
+    """For JSON whose text is shown, except under these keys."""
+    return _by_key(lambda key: key in keys, there=hide, elsewhere=_identifier)
+
+
+def _by_key(is_listed: Callable[[str], bool], *, there: Mask, elsewhere: Mask) -> Mask:
+    def mask(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: (there if is_listed(key) else mask)(inner) for key, inner in value.items()}
+        return [mask(inner) for inner in value] if isinstance(value, list) else elsewhere(value)
+
+    return mask
+
+
+_IDENTIFIERS = {
+    "tenants.AuditEntry": "actor via action target data previous_hash hash",
+    "tenants.AuditHead": "hash",
+    "tenants.Job": "task queue",
+    "tenants.KeyedRequest": "key fingerprint",
+    "tenants.Store": "code currency timezone connector supported_actions",
+    "orders.AdReport": "file_sha256 timezone currency attribution_windows conversion_kinds sources",
+    "orders.AdRow": "campaign detail attribution_window conversion_kind",
+    "orders.Candidate": "findings",
+    "orders.Claim": "order_number kind currency",
+    "orders.ClaimedUnit": "name replacement_sku",
+    "orders.Connection": "kind paused",
+    "orders.Coupon": "currency",
+    "orders.CustomerTag": "tag",
+    "orders.Delivery": "order_number",
+    "orders.Erasure": "alias",
+    "orders.Import": "file_sha256 code",
+    "orders.LastMatching": "fingerprint",
+    "orders.Order": "number currency",
+    "orders.OrderLine": "sku product variant",
+    "orders.Product": "sku external_id name variant",
+    "orders.QuarantinedRow": "reason",
+    "orders.Segment": "rules",
+    "orders.ShopSync": "feeds_left code",
+    "orders.WebhookDelivery": "webhook_id event origin reason",
+    "agents.BlockedCall": "tool code via",
+    "agents.Budget": "currency",
+    "agents.DocumentPassage": "vector_model",
+    "agents.Escalation": "code order_number source",
+    "agents.Execution": "held_for cancelled_for",
+    "agents.KnowledgeDocument": "sha256",
+    "agents.Policy": "allowed_tags",
+    "agents.Proposal": "order_number baseline currency digest proposed_via decided_as",
+    "agents.Receipt": "kind reason reference currency",
+    "agents.Run": "model prompt_version playbook inputs code proposals",
+    "agents.Schedule": "playbook",
+    "agents.SupportMessage": "actions",
+}
+_LABELS = {
+    "tenants.Store": "name",
+    "orders.AdReport": "file_name skipped notes",
+    "orders.Customer": "name city region country consent_source",
+    "orders.ConsentEvent": "source",
+    "orders.OptOut": "source",
+    "orders.Import": "file_name options reading detected skipped",
+    "orders.Segment": "name",
+    "agents.DocumentPassage": "heading text",
+    "agents.KnowledgeDocument": "title file_name",
+    "agents.Schedule": "stop_reason",
+    "agents.WriteStop": "reason",
+}
+
+MASKS: dict[str, Mask] = {
+    **{
+        f"{model}.{column}": mask
+        for mask, models in ((_identifier, _IDENTIFIERS), (_label, _LABELS))
+        for model, columns in models.items()
+        for column in columns.split()
+    },
+    "orders.Customer.external_id": _customer_id,
+    "orders.Connection.remarks": _only("level", "code"),
+    "orders.Connection.settings": _only("origin", "shop", "actions", "after_lost_reply"),
+    "orders.OrderVersion.content": _all_but("discount_code"),
+    "agents.Proposal.action": _all_but("defect_quote"),
+    "agents.Proposal.terms": _all_but("exception_reason", "detail"),
+    "agents.RunStep.content": _only(
+        *("id", "call_id", "name", "tool", "finish", "ending", "error", "store", "status"),
+        *("snapshot", "proposal", "escalation", "as_of", "data_runs_to", "currency", "total"),
+    ),
+}
