@@ -18,12 +18,13 @@ from agents.proposals.actions import Action, HoldoutPercent, ReturnAction
 from agents.proposals.lookup import find_customer, order_of
 from agents.proposals.models import Proposal
 from agents.proposals.queries import STATUSES, with_status
-from agents.proposals.returns import propose_return
+from agents.proposals.returns import enter_amount, propose_return
 from agents.proposals.services import propose_campaign, reject_proposal
 from orders.returns.requests import Reference
 from orders.segments.models import Snapshot
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
+from tenants.base.money import MAX_MINOR
 from tenants.base.shapes import Name, Sentence, Shape
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
@@ -61,6 +62,10 @@ class _AnyProposal(Shape):
 
 class Approval(Shape):
     digest: Sentence
+
+
+class EnteredAmount(Shape):
+    amount_minor: Annotated[int, Field(ge=1, le=MAX_MINOR)]
 
 
 class Rejection(Shape):
@@ -161,6 +166,17 @@ class ProposalApi(ListModelMixin, RetrieveModelMixin, TenantApi):
         return Response(
             ApprovedSerializer({"execution": execution, "replayed": replayed}).data, 202
         )
+
+    @extend_schema(request=EnteredAmount, responses={201: ProposalSerializer})
+    @action(detail=True, methods=["post"])
+    def amount(self, request: Request, pk: str) -> Response:
+        """Replaces a refund whose amount is an estimate with a new proposal for this amount."""
+        proposal = enter_amount(
+            actor=self.actor,
+            proposal=self.get_object(),
+            amount_minor=self.body(EnteredAmount).amount_minor,
+        )
+        return self.respond(proposal, 201)
 
     @extend_schema(request=Rejection)
     @action(detail=True, methods=["post"])

@@ -14,6 +14,7 @@ from orders.returns.requests import (
 )
 from orders.returns.units import Unit
 from tenants.accounts.models import Store
+from tenants.web.forms import MoneyField
 
 
 class ReturnForm(forms.Form):
@@ -66,7 +67,19 @@ class RefundForm(ReturnForm):
 
     def _label(self, unit: Unit) -> str:
         sale = ", a sale item" * unit.line.on_sale
-        return f"{unit.label} ({unit.name}): {self.facts.money(unit.paid_minor)}{sale}"
+        about = "about " if self.facts.units.why_estimated([unit]) else ""
+        return f"{unit.label} ({unit.name}): {about}{self.facts.money(unit.paid_minor)}{sale}"
+
+
+class AmountForm(forms.Form):
+    def __init__(self, facts: Facts, initial_minor: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.fields["amount"] = MoneyField(
+            facts.content.currency,
+            label="Amount",
+            initial=initial_minor,
+            help_text=f"At most {facts.money(facts.left_minor)}, which is left on the order.",
+        )
 
 
 class ExchangeForm(ReturnForm):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.http import HttpResponseBase
+from django.shortcuts import redirect
 from django.urls import reverse
 
 from agents.controls import budgets
@@ -11,13 +12,24 @@ from agents.controls.models import Purpose
 from agents.proposals.lookup import read_facts
 from agents.proposals.models import Proposal
 from agents.proposals.queries import with_status
-from agents.proposals.return_forms import CancellationForm, ExchangeForm, RefundForm, ReturnForm
-from agents.proposals.returns import propose_return, reason_it_cannot_go_ahead
+from agents.proposals.return_forms import (
+    AmountForm,
+    CancellationForm,
+    ExchangeForm,
+    RefundForm,
+    ReturnForm,
+)
+from agents.proposals.returns import (
+    enter_amount,
+    propose_return,
+    reason_it_cannot_go_ahead,
+    replacement_of,
+)
 from orders.sales.models import Order
 from orders.sales.queries import data_runs_to, synced_at
 from tenants.accounts.actors import Role
 from tenants.web.filters import page_url
-from tenants.web.pages import OPERATOR, form_page, posted
+from tenants.web.pages import OPERATOR, Access, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, Panel, SiteRequest, extend_page_of
 
@@ -39,6 +51,38 @@ class ReturnPages(RecordAdmin):
     def propose_cancellation(self, request: SiteRequest, order: Order) -> HttpResponseBase:
         about = "This cancels the whole order, and gives back all that was paid."
         return _propose(request, order, CancellationForm, "a cancellation", about)
+
+    @page(Access(Role.APPROVER))
+    def amount(self, request: SiteRequest, proposal: Proposal) -> HttpResponseBase:
+        def enter(form: AmountForm) -> str:
+            amount = form.cleaned_data["amount"]
+            return page_url(
+                enter_amount(actor=request.actor, proposal=proposal, amount_minor=amount)
+            )
+
+        order = _order_of(proposal)
+        if order is None or proposal.parsed_terms.estimate_minor is None:
+            return redirect(page_url(proposal))
+        items = "; ".join(piece.item for piece in proposal.parsed_terms.units)
+        return form_page(
+            request,
+            AmountForm(read_facts(order), proposal.total_minor, **posted(request)),
+            enter,
+            title="Enter the amount",
+            about=(
+                f"Look up in the shop what was paid for: {items}. Count its tax, and leave out "
+                "shipping. Nothing happens until it is approved, on the next page."
+            ),
+            submit="Use this amount",
+            record=proposal,
+            crumbs=self.crumbs(proposal),
+        )
+
+
+def _order_of(proposal: Proposal) -> Order | None:
+    if not proposal.is_return:
+        return None
+    return Order.objects.filter(store=proposal.store_id, number=proposal.order_number).first()
 
 
 def _propose(
@@ -85,13 +129,22 @@ def returns_of_an_order(request: SiteRequest, order: Order) -> Iterator[Link | P
         yield Panel("agents/order_returns.html", {"proposals": latest, "left": facts.left_minor})
 
 
+@extend_page_of(Proposal)
+def amount_link(request: SiteRequest, proposal: Proposal) -> Iterator[Link]:
+    is_open = proposal.is_return and proposal.status == "pending"
+    takes_an_amount = is_open and proposal.parsed_terms.estimate_minor is not None
+    if takes_an_amount and request.actor.has(Role.APPROVER):
+        yield Link("Enter the amount", page_url(proposal, "amount"))
+
+
 def return_context(proposal: Proposal) -> dict[str, Any]:
     """What the approver is shown."""
     store = proposal.store
     return {
         "template": "agents/return_proposal.html",
         "terms": proposal.parsed_terms,
-        "order": Order.objects.filter(store=store, number=proposal.order_number).first(),
+        "order": _order_of(proposal),
+        "replacement": replacement_of(proposal),
         "budget": budgets.standing(Purpose.REFUNDS, proposal.currency),
         "runs_to": data_runs_to(store),
         "synced_at": synced_at(store),

@@ -9,7 +9,8 @@ from agents.controls.models import Budget, Purpose
 from agents.controls.policy import current_policy
 from agents.proposals.lookup import imported_at, read_facts
 from agents.proposals.models import Proposal
-from agents.proposals.queries import compute_digest
+from agents.proposals.queries import compute_digest, waiting_proposals
+from agents.proposals.services import reject_proposal, require_undecided
 from agents.proposals.terms import Note, Terms, notes, unit_terms
 from orders.returns.policy import Facts, Verdict, Weight, decide
 from orders.returns.queries import policy_date, settings_of
@@ -18,7 +19,7 @@ from orders.sales.models import Order
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
 from tenants.audit.services import audited, record
-from tenants.base.refusals import Conflict, Refusal
+from tenants.base.refusals import Conflict, Refusal, invalid
 from tenants.database.locks import Lock, locked
 
 
@@ -35,7 +36,7 @@ def propose_return(
     actor.require(Role.APPROVER if exception_reason else Role.OPERATOR)
     request = request.model_copy(update={"order": order.number})
     with audited(Lock.SALES):
-        store, policy = Store.objects.get(pk=order.store_id), current_policy()
+        store = Store.objects.get(pk=order.store_id)
         if request.kind not in store.supported_actions:
             raise Refusal("unsupported_action", f"The shop's connector cannot do a {request.kind}.")
         asked_on = policy_date(store)
@@ -54,35 +55,91 @@ def propose_return(
             exception_reason=exception_reason,
             order_imported_at=imported_at(order),
             asked_on=asked_on,
+            estimate_minor=verdict.estimate_minor,
         )
-        proposal = Proposal(
-            tenant_id=store.tenant_id,
-            store=store,
-            policy=policy,
-            action=request.model_dump(exclude_none=True),
-            customer_id=facts.content.customer_id,
-            order_number=order.number,
-            terms=terms.model_dump(mode="json"),
-            messages=list(messages),
-            recipients=1,
-            total_minor=verdict.amount_minor,
-            currency=facts.content.currency,
-            expires_at=timezone.now() + min(expires_in or timedelta.max, policy.proposal_lifetime),
-            proposed_by_id=actor.user_id,
-            proposed_via=actor.via,
+        return _save(
+            actor, store, request, facts, terms, verdict.amount_minor, messages, expires_in
         )
-        proposal.digest = compute_digest(proposal, [])
-        proposal.save()
-        # An order may be in a currency that no store has, and so that has no budget yet.
-        Budget.objects.get_or_create(purpose=Purpose.REFUNDS, currency=proposal.currency)
-        record(
-            actor,
-            "proposal.created",
-            proposal,
-            digest=proposal.digest,
-            total=proposal.total_minor,
-            **({"waived": [note.code for note in terms.waived]} if terms.waived else {}),
+
+
+def enter_amount(*, actor: Actor, proposal: Proposal, amount_minor: int) -> Proposal:
+    """Replaces a refund whose amount is an estimate with a new proposal for this amount.
+
+    A proposal never changes, so the new one has its own digest and is approved like any other.
+    """
+    actor.require(Role.APPROVER)
+    with audited(Lock.SALES):
+        require_undecided(proposal)
+        if not proposal.is_return or proposal.parsed_terms.estimate_minor is None:
+            raise Conflict(
+                "amount_not_estimated", "Only a refund whose amount is an estimate takes another."
+            )
+        if amount_minor <= 0:
+            raise invalid("The amount must be above zero. To refund nothing, reject the proposal.")
+        if not waiting_proposals().filter(pk=proposal.pk).exists():
+            raise Conflict("proposal_expired", "This proposal is no longer open. Make a new one.")
+        facts, verdict = _judge_again(proposal, amount_minor)
+        terms = proposal.parsed_terms.model_copy(
+            update={
+                "units": unit_terms(proposal.request, verdict.units),
+                "replaces": str(proposal.pk),
+            }
         )
+        reason = f"It was replaced by a proposal for {facts.money(amount_minor)}."
+        reject_proposal(actor=actor, proposal=proposal, reason=reason)
+        return _save(
+            actor, proposal.store, proposal.request, facts, terms, amount_minor, proposal.messages
+        )
+
+
+def replacement_of(proposal: Proposal) -> Proposal | None:
+    """The proposal that took this one's place when an approver entered an amount."""
+    if proposal.decision != Proposal.Decision.REJECTED:
+        return None
+    of_the_order = Proposal.objects.filter(order_number=proposal.order_number)
+    return of_the_order.filter(terms__replaces=str(proposal.pk)).first()
+
+
+def _save(
+    actor: Actor,
+    store: Store,
+    request: ReturnRequest,
+    facts: Facts,
+    terms: Terms,
+    amount_minor: int,
+    messages: Sequence[str],
+    expires_in: timedelta | None = None,
+) -> Proposal:
+    policy = current_policy()
+    proposal = Proposal(
+        tenant_id=store.tenant_id,
+        store=store,
+        policy=policy,
+        action=request.model_dump(exclude_none=True),
+        customer_id=facts.content.customer_id,
+        order_number=facts.number,
+        terms=terms.model_dump(mode="json"),
+        messages=list(messages),
+        recipients=1,
+        total_minor=amount_minor,
+        currency=facts.content.currency,
+        expires_at=timezone.now() + min(expires_in or timedelta.max, policy.proposal_lifetime),
+        proposed_by_id=actor.user_id,
+        proposed_via=actor.via,
+    )
+    proposal.digest = compute_digest(proposal, [])
+    proposal.save()
+    # An order may be in a currency that no store has, and so that has no budget yet.
+    Budget.objects.get_or_create(purpose=Purpose.REFUNDS, currency=proposal.currency)
+    record(
+        actor,
+        "proposal.created",
+        proposal,
+        digest=proposal.digest,
+        total=proposal.total_minor,
+        **({"waived": [note.code for note in terms.waived]} if terms.waived else {}),
+        **({"replaces": terms.replaces} if terms.replaces else {}),
+    )
     proposal.status = "pending"
     return proposal
 
@@ -93,39 +150,48 @@ def judge(
     messages: Sequence[str],
     asked_on: date,
     own: Proposal | None = None,
+    entered_minor: int | None = None,
 ) -> tuple[Facts, Verdict]:
     skus = [new.sku for new in request.replacements] if isinstance(request, Exchange) else []
     facts = read_facts(order, skus, without=own.pk if own else None)
     store = order.store
     # Goods that have arrived since the request are on the first day of their window.
     day = min(policy_date(store), max(asked_on, facts.delivered_on or asked_on))
-    return facts, decide(request, facts, settings_of(store), day, messages)
+    return facts, decide(request, facts, settings_of(store), day, messages, entered_minor)
 
 
 def require_still_allowed(proposal: Proposal) -> Facts:
     """Reloads the order. Only what the approver was shown may be waived or left in doubt."""
+    entered_minor = proposal.total_minor if proposal.parsed_terms.replaces else None
+    return _judge_again(proposal, entered_minor)[0]
+
+
+def _judge_again(proposal: Proposal, entered_minor: int | None) -> tuple[Facts, Verdict]:
     request, terms = proposal.request, proposal.parsed_terms
     with locked(Lock.SALES):
         order = Order.objects.filter(store=proposal.store_id, number=proposal.order_number).first()
         if order is None or order.customer_id != proposal.customer_id:
             raise _changed("It is no longer this customer's, or its import has been reverted.")
-        facts, verdict = judge(order, request, proposal.messages, terms.asked_on, proposal)
+        facts, verdict = judge(
+            order, request, proposal.messages, terms.asked_on, proposal, entered_minor
+        )
     waived = {note.code for note in terms.waived}
     for found in verdict.of_weight(Weight.BAR, Weight.RULE):
         if found.weight == Weight.BAR or found.code not in waived:
             raise Conflict(found.code, found.detail)
     if new := [note for note in notes(verdict, Weight.DOUBT) if note not in terms.doubts]:
         raise _changed(new[0].detail)
-    is_same_money = (verdict.amount_minor, facts.content.currency) == (
-        proposal.total_minor,
-        proposal.currency,
+    is_same_money = (
+        verdict.amount_minor == (entered_minor or proposal.total_minor)
+        and verdict.estimate_minor in (None, terms.estimate_minor)
+        and facts.content.currency == proposal.currency
     )
     is_same_goods = isinstance(request, Cancellation) or (
         [unit.line.sku for unit in verdict.units] == [unit.sku for unit in terms.units]
     )
     if not (is_same_money and is_same_goods):
         raise _changed("Its items or amounts are different now.")
-    return facts
+    return facts, verdict
 
 
 def reason_it_cannot_go_ahead(proposal: Proposal) -> Note | None:

@@ -32,6 +32,13 @@ class Terms(BaseModel):
     exception_reason: str
     order_imported_at: datetime | None
     asked_on: date  # The window is judged on this day, however long the approval takes.
+    estimate_minor: int | None = None  # of a refund whose amount the data does not settle
+    replaces: str | None = None  # the proposal for which an approver entered this one's amount
+
+    @property
+    def is_estimate(self) -> bool:
+        """Whether the amount is still our own estimate, and not one that a person entered."""
+        return self.estimate_minor is not None and not self.replaces
 
 
 def unit_terms(request: ReturnRequest, units: tuple[Unit, ...]) -> list[UnitTerms]:

@@ -8,6 +8,7 @@ from agents.ledger.models import Execution, Receipt
 from agents.proposals.lookup import LookupFailed
 from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals
+from agents.proposals.returns import replacement_of
 from orders.returns.models import Claim
 from tenants.base.money import format_money
 from tenants.base.refusals import Refusal
@@ -38,6 +39,7 @@ class SupportAction:
     reply: str
     code: str | None = None
     amount_minor: int = 0
+    amount_is_estimate: bool = False  # no person has confirmed it, so it must not be promised
     currency: str | None = None
     price_difference_minor: int | None = None
     proposal: str | None = None
@@ -67,6 +69,8 @@ def escalated(kind: str, code: str, escalation: str | None = None) -> SupportAct
 
 def action_of(proposal: Proposal, waits_for: str | None = None) -> SupportAction:
     """As things stand now. `waits_for` is the code of what kept the policy from approving."""
+    while replacement := replacement_of(proposal):
+        proposal = replacement
     kind, terms = proposal.action["kind"], proposal.parsed_terms
     known: dict[str, Any] = {"proposal": str(proposal.pk), "currency": proposal.currency}
     priced = {
@@ -84,6 +88,9 @@ def action_of(proposal: Proposal, waits_for: str | None = None) -> SupportAction
         return SupportAction(kind, Status.DENIED, reply, "proposal_expired", **known)
     if execution is None:
         reply = f"{asked} is with a colleague, who will look at it and get back to you."
+        if terms.is_estimate:
+            reply += " They will confirm the amount."
+            priced["amount_is_estimate"] = True
         return SupportAction(kind, Status.PENDING_APPROVAL, reply, waits_for, **priced)
 
     receipt = Receipt.objects.filter(execution=execution).first()

@@ -29,6 +29,7 @@ class SupportActionSerializer(serializers.Serializer[Any]):
     status = serializers.ChoiceField([status.value for status in Status])
     code = serializers.CharField(allow_null=True)
     amount_minor = serializers.IntegerField()
+    amount_is_estimate = serializers.BooleanField(default=False)
     currency = serializers.CharField(allow_null=True)
     price_difference_minor = serializers.IntegerField(allow_null=True)
     proposal = serializers.CharField(allow_null=True)

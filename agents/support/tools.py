@@ -230,7 +230,8 @@ def _describe(order: Order, most_units: int) -> dict[str, Any]:
             "unit": unit.name,
             "item": unit.label,
             "sku": unit.line.sku,
-            "paid_minor": unit.paid_minor,
+            # An estimate is withheld, so that the model cannot promise it to the customer.
+            "paid_minor": None if facts.units.why_estimated([unit]) else unit.paid_minor,
             **({"on_sale": True} if unit.line.on_sale else {}),
             **({"already_in": kind} if (kind := facts.claimed.get(unit.name)) else {}),
         }

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+from orders.returns.pricing import price_lines
 from orders.sales.rules import OrderContent, Status
 
 # Subsets of more refunds than this are not searched. All of them together are still tried.
@@ -59,7 +60,9 @@ def _explaining(left: int, payments: list[Payment], content: OrderContent) -> Se
     is_all_refunded = refunded_in_shop(content) >= content.total_minor
     count = len(payments)
     sizes = range(count, 0, -1) if count <= _MOST_SEARCHED else (count, 1)
-    for extra in (0, content.shipping_minor):
+    # What was paid for the shipping differs from its price by its discount and its tax.
+    beside_goods = content.total_minor - sum(price_lines(content).paid_minor.values())
+    for extra in dict.fromkeys((0, content.shipping_minor, beside_goods)):
         for size in sizes:
             for some in combinations(payments, size):
                 before = max(payment.unexplained_before_minor for payment in some)

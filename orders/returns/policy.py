@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from enum import Enum
 from functools import cached_property
@@ -10,6 +10,7 @@ from itertools import islice
 
 from orders.returns.evidence import Evidence, weigh
 from orders.returns.matching import Payment, Refunded, reconcile
+from orders.returns.pricing import spread
 from orders.returns.requests import Cancellation, Exchange, Refund, ReturnRequest
 from orders.returns.units import Unit, Units
 from orders.sales.rules import OrderContent, Status
@@ -96,6 +97,7 @@ class Verdict:
     units: tuple[Unit, ...] = ()
     amount_minor: int = 0
     price_difference_minor: int | None = None
+    estimate_minor: int | None = None  # of a refund whose amount the data does not settle
 
     def of_weight(self, *weights: Weight) -> list[Finding]:
         return [found for weight in weights for found in self.findings if found.weight == weight]
@@ -107,8 +109,12 @@ def decide(
     settings: Settings,
     today: date,
     messages: Sequence[str] = (),
+    entered_minor: int | None = None,
 ) -> Verdict:
-    """`messages` are the customer's own, oldest first. Staff who ask for them have none."""
+    """`messages` are the customer's own, oldest first. Staff who ask for them have none.
+
+    `entered_minor` is an approver's amount for a refund. It takes the place of an estimate only.
+    """
     if bar := _closed(request, facts):
         return Verdict((bar,))
     if isinstance(request, Cancellation):
@@ -122,12 +128,33 @@ def decide(
         found += _exchange(pairs, facts)
         return Verdict(tuple(found), units, 0, _price_difference(pairs, facts))
 
-    amount = sum(unit.paid_minor for unit in units)
+    amount, estimate = sum(unit.paid_minor for unit in units), None
+    if why := _why_estimated(units, facts):
+        found.append(_doubt("amount_estimated", f"What was paid can only be estimated. {why}"))
+        estimate = amount
+        # With nothing left the estimate stands, and is refused below.
+        amount = entered_minor or min(estimate, facts.left_minor) or estimate
+        units = _adding_up_to(amount, units)
     if amount > facts.left_minor:
         found.append(_exceeds_paid(facts))
     if not settings.refund_sale_items:
         found += _sale_items(request, units, facts, messages)
-    return Verdict(tuple(found), units, amount)
+    return Verdict(tuple(found), units, amount, estimate_minor=estimate)
+
+
+def _why_estimated(units: Sequence[Unit], facts: Facts) -> str:
+    if why := facts.units.why_estimated(units):
+        return why
+    is_short = 0 < facts.left_minor < sum(unit.paid_minor for unit in units)
+    if is_short and not facts.refunded.unexplained_minor:
+        return "Earlier refunds on this order took more than their items cost, so less is left."
+    return ""
+
+
+def _adding_up_to(amount_minor: int, units: Sequence[Unit]) -> tuple[Unit, ...]:
+    weights = [unit.paid_minor for unit in units]
+    parts = spread(amount_minor, weights if any(weights) else [1] * len(units))
+    return tuple(replace(unit, paid_minor=part) for unit, part in zip(units, parts, strict=True))
 
 
 def _closed(request: ReturnRequest, facts: Facts) -> Finding | None:

@@ -91,6 +91,19 @@ def test_a_refund_is_paid_once_and_not_counted_again_when_it_comes_back(shop, de
     assert moved(delivered, "REFUND") == 65
 
 
+@pytest.mark.parametrize(("incl", "shirt", "sock"), [(False, 3520, 1250), (True, 3200, 1250)])
+def test_a_refund_has_the_lines_own_discount_and_tax(shop, fake, desk, order, incl, shirt, sock):
+    """A code took 8.00 off the shirt and 2.00 off the shipping, and the socks are not taxed."""
+    taxes = {"taxes": [["2.00", "1.20"], []], "on_shipping": "0.30", "incl": incl}
+    fake.ship(fake.charge(order, discounts=["8.00"], off_shipping="2.00", **taxes))
+    sync(shop)
+    for unit, paid in ((THE_SHIRT, shirt), (A_SOCK, sock)):
+        proposal = desk.propose(refund(unit))
+        assert (proposal["total_minor"], proposal["terms"]["doubts"]) == (paid, [])
+        assert desk.do(refund(unit)) == "committed"
+    assert moved(order, "REFUND") * 100 == shirt + sock
+
+
 @pytest.mark.parametrize("mishap", ["lose_reply", "lose_request"])
 def test_a_refund_whose_reply_is_lost_is_paid_once(fake, desk, delivered, mishap):
     fake.upset("CreateRefund", mishap)
