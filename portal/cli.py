@@ -9,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 from django.db import Error
 
+from tenants.base.disk import DiskFull, refusing_full_disk
 from tenants.base.refusals import Refusal
 from tenants.database.outages import DatabaseUnavailable, outage_behind
 
@@ -16,7 +17,10 @@ from tenants.database.outages import DatabaseUnavailable, outage_behind
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "portal.settings")
     try:
-        execute_from_command_line(sys.argv)
+        with refusing_full_disk():
+            execute_from_command_line(sys.argv)
+    except DiskFull as refusal:
+        _refuse(refusal)
     except ImproperlyConfigured as error:
         _refuse(Refusal("invalid_setting", str(error)))
     except Error as error:

@@ -112,6 +112,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "tenants.web.anonymous.AnonymousRateMiddleware",
     "tenants.web.middleware.TenantSiteMiddleware",
     "django.middleware.common.CommonMiddleware",
 ]
@@ -252,8 +253,10 @@ REST_FRAMEWORK = {
     "URL_FORMAT_OVERRIDE": None,
 }
 API_KEY_RATE = env.str("API_KEY_RATE", default="100/second")
-if not re.fullmatch(r"[1-9][0-9]*/(second|minute|hour)", API_KEY_RATE):
-    raise ImproperlyConfigured("API_KEY_RATE must look like 100/second, 600/minute or 9000/hour.")
+ANONYMOUS_RATE = env.str("ANONYMOUS_RATE", default="120/minute")
+for _name, _rate in (("API_KEY_RATE", API_KEY_RATE), ("ANONYMOUS_RATE", ANONYMOUS_RATE)):
+    if not re.fullmatch(r"[1-9][0-9]*/(second|minute|hour)", _rate):
+        raise ImproperlyConfigured(f"{_name} must look like 100/second, 600/minute or 9000/hour.")
 
 # Both matter only where the `semantic` extra is installed.
 SEMANTIC_SEARCH = env.bool("SEMANTIC_SEARCH", default=True)

@@ -21,7 +21,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite"):
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 MODEL_PROVIDER, MODEL_SETTINGS = "", {}
 WHITENOISE_AUTOREFRESH = True
-API_KEY_RATE = "100000/second"
+API_KEY_RATE = ANONYMOUS_RATE = "100000/second"
 RATES_REDIS_URL = ""  # Or one run of the suite would be counted against the next.
 SENDS_MAIL, OIDC_ISSUER = False, ""
 SEMANTIC_SEARCH = False

@@ -23,6 +23,8 @@ def call_tool(actor: Actor, name: str, arguments: str) -> Observation:
     stores = frozenset(Store.objects.values_list("code", flat=True))
     authority = Authority(stores, allowed_effects(actor))
     seen = observe(ToolCall("call", name, arguments), tools, authority, ())
-    if seen.error:
+    is_read = name in tools and tools[name].spec.effect is Effect.READ
+    # The audit log is permanent, so a malformed read stays out of it.
+    if seen.error and not (is_read and seen.error == "invalid_arguments"):
         note_refused_call(actor=actor, tool=name if name in tools else "", code=seen.error)
     return seen

@@ -22,6 +22,7 @@ from orders.sales.models import Customer, Order, OrderLine
 from orders.sales.summaries import refresh_summaries
 from tenants.accounts.actors import WORKER
 from tenants.audit.services import audited, record, record_refusal
+from tenants.base.disk import refusing_full_disk
 from tenants.base.refusals import Refusal
 from tenants.database.bulk import commit_lazily, insert_rows, plan_for_bulk
 from tenants.database.locks import Lock, locked
@@ -41,6 +42,7 @@ def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
     source.save(update_fields=["status"])
     try:
         with (
+            refusing_full_disk(),
             _tuned_interpreter(),
             pipeline.prepared(source, pipeline.table_of(source), lease.keep_alive) as prepared,
         ):

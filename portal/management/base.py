@@ -16,6 +16,7 @@ from tenants.accounts.actors import COMMAND_LINE
 from tenants.accounts.models import Store, Tenant
 from tenants.accounts.queries import store_by_code
 from tenants.audit.services import record_refusal
+from tenants.base.disk import refusing_full_disk
 from tenants.base.refusals import Refusal, invalid, invalid_shape
 from tenants.base.scope import tenant_scope
 from tenants.database.outages import DatabaseUnavailable, outage_behind
@@ -50,7 +51,9 @@ class ProductCommand(BaseCommand):
         self.console = Console(file=self.stdout._out, soft_wrap=True, **plain)
         self.progress = Console(file=self.stderr._out, soft_wrap=True, **plain)
         try:
-            if result := self.run(**options):
+            with refusing_full_disk():
+                result = self.run(**options)
+            if result:
                 self.emit(result)
         except Refusal as refusal:
             self.refuse(refusal)

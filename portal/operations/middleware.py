@@ -15,7 +15,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from portal.operations.logs import route_of
+from tenants.base.disk import DiskFull, is_disk_full
 from tenants.base.log_ids import fresh_ids, note_ids
+from tenants.base.refusals import Refusal
 from tenants.database.outages import DatabaseUnavailable, outage_behind
 from tenants.web.problems import problem
 
@@ -31,7 +33,9 @@ _RETRY_AFTER_SECONDS = 5
 def _remember_failure(request: Any = None, **_: Any) -> None:
     """`process_exception` would miss a failure in a middleware, such as reading the session."""
     if request is not None:
-        request.failed_in_outage = bool(outage_behind(sys.exception()))
+        error = sys.exception()
+        outage = DatabaseUnavailable() if outage_behind(error) else None
+        request.failure_cause = DiskFull() if is_disk_full(error) else outage
 
 
 class RequestMiddleware:
@@ -44,8 +48,8 @@ class RequestMiddleware:
         started = time.perf_counter()
         with fresh_ids(request_id=request_id):
             response = self.get_response(request)
-            if response.status_code == 500 and hasattr(request, "failed_in_outage"):
-                _explain(request, response, request_id, is_outage=request.failed_in_outage)
+            if response.status_code == 500 and hasattr(request, "failure_cause"):
+                _explain(request, response, request_id, request.failure_cause)
             response["X-Request-ID"] = request_id
             if logger.isEnabledFor(logging.INFO) and not request.path_info.startswith(_PROBES):
                 _log(request, response.status_code, time.perf_counter() - started)
@@ -60,19 +64,20 @@ def _log(request: HttpRequest, status: int, seconds: float) -> None:
 
 
 def _explain(
-    request: HttpRequest, response: HttpResponse, request_id: str, *, is_outage: bool
+    request: HttpRequest, response: HttpResponse, request_id: str, refusal: Refusal | None
 ) -> None:
     """Rewrites Django's own answer in place, which keeps its security headers."""
     for_program = request.path_info.startswith(_FOR_PROGRAMS)
     answer: HttpResponse
-    if is_outage:
-        refusal = DatabaseUnavailable()
+    if refusal:
         response["Retry-After"] = _RETRY_AFTER_SECONDS
         if for_program:
             answer = problem(refusal.status, refusal.code, refusal.detail)
         else:
             # Without the request, since its user would be read from the database.
-            answer = render(None, "portal/unavailable.html", status=refusal.status)
+            page = "disk_full" if isinstance(refusal, DiskFull) else "unavailable"
+            context = {"refusal": refusal}
+            answer = render(None, f"portal/{page}.html", context, status=refusal.status)
     elif for_program and not settings.DEBUG:
         detail = f"Something went wrong. The server's log has the cause, under {request_id}."
         answer = problem(500, "server_error", detail)

@@ -1,6 +1,9 @@
 """A refusal is a deliberate no: a stable code, and a sentence that says what to do."""
 
-from pydantic import ValidationError
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # The child processes that read files import this, and must start quickly.
+    from pydantic import ValidationError
 
 
 class Refusal(Exception):
@@ -39,7 +42,7 @@ def invalid(detail: str) -> Refusal:
     return Refusal("invalid_request", detail)
 
 
-def invalid_shape(error: ValidationError) -> Refusal:
+def invalid_shape(error: "ValidationError") -> Refusal:
     """Names each wrong field, without repeating what was sent."""
     faults = [
         f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}"

@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from tenants.base.isolation import heartbeat
 from tenants.base.log_ids import current_ids, note_ids
 from tenants.base.scope import all_tenants, tenant_scope
 from tenants.jobs.leases import Lease, LeaseLost, claim, release_if_holder_died, unleased
@@ -93,7 +94,8 @@ def carry_out(kind: JobKind, lease: Lease, work: Callable[[Lease], None] | None 
         if kind.give_up and lease.job.attempts > MAX_ATTEMPTS:
             kind.give_up(lease.target)
         else:
-            (work or kind.work)(lease)
+            with heartbeat(lease.keep_alive):
+                (work or kind.work)(lease)
     except LeaseLost:
         logger.warning("Job %s was taken over by another worker", lease.job.pk)
     except Postponed as postponed:

@@ -16,6 +16,7 @@ from django.views.decorators.http import require_http_methods
 from tenants.accounts.actors import Role
 from tenants.audit.services import record_refusal
 from tenants.base.refusals import NotFound, Refusal
+from tenants.web.problems import is_audited
 from tenants.web.registry import SiteRequest
 
 View = Callable[..., HttpResponseBase]
@@ -105,8 +106,9 @@ def done(request: SiteRequest, message: str, url: str) -> str:
 
 
 def note_refusal(request: SiteRequest, refusal: Refusal, record: models.Model | None) -> None:
-    match = request.resolver_match
-    record_refusal(request.actor, f"page {match and match.url_name}", refusal, record)
+    if is_audited(request, refusal):
+        match = request.resolver_match
+        record_refusal(request.actor, f"page {match and match.url_name}", refusal, record)
 
 
 def previous_page(request: HttpRequest) -> str:

@@ -30,7 +30,7 @@ def problem(status: int, code: str, detail: str) -> JsonResponse:
 def handle_exception(error: Exception, context: dict[str, Any]) -> JsonResponse | None:
     view = context["view"]
     if isinstance(error, Refusal):
-        if not isinstance(error, NotFound):
+        if is_audited(view.request, error):
             attempt = f"{view.request.method} {view.request.resolver_match.url_name}"
             record_refusal(view.actor, attempt, error, view.subject)
         return problem(error.status, error.code, error.detail)
@@ -49,6 +49,13 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> JsonResponse 
     if wait := getattr(error, "wait", None):
         response["Retry-After"] = str(wait)
     return response
+
+
+def is_audited(request: HttpRequest, refusal: Refusal) -> bool:
+    """The log is permanent, so a wrong id and a malformed read stay out of it."""
+    is_malformed = refusal.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
+    is_read = request.method in ("GET", "HEAD")
+    return not isinstance(refusal, NotFound) and not (is_read and is_malformed)
 
 
 def no_such_route(request: HttpRequest) -> JsonResponse:

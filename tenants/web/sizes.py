@@ -21,11 +21,11 @@ class BodySizeMiddleware:
         declared = str(request.META.get("CONTENT_LENGTH") or "")
         if not declared and "Transfer-Encoding" in request.headers:
             # Django would take such a body for an empty one.
-            return _refuse(request, 411, "length_required", "Send a Content-Length header.")
+            return refuse(request, 411, "length_required", "Send a Content-Length header.")
         limit = _limit_for(request)
         if limit and declared.isdecimal() and float(declared) > limit:
             detail = f"The request is too large. Send at most {limit:,} bytes."
-            return _refuse(request, 413, "too_large", detail)
+            return refuse(request, 413, "too_large", detail)
         return self.get_response(request)
 
 
@@ -37,7 +37,7 @@ def _limit_for(request: HttpRequest) -> int | None:
     return settings.DATA_UPLOAD_MAX_MEMORY_SIZE
 
 
-def _refuse(request: HttpRequest, status: int, code: str, detail: str) -> HttpResponse:
+def refuse(request: HttpRequest, status: int, code: str, detail: str) -> HttpResponse:
     if request.path_info.startswith(_FOR_PROGRAMS):
         return problem(status, code, detail)
     return HttpResponse(detail, status=status, content_type="text/plain")

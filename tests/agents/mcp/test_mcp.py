@@ -100,6 +100,7 @@ def test_a_key_reaches_only_its_own_tenant_and_stores(shop, lapsed):
 @pytest.mark.parametrize("more", [{"tenant": "other"}, {"window_days": "30"}, {"as_of": "soon"}])
 def test_arguments_are_as_strict_as_a_runs(shop, more):
     assert call(shop.api(), "read_metric", store="A", **more)["code"] == "invalid_arguments"
+    assert not AuditEntry.objects.filter(action="refused").exists()
 
 
 def test_what_is_not_a_request_from_a_key_is_refused(shop):

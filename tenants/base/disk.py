@@ -1,0 +1,43 @@
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tenants.base.refusals import Refusal
+
+_POSTGRESQL_DISK_FULL = "53100"
+
+
+class DiskFull(Refusal):
+    status = 507
+
+    def __init__(self) -> None:
+        super().__init__(
+            "disk_full",
+            "The server's disk is full. Nothing stored has been lost. Try again once there is room "
+            "for the database, the uploads and temporary files.",
+        )
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Whether that is behind this error, be it from a file or from either database."""
+    seen: list[BaseException] = []
+    while error is not None and error not in seen:
+        if (
+            getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+            or getattr(error, "sqlite_errorname", None) == "SQLITE_FULL"
+            or getattr(error, "sqlstate", None) == _POSTGRESQL_DISK_FULL
+        ):
+            return True
+        seen.append(error)
+        error = error.__cause__ or error.__context__
+    return False
+
+
+@contextmanager
+def refusing_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if is_disk_full(error):
+            raise DiskFull from None
+        raise
