@@ -1,7 +1,12 @@
 from django.apps import AppConfig
 from django.core import checks
 
-from portal.deploy_checks import check_drills, check_mail, check_single_sign_on
+from portal.deploy_checks import (
+    check_database_guards,
+    check_drills,
+    check_mail,
+    check_single_sign_on,
+)
 from portal.privacy.viewers import MASKS
 from tenants.database.masking import COLUMN_MASKS
 
@@ -13,3 +18,4 @@ class PortalConfig(AppConfig):
         COLUMN_MASKS.update(MASKS)
         for check in (check_drills, check_mail, check_single_sign_on):
             checks.register(check, checks.Tags.security, deploy=True)
+        checks.register(check_database_guards, checks.Tags.database, deploy=True)

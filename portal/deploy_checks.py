@@ -1,9 +1,12 @@
-"""What `check --deploy` asks of Counterfoil's own settings."""
+"""What `check --deploy` asks of Counterfoil's own settings and database."""
 
 from typing import Any
 
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning
+from django.db import DEFAULT_DB_ALIAS, DatabaseError
+
+from tenants.database.guards import guard_faults
 
 
 def check_drills(**kwargs: Any) -> list[CheckMessage]:
@@ -32,3 +35,13 @@ def check_single_sign_on(**kwargs: Any) -> list[CheckMessage]:
         return []
     text = "OIDC_ISSUER is not https, so anyone on the way to it could sign in as anyone."
     return [Error(text, hint="Use the provider's https address.", id="counterfoil.E003")]
+
+
+def check_database_guards(**kwargs: Any) -> list[CheckMessage]:
+    try:
+        faults = guard_faults(DEFAULT_DB_ALIAS)
+    except DatabaseError as error:
+        text = f"The database's triggers and policies could not be inspected: {error}"
+        return [Warning(text, hint="Check DATABASE_URL.", id="counterfoil.W002")]
+    hint = "Run `python manage.py migrate`, which restores it."
+    return [Error(fault.text, hint=hint, id="counterfoil.E004") for fault in faults]

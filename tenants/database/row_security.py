@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from django.db import models
+from django.db import models, transaction
 from django.db.backends.utils import truncate_name
 
+from tenants.database.faults import GuardFault
 from tenants.database.references import renewed_checks, statement_level_key
 
 TENANT_SETTING = "counterfoil.tenant"
@@ -36,32 +37,89 @@ _GRANT_RESTRICTED_ROLE = f"""
     END $$
 """
 
+# A row is let through if any permissive policy admits it, so a second one would open the wall.
+_POLICIES = """
+    SELECT tablename, policyname, permissive, roles::text, cmd, qual, with_check FROM pg_policies
+    WHERE schemaname = %s AND (policyname = 'tenant_wall' OR permissive = 'PERMISSIVE'
+        AND roles && ARRAY['public', session_user, %s]::name[])
+"""
+_FORCED = """
+    SELECT relname FROM pg_class WHERE relnamespace = current_schema()::regnamespace
+        AND relrowsecurity AND relforcerowsecurity
+"""
+_DISABLED_KEY_TRIGGERS = """
+    SELECT relname, conname, tgname
+    FROM pg_trigger JOIN pg_class ON pg_class.oid = tgrelid
+        JOIN pg_constraint ON pg_constraint.oid = tgconstraint
+    WHERE relnamespace = current_schema()::regnamespace AND tgenabled NOT IN ('O', 'A')
+"""
 
-def install_row_security(connection: Any, tenant_models: Sequence[type[models.Model]]) -> None:
+
+def row_security_faults(
+    connection: Any, tenant_models: Sequence[type[models.Model]]
+) -> list[GuardFault]:
+    tables = sorted({model._meta.db_table for model in tenant_models})
+    with transaction.atomic(using=connection.alias), connection.cursor() as cursor:
+        return [*_policy_faults(cursor, tables), *_key_faults(cursor, tenant_models)]
+
+
+def finish_row_security(connection: Any, tenant_models: Sequence[type[models.Model]]) -> None:
     with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT tablename FROM pg_policies "
-            "WHERE policyname = 'tenant_wall' AND schemaname = current_schema()"
-        )
-        walled = {name for (name,) in cursor.fetchall()}
-        for table in {model._meta.db_table for model in tenant_models} - walled:
-            cursor.execute(
-                f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY"
-            )
-            cursor.execute(f"CREATE POLICY tenant_wall ON {table} USING ({_POLICY})")
-
-        cursor.execute(
-            "SELECT conname FROM pg_constraint WHERE connamespace = current_schema()::regnamespace"
-        )
-        constraints = {name for (name,) in cursor.fetchall()}
-        for name, statement, renewal in _same_tenant_constraints(tenant_models):
-            if name not in constraints:
-                cursor.execute(statement)
-                constraints.add(name)
-            elif renewal:
+        for _, _, renewal in _same_tenant_constraints(tenant_models):
+            if renewal:
                 cursor.execute(renewal)
         cursor.execute(_GRANT_RESTRICTED_ROLE)
     connection.choose_role()
+
+
+def _policy_faults(cursor: Any, tables: Sequence[str]) -> Iterator[GuardFault]:
+    # PostgreSQL respells a policy, so the stored ones are compared with a fresh one of its own.
+    cursor.execute("CREATE TEMPORARY TABLE sample (tenant_id bigint)")
+    cursor.execute(_create_policy("pg_temp.sample"))
+    cursor.execute("SELECT pg_my_temp_schema()::regnamespace::text, current_schema()")
+    temporary, schema = cursor.fetchone()
+    (expected,) = _policies(cursor, temporary).values()
+    cursor.execute("DROP TABLE pg_temp.sample")
+
+    policies = _policies(cursor, schema)
+    cursor.execute(_FORCED)
+    forced = {name for (name,) in cursor.fetchall()}
+    for table in tables:
+        if table not in forced:
+            enable = f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY"
+            yield GuardFault(f"Row-level security is not enforced on {table}.", (enable,))
+        if policies.pop((table, "tenant_wall"), None) != expected:
+            repair = (f"DROP POLICY IF EXISTS tenant_wall ON {table}", _create_policy(table))
+            yield GuardFault(f"The policy tenant_wall on {table} is missing or altered.", repair)
+    for table, name in policies:
+        if table in tables:
+            drop = f"DROP POLICY {cursor.db.ops.quote_name(name)} ON {table}"
+            yield GuardFault(f"The policy {name} opens {table} to other tenants.", (drop,))
+
+
+def _create_policy(table: str) -> str:
+    return f"CREATE POLICY tenant_wall ON {table} USING ({_POLICY})"
+
+
+def _policies(cursor: Any, schema: str) -> dict[tuple[str, str], list[Any]]:
+    cursor.execute(_POLICIES, [schema, RESTRICTED_ROLE])
+    return {(table, name): definition for table, name, *definition in cursor.fetchall()}
+
+
+def _key_faults(cursor: Any, tenant_models: Sequence[type[models.Model]]) -> Iterator[GuardFault]:
+    cursor.execute(
+        "SELECT conname FROM pg_constraint WHERE connamespace = current_schema()::regnamespace"
+    )
+    stored = {name for (name,) in cursor.fetchall()}
+    wanted = {name: statement for name, statement, _ in _same_tenant_constraints(tenant_models)}
+    for name, statement in wanted.items():
+        if name not in stored:
+            yield GuardFault(f"The constraint {name} is missing.", (statement,))
+    cursor.execute(_DISABLED_KEY_TRIGGERS)
+    for table, name, trigger in cursor.fetchall():
+        if name in wanted:
+            enable = f'ALTER TABLE {table} ENABLE TRIGGER "{trigger}"'
+            yield GuardFault(f"The constraint {name} is disabled on {table}.", (enable,))
 
 
 def _same_tenant_constraints(

@@ -12,7 +12,7 @@ from django.utils import timezone
 from orders.models import Customer, Order
 from tenants.base.scope import no_scope
 from tenants.database.bulk import delete_rows, reserve_ids
-from tenants.database.row_security import install_row_security
+from tenants.database.row_security import finish_row_security
 from tests.support.shop import Shop
 
 pytestmark = pytest.mark.skipif(connection.vendor != "postgresql", reason="It needs PostgreSQL.")
@@ -124,6 +124,6 @@ def test_migrating_brings_an_installed_check_up_to_date(shop):
             "CREATE OR REPLACE FUNCTION orders_order_customer_same_tenant_at_once() "
             "RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NULL; END $$"
         )
-    install_row_security(connection, [Order, Customer])
+    finish_row_security(connection, [Order, Customer])
     with refused():
         add_orders(shop, 404_404)
