@@ -13,7 +13,6 @@ from tenants.access.forms import GrantForm, KeyForm, MemberForm, RulesForm
 from tenants.access.models import ApiKey, Grant, Member
 from tenants.accounts.models import Store, User
 from tenants.accounts.queries import current_tenant
-from tenants.base.refusals import Conflict
 from tenants.web.pages import MANAGER, done, form_page, posted, render_page
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
@@ -94,7 +93,7 @@ class MemberAdmin(GrantAdmin):
             Link("Change access", self.url("edit", record)),
             Link("Remove", self.url("remove", record)),
         ]
-        if settings.SENDS_MAIL and not record.user.can_sign_in:
+        if not record.user.can_sign_in:
             links.insert(0, Link("Invite again", self.url("invite", record)))
         return {"stores": self.stores(record), "links": links}
 
@@ -117,21 +116,25 @@ class MemberAdmin(GrantAdmin):
 
     @page(MANAGER)
     def invite(self, request: SiteRequest, member: Member) -> HttpResponseBase:
-        def send(form: forms.Form) -> str:
-            if not invitations.mail_invitation(actor=request.actor, member=member):
-                raise Conflict(
-                    "mail_not_sent",
-                    "It could not be sent. Try later, or tell the platform's staff.",
-                )
+        def send(form: forms.Form) -> str | HttpResponseBase:
+            sent = invitations.invite_again(
+                actor=request.actor, member=member, origin=origin_of(request)
+            )
+            _warn_unless(sent.mailed, request)
+            if sent.link:
+                return show_password_link(request, member.user, self.crumbs()[0], sent.link)
             return done(request, f"Sent {member} an invitation.", self.url())
 
+        about = f"You get a new link to pass on to {member}. The earlier one stops working."
+        if settings.SENDS_MAIL:
+            about = f"{member} gets a new message, whose link lasts three days."
         return form_page(
             request,
             forms.Form(**posted(request)),
             send,
             title="Invite again",
-            about=f"{member} gets a new message, whose link lasts three days.",
-            submit="Send it",
+            about=about,
+            submit="Send it" if settings.SENDS_MAIL else "Make a new link",
             crumbs=self.crumbs(member),
         )
 
@@ -150,7 +153,7 @@ class MemberAdmin(GrantAdmin):
     @page(MANAGER)
     def edit(self, request: SiteRequest, member: Member) -> HttpResponseBase:
         def change(form: GrantForm) -> str:
-            services.add_member(actor=request.actor, email=member.user.email, **form.grant())
+            services.grant_access(actor=request.actor, email=member.user.email, **form.grant())
             return done(request, f"Changed the access of {member}.", self._after(request, member))
 
         return form_page(

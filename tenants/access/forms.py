@@ -11,7 +11,7 @@ class GrantForm(forms.Form):
         widget=forms.RadioSelect,
         initial=Role.OPERATOR,
         choices=[
-            (Role.VIEWER, "Viewer: reads, but sees no coupon codes and exports no contacts"),
+            (Role.VIEWER, "Viewer: reads, but sees no contact details, messages or coupon codes"),
             (Role.OPERATOR, "Operator: also imports, builds segments, proposes and stops writes"),
             (Role.APPROVER, "Approver: also approves"),
             (Role.OWNER, "Owner: also manages members, policy and budgets, and resumes writes"),

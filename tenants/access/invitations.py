@@ -13,6 +13,7 @@ from tenants.accounts.models import Store, User
 from tenants.audit.services import audited, record
 from tenants.base.mail import Undelivered, send_letter
 from tenants.base.rates import Rate
+from tenants.base.refusals import Conflict
 from tenants.base.scope import tenant_scope
 
 # An owner chooses the recipients, so without a limit they could send anyone any amount of mail.
@@ -48,6 +49,28 @@ def invite_member(
             return Invitation(member, mailed)
         record(actor, "password_link.issued", member.user)
         return Invitation(member, mailed, password_link(member.user, origin))
+
+
+def invite_again(*, actor: Actor, member: Member, origin: str | None = None) -> Invitation:
+    """Without mail, the owner gets a new link, but only for an unused login that they set up.
+
+    No other tenant can have added such a login, so the link opens nothing but this tenant.
+    """
+    if mail_invitation(actor=actor, member=member):
+        return Invitation(member, mailed=True)
+    with audited():
+        # Locked, so that a password which is being set at this moment is not wiped.
+        user = User.objects.select_for_update(no_key=True).get(pk=member.user_id)
+        if user.can_sign_in or user.invited_by_tenant_id != member.tenant_id:
+            raise Conflict(
+                "mail_not_sent",
+                "No mail could be sent, and this login is in use or was not set up here, so you "
+                "cannot be shown its link. Ask the platform's staff for a password link.",
+            )
+        user.set_unusable_password()  # This ends its earlier links.
+        user.save(update_fields=["password"])
+        record(actor, "password_link.issued", user)
+        return Invitation(member, mailed=False, link=password_link(user, origin))
 
 
 def mail_invitation(*, actor: Actor, member: Member) -> bool:

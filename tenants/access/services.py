@@ -20,6 +20,21 @@ from tenants.base.scope import current_tenant_id
 def add_member(
     *, actor: Actor, email: str, role: Role, stores: Sequence[Store] = ()
 ) -> tuple[Member, bool]:
+    """As `grant_access`, but refuses to change someone who is a member already."""
+    actor.require_manager()
+    with audited():
+        if member := Member.objects.filter(user__email=_clean_email(email)).first():
+            raise Conflict(
+                "already_member",
+                f"{member} is already a member, with the role {member.role}. Nothing was changed. "
+                "An owner can use Change access on their page under Members.",
+            )
+        return grant_access(actor=actor, email=email, role=role, stores=stores)
+
+
+def grant_access(
+    *, actor: Actor, email: str, role: Role, stores: Sequence[Store] = ()
+) -> tuple[Member, bool]:
     """Adds a member, or changes one. Also says whether the login itself is new.
 
     No stores means every store, later ones too.

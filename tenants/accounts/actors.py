@@ -29,25 +29,26 @@ class Actor:
         return cls(f"user:{user_id}", Role(role), user_id, via)
 
     def has(self, role: Role) -> bool:
-        return Role.values.index(self.role) >= Role.values.index(role)
+        """An owner's own powers span every store, so one who is limited to some lacks them."""
+        return self._ranks_as(role) and (role != Role.OWNER or current_scope().store_ids is None)
 
     def require(self, role: Role) -> None:
-        if not self.has(role):
+        if not self._ranks_as(role):
             raise Forbidden(
                 "forbidden",
                 f"This needs the {role} role, and yours is {self.role}. Ask an owner.",
             )
+        if not self.has(role):
+            raise Forbidden("denied_scope", "This needs an owner who has access to every store.")
 
     def manages_tenant(self) -> bool:
-        return self.has(Role.OWNER) and current_scope().store_ids is None
+        return self.has(Role.OWNER)
 
     def require_manager(self) -> None:
-        """Members, policy and budgets span every store, so a limited owner cannot change them."""
         self.require(Role.OWNER)
-        if not self.manages_tenant():
-            raise Forbidden(
-                "denied_scope", "This affects every store. Ask an owner who has access to all."
-            )
+
+    def _ranks_as(self, role: Role) -> bool:
+        return Role.values.index(self.role) >= Role.values.index(role)
 
 
 COMMAND_LINE = Actor("command line", Role.OWNER)

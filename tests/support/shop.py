@@ -21,7 +21,7 @@ from orders.imports.services import import_now
 from orders.segments.rules import lapsed
 from orders.segments.services import create_segment, take_snapshot
 from portal.onboarding.services import set_up_tenant
-from tenants.access.services import add_member, create_key
+from tenants.access.services import create_key, grant_access
 from tenants.accounts.actors import COMMAND_LINE, Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.scope import all_tenants, no_scope, tenant_scope
@@ -105,7 +105,7 @@ class Shop:
 
     def member(self, role="owner", stores=(), email=None):
         with self.scope():
-            return add_member(**self._grant(role, stores, email))[0]
+            return grant_access(**self._grant(role, stores, email))[0]
 
     def api(self, role="owner", stores=(), email=None):
         with self.scope():

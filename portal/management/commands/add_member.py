@@ -2,7 +2,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from portal.management.base import Result, TenantCommand, named_store
-from tenants.access.services import add_member, issue_password_link
+from tenants.access.models import Member
+from tenants.access.services import grant_access, issue_password_link
 from tenants.accounts.actors import COMMAND_LINE, Role
 from tenants.accounts.models import User
 from tenants.audit.services import audited
@@ -34,15 +35,22 @@ class Command(GrantCommand):
             # For a login that exists, the link comes first: issuing it is what confirms the login.
             known = User.objects.filter(email=options["user"].strip().lower()).first()
             link = known and issue_password_link(actor=COMMAND_LINE, user=known)
-            member, _ = add_member(**self.grant(options))
+            previous = known and Member.objects.filter(user=known).first()
+            member, _ = grant_access(**self.grant(options))
         return {
             "user": member.user.email,
             "role": member.role,
+            "previous_role": previous.role if previous else None,
             "stores": options["store"] or None,
             "link": link or issue_password_link(actor=COMMAND_LINE, user=member.user),
         }
 
     def show(self, result: Result) -> None:
+        if result["previous_role"]:
+            self.console.print(
+                "{user} was already a member, with the role {previous_role}. Their role and "
+                "stores are now those that you gave.".format(**result)
+            )
         self.console.print(
             "{user} has the role {role}. This link sets a password, once, within three days:\n"
             "{link}".format(**result)

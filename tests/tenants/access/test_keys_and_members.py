@@ -8,7 +8,11 @@ from tenants.access.services import remove_member
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.base.refusals import Refusal
 from tenants.models import ApiKey, Member, User
+from tests.support.connections import connect, receiver
 from tests.support.shop import Api, Browser, Shop, command, stored_state
+from tests.support.signing_in import is_in, use_link
+
+__all__ = ["receiver"]
 
 
 def new_key(*more):
@@ -124,3 +128,67 @@ def test_an_owner_who_keeps_a_password_link_cannot_follow_that_login_into_anothe
     assert command("add_member", *grant)[0] == 0
     assert keeper.get(shop.url).url.startswith("/login/")
     assert not Browser().login(username="dana@agency.test", password="a long passphrase")
+
+
+def test_an_owner_limited_to_a_store_has_no_power_over_its_connection(shop, receiver):
+    connection = connect(shop, receiver)
+    api, browser = shop.api("owner", ["A", "B"]), shop.browser("owner", ["A", "B"])
+    route, page = f"connections/{connection.pk}/", f"{shop.url}orders/connection/"
+    settings = {"settings": {"url": receiver.url}}
+    before = stored_state()
+
+    refused = [
+        api.post("connections/", {"store": "B", "kind": "webhook", **settings}),
+        api.put(route, settings),
+        api.post(f"{route}rotate-secret/"),
+        api.post(f"{route}disconnect/"),
+    ]
+    assert {(each.status_code, each.json()["code"]) for each in refused} == {(403, "denied_scope")}
+    pages = ["new/", *(f"{connection.pk}/{name}/" for name in ("edit", "rotate", "disconnect"))]
+    assert {browser.get(page + name).status_code for name in pages} == {403}
+    assert "Connect a store</a>" not in browser.get(page).text
+    assert stored_state() == before
+
+
+def test_adding_someone_who_is_a_member_changes_nothing(shop):
+    dana, staff = shop.member("approver", email="dana@acme.test"), Browser()
+    staff.force_login(User.objects.create_superuser("staff@platform.test"))
+    for browser, page in (
+        (shop.browser(), f"{shop.url}tenants/member/new/"),
+        (staff, f"/admin/tenants/tenant/{shop.tenant.pk}/add-member/"),
+    ):
+        refused = browser.post(page, {"email": "Dana@acme.test", "role": "viewer"})
+        assert "already a member, with the role approver" in refused.text
+    assert Member.objects.get(pk=dana.pk).role == "approver"
+
+    shop.browser().post(f"{shop.url}tenants/member/{dana.pk}/edit/", {"role": "operator"})
+    grant = ["--tenant", "acme", "--user", "dana@acme.test", "--role", "viewer"]
+    result = command("add_member", *grant)[1]
+    assert (result["previous_role"], result["role"]) == ("operator", "viewer")
+
+
+def link_in(page):
+    found = re.search(r"/set-password/[\w/-]+", page.text)
+    return found and found[0]
+
+
+def test_a_lost_invitation_link_is_replaced_without_mail_until_it_is_used(shop):
+    owner, members = shop.browser(), f"{shop.url}tenants/member/"
+    lost = link_in(owner.post(f"{members}new/", {"email": "new@acme.test", "role": "viewer"}))
+    member = Member.objects.get(user__email="new@acme.test")
+    assert "Invite again" in owner.get(f"{members}{member.pk}/change/").text
+
+    new = link_in(owner.post(f"{members}{member.pk}/invite/"))
+
+    assert "has been used" in Browser().get(lost, follow=True).text
+    assert is_in(holder := use_link(new)[0], shop.url)
+    assert not link_in(shop.browser().post(f"{members}{member.pk}/invite/"))
+    assert is_in(holder, shop.url)
+
+
+def test_an_owner_gets_no_link_for_an_unused_login_that_another_tenant_has_too(shop):
+    Shop.create("other").member("owner", email="theirs@other.test")
+    member = shop.member("viewer", email="theirs@other.test")
+    refused = shop.browser().post(f"{shop.url}tenants/member/{member.pk}/invite/")
+    assert "mail_not_sent" in refused.text
+    assert not link_in(refused)
