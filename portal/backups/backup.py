@@ -4,19 +4,18 @@ import zipfile
 from pathlib import Path
 from typing import IO, Any
 
-from cryptography.fernet import Fernet
 from django.db import connection, models
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from portal.backups import database
 from portal.backups.archive import MANIFEST, files_in, new_archive, new_file, write_table
-from portal.backups.manifest import Manifest, Table, kept_folders, with_secrets
+from portal.backups.manifest import Manifest, Table, kept_folders
+from portal.backups.secrets import count_unreadable
 from tenants.accounts.actors import Actor
 from tenants.audit.services import record
 from tenants.base.refusals import Conflict, Refusal
 from tenants.base.scope import all_tenants
-from tenants.base.secrets import decrypt
 
 _TRIES = 3
 
@@ -25,25 +24,14 @@ class _FileRemoved(Exception):
     """A row of this moment may still name it, so the backup starts again from a later one."""
 
 
-class _Secrets:
-    def __init__(self) -> None:
-        self.key, self.unreadable = Fernet.generate_key(), 0
-
-    def recrypt(self, token: str) -> str:
-        try:
-            return Fernet(self.key).encrypt(decrypt(token).encode()).decode()
-        except Conflict:
-            self.unreadable += 1
-            return token  # Its key may yet be found.
-
-
 def back_up(*, actor: Actor, path: Path, overwrite: bool = False) -> dict[str, Any]:
     with all_tenants():
         loader = MigrationLoader(connection)
-        applied, secrets = _applied(loader), _Secrets()
+        applied = _applied(loader)
         with new_file(path, overwrite=overwrite) as file:
-            manifest = _write_with_retries(file, loader, applied, secrets)
+            manifest = _write_with_retries(file, loader, applied)
         summary = manifest.summary()
+        unreadable = count_unreadable(database.own_models(loader.project_state(applied)))
         # Between an upgrade and its `migrate`, the code may not fit the audit log's table.
         if loader.graph.nodes.keys() <= loader.applied_migrations.keys():
             record(actor, "backup.made", None, rows=summary["rows"], files=summary["files"])
@@ -51,7 +39,7 @@ def back_up(*, actor: Actor, path: Path, overwrite: bool = False) -> dict[str, A
         "file": str(path),
         "bytes": path.stat().st_size,
         **summary,
-        "unreadable_secrets": secrets.unreadable,
+        "unreadable_secrets": unreadable,
     }
 
 
@@ -67,7 +55,7 @@ def _applied(loader: MigrationLoader) -> list[tuple[str, str]]:
 
 
 def _write_with_retries(
-    file: IO[bytes], loader: MigrationLoader, applied: list[tuple[str, str]], secrets: _Secrets
+    file: IO[bytes], loader: MigrationLoader, applied: list[tuple[str, str]]
 ) -> Manifest:
     tables = database.own_models(loader.project_state(applied))
     for _ in range(_TRIES):
@@ -82,10 +70,9 @@ def _write_with_retries(
                     migrations=applied,
                     # A file is stored before its row commits, and removed after the row has gone.
                     files=_write_files(archive, before | _stored_files()),
-                    tables={m._meta.db_table: _write_rows(archive, m, secrets) for m in tables},
-                    secrets_key=secrets.key.decode(),
+                    tables={m._meta.db_table: _write_rows(archive, m) for m in tables},
                 )
-                archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
+                archive.writestr(MANIFEST, manifest.model_dump_json(indent=1, exclude_none=True))
                 return manifest
         except _FileRemoved:
             continue
@@ -109,10 +96,10 @@ def _write_files(archive: zipfile.ZipFile, files: dict[str, Path]) -> list[str]:
     return sorted(files)
 
 
-def _write_rows(archive: zipfile.ZipFile, model: database.Model, secrets: _Secrets) -> Table:
+def _write_rows(archive: zipfile.ZipFile, model: database.Model) -> Table:
     rows = models.QuerySet(model).order_by("pk").values().iterator()
     return Table(
         columns=[field.attname for field in model._meta.concrete_fields],
-        rows=write_table(archive, model._meta.db_table, with_secrets(model, rows, secrets.recrypt)),
+        rows=write_table(archive, model._meta.db_table, rows),
         last_id=database.last_id(model),
     )

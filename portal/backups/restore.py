@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from cryptography.fernet import Fernet, InvalidToken
 from django.core.exceptions import ValidationError
 from django.core.management import call_command
 from django.db import DEFAULT_DB_ALIAS, connection, models, transaction
@@ -23,14 +22,14 @@ from django.utils import timezone
 from agents.controls.write_stop import set_platform_write_stop
 from portal.backups import database
 from portal.backups.archive import MANIFEST, files_in, new_file, read_table
-from portal.backups.manifest import Manifest, kept_folders, with_secrets
+from portal.backups.manifest import Manifest, kept_folders
+from portal.backups.secrets import secrets_to_enter, under_own_key
 from tenants.accounts.actors import Actor
 from tenants.accounts.models import Tenant
 from tenants.audit.queries import verify_chain
 from tenants.audit.services import record
 from tenants.base.refusals import Conflict, Refusal
 from tenants.base.scope import all_tenants
-from tenants.base.secrets import encrypt
 from tenants.database.guards import install_guards
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, ValidationError)
@@ -62,10 +61,12 @@ def restore(*, actor: Actor, path: Path, overwrite: bool = False) -> dict[str, A
         call_command("migrate", verbosity=0, skip_checks=True)
         set_platform_write_stop(actor=actor, stopped=True, reason=reason)
         record(actor, "backup.restored", None, made_at=manifest.made_at.isoformat())
+        to_enter = secrets_to_enter()
     chains = map(verify_chain, [None, *Tenant.objects.all()])
     return {
         **manifest.summary(),
         "writes_stopped": True,
+        "secrets_to_enter": to_enter,
         "audit_faults": [f"{c.tenant or 'The platform'}: {c.fault}" for c in chains if c.fault],
     }
 
@@ -105,14 +106,6 @@ def _places(manifest: Manifest) -> dict[str, Path]:
 
 
 def _load(archive: zipfile.ZipFile, manifest: Manifest, state: ProjectState) -> None:
-    key = Fernet(manifest.secrets_key)
-
-    def recrypt(token: str) -> str:
-        try:
-            return encrypt(key.decrypt(token).decode())
-        except InvalidToken:
-            return token  # It was already unreadable when the backup was made.
-
     found = {model._meta.db_table: model for model in database.own_models(state)}
     columns = {name: {f.attname for f in m._meta.concrete_fields} for name, m in found.items()}
     if columns != {name: set(table.columns) for name, table in manifest.tables.items()}:
@@ -124,7 +117,9 @@ def _load(archive: zipfile.ZipFile, manifest: Manifest, state: ProjectState) -> 
     for name, model in found.items():
         table = manifest.tables[name]
         models.QuerySet(model)._raw_delete(DEFAULT_DB_ALIAS)  # A migration may have added rows.
-        rows = with_secrets(model, read_table(archive, name), recrypt)
+        rows = read_table(archive, name)
+        if manifest.secrets_key:
+            rows = under_own_key(model, rows, manifest.secrets_key)
         if database.insert(model, rows) != table.rows:
             raise ValueError(name)
         if table.last_id:

@@ -75,10 +75,11 @@ def test_a_restore_gives_back_the_moment_of_the_backup(
     assert comparable() == later
 
     next(iter(uploads)).unlink()
-    settings.SECRET_KEY = "another installation's"
+    settings.ENCRYPTION_KEYS, settings.SECRET_KEY = [settings.SECRET_KEY], "another installation's"
     code, result = command("restore", file, "--overwrite")
 
     assert (code, result.get("audit_faults")) == (0, []), result
+    assert result["secrets_to_enter"] == []
     assert comparable() == before
     kept = files_folder(shop.tenant.pk).glob("?" * 64)
     assert {path: path.read_bytes() for path in kept} == uploads

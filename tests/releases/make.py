@@ -12,6 +12,7 @@ from pathlib import Path
 import django
 
 FOLDER = Path(__file__).parent
+ENCRYPTION_KEY = "the key of the released backups"
 SECRET = "a stored secret"
 ERASED_CUSTOMER = "customer_id,name,email\nE1,Erased Shopper,erased@example.test\n"
 # Only those whose answers do not depend on today's date.
@@ -56,5 +57,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["DATABASE_URL"] = f"sqlite:///{scratch}/release.sqlite3"
         os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+        os.environ["ENCRYPTION_KEYS"] = ENCRYPTION_KEY
         django.setup()
         make()

@@ -8,7 +8,7 @@ from django.core.management import call_command
 from orders.models import Customer, Import
 from tenants.base.secrets import decrypt
 from tenants.models import Tenant, User
-from tests.releases.make import ERASED_CUSTOMER, FOLDER, SECRET, answers
+from tests.releases.make import ENCRYPTION_KEY, ERASED_CUSTOMER, FOLDER, SECRET, answers
 from tests.support.shop import FIXTURES, Shop, command
 
 
@@ -23,7 +23,7 @@ def as_far_as(then, now):
 
 @pytest.mark.parametrize("version", sorted(path.stem for path in FOLDER.glob("*.zip")))
 def test_a_release_opens_and_work_goes_on(version, transactional_db, settings, tmp_path):
-    settings.MEDIA_ROOT = tmp_path
+    settings.MEDIA_ROOT, settings.ENCRYPTION_KEYS = tmp_path, [ENCRYPTION_KEY]
     call_command("flush", interactive=False, verbosity=0)
 
     code, result = command("restore", FOLDER / f"{version}.zip")

@@ -8,7 +8,9 @@ from tenants.accounts.actors import COMMAND_LINE
 
 
 class Command(ProductCommand):
-    help = "Writes every tenant, login, upload and stored secret to one file, while all else runs."
+    help = (
+        "Writes every tenant, login, upload and encrypted secret to one file, while all else runs."
+    )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE")
@@ -20,8 +22,9 @@ class Command(ProductCommand):
     def show(self, result: Result) -> None:
         self.console.print(
             "Wrote {file}. Tenants: {tenants:,}, rows: {rows:,}, files: {files:,}.\n"
-            "It holds customers' details and the shops' credentials: keep it as safe as the "
-            "server.".format(**result)
+            "It holds customers' details, so keep it as safe as the server. It holds no key: to "
+            "restore connections and second factors too, keep SECRET_KEY and any ENCRYPTION_KEYS "
+            "somewhere else.".format(**result)
         )
         if lost := result["unreadable_secrets"]:
             self.console.print(f"Secrets that no key here decrypts, copied as they are: {lost}.")

@@ -25,6 +25,13 @@ class Command(ProductCommand):
             "rows: {rows:,}, files: {files:,}.".format(**result)
         )
         self.console.print("\n".join(result["audit_faults"]) or "The audit log is intact.")
+        if result["secrets_to_enter"]:
+            self.console.print(
+                "No key here decrypts these secrets. Put the SECRET_KEY or ENCRYPTION_KEYS of the "
+                "installation that made the backup into ENCRYPTION_KEYS, or enter them again:"
+            )
+            for secret in result["secrets_to_enter"]:
+                self.console.print("  {what}. {how}".format(**secret))
         self.console.print(
             "Writes are stopped, since the shops may have moved on. Import or sync them, check "
             "what is waiting, and then run: write_stop off"
