@@ -15,8 +15,8 @@ from agents.controls.write_stop import stop_state
 from agents.execution.approval import approve_proposal
 from agents.ledger.models import Execution
 from agents.proposals.forms import CampaignForm, CouponForm, TagForm
-from agents.proposals.models import Proposal
-from agents.proposals.overlap import overlap_now, overlap_refusal
+from agents.proposals.models import Proposal, describe_left_out
+from agents.proposals.overlap import Overlap, overlap_now, overlap_refusal
 from agents.proposals.queries import STATUSES, with_status
 from agents.proposals.return_pages import ReturnPages, return_context
 from agents.proposals.services import propose_campaign, reject_proposal
@@ -128,12 +128,13 @@ def _campaign_context(record: Proposal) -> dict[str, Any]:
     snapshot, budget = record.campaign_snapshot, budgets.standing(Purpose.OFFERS, record.currency)
     left_out = [
         (record.without_consent, "in the snapshot, but without consent to marketing"),
+        *describe_left_out(record.left_out),
         (record.held_out, "held out at random, to compare with"),
     ]
-    overlapping = overlap_now(record) if record.status == "pending" else 0
+    overlap = overlap_now(record) if record.status == "pending" else Overlap(0, 0, 0)
     return {
-        "overlapping": overlapping,
-        "objection": record.is_coupon and overlap_refusal(overlapping, record.policy),
+        "overlap": overlap,
+        "objection": record.is_coupon and overlap_refusal(overlap.recipients, record.policy),
         "left_out": [*snapshot.left_out, *(entry for entry in left_out if entry[0])],
         "budget": budget,
         "left_after": budget.left_minor and budget.left_minor - record.total_minor,
@@ -150,6 +151,7 @@ def _propose(
             snapshot=snapshot,
             action=form.action(),
             holdout_percent=form.cleaned_data["holdout_percent"],
+            skip_recently_offered=form.cleaned_data["skip_recently_offered"],
         )
         return page_url(proposal)
 

@@ -16,7 +16,7 @@ from agents.execution.approval import approve_proposal
 from agents.ledger.models import LOAD_INTO_SHOP
 from agents.proposals.actions import Action, HoldoutPercent, ReturnAction
 from agents.proposals.lookup import find_customer, order_of
-from agents.proposals.models import Proposal
+from agents.proposals.models import LEFT_OUT, Proposal
 from agents.proposals.queries import STATUSES, with_status
 from agents.proposals.returns import enter_amount, propose_return
 from agents.proposals.services import propose_campaign, reject_proposal
@@ -41,6 +41,7 @@ class NewCampaign(_Expiring):
     snapshot: Name
     action: Action
     holdout_percent: HoldoutPercent = 0
+    skip_recently_offered: bool = False
 
 
 class NewReturn(_Expiring):
@@ -84,6 +85,7 @@ class ProposalSerializer(RecordSerializer):
     execution = ExecutionSerializer(allow_null=True)
     note = serializers.SerializerMethodField()
     lift_plan = serializers.SerializerMethodField()
+    left_out = serializers.SerializerMethodField()
     decided_by = serializers.CharField(source="decided_as")
 
     class Meta:
@@ -93,11 +95,15 @@ class ProposalSerializer(RecordSerializer):
             *("holdout_percent", "held_out", "without_consent", "total_minor", "currency"),
             *("policy_version", "needs_second_person", "data_runs_to", "created_at", "expires_at"),
             *("overlapping", "customer", "order_number", "terms", "messages"),
+            *("left_out", "skip_recently_offered"),
             *("decided_by", "rejection_reason", "execution", "note", "lift_plan"),
         )
 
     def get_lift_plan(self, proposal: Proposal) -> dict[str, Any] | None:
         return asdict(plan) if (plan := proposal.lift_plan) else None
+
+    def get_left_out(self, proposal: Proposal) -> dict[str, int]:
+        return {reason: proposal.left_out.get(reason, 0) for reason in LEFT_OUT}
 
     def get_note(self, proposal: Proposal) -> str:
         return LOAD_INTO_SHOP if proposal.is_coupon and proposal.store.connector == "local" else ""
@@ -134,6 +140,7 @@ class ProposalApi(ListModelMixin, RetrieveModelMixin, TenantApi):
             snapshot=snapshot,
             action=new.action,
             holdout_percent=new.holdout_percent,
+            skip_recently_offered=new.skip_recently_offered,
             expires_in=new.expires_in,
         )
         return self.respond(proposal, 201)

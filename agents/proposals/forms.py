@@ -15,6 +15,11 @@ class CampaignForm(forms.Form):
         max_value=90,
         help_text="A random share who get nothing, to compare with afterwards.",
     )
+    skip_recently_offered = forms.BooleanField(
+        label="Leave out those who had a coupon lately",
+        required=False,
+        help_text="The policy says how long a coupon counts as recent.",
+    )
 
     def action(self) -> Action:
         raise NotImplementedError

@@ -16,6 +16,18 @@ from tenants.base.money import format_money
 # The name under which the written policy approves, where it may.
 THE_POLICY = "policy"
 
+# Why a consenting member of the snapshot is not in a campaign. The first reason that holds counts.
+LEFT_OUT = {
+    "same_person": "linked with another of these customers",
+    "in_holdout": "in the holdout of a campaign that is still being measured",
+    "same_address": "with the e-mail address of another of these customers",
+    "recently_offered": "who had a coupon lately",
+}
+
+
+def describe_left_out(counts: dict[str, int]) -> list[tuple[int, str]]:
+    return [(counts[reason], text) for reason, text in LEFT_OUT.items() if counts.get(reason)]
+
 
 class Proposal(StoreModel, Document):
     """Changes nothing, and never changes: only its decision is added later."""
@@ -38,6 +50,8 @@ class Proposal(StoreModel, Document):
     held_out = models.PositiveIntegerField(default=0)
     baseline = models.JSONField(null=True)  # how often such an audience purchased before
     without_consent = models.PositiveIntegerField(default=0)  # in the snapshot, but left out here
+    left_out = models.JSONField(default=dict)  # the others of the snapshot, by LEFT_OUT's keys
+    skip_recently_offered = models.BooleanField(default=False)
     overlapping = models.PositiveIntegerField(default=0)  # recipients who had a recent offer
     total_minor = models.BigIntegerField()  # the cost if every coupon is used
     currency = models.CharField(max_length=3)

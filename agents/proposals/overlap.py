@@ -1,22 +1,26 @@
-"""Whether a campaign would reach people who have just had a coupon."""
+"""Whether a campaign would reach people who have just had a coupon, or are held out."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
 from agents.controls.models import Policy
+from agents.proposals.holdouts import in_running_holdout
 from agents.proposals.models import Proposal, Recipient
 from orders.sales.models import Coupon
-from orders.sales.people import linked_in_store
+from orders.sales.people import with_links_and_addresses
 from tenants.accounts.models import Store
 from tenants.base.refusals import Conflict
 
 
+def recent_since(store: Store, policy: Policy) -> datetime:
+    first_day = store.today() - timedelta(policy.recent_offer_days)
+    return datetime.combine(first_day, time.min, store.zone)
+
+
 def recently_offered(store: Store, policy: Policy, but_for: Proposal | None = None) -> set[int]:
     """Every record of the people who had a coupon lately, or are approved to get one."""
-    first_day = store.today() - timedelta(policy.recent_offer_days)
-    issued = Coupon.objects.filter(
-        store=store, issued_at__gte=datetime.combine(first_day, time.min, store.zone)
-    )
+    issued = Coupon.objects.filter(store=store, issued_at__gte=recent_since(store, policy))
     under_way = Proposal.objects.filter(
         store=store,
         action__kind="issue_coupon",
@@ -27,14 +31,27 @@ def recently_offered(store: Store, policy: Policy, but_for: Proposal | None = No
     # In this order, an execution that ends between the two reads is seen by the second.
     ids = set(awaiting.values_list("customer_id", flat=True))
     ids.update(issued.values_list("customer_id", flat=True))
-    return ids | linked_in_store(ids)
+    return with_links_and_addresses(store, ids)
 
 
-def overlap_now(proposal: Proposal) -> int:
+@dataclass(frozen=True)
+class Overlap:
+    in_holdout: int  # recipients whom another campaign holds out, and who will be skipped
+    recipients: int  # other recipients who had a coupon lately
+    held_out: int  # those of its own holdout who had one
+
+
+def overlap_now(proposal: Proposal) -> Overlap:
     """For a waiting proposal: another may have been approved since it was made."""
     offered = recently_offered(proposal.store, proposal.policy, proposal)
-    recipients = Recipient.objects.filter(proposal=proposal, held_out=False)
-    return among(offered, recipients.values_list("customer_id", flat=True)) if offered else 0
+    drawn = Recipient.objects.filter(proposal=proposal).values_list("customer_id", flat=True)
+    recipients = set(drawn.filter(held_out=False))
+    skipped = in_running_holdout(proposal.store, recipients)
+    return Overlap(
+        in_holdout=len(skipped),
+        recipients=among(offered, recipients - skipped),
+        held_out=among(offered, drawn.filter(held_out=True)),
+    )
 
 
 def among(offered: set[int], customer_ids: Collection[int]) -> int:
@@ -49,6 +66,6 @@ def overlap_refusal(overlapping: int, policy: Policy) -> Conflict | None:
     return Conflict(
         "overlapping_offer",
         f"{overlapping:,} of these customers had a coupon in the last {days} days, or are about to "
-        "get one, and the policy forbids another. Take a snapshot as of today, of a segment with "
-        f"the rule that the last coupon was more than {days} days ago.",
+        "get one, and the policy forbids another. Propose it again, and choose to leave out "
+        "those who had a coupon lately (skip_recently_offered).",
     )

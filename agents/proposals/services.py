@@ -7,13 +7,13 @@ from agents.controls.budgets import require_budget
 from agents.controls.models import Policy, Purpose
 from agents.controls.policy import current_policy
 from agents.proposals.actions import Action, ApplyTag, IssueCoupon
+from agents.proposals.audience import audience_of
 from agents.proposals.models import Proposal, Recipient
 from agents.proposals.overlap import among, overlap_refusal, recently_offered
 from agents.proposals.queries import compute_digest
 from orders.experiments.planning import held_out_of, measure_baseline
-from orders.sales.people import may_be_contacted, one_for_each_person
 from orders.segments.models import Snapshot
-from orders.segments.queries import is_retracted, members_of
+from orders.segments.queries import is_retracted
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
 from tenants.audit.services import audited, record
@@ -28,6 +28,7 @@ def propose_campaign(
     snapshot: Snapshot,
     action: Action,
     holdout_percent: int = 0,
+    skip_recently_offered: bool = False,
     expires_in: timedelta | None = None,
 ) -> Proposal:
     """`expires_in` can shorten the policy's lifetime for proposals, but never lengthen it."""
@@ -41,23 +42,16 @@ def propose_campaign(
             raise Conflict("stale_snapshot", "This snapshot is too old. Take a new one.")
         require_unretracted(snapshot)
 
-        members = members_of(snapshot)
-        if isinstance(action, IssueCoupon):
-            members = members.filter(may_be_contacted())
-        willing = sorted(members.values_list("pk", flat=True))
-        # Records may have been linked since the snapshot was taken.
-        audience = one_for_each_person(willing)
+        offered = recently_offered(store, policy)
+        chosen = audience_of(
+            snapshot,
+            needs_consent=isinstance(action, IssueCoupon),
+            recently_offered=offered if skip_recently_offered else (),
+        )
+        audience = chosen.customer_ids
         held_out = set(
             random.SystemRandom().sample(audience, held_out_of(len(audience), holdout_percent))
         )
-        if not audience:
-            raise Conflict(
-                "no_recipients",
-                "Nobody in this snapshot has agreed to marketing. Import your customers' consent."
-                if snapshot.count or snapshot.excluded["no_consent"]
-                else "This snapshot is empty. Widen the segment's rules.",
-            )
-        offered = recently_offered(store, policy)
         # Of the whole audience, so that the draw of the holdout cannot decide it.
         refusal = overlap_refusal(among(offered, audience), policy)
         if refusal and isinstance(action, IssueCoupon):
@@ -76,7 +70,9 @@ def propose_campaign(
             held_out=len(held_out),
             baseline=baseline,
             overlapping=among(offered - held_out, audience),
-            without_consent=snapshot.count - len(willing),
+            without_consent=chosen.without_consent,
+            left_out=chosen.left_out,
+            skip_recently_offered=skip_recently_offered,
             total_minor=total_minor,
             currency=store.currency,
             expires_at=timezone.now() + min(expires_in or timedelta.max, policy.proposal_lifetime),

@@ -1,20 +1,26 @@
 """Recipients against the holdout, as they were assigned, whatever happened to them afterwards."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
 
 from agents.ledger.models import Execution, Receipt
 from agents.proposals.models import Recipient
 from agents.proposals.queries import compute_digest
-from agents.results.windows import campaigns_during
+from agents.results.windows import campaigns_during, window_of
 from orders.experiments import estimates
 from orders.experiments.estimates import Difference, Sample
 from orders.experiments.outcomes import Group, Window, outcomes_during
-from orders.sales.people import lead_id, leads_of
+from orders.sales.people import leads_of, with_links_and_addresses
 
 _DAYS_BEFORE = 365
 # With fewer, a handful of orders decides the mean, and Welch's interval covers too little.
 _ENOUGH_PURCHASERS = 30
+# An offer that reaches this share of the holdout after the draw hides too much of the effect.
+_SPOILING_SHARE = 0.05
+# A coupon from before the draw is in both groups alike, so it takes far more to spoil a test.
+_SPOILING_EARLIER_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -87,12 +93,16 @@ class Assignment:
             and (round(revenue.ci95[0] * n), round(revenue.ci95[1] * n)),
         )
 
+    def why_spoilt(self) -> str:
+        """Empty while the holdout still shows what the recipients would have done without it."""
+        if not self._is_intact:
+            return "the groups are no longer those that were approved"
+        return self._spoiling_offers
+
     def checks(self) -> list[SplitCheck]:
         proposal = self._execution.proposal
-        is_intact = compute_digest(proposal, self._records) == proposal.digest
+        is_intact, touched = self._is_intact, self._spoiling_offers or self._leak
         planned = f"{proposal.recipients:,} recipients and {proposal.held_out:,} held out"
-        served = Receipt.objects.filter(execution=self._execution)
-        leaked = self._held_out_among(served.values_list(lead_id("customer__"), flat=True))
         treated, holdout = self._groups(Window.ending(self._window.eve, _DAYS_BEFORE))
         return [
             SplitCheck(
@@ -104,10 +114,8 @@ class Assignment:
             ),
             SplitCheck(
                 "holdout_untouched",
-                not leaked,
-                f"Held-out customers who got it through a linked record: {leaked:,}."
-                if leaked
-                else "Nobody in the holdout got it.",
+                not touched,
+                f"{touched}." if touched else "Nobody in the holdout got it, or a later campaign.",
             ),
             _balance("purchases", treated.purchases(), holdout.purchases()),
             _balance("revenue", treated.revenue(), holdout.revenue()),
@@ -124,10 +132,14 @@ class Assignment:
             yield f"Records linked since the draw, and counted with their person: {merged:,}."
         if not self.has_both_arms:
             return
-        others = [other for other in campaigns_during(self._window) if other != execution]
-        offers = Receipt.objects.filter(execution__in=others, status=Receipt.Status.COMMITTED)
-        if reached := self._held_out_among(offers.values_list(lead_id("customer__"), flat=True)):
-            yield f"{reached:,} of the holdout got another campaign whose window overlaps this one."
+        earlier = self._reached(self.holdout, self._earlier_coupons)
+        if earlier and not self.why_spoilt():
+            yield (
+                f"{earlier:,} of the holdout still had a coupon from an earlier campaign. The draw "
+                "came after it, so the effect is what this campaign added."
+            )
+        if again := self._reached(self.treated, self._later_campaigns):
+            yield f"{again:,} of the recipients also got a later campaign. Its effect is mixed in."
         if min(self.treated.purchasers, self.holdout.purchasers) < _ENOUGH_PURCHASERS:
             yield (
                 f"One group has fewer than {_ENOUGH_PURCHASERS} purchasers, so the interval for "
@@ -142,8 +154,55 @@ class Assignment:
         )
         return treated, holdout
 
-    def _held_out_among(self, people: Iterable[int]) -> int:
-        return len(set(self.holdout.people).intersection(people))
+    @cached_property
+    def _is_intact(self) -> bool:
+        proposal = self._execution.proposal
+        return compute_digest(proposal, self._records) == proposal.digest
+
+    @cached_property
+    def _others(self) -> list[Execution]:
+        """The store's other campaigns whose window overlaps this one."""
+        own = self._execution
+        return [e for e in campaigns_during(self._window) if e != own and e.store == own.store]
+
+    @property
+    def _later_campaigns(self) -> list[Execution]:
+        return [other for other in self._others if other.created_at >= self._execution.created_at]
+
+    @property
+    def _earlier_coupons(self) -> list[Execution]:
+        earlier = (other for other in self._others if other.created_at < self._execution.created_at)
+        return [other for other in earlier if other.proposal.is_coupon]
+
+    @cached_property
+    def _leaked(self) -> int:
+        return self._reached(self.holdout, [self._execution, *self._later_campaigns])
+
+    @property
+    def _leak(self) -> str:
+        got = "got this campaign or a later one, on their own record or another"
+        return f"{self._of_the_holdout(self._leaked)} {got}" if self._leaked else ""
+
+    @cached_property
+    def _spoiling_offers(self) -> str:
+        size = len(self.holdout.people)
+        if self._leaked >= _SPOILING_SHARE * size:
+            return self._leak
+        halfway = self._window.first_day + timedelta(self._window.days // 2)
+        lasting = [other for other in self._earlier_coupons if window_of(other).last_day >= halfway]
+        if (count := self._reached(self.holdout, lasting)) >= _SPOILING_EARLIER_SHARE * size:
+            return f"{self._of_the_holdout(count)} had another campaign's coupon in these days"
+        return ""
+
+    def _of_the_holdout(self, count: int) -> str:
+        return f"{count:,} of the {len(self.holdout.people):,} held out"
+
+    def _reached(self, group: Group, campaigns: Sequence[Execution]) -> int:
+        """How many of the group got one of the campaigns, by a link or an address too."""
+        receipts = Receipt.objects.filter(execution__in=campaigns, status=Receipt.Status.COMMITTED)
+        served = set(receipts.values_list("customer_id", flat=True))
+        reached = with_links_and_addresses(self._execution.store, served)
+        return len(reached.intersection(group.people))
 
 
 def _balance(what: str, treated: Sample, holdout: Sample) -> SplitCheck:

@@ -81,6 +81,9 @@ def results_of(proposal: Proposal, compare_with: Sequence[Store] = ()) -> Campai
     if compare_with:
         raise Conflict("not_comparable", "This campaign has a holdout, which is better evidence.")
     known |= {"method": "holdout", "split": assignment.checks()}
+    if why := assignment.why_spoilt():
+        summary = f"The test is spoilt, so it gives no verdict: {why}."
+        return CampaignResults(**known, status="not_identified", summary=summary)
     if why := why_too_early(execution.store, window):
         return CampaignResults(**known, status="too_early", summary=f"Too early: {why}.")
     lift = assignment.lift()

@@ -5,18 +5,23 @@ from typing import Any
 
 from agents.harness.playbook import Playbook, Results, Step
 from agents.harness.types import ToolCall, Turn
+from agents.proposals.models import describe_left_out
 from orders.segments.rules import lapsed
 
 FIXED_SCRIPT = "a fixed script, not a model"
 
 
 def reactivation(store: str, as_of: str, amount_minor: int) -> Playbook:
-    """Reads the repeat rate, builds the 30 to 90 day segment, and proposes a coupon."""
+    """Reads the repeat rate, builds the 30 to 90 day segment, and proposes a coupon.
+
+    Whoever had a coupon lately is left out, so that it can be repeated every week.
+    """
 
     def coupon(results: Results) -> dict[str, Any] | None:
         segment = results["segment"]
         action = {"kind": "issue_coupon", "amount_minor": amount_minor}
-        return {"snapshot": segment["snapshot"], "action": action} if segment["count"] else None
+        asked = {"snapshot": segment["snapshot"], "action": action, "skip_recently_offered": True}
+        return asked if segment["count"] else None
 
     where = {"store": store, "as_of": as_of}
     steps = {
@@ -48,10 +53,13 @@ def _report(
             f"{rate} Nobody who agreed to marketing last purchased 30 to 90 days ago, so nothing "
             f"was proposed. Left out for lack of consent: {segment['excluded']['no_consent']:,}."
         )
+    counts = describe_left_out(proposal.get("left_out", {}))  # A run begun in 0.1.0 has none.
+    reasons = "; ".join(f"{count:,} {why}" for count, why in counts)
+    left_out = f" Left out: {reasons}. That leaves {proposal['recipients']:,}." if reasons else ""
     return (
         f"{rate} Customers who agreed to marketing and last purchased 30 to 90 days ago: "
-        f"{proposal['recipients']:,}. Proposed for each: {proposal['action']}. It would cost at "
-        f"most {proposal['total']}. Nothing is issued until a person approves."
+        f"{segment['count']:,}.{left_out} Proposed for each: {proposal['action']}. It would cost "
+        f"at most {proposal['total']}. Nothing is issued until a person approves."
     )
 
 

@@ -47,6 +47,7 @@ class CampaignArguments(Shape):
     snapshot: Annotated[Name, Field(description="The id that build_segment returned.")]
     action: Action
     holdout_percent: HoldoutPercent = 0
+    skip_recently_offered: bool = False
 
 
 class StatusArguments(Shape):
@@ -121,6 +122,7 @@ class CampaignTools:
             snapshot=snapshot,
             action=arguments.action,
             holdout_percent=arguments.holdout_percent,
+            skip_recently_offered=arguments.skip_recently_offered,
         )
         return {**_summary(proposal), "for": [str(proposal.snapshot_id), arguments.action.kind]}
 
@@ -144,6 +146,7 @@ def _summary(proposal: Proposal) -> dict[str, Any]:
         "action": proposal.description,
         "recipients": proposal.recipients,
         "held_out": proposal.held_out,
+        "left_out": {reason: count for reason, count in proposal.left_out.items() if count},
         "smallest_detectable_lift_points": round(lift * 100, 1) if lift else None,
         "recently_offered": proposal.overlapping,
         "total_minor": proposal.total_minor,

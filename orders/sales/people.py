@@ -1,13 +1,14 @@
 """Reads a store's linked records as one person. Each expression is for a query on customers."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from django.db.models import BigIntegerField, Case, Exists, F, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce
 
-from orders.sales.models import LinkedRecord
+from orders.sales.models import Customer, LinkedRecord
 from orders.sales.rules import Consent
+from tenants.accounts.models import Store
 from tenants.database.bulk import any_of
 
 IS_LINKED = Q(linked__isnull=False)
@@ -75,20 +76,43 @@ def leads_of(customer_ids: Collection[int]) -> dict[int, int]:
     return dict(linked.values_list("customer_id", "lead_id"))
 
 
-def one_for_each_person(customer_ids: Iterable[int], served: Collection[int] = ()) -> list[int]:
+def one_for_each_person(customer_ids: Sequence[int], served: Collection[int] = ()) -> list[int]:
     """Leaves out each record whose person is in `served`, or has an earlier record here."""
-    ids = list(customer_ids)
-    leads = leads_of([*served, *ids])
-    seen = {leads.get(pk, pk) for pk in served}
-    kept = []
-    for pk in ids:
-        if (lead := leads.get(pk, pk)) not in seen:
-            seen.add(lead)
-            kept.append(pk)
-    return kept
+    return _first_of_each(customer_ids, served, leads_of([*served, *customer_ids]))
+
+
+def one_for_each_address(customer_ids: Sequence[int], served: Collection[int] = ()) -> list[int]:
+    """The same for e-mail addresses. Every record without one is kept."""
+    return _first_of_each(customer_ids, served, _addresses_of([*served, *customer_ids]))
+
+
+def with_links_and_addresses(store: Store, customer_ids: Collection[int]) -> set[int]:
+    """These records, and all others of the store that a message to the same people could reach."""
+    ids = {*customer_ids, *linked_in_store(customer_ids)}
+    sharing = Customer.objects.filter(any_of("email", _addresses_of(ids).values()), store=store)
+    others = set(sharing.values_list("pk", flat=True)) - ids
+    return ids | others | linked_in_store(others)
 
 
 def linked_in_store(customer_ids: Collection[int]) -> set[int]:
     """Every record of the people that these belong to, for those who are linked."""
     theirs = LinkedRecord.objects.filter(any_of("lead_id", set(leads_of(customer_ids).values())))
     return set(theirs.values_list("customer_id", flat=True))
+
+
+def _addresses_of(customer_ids: Collection[int]) -> dict[int, str]:
+    records = Customer.objects.filter(any_of("id", customer_ids)).exclude(email="")
+    return dict(records.values_list("pk", "email"))
+
+
+def _first_of_each(
+    customer_ids: Sequence[int], served: Collection[int], keys: Mapping[int, int | str]
+) -> list[int]:
+    """A record that has no key is its own."""
+    seen = {keys.get(pk, pk) for pk in served}
+    kept = []
+    for pk in customer_ids:
+        if (key := keys.get(pk, pk)) not in seen:
+            seen.add(key)
+            kept.append(pk)
+    return kept

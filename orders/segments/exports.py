@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import IO, Any
 
 from django.utils.text import slugify
@@ -8,10 +8,22 @@ from orders.sales.people import lead_id, may_be_contacted
 from orders.segments.models import Snapshot
 from orders.segments.queries import is_retracted, members_of
 from tenants.accounts.actors import Actor, Role
+from tenants.accounts.models import Store
 from tenants.audit.services import record
 from tenants.base.refusals import Conflict
+from tenants.database.bulk import any_of
 
 _HEADER = ("email", "name", "customer_id", "country", "consent_at", "consent_source")
+
+# Given some records of a store, it returns those that must not be mailed for now.
+Withholder = Callable[[Store, Collection[int]], set[int]]
+_withholders: list[Withholder] = []
+
+
+def withholds(find: Withholder) -> Withholder:
+    """Lets a higher layer keep people off every mailing list, as a running holdout does."""
+    _withholders.append(find)
+    return find
 
 
 def mailing_list(*, actor: Actor, snapshot: Snapshot) -> IO[bytes]:
@@ -31,6 +43,9 @@ def file_name(snapshot: Snapshot) -> str:
 
 def _rows(snapshot: Snapshot) -> Iterator[tuple[Any, ...]]:
     members = members_of(snapshot).filter(may_be_contacted()).exclude(email="").order_by("pk")
+    ids = list(members.values_list("pk", flat=True))
+    for find in _withholders:
+        members = members.exclude(any_of("id", find(snapshot.store, ids)))
     seen: set[int | str] = set()
     for person, email, *details, at, source in members.values_list(
         lead_id(), "email", "name", "external_id", "country", "consent_at", "consent_source"

@@ -38,6 +38,9 @@ def test_the_policy_can_forbid_it_and_the_advice_works(shop, lapsed, offered):
     refused = api.post("proposals/", {"snapshot": str(lapsed.pk), "action": COUPON})
     assert (refused.status_code, refused.json()["code"]) == (409, "overlapping_offer")
     assert shop.propose(lapsed, TAG).overlapping == 1
+    asked = {"snapshot": str(lapsed.pk), "action": COUPON, "skip_recently_offered": True}
+    made = api.post("proposals/", asked).json()
+    assert (made["recipients"], made["left_out"]["recently_offered"]) == (1, 1)
     rested = {"field": "days_since_last_offer", "op": "gt", "value": 30}
     assert shop.execute(shop.snapshot(rested, as_of=None)).committed == 4
 

@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from pytest import approx  # noqa: PT013
+from time_machine import travel
 
 from agents.models import Receipt, Recipient
 from agents.results.queries import results_of
@@ -149,6 +150,69 @@ def test_a_spoiled_split_is_noticed(shop):
     assert failed() == ["earlier_purchases", "earlier_revenue"]
     Recipient.objects.filter(customer__external_id=arms()[0][0]).update(held_out=True)
     assert failed() == ["as_approved", "holdout_untouched", "earlier_purchases", "earlier_revenue"]
+    assert results_of(proposal).status == "not_identified"
+
+
+def test_an_order_dated_next_year_does_not_end_the_wait(shop, move_to):
+    buy(shop, people(10), "2026-07-01")
+    proposal = carry_out(shop, holdout_percent=50)
+    move_to(LAST_DAY + timedelta(5))
+    buy(shop, ["typo"], "2027-09-02")
+    assert results_of(proposal).status == "too_early"
+
+
+def untouched(results):
+    return next(check.passed for check in results.split if check.name == "holdout_untouched")
+
+
+@pytest.mark.parametrize(("leaked", "status"), [(1, "measured"), (2, "not_identified")])
+def test_a_later_offer_to_a_twentieth_of_the_holdout_spoils_it(shop, move_to, leaked, status):
+    buy(shop, people(80), "2026-07-01")
+    proposal = carry_out(shop, holdout_percent=50)
+    holdout, others = arms()[1], people(leaked, "other")
+    buy(shop, others, "2026-08-30")
+    carry_out(shop, coupon(100), rules={"field": "days_since_last_order", "op": "lt", "value": 5})
+    for pair in zip(holdout, others, strict=False):
+        link(shop, *pair)
+    close(shop, move_to)
+    results = results_of(proposal)
+    assert (results.status, untouched(results)) == (status, False)
+    assert (results.lift is None) == (status == "not_identified")
+
+
+def test_a_holdout_that_all_had_another_coupon_gives_no_verdict(shop, move_to):
+    buy(shop, people(20), "2026-07-01")
+    test = shop.propose(shop.snapshot(), coupon(100), holdout_percent=50)
+    carry_out(shop, coupon(100))
+    page = shop.browser().get(f"{shop.url}agents/proposal/{test.pk}/change/").text
+    assert "10 of the 10 held out have had a coupon lately" in page
+    shop.approve(test)
+    work()
+    close(shop, move_to)
+    results = results_of(test)
+    assert (results.status, results.lift, untouched(results)) == ("not_identified", None, False)
+    assert "no verdict: 10 of the 10 held out" in results.summary
+
+
+@pytest.mark.parametrize(("earlier", "cautions"), [(TAG, 0), (coupon(100, valid_days=3), 1)])
+def test_an_earlier_tag_or_a_coupon_about_to_end_spoils_nothing(shop, move_to, earlier, cautions):
+    buy(shop, people(20), "2026-07-01")
+    carry_out(shop, earlier)
+    test = carry_out(shop, coupon(100), holdout_percent=50)
+    close(shop, move_to)
+    results = results_of(test)
+    assert (results.status, untouched(results)) == ("measured", True)
+    assert sum("earlier campaign" in caution for caution in results.cautions) == cautions
+
+
+def test_a_later_campaign_leaves_the_test_whole_and_is_named(shop, move_to):
+    buy(shop, people(20), "2026-07-01")
+    test = carry_out(shop, coupon(100), holdout_percent=50)
+    carry_out(shop, coupon(100))
+    close(shop, move_to)
+    results = results_of(test)
+    assert (results.status, untouched(results)) == ("measured", True)
+    assert "10 of the recipients also got a later campaign" in results.cautions[0]
 
 
 def test_a_purchase_on_a_linked_record_counts_for_its_person_once(shop):
@@ -168,7 +232,8 @@ def repeaters(shop, store, counts):
     for back, count in enumerate(reversed(counts)):
         first_day, cohort = CASE_DAY - timedelta(31 * back), people(100, f"p{back}-")
         buy(shop, cohort, first_day - timedelta(20), store)
-        buy(shop, cohort[:count], first_day + timedelta(5), store)
+        with travel(CASE_DAY + timedelta(5)):
+            buy(shop, cohort[:count], first_day + timedelta(5), store)
 
 
 FRESH = {"all": [ONE_TIME, {"field": "days_since_last_order", "op": "between", "value": [15, 25]}]}

@@ -1,0 +1,50 @@
+"""Which members of a snapshot a campaign is for, before its holdout is drawn from them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from agents.proposals.holdouts import in_running_holdout
+from agents.proposals.models import describe_left_out
+from orders.sales.people import may_be_contacted, one_for_each_address, one_for_each_person
+from orders.segments.models import Snapshot
+from orders.segments.queries import members_of
+from tenants.base.refusals import Conflict
+
+
+@dataclass(frozen=True)
+class Audience:
+    customer_ids: list[int]
+    without_consent: int
+    left_out: dict[str, int]  # by the keys of `models.LEFT_OUT`
+
+
+def audience_of(
+    snapshot: Snapshot, *, needs_consent: bool, recently_offered: Collection[int] = ()
+) -> Audience:
+    """Consent, links, addresses and holdouts are taken as they are now. It is never empty."""
+    members = members_of(snapshot)
+    if needs_consent:
+        members = members.filter(may_be_contacted())
+    willing = sorted(members.values_list("pk", flat=True))
+    people = one_for_each_person(willing)
+    held_out = in_running_holdout(snapshot.store, people)
+    free = [pk for pk in people if pk not in held_out]
+    distinct = one_for_each_address(free)
+    chosen = [pk for pk in distinct if pk not in recently_offered]
+    left_out = {
+        "same_person": len(willing) - len(people),
+        "in_holdout": len(held_out),
+        "same_address": len(free) - len(distinct),
+        "recently_offered": len(distinct) - len(chosen),
+    }
+    if not chosen:
+        raise Conflict("no_recipients", _why_nobody(snapshot, left_out))
+    return Audience(chosen, snapshot.count - len(willing), left_out)
+
+
+def _why_nobody(snapshot: Snapshot, left_out: dict[str, int]) -> str:
+    if reasons := "; ".join(f"{count:,} {why}" for count, why in describe_left_out(left_out)):
+        return f"Everyone is left out: {reasons}. Try again later, or widen the segment's rules."
+    if snapshot.count or snapshot.excluded["no_consent"]:
+        return "Nobody in this snapshot has agreed to marketing. Import your customers' consent."
+    return "This snapshot is empty. Widen the segment's rules."
