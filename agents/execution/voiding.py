@@ -28,6 +28,7 @@ from tenants.base.money import format_money
 from tenants.base.scope import all_tenants, tenant_scope
 from tenants.database.bulk import any_of
 from tenants.database.locks import Lock
+from tenants.database.masking import unmasked
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,9 @@ class UnusedCodes:
         return f"{self.summary}, may have been used after all. {reasons}"
 
 
+@unmasked()
 def unused_codes(execution: Execution) -> UnusedCodes:
-    """What voiding would do now. It changes nothing."""
+    """What voiding would do now. Viewers see its count and amount, so never show its `codes`."""
     live = dict(live_codes(execution).values_list("code", "amount_minor"))
     unused = live.keys() - offers.codes_used(execution.store) if live else set()
     amount = sum(live[code] for code in unused)

@@ -133,3 +133,12 @@ def test_orders_that_could_not_show_a_code_release_nothing_by_themselves(shop, e
     assert (spent(execution), doubts(shop, execution)) == (1000, ["no_code_column"])
     void(shop, execution)
     assert spent(execution) == 0
+
+
+def test_a_viewer_gets_the_true_count_and_no_code(shop, execution, codes):
+    order(shop, 3, "SUMMER")
+    unused = shop.api("viewer").get(f"executions/{execution.pk}/unused-codes/")
+    page = shop.browser("viewer").get(f"{shop.url}agents/execution/{execution.pk}/change/")
+    for text in (unused.text, page.text):
+        assert "2 codes, worth 10.00 USD" in text
+        assert not any(code in text for code in codes)
