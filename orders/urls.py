@@ -8,12 +8,13 @@ from orders.identity.api import CandidateApi
 from orders.imports.api import ImportApi, QuarantineApi
 from orders.metrics.api import MetricApi, TimelineApi
 from orders.returns.api import DeliveryApi, ReturnsPolicyApi, ShopTaskApi
-from orders.sales.api import CustomerApi, OrderApi, ProductApi
+from orders.sales.api import ConsentApi, CustomerApi, OrderApi, ProductApi
 from orders.segments.api import SegmentApi, SnapshotApi
 
 router = SimpleRouter()
 router.register("customers", CustomerApi)
 router.register("customers", TimelineApi, basename="history")
+router.register("consents", ConsentApi, basename="consent")
 router.register("orders", OrderApi)
 router.register("products", ProductApi)
 router.register("connections", ConnectionApi)

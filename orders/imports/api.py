@@ -66,6 +66,7 @@ class ImportSerializer(RecordSerializer):
     quarantined = serializers.IntegerField()
     reasons = serializers.DictField(child=serializers.IntegerField())
     totals_minor = serializers.DictField(child=serializers.IntegerField())
+    yeses_not_applied = serializers.DictField(child=serializers.IntegerField())
 
     class Meta:
         model = Import
@@ -73,6 +74,7 @@ class ImportSerializer(RecordSerializer):
             *("id", "status", "kind", "file", "store", "rows", "accepted", "updated", "duplicates"),
             *("quarantined", "reasons", "orders_created", "customers_created", "totals_minor"),
             *("rows_in_file", "skipped", "detected", "code", "detail", "created_at", "finished_at"),
+            "yeses_not_applied",
         )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.db import models
 
 from orders.imports.loading.base import Tally
+from orders.sales.consent_rules import NotApplied
 from tenants.accounts.scoped import Document, TenantModel
 from tenants.lifecycle.services import files_folder
 
@@ -55,6 +56,7 @@ class Import(TenantModel, Document):
     orders_created = models.PositiveBigIntegerField(default=0)
     customers_created = models.PositiveBigIntegerField(default=0)
     totals_minor = models.JSONField(default=dict)
+    yeses_not_applied = models.JSONField(default=dict)  # counts, by reason
 
     code = models.CharField(max_length=40, blank=True)  # why it failed
     detail = models.TextField(blank=True)
@@ -83,6 +85,10 @@ class Import(TenantModel, Document):
         return [without_flags(note, "on upload") for note in self.detected.get("notes", ())]
 
     @property
+    def why_yeses_were_not_applied(self) -> list[tuple[int, str]]:
+        return [(count, NotApplied(why).label) for why, count in self.yeses_not_applied.items()]
+
+    @property
     def is_under_way(self) -> bool:
         return self.status in UNDER_WAY
 
@@ -100,13 +106,14 @@ class Import(TenantModel, Document):
             setattr(self, name, getattr(self, name) + getattr(tally, name))
         reasons = Counter(self.reasons) + Counter(row.reason for row in tally.rejected)
         self.reasons = dict(reasons - (no_longer_quarantined or Counter()))
+        self.yeses_not_applied = dict(Counter(self.yeses_not_applied) + tally.yeses_not_applied)
         for currency, amount in tally.totals_minor.items():
             self.totals_minor[currency] = self.totals_minor.get(currency, 0) + amount
         self.store_ids = sorted(tally.store_ids.union(self.store_ids))
 
     def report(self) -> dict[str, Any]:
         names = "rows accepted updated duplicates quarantined reasons orders_created totals_minor"
-        names += " customers_created skipped detected"
+        names += " customers_created yeses_not_applied skipped detected"
         return {
             "id": None if self._state.adding else str(self.pk),
             "status": self.status,

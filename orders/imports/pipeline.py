@@ -17,12 +17,14 @@ from orders.imports.loading.products import ProductLoader
 from orders.imports.loading.shares import Sample, Shares, count_shares
 from orders.imports.models import Import, Kind
 from orders.imports.reading.conventions import Options, Reading, Survey, unsurveyed
+from orders.imports.reading.foreign_ids import foreign_id_notes, has_foreign_ids
 from orders.imports.reading.lookalikes import lookalike_notes
 from orders.imports.reading.mapping import ColumnMap, header_score, map_columns, require_columns
 from orders.imports.reading.product_rows import variant_rows
 from orders.imports.reading.rows import RowReader, Stores
 from orders.imports.reading.sheets import with_like_sheets
 from orders.imports.reading.spool import Spool
+from orders.imports.reading.vocabulary import OPT_OUT_DATES, OPT_OUT_FLAGS
 from tenants.accounts.models import Store
 from tenants.database.bulk import batches
 from tenants.database.pace import Pace
@@ -35,7 +37,7 @@ _SMALL_BATCHES = 4
 # Few enough to stay in the processor's cache while each column is looked at.
 _SURVEYED_AT_ONCE = 500
 _SAMPLE_ROWS = 200
-_CONSENT = {"consent", "other_consent", "list_status", "opted_out", "opted_in_at", "opted_out_at"}
+_CONSENT = {"consent", "other_consent", "opted_in_at", *OPT_OUT_FLAGS, *OPT_OUT_DATES}
 _LOADERS: dict[str, Callable[..., Loader]] = {
     Kind.ORDERS: OrderLoader,
     Kind.CUSTOMERS: CustomerLoader,
@@ -98,14 +100,26 @@ def map_table(source: Import, table: Table) -> ColumnMap:
         cells for _, cells in islice(table.rows(), _SAMPLE_ROWS) if not isinstance(cells, Malformed)
     ]
     names = f"{source.file_name} {table.detected.get('member', '')}"
-    return map_columns(
-        source.kind, table.header, sample, told=source.options["map"], file_name=names
-    )
+    told = source.options["map"]
+    mapped = map_columns(source.kind, table.header, sample, told=told, file_name=names)
+    if source.kind == Kind.CUSTOMERS and "customer_id" not in told:
+        if source.groups_done and source.reading:  # It goes on as it began.
+            is_foreign = "customer_id" not in source.reading["columns"]
+        else:
+            only = None if "store" in mapped.columns else source.default_store
+            stores = [only] if only else _allowed_stores(source)
+            is_foreign = has_foreign_ids(mapped, sample, stores)
+        if is_foreign:
+            mapped.columns.pop("customer_id", None)
+    return mapped
+
+
+def _allowed_stores(source: Import) -> list[Store]:
+    return [source.store] if source.store else list(Store.objects.all())
 
 
 def loader_for(source: Import, reading: Reading) -> Loader:
-    allowed = [source.store] if source.store else list(Store.objects.all())
-    stores = Stores(allowed, source.default_store)
+    stores = Stores(_allowed_stores(source), source.default_store)
     return _LOADERS[source.kind](reading, stores, source.pk, source.started_at or source.created_at)
 
 
@@ -147,8 +161,10 @@ def prepared(
             _note_gaps(reading)
             reading.notes += lookalike_notes(mapped, table.sample)
             _deal_by_customer(source, spool, loader.reader, sample)
-        elif source.kind == Kind.CUSTOMERS and _CONSENT.isdisjoint(reading.columns | reading.fixed):
-            reading.notes.append("No column holds consent, so nobody's consent changes.")
+        elif source.kind == Kind.CUSTOMERS:
+            reading.notes += foreign_id_notes(mapped)
+            if _CONSENT.isdisjoint(reading.columns | reading.fixed):
+                reading.notes.append("No column holds consent, so nobody's consent changes.")
         with closing(loader_for(source, reading)) as loader:
             if isinstance(loader, OrderLoader):
                 loader.gives_each_order_once = True

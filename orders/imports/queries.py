@@ -26,6 +26,7 @@ _NEEDED = {
 _READABLE_BUT_WRONG = {
     "unknown_store": ("store",),
     "invalid_email": ("email",),
+    "conflicting_identity": ("customer_id",),
     "future_date": ("placed_at",),
     "negative_amount": ("total", "price"),
 }

@@ -75,7 +75,7 @@ def preview_revert(source: Import) -> RevertPreview:
             _records_changed(CustomerChange.objects.filter(own), "customer", source)
             + _records_changed(ProductChange.objects.filter(own), "product", source)
         ),
-        opt_outs_kept=ConsentEvent.objects.filter(own, value="no").count(),
+        opt_outs_kept=ConsentEvent.objects.filter(own, value="no", is_carried=False).count(),
         import_again=[other.file_name for other in _relying_on(source)],
     )
 

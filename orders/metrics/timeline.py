@@ -69,7 +69,7 @@ def _orders(ids: Collection[int], most: int) -> Iterator[Event]:
 
 @source
 def _consent(ids: Collection[int], most: int) -> Iterator[Event]:
-    events = ConsentEvent.objects.filter(customer__in=ids)
+    events = ConsentEvent.objects.filter(customer__in=ids, is_carried=False)
     for event in events.order_by(F("at").desc(nulls_last=True), "-pk")[:most]:
         text = f"Said {event.value} to marketing ({event.source})"
         yield Event(event.at, "consent", text, event.customer_id)

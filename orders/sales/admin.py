@@ -3,15 +3,20 @@ from typing import Any
 from django.contrib import admin
 from django.db import connection
 from django.db.models import Q, QuerySet
+from django.http import HttpResponseBase
 from django.urls import reverse
 
+from orders.sales.consent_services import record_consent
+from orders.sales.erased import is_erased
+from orders.sales.forms import ConsentForm
 from orders.sales.models import Customer, Order, Product
 from orders.sales.queries import in_named_stores
 from orders.sales.rules import OrderContent
 from tenants.accounts.actors import Role
 from tenants.accounts.models import Store
 from tenants.web.filters import badge, money
-from tenants.web.records import RecordAdmin
+from tenants.web.pages import OPERATOR, done, form_page, posted
+from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
 from tenants.web.sites import MenuItem, tenant_site
 from tenants.web.stretches import StretchedList
@@ -75,7 +80,34 @@ class CustomerAdmin(SalesAdmin):
 
     def record_context(self, request: SiteRequest, record: Customer) -> dict[str, Any]:
         parts = (record.address, record.address2, record.city, record.region, record.postcode)
-        return {"address": ", ".join(filter(None, (*parts, record.country)))}
+        return {
+            "address": ", ".join(filter(None, (*parts, record.country))),
+            "may_correct_consent": OPERATOR.allows(request) and not is_erased(record),
+        }
+
+    @page(OPERATOR)
+    def correct_consent(self, request: SiteRequest, customer: Customer) -> HttpResponseBase:
+        def save(form: ConsentForm) -> str:
+            record_consent(
+                actor=request.actor,
+                store=customer.store,
+                email=customer.email,
+                customer=customer,
+                **form.cleaned_data,
+            )
+            return done(request, "Their consent is recorded.", self.url("change", customer))
+
+        return form_page(
+            request,
+            ConsentForm(**posted(request)),
+            save,
+            title="Correct consent",
+            about="This takes the place of whatever they have said so far, an unsubscribe "
+            "included. It covers every record of this store with their e-mail address.",
+            submit="Record it",
+            record=customer,
+            crumbs=self.crumbs(customer),
+        )
 
 
 @admin.register(Order, site=tenant_site)

@@ -1,13 +1,23 @@
-from typing import Any
+from datetime import datetime
+from typing import Annotated, Any, Literal
 
 from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from pydantic import AfterValidator, BeforeValidator
 from rest_framework import serializers
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
 
+from orders.imports.reading.fields import read_email
+from orders.sales.consent_rules import NotApplied
+from orders.sales.consent_services import record_consent
 from orders.sales.models import Customer, Order, OrderLine, Product
 from orders.sales.queries import in_named_stores, with_ref
+from orders.sales.rules import Consent
 from tenants.accounts.actors import Role
-from tenants.base.shapes import Sentence
+from tenants.accounts.queries import store_by_code
+from tenants.base.shapes import Name, Sentence, Shape
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
 
@@ -121,3 +131,65 @@ class ProductApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     queryset = Product.objects.select_related("store")
     serializer_class = ProductSerializer
     query_shapes = {"list": StoreFilter}
+
+
+def _address(text: str) -> str:
+    """Spelt as an import would store it."""
+    email = read_email(text)
+    if not email or not isinstance(email, str):
+        raise ValueError("this is not an e-mail address")
+    return email
+
+
+def _iso_moment(value: object) -> object:
+    """A day alone becomes its midnight. Left alone, pydantic would read "0" as a Unix time."""
+    return datetime.fromisoformat(value) if isinstance(value, str) else value
+
+
+def _plausible(moment: datetime) -> datetime:
+    if not 1900 <= moment.year < 2200:
+        raise ValueError("give a date between 1900 and 2200")
+    return moment
+
+
+class NewConsent(Shape):
+    store: Sentence
+    email: Annotated[Sentence, AfterValidator(_address)]
+    consent: Literal["yes", "no"]
+    source: Name
+    at: Annotated[datetime, BeforeValidator(_iso_moment), AfterValidator(_plausible)] | None = None
+
+
+class ConsentSerializer(serializers.Serializer[Any]):
+    store = serializers.CharField()
+    email = serializers.CharField()
+    consent = serializers.ChoiceField(Consent.choices)
+    not_applied = serializers.ChoiceField(NotApplied.choices, allow_null=True)
+    customers = serializers.ListField(child=serializers.IntegerField())
+
+
+class ConsentApi(TenantApi):
+    """Records a yes or a no to marketing for every record of a store with that address."""
+
+    serializer_class = ConsentSerializer
+
+    @extend_schema(request=NewConsent, responses={201: ConsentSerializer})
+    def create(self, request: Request) -> Response:
+        new = self.body(NewConsent)
+        store = store_by_code(new.store)
+        records, not_applied = record_consent(
+            actor=self.actor,
+            store=store,
+            email=new.email,
+            consent=new.consent,
+            source=new.source,
+            at=new.at and new.at.replace(tzinfo=new.at.tzinfo or store.zone),
+        )
+        answer = {
+            "store": store.code,
+            "email": new.email,
+            "consent": records[0].consent,
+            "not_applied": not_applied,
+            "customers": [customer.pk for customer in records],
+        }
+        return self.respond(answer, 201)

@@ -8,18 +8,14 @@ from collections import Counter
 from collections.abc import Sequence, Set
 from itertools import compress
 from operator import itemgetter
-from typing import Any
 
 from django.db.models import Model
 
+from orders.sales.consent import NO_CONSENT
 from orders.sales.customer_book import DETAILS, CustomerBook
-from orders.sales.models import Customer, OptOut
-from orders.sales.rules import UNDECIDED, Contact
+from orders.sales.models import ConsentEvent, Customer
+from orders.sales.rules import Contact
 from tenants.database.bulk import Columns, find_rows, insert_columns, reserve_ids
-
-_CONSENT: dict[str, Any] = dict(
-    zip(("consent", "consent_at", "consent_source"), UNDECIDED, strict=True)
-)
 
 
 def find_newcomers(
@@ -59,7 +55,9 @@ def save_with_newcomers(
         id_on = dict(zip(sorted([*own, *created_on]), ids, strict=True))
         ids, for_book = [id_on[at] for at in own], [id_on[at] for at in created_on]
     columns = {"id": ids, **newcomers}
-    insert_columns(Customer, columns, store_id=book.store_id, import_id=book.import_id, **_CONSENT)
+    insert_columns(
+        Customer, columns, store_id=book.store_id, import_id=book.import_id, **NO_CONSENT
+    )
     book.save(for_book)
     return columns
 
@@ -83,6 +81,6 @@ def _stored(store_id: int, name: str, values: list[str]) -> set[str]:
     # Many stores have no such row at all, and one probe shows that.
     without_id = Customer.objects.filter(store_id=store_id, external_id=None)
     taken = found(Customer, ["external_id"]) if without_id.order_by("external_id")[:1] else set()
-    if name == "email" and OptOut.objects.filter(store_id=store_id).exists():
-        taken |= found(OptOut)
+    if name == "email" and ConsentEvent.objects.filter(store_id=store_id, email__gt="").exists():
+        taken |= found(ConsentEvent)
     return taken

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Any
 
-from orders.sales.rules import Decision
-
 Row = tuple[Any, ...]  # a customer's id, external id, e-mail and phone, and then the rest
 
 
@@ -26,18 +24,13 @@ class Rehearsal:
             CREATE INDEX by_external_id ON customers (external_id, store);
             CREATE INDEX by_email ON customers (email, store);
             CREATE INDEX by_phone ON customers (phone, store);
-            CREATE TABLE opt_outs (store, email, row, PRIMARY KEY (email, store));
             """
         )
 
-    def keep(self, store_id: int, customers: Sequence[Row], opt_outs: dict[str, Decision]) -> None:
+    def keep(self, store_id: int, customers: Sequence[Row]) -> None:
         self._scratch.executemany(
             "INSERT OR REPLACE INTO customers VALUES (?, ?, ?, ?, ?, ?)",
             [(store_id, *row[:4], pickle.dumps(row)) for row in customers],
-        )
-        self._scratch.executemany(
-            "INSERT OR REPLACE INTO opt_outs VALUES (?, ?, ?)",
-            [(store_id, row[0], pickle.dumps(row)) for row in opt_outs.items()],
         )
 
     def customers(
@@ -52,9 +45,6 @@ class Rehearsal:
         changed = self._find("customers", store_id, "id", [row[0] for row in stored])
         rows = (*stored, *changed, *self._find("customers", store_id, key, values, blank))
         return list({row[0]: row for row in rows}.values())
-
-    def opt_outs(self, store_id: int, emails: Iterable[str]) -> dict[str, Decision]:
-        return dict(self._find("opt_outs", store_id, "email", emails))
 
     def close(self) -> None:
         self._scratch.close()

@@ -1,35 +1,16 @@
 """What consent, a contact and an order's content are, apart from how they are stored."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from django.db import models
-
-_NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 class Consent(models.TextChoices):
     YES = "yes"
     NO = "no"
     UNKNOWN = "unknown"
-
-
-class Decision(NamedTuple):
-    """A yes or a no to marketing. A no always has a time; a yes may have none."""
-
-    value: str
-    at: datetime | None
-    source: str
-
-    def overrides(self, other: "Decision") -> bool:
-        """The later one wins and a no wins a tie, so the order of arrival never matters."""
-        if other.value == Consent.UNKNOWN:
-            return self.value != Consent.UNKNOWN
-        return (self.at or _NEVER, self.value == "no") > (other.at or _NEVER, other.value == "no")
-
-
-UNDECIDED = Decision("unknown", None, "")
 
 
 class Contact(NamedTuple):

@@ -11,17 +11,17 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from orders.sales import links, order_book, summaries
+from orders.sales.consent_undo import WITHDRAWN_ON_REVERT, return_opt_outs, withdraw
 from orders.sales.models import (
     ConsentEvent,
     Customer,
     CustomerChange,
-    OptOut,
     Order,
     OrderVersion,
     Product,
     ProductChange,
 )
-from orders.sales.rules import UNDECIDED, Decision, OrderContent
+from orders.sales.rules import OrderContent
 from tenants.database.bulk import any_of, batches, delete_rows, update_rows
 
 BATCH = 2000
@@ -41,11 +41,14 @@ def undo_steps(import_id: UUID, store_id: int, undone: Collection[UUID]) -> Iter
     yield from batched(Order, own, lambda rows: _undo_orders(rows, store_id))
     # An import that is running may have overwritten more in the meantime.
     yield from batched(OrderVersion, own, delete_rows)
-    yield from batched(CustomerChange, own, _undo_details)
+    yield from batched(CustomerChange, own, partial(_undo_details, store_id, undone))
     yield from batched(ProductChange, own, lambda changes: _undo_changes(changes, "product"))
-    yield from batched(ConsentEvent, own & Q(value="yes"), _withdraw_yeses)
+    yield from batched(ConsentEvent, own & WITHDRAWN_ON_REVERT, partial(withdraw, store_id))
+    yield from batched(ConsentEvent, own, partial(_return_opt_outs, store_id, undone))
+    created = own | Q(import_id__in=undone)
     for model in (Customer, Product):
-        yield from batched(model, own | Q(import_id__in=undone), _delete_unless_needed)
+        yield from batched(model, created, _delete_unless_needed)
+    yield from batched(Customer, created, partial(_release_ids, undone))
     yield lambda: summaries.recompute_freshness(store_id)
 
 
@@ -87,11 +90,13 @@ def _undo_orders(rows: QuerySet[Order], store_id: int) -> None:
     summaries.mark_stale(store_id, (order.content.customer_id for order in created))
 
 
-def _undo_details(changes: QuerySet[CustomerChange]) -> None:
+def _undo_details(
+    store_id: int, undone: Collection[UUID], changes: QuerySet[CustomerChange]
+) -> None:
     readdressed = {change.customer_id for change in changes if "email" in change.before}
+    renamed = {change.customer_id for change in changes if change.before.get("name")}
     _undo_changes(changes, "customer")
-    # The address that comes back may have opted out in the meantime.
-    _settle_consent(readdressed)
+    return_opt_outs(store_id, readdressed, undone, renamed)
 
 
 def _undo_changes(changes: QuerySet[Any], relation: str) -> None:
@@ -123,40 +128,28 @@ def _undo_changes(changes: QuerySet[Any], relation: str) -> None:
     delete_rows(changes)
 
 
-def _withdraw_yeses(events: QuerySet[ConsentEvent]) -> None:
-    customer_ids = set(events.values_list("customer_id", flat=True))
-    delete_rows(events)
-    _settle_consent(customer_ids)
+def _return_opt_outs(store_id: int, undone: Collection[UUID], noes: QuerySet[ConsentEvent]) -> None:
+    return_opt_outs(store_id, set(noes.values_list("customer_id", flat=True)), undone)
 
 
-def _settle_consent(customer_ids: Collection[int]) -> None:
-    """Every no stays. Each customer's consent becomes what the remaining answers make it."""
-    customers = Customer.objects.filter(any_of("id", customer_ids))
-    addresses = dict(customers.values_list("pk", "email"))
-    answers: defaultdict[int | str, list[Decision]] = defaultdict(list)
-    remaining = ConsentEvent.objects.filter(any_of("customer_id", addresses))
-    for customer_id, *decision in remaining.values_list("customer_id", *Decision._fields):
-        answers[customer_id].append(Decision._make(decision))
-    opt_outs = OptOut.objects.filter(
-        any_of("email", addresses.values()), store__in=customers.values("store")
-    )
-    for opt_out in opt_outs:
-        answers[opt_out.email].append(Decision("no", opt_out.at, opt_out.source))
-    rows = []
-    for pk, email in addresses.items():
-        standing = UNDECIDED
-        for answer in (*answers[pk], *answers[email]):
-            standing = answer if answer.overrides(standing) else standing
-        rows.append((pk, *standing))
-    update_rows(Customer, ("consent", "consent_at", "consent_source"), rows)
+def _release_ids(undone: Collection[UUID], customers: QuerySet[Customer]) -> None:
+    """A record that stays only for its address's opt-out must not keep another shop's id."""
+    said_by_id = Q(email="") | ~(Q(import_id__in=undone) | Q(by_address=True))
+    events = ConsentEvent.objects.filter(said_by_id, customer=OuterRef("pk"))
+    _unneeded(customers, but_for=ConsentEvent).exclude(Exists(events)).update(external_id=None)
+
+
+def _unneeded(records: QuerySet[Any], but_for: type[models.Model] | None = None) -> QuerySet[Any]:
+    """A record stays if anything protects it: an order, an opt-out, a receipt, a later change."""
+    for relation in _relations(records.model, models.PROTECT):
+        if (model := relation.related_model) is not but_for:
+            referrers = model.objects.filter(**{relation.field.name: OuterRef("pk")})
+            records = records.exclude(Exists(referrers))
+    return records
 
 
 def _delete_unless_needed(records: QuerySet[Any]) -> None:
-    """A record stays if anything protects it: an order, an opt-out, a receipt, a later change."""
-    for relation in _relations(records.model, models.PROTECT):
-        referrers = relation.related_model.objects.filter(**{relation.field.name: OuterRef("pk")})
-        records = records.exclude(Exists(referrers))
-    ids = list(records.values_list("pk", flat=True))
+    ids = list(_unneeded(records).values_list("pk", flat=True))
     if records.model is Customer:
         links.drop_links(ids)
     _delete_with_dependants(records.model, ids)

@@ -16,8 +16,8 @@ from orders.identity.queries import to_review
 from orders.imports.models import Import, QuarantinedRow
 from orders.metrics.admin import rate_card
 from orders.returns.models import Claim
-from orders.sales.models import Customer, Freshness
-from orders.sales.rules import Consent
+from orders.sales.consent_rules import ConsentKind
+from orders.sales.models import ConsentEvent, Freshness
 from orders.segments.models import Segment, Snapshot
 from tenants.accounts.models import Store, Tenant
 from tenants.web.filters import page_url
@@ -57,11 +57,16 @@ def _first_steps() -> list[tuple[Link, bool]]:
         return []
     upload, build = reverse("tenant:orders_import_upload"), reverse("tenant:orders_segment_new")
     snapshot = Snapshot.objects.filter(count__gt=0).order_by("created_at").last()
+    # A ticked box on an order, or a list of unsubscribes, says nothing about the other customers.
+    imported_consent = ConsentEvent.objects.filter(
+        kind=ConsentKind.ANSWER,
+        import_id__in=Import.objects.filter(status=Import.Status.COMPLETED).values("pk"),
+    )
     return [
         (Link("Upload your orders", upload), Freshness.objects.exists()),
         (
             Link("Upload your customers, with their consent", f"{upload}?kind=customers"),
-            Customer.objects.filter(consent=Consent.YES).exists(),
+            imported_consent.exists(),
         ),
         (Link("Build a segment of lapsed customers", build), Segment.objects.exists()),
         (

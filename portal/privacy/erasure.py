@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db import connection
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents.evals.cases import own_cases_folder
@@ -20,6 +20,7 @@ from agents.runs.models import Run, RunStep
 from orders.identity.models import Candidate
 from orders.imports.erasing import cleaning
 from orders.imports.models import UNDER_WAY, Import, Kind, QuarantinedRow
+from orders.sales.consent_rules import ConsentKind
 from orders.sales.customer_book import DETAILS
 from orders.sales.erased import ERASED
 from orders.sales.models import ConsentEvent, Customer, CustomerChange, Erasure
@@ -140,8 +141,7 @@ def _erase_words(shopper: Shopper) -> None:
 
 def _erase_records(shopper: Shopper) -> None:
     ids, now = shopper.ids, timezone.now()
-    still_needed = shopper.similar().filter(store=OuterRef("store"), email=OuterRef("email"))
-    shopper.opt_outs().exclude(Exists(still_needed)).delete()
+    _hand_over_opt_outs(shopper)
     # Confirmed pairs hold no details, and stay with their links: they count as one customer.
     pairs = Candidate.objects.filter(Q(left__in=ids) | Q(right__in=ids))
     delete_rows(pairs.exclude(status=Candidate.Status.CONFIRMED))
@@ -154,8 +154,25 @@ def _erase_records(shopper: Shopper) -> None:
             **blank, consent=Consent.NO, consent_at=now, consent_source="erasure"
         )
         ConsentEvent.objects.create(
-            store=customer.store, customer=customer, value=Consent.NO, at=now, source="erasure"
+            store=customer.store,
+            customer=customer,
+            value=Consent.NO,
+            kind=ConsentKind.UNSUBSCRIBE,
+            at=now,
+            source="erasure",
         )
+
+
+def _hand_over_opt_outs(shopper: Shopper) -> None:
+    """A no keeps its address only where it still covers a record that is not being erased."""
+    others = {(other.store_id, other.email): other.pk for other in shopper.similar()}
+    for event in shopper.consent_events().exclude(email=""):
+        holder = others.get((event.store_id, event.email))
+        if not holder:
+            event.email = ""
+        elif event.customer_id in shopper.ids:
+            event.customer_id, event.by_address, event.is_carried = holder, True, False
+        event.save(update_fields=["email", "customer", "by_address", "is_carried"])
 
 
 def _remove_files_of_no_import() -> None:

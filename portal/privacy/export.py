@@ -52,7 +52,7 @@ def _tables(shopper: Shopper) -> dict[str, QuerySet[Any]]:
     found += [
         OrderLine.objects.filter(order__in=shopper.orders()),
         OrderVersion.objects.filter(order__in=shopper.orders()),
-        shopper.opt_outs(),
+        shopper.consent_events(),
         shopper.proposals(),
         shopper.escalations(),
         shopper.runs(),

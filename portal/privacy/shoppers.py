@@ -15,7 +15,7 @@ from agents.support.models import SupportMessage
 from orders.sales.customer_book import DETAILS
 from orders.sales.erased import ERASED, Digests, Erased, is_erased
 from orders.sales.links import people_around
-from orders.sales.models import Customer, CustomerChange, Erasure, OptOut, Order
+from orders.sales.models import ConsentEvent, Customer, CustomerChange, Erasure, Order
 from orders.sales.rules import Contact
 from tenants.accounts.models import Store
 from tenants.base.refusals import Conflict, NotFound, invalid
@@ -113,8 +113,10 @@ class Shopper:
     def orders(self) -> QuerySet[Order]:
         return Order.objects.filter(customer__in=self.ids)
 
-    def opt_outs(self) -> QuerySet[OptOut]:
-        return OptOut.objects.filter(email__in=self.values("email"))
+    def consent_events(self) -> QuerySet[ConsentEvent]:
+        """Their records' own, and every no that another record holds for one of their addresses."""
+        for_address = Q(store__in=Store.objects.all(), email__in=self.values("email"))
+        return ConsentEvent.objects.filter(Q(customer__in=self.ids) | for_address)
 
     def messages(self) -> QuerySet[SupportMessage]:
         return SupportMessage.objects.filter(customer__in=self.ids)

@@ -87,7 +87,6 @@ _LABELS = {
     "orders.AdReport": "file_name skipped notes",
     "orders.Customer": "name city region country consent_source",
     "orders.ConsentEvent": "source",
-    "orders.OptOut": "source",
     "orders.Import": "file_name options reading detected skipped",
     "orders.Segment": "name",
     "agents.DocumentPassage": "heading text",

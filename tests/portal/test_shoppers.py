@@ -64,6 +64,7 @@ def history(shop, model, settings):
     settings.SUPPORT_TODAY = RETURNS_DAY
     own = {"actor": COMMAND_LINE, "store": shop.store()}
     shop.load("customer_id,name,email\nZQ7731,Zélie Old,old.zq7731@example.test\n", "customers")
+    shop.load("customer_id,name\nZQ7731,Zélie Quarrel\n", "customers")
     shop.load(CUSTOMERS, "customers")
     shop.load(SECOND_RECORD, "customers", "B")
     shop.load("email,consent\n" + EMAIL + ",no\n", "customers", "B")
@@ -93,7 +94,7 @@ def history(shop, model, settings):
 
 def test_nothing_of_them_is_left_or_comes_back_and_no_figure_moves(shop, history):
     assert places_holding(*DETAILS) >= {
-        *("Customer.name", "CustomerChange.before", "OptOut.email", "QuarantinedRow.cells"),
+        *("Customer.name", "CustomerChange.before", "ConsentEvent.email", "QuarantinedRow.cells"),
         *("SupportMessage.text", "Escalation.reason", "Proposal.messages", "Proposal.action"),
         *("Run.task", "Run.context", "RunStep.content", "Receipt.detail", "Note.text"),
         *("Import.file_name", "file in uploads", "file in evals"),

@@ -11,8 +11,8 @@ from orders.connectors.shopify.client import Client, Node, user_errors
 from orders.connectors.shopify.failures import Declined, InDoubt
 from orders.connectors.shopify.marks import is_mark_of, mark_of
 from orders.connectors.shopify.rows import consent_of
+from orders.sales.consent_rules import ConsentKind, Statement, decide
 from orders.sales.models import Customer
-from orders.sales.rules import Decision
 from tenants.base.money import to_decimal
 
 _CUSTOMER = """
@@ -95,8 +95,9 @@ def create_code(client: Client, coupon: IssueCoupon, recipients: Recipients, ite
     if item.receipt_id not in recipients:
         return _NOT_IN_SHOP
     customer, recipient = recipients[item.receipt_id]
-    ours = Decision(customer.consent, customer.consent_at, "")
-    if (theirs := consent_of(recipient)).value == "no" and theirs.overrides(ours):
+    kind = ConsentKind.ORDER if customer.consent_source == "order" else ConsentKind.ANSWER
+    ours = Statement(customer.consent, kind, customer.consent_at, "")
+    if (theirs := consent_of(recipient)).is_no and decide([ours, theirs]).is_no:
         return Refused("no_consent", "They have opted out in the shop since it was last read.")
     payload = client.mutate(_CREATE_CODE, discount=_discount(client, coupon, item, recipient))
     if not (errors := payload["userErrors"]):

@@ -4,14 +4,15 @@ from datetime import date, datetime, tzinfo
 from decimal import Decimal
 
 from orders.connectors.shopify.client import Node
+from orders.sales.consent_rules import ConsentKind, Statement
 from orders.sales.order_book import StoredOrder
-from orders.sales.rules import Decision
 
 Row = dict[str, object]
 
 # The one column that is no field. It says whose file this is.
 SHOPIFY_RECORD = "shopify_record"
 _SETTLED = ("PAID", "PARTIALLY_REFUNDED", "REFUNDED")
+_UNSUBSCRIBED = ("UNSUBSCRIBED", "INVALID", "REDACTED")
 _ON_ITS_WAY = ("IN_TRANSIT", "OUT_FOR_DELIVERY", "ATTEMPTED_DELIVERY", "NOT_DELIVERED")
 _ADDRESS = {
     "address": "address1",
@@ -37,16 +38,17 @@ def shipments(order: Node) -> list[Node]:
     return [f for f in order["fulfillments"] if f["status"] in ("SUCCESS", "OPEN", "PENDING")]
 
 
-def consent_of(customer: Node) -> Decision:
+def consent_of(customer: Node) -> Statement:
     """A no always gets one of the shop's times, so that it cannot outrank a yes that follows."""
     email = customer["defaultEmailAddress"] or {}
     state, at = email.get("marketingState"), email.get("marketingUpdatedAt")
     if state == "SUBSCRIBED":
-        return Decision("yes", at and datetime.fromisoformat(at), "Shopify")
+        return Statement("yes", ConsentKind.ANSWER, at and datetime.fromisoformat(at), "Shopify")
     was_never_asked = state in ("NOT_SUBSCRIBED", "PENDING")
     if state == "INVALID" or not at:
         at = customer["createdAt" if was_never_asked else "updatedAt"]
-    return Decision("no", datetime.fromisoformat(at), "Shopify")
+    kind = ConsentKind.UNSUBSCRIBE if state in _UNSUBSCRIBED else ConsentKind.ANSWER
+    return Statement("no", kind, datetime.fromisoformat(at), "Shopify")
 
 
 def customer_row(customer: Node) -> Row:
@@ -59,7 +61,7 @@ def customer_row(customer: Node) -> Row:
         "first_name": customer["firstName"],
         "last_name": customer["lastName"],
         **{ours: address.get(theirs) for ours, theirs in _ADDRESS.items()},
-        "consent": consent.value,
+        "consent": "unsubscribed" if consent.kind == ConsentKind.UNSUBSCRIBE else consent.value,
         "consent_at": consent.at and consent.at.isoformat(),
     }
 

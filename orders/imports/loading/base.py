@@ -14,7 +14,9 @@ from orders.files.records import Record
 from orders.imports.reading.conventions import Reading
 from orders.imports.reading.packed import PackedGroups
 from orders.imports.reading.rows import RowReader, Stores
-from orders.sales.customer_book import CustomerBook
+from orders.sales.consent import apply_consent
+from orders.sales.consent_rules import Statement
+from orders.sales.customer_book import CustomerBook, Entry
 from orders.sales.erased import Erased
 from orders.sales.rehearsal import Rehearsal
 from orders.sales.rules import Contact
@@ -43,6 +45,7 @@ class Tally:
     orders_created: int = 0
     customers_created: int = 0
     totals_minor: Counter[str] = field(default_factory=Counter)
+    yeses_not_applied: Counter[str] = field(default_factory=Counter)
     store_ids: set[int] = field(default_factory=set)
 
     @property
@@ -127,6 +130,26 @@ class Loader(ABC):
         if write:
             return CustomerBook(store.pk, self.import_id, contacts, ids, absent=absent)
         return CustomerBook(store.pk, self.import_id, contacts, ids, self._rehearsal)
+
+    def apply_consent(
+        self,
+        book: CustomerBook,
+        statements: Sequence[tuple[Entry, Statement]],
+        tally: Tally,
+        *,
+        write: bool,
+    ) -> set[int]:
+        """Call it once the book is saved. Returns the positions of those that changed an answer."""
+        outcome = apply_consent(
+            book.store_id,
+            book.consent_records(),
+            [(entry.id or 0, said) for entry, said in statements],
+            import_id=self.import_id,
+            now=self.imported_at,
+            write=write,
+        )
+        tally.yeses_not_applied += outcome.not_applied
+        return outcome.effective
 
     def close(self) -> None:
         if self._rehearsal:

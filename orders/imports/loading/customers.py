@@ -1,26 +1,35 @@
 """Loads customers. An import never brings back someone who opted out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import timedelta
+from dataclasses import dataclass, field
 
-from orders.files.cells import BadCell
+from orders.files.cells import BadCell, squash
 from orders.files.records import Record
 from orders.imports.loading.base import Batch, Loader, Tally
-from orders.imports.reading.rows import Values
+from orders.imports.reading.consent_columns import statements_in
 from orders.imports.reading.spool import natural
+from orders.sales.consent_rules import Statement
+from orders.sales.customer_book import CustomerBook, Entry
 from orders.sales.erased import Erased
-from orders.sales.rules import Contact, Decision
+from orders.sales.rules import Contact
 from tenants.accounts.models import Store
 
-_SOURCE = "customer file"
+# A sync reads the ids from the shop itself, so they cannot be another system's.
+_SYNC_PRESETS = {"Shopify sync"}
+_ANOTHER_PERSON = BadCell(
+    "conflicting_identity",
+    "This id belongs to a customer with another name and another e-mail address. If the file is "
+    "not from this store's shop, revert it. If it is the same person, replay the row with their "
+    "stored name, and then import the file again.",
+)
 
 
 @dataclass(frozen=True)
 class CustomerRow:
     contact: Contact
     details: dict[str, str]
-    decisions: list[Decision]
+    statements: list[Statement]
+    record: Record = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -53,7 +62,8 @@ class CustomerLoader(Loader):
                 self.reject(tally, [record], bad)
                 continue
             details = contact._asdict() | self.reader.description(values)
-            row = CustomerRow(contact, details, self._decisions(values, store))
+            said = statements_in(self.reader, record[1], values, store, self.imported_at)
+            row = CustomerRow(contact, details, said, record)
             people.setdefault((store, next(filter(None, contact))), []).append(row)
         for (store, _), rows in people.items():
             yield IncomingCustomer(store, rows)
@@ -73,51 +83,78 @@ class CustomerLoader(Loader):
         self, store: Store, items: Sequence[IncomingCustomer], batch: Batch, *, write: bool
     ) -> None:
         tally = batch.tally
-        contacts = (row.contact for item in items for row in item.rows)
-        book = self.customer_book(store, contacts, write=write)
+        contacts = [row.contact for item in items for row in item.rows]
+        opting_out = [
+            Contact(email=row.contact.email)
+            for item in items
+            for row in item.rows
+            if any(said.is_no for said in row.statements)
+        ]
+        book = self.customer_book(store, contacts + opting_out, write=write)
+        statements: list[tuple[Entry, Statement]] = []
+        unchanged: list[tuple[list[CustomerRow], range]] = []
+        held: list[CustomerRow] = []
         for item in items:
+            rows, strangers = self._split_strangers(item.rows, book)
+            held += strangers
+            if not rows:
+                continue
             # A customer's rows are joined first, so that the same file again changes nothing.
-            details = {name: v for row in item.rows for name, v in row.details.items() if v}
+            details = {name: v for row in rows for name, v in row.details.items() if v}
             contact = Contact(*(details.get(name, "") for name in Contact._fields))
             known = book.find(contact)
             customer = known or book.create(contact)
-            answer = customer.consent.value
             # A row that lacks the record's strongest identifier only fills its blanks, or two
             # rows that reach one record by different keys would overwrite each other for ever.
             changed = book.describe(customer, details, overwrite=not customer.outranks(contact))
-            for decision in (decision for row in item.rows for decision in row.decisions):
-                if decision.value == "no" and contact.email and not contact.external_id:
-                    changed |= book.opt_out(contact.email, decision)
-                else:
-                    book.decide(customer, decision)
-            changed |= customer.consent.value != answer
-
-            rows = len(item.rows)
-            distinct = len({repr(row) for row in item.rows}) if rows > 1 else 1
-            counted = distinct if changed or not known else 0
-            tally.accepted += not known
-            tally.updated += counted - (not known)
-            tally.duplicates += rows - counted
+            first = len(statements)
+            statements += [(customer, said) for row in rows for said in row.statements]
+            if changed or not known:
+                _count_applied(tally, rows, is_new=not known)
+            else:
+                unchanged.append((rows, range(first, len(statements))))
+        for row in held:
+            self.reject(tally, [row.record], _ANOTHER_PERSON)
+            # Whoever the id belongs to, this address has said no.
+            statements += [
+                (book.find_or_create(Contact(email=said.email)), said._replace(by_address=True))
+                for said in row.statements
+                if said.is_no
+            ]
         tally.customers_created += len(book.created)
         batch.before_writing()
         book.save()
+        effective = self.apply_consent(book, statements, tally, write=write)
+        for rows, positions in unchanged:
+            if effective.isdisjoint(positions):
+                tally.duplicates += len(rows)
+            else:
+                _count_applied(tally, rows, is_new=False)
 
-    def _decisions(self, values: Values, store: Store) -> list[Decision]:
-        stated_at, in_at, out_at = (
-            self.reader.moment(values, name, store.zone)
-            for name in ("consent_at", "opted_in_at", "opted_out_at")
-        )
-        source = self.reading.preset or _SOURCE
-        says_no = False in (values.get("consent"), values.get("other_consent"))
-        says_no |= True in (values.get("opted_out"), values.get("list_status"))
-        decisions = []
-        if says_no or out_at:
-            at = out_at or (stated_at if values.get("consent") is False else None)
-            decisions.append(Decision("no", at or self.imported_at, source))
-        says_yes = values.get("consent") or (in_at and "consent" not in self.reading.columns)
-        if says_yes and not says_no:
-            at = stated_at or in_at
-            # A yes dated in the future would outrank every opt-out until then.
-            is_credible = at and at <= self.imported_at + timedelta(days=1)
-            decisions.append(Decision("yes", at if is_credible else None, source))
-        return decisions
+    def _split_strangers(
+        self, rows: list[CustomerRow], book: CustomerBook
+    ) -> tuple[list[CustomerRow], list[CustomerRow]]:
+        """Of the rows with one id, its customer's, and those with another name and address."""
+        external_id = rows[0].contact.external_id
+        if not external_id or self.reading.preset in _SYNC_PRESETS:
+            return rows, []
+        stored = book.find(Contact(external_id))
+        owner = stored.details if stored else rows[0].details
+        own: list[CustomerRow] = []
+        strangers: list[CustomerRow] = []
+        for row in rows:
+            (strangers if _is_someone_else(row.details, owner) else own).append(row)
+        return own, strangers
+
+
+def _is_someone_else(details: dict[str, str], owner: dict[str, str]) -> bool:
+    if not all(person.get(name) for person in (details, owner) for name in ("name", "email")):
+        return False
+    return details["email"] != owner["email"] and squash(details["name"]) != squash(owner["name"])
+
+
+def _count_applied(tally: Tally, rows: list[CustomerRow], *, is_new: bool) -> None:
+    distinct = len({repr(row) for row in rows}) if len(rows) > 1 else 1
+    tally.accepted += is_new
+    tally.updated += distinct - is_new
+    tally.duplicates += len(rows) - distinct

@@ -14,12 +14,13 @@ from orders.imports.loading.order_reader import OrderReader
 from orders.imports.loading.order_rows import IncomingOrder
 from orders.imports.reading.packed import PackedGroups
 from orders.sales import order_book
+from orders.sales.consent_rules import ConsentKind, Statement
 from orders.sales.customer_book import DETAILS, CustomerBook, Entry
 from orders.sales.erased import Erased
 from orders.sales.known_customers import KnownCustomers
 from orders.sales.newcomers import find_newcomers, save_with_newcomers
 from orders.sales.order_book import Revision, StoredOrder
-from orders.sales.rules import Contact, Decision, OrderContent
+from orders.sales.rules import Contact, OrderContent
 from orders.sales.sole_source import SoleSource
 from tenants.accounts.models import Store
 from tenants.database.bulk import Columns
@@ -34,6 +35,7 @@ class _Settled(NamedTuple):
     buyers: dict[int, Entry]  # of new orders, by position
     created_on: list[int]  # for each new record, the position of the order that created it
     revised: list[tuple[IncomingOrder, Entry | None, OrderContent]]
+    yeses: list[tuple[Entry, Statement]]
 
 
 class OrderLoader(OrderReader):
@@ -85,6 +87,7 @@ class OrderLoader(OrderReader):
         others = dict(zip(unsettled, orders.pick(unsettled), strict=True))
         settled = self._settle(store, others, stored, tally, write=write)
         owners = self._save_customers(settled, newcomers, orders, owners, tally)
+        self.apply_consent(settled.customers, settled.yeses, tally, write=write)
         for at in unsettled:
             owners[at] = buyer.id if (buyer := settled.buyers.get(at)) else None
         created = orders.pick(new).columns
@@ -158,7 +161,7 @@ class OrderLoader(OrderReader):
             absent=self.known.absent,
             write=write,
         )
-        settled = _Settled(customers, {}, [], [])
+        settled = _Settled(customers, {}, [], [], [])
         for at, order in others.items():
             if old := stored.get(order.number):
                 try:
@@ -177,7 +180,7 @@ class OrderLoader(OrderReader):
             if customer and not customer.contradicts(order.contact):
                 customers.describe(customer, order.details, overwrite=False)
                 if order.accepts_marketing:
-                    customers.decide(customer, Decision("yes", order.placed_at, "order"))
+                    settled.yeses.append((customer, _ticked_box(order)))
         return settled
 
     def _save_customers(
@@ -275,5 +278,9 @@ def _count_created(tally: Tally, orders: Columns) -> None:
         tally.totals_minor[currency] += sum(compress(orders["total_minor"], is_in_it))
 
 
+def _ticked_box(order: IncomingOrder) -> Statement:
+    return Statement("yes", ConsentKind.ORDER.value, order.placed_at, "order", order.contact.email)
+
+
 def _find_or_create(customers: CustomerBook, contact: Contact) -> Entry | None:
-    return (customers.find(contact) or customers.create(contact)) if any(contact) else None
+    return customers.find_or_create(contact) if any(contact) else None

@@ -14,12 +14,13 @@ from orders.files.records import Malformed, Record
 from orders.files.table import Table
 from orders.files.text import code_page_named
 from orders.imports.reading.mapping import ColumnMap, date_order_in, unit_in
+from orders.imports.reading.vocabulary import OPT_OUT_DATES
 from tenants.base.money import DIGITS
 from tenants.base.shapes import Sentence, Shape
 
 DATE_FIELDS = frozenset(
     {"placed_at", "updated_at", "cancelled_at", "shipped_at", "delivered_at"}
-    | {"consent_at", "opted_in_at", "opted_out_at"}
+    | {"consent_at", "opted_in_at", *OPT_OUT_DATES}
 )
 COUNT_FIELDS = frozenset({"quantity", "stock"})
 MONEY_FIELDS = frozenset(

@@ -34,7 +34,13 @@ _EMAIL_COLUMN = re.compile(rf"(?:{_PLAIN_EMAIL.pattern}\n|\n)*+")
 _AS_WRITTEN = {"order_id": _ID_COLUMN, "customer_id": _ID_COLUMN, "email": _EMAIL_COLUMN}
 _EXTENSION = re.compile(r"(?<=\d{4}),? ?(?:x|ext\.?) ?\d{1,6}$", re.IGNORECASE)
 _TAKEN_BACK = re.compile("cancell?ed|void(ed)?|refunded")
-_HAS_LEFT = re.compile("unsubscribed?|opt(ed)?out|cleaned|suppressed|donot(email|contact)")
+_HAS_LEFT = re.compile(
+    "unsub(scribed?)?|opt(ed)?out|withdrawn|revoked|cleaned|donot(e?mail|contact)|dnc|junk|blocked"
+    "|(user|manually)?suppressed|(block|black|deny)listed|(hard)?bounced?|bouncing|undeliverable"
+    "|(markedas|reported)?spam(complaint|report(ed)?)?|complain(t|ed)|invalid(email)?"
+)
+# What a column of suppressions, bounces or complaints says of an address that has none.
+_DELIVERABLE = re.compile("(not|un)(suppressed|bounced|blocked)|soft(bounced?)?|active|ok|valid")
 _NEEDED_AMOUNTS = ("total", "unit_price", "line_total", "quantity")
 _PIECES = re.compile(r"(?<=\d) ?(?:x|pcs?|pieces?|units?|ea|each|stk)\.?\s*$", re.IGNORECASE)
 
@@ -96,7 +102,7 @@ def _customer_id(nobody: frozenset[str], pattern: str | None, cell: str) -> str:
     return text if text.lower() not in nobody and any(map(str.isalnum, text)) else ""
 
 
-def _email(cell: str) -> str | BadCell:
+def read_email(cell: str) -> str | BadCell:
     if _PLAIN_EMAIL.fullmatch(cell):
         return cell
     text = narrow(cell).lower()
@@ -163,13 +169,30 @@ def _happened(cell: str) -> bool | None:
 @lru_cache(1000)
 def _opted_out(cell: str) -> bool | None:
     """`subscribed` means yes in a column of consent, and no in this one."""
-    if _has_left(cell):
+    if has_left(cell):
         return True
     return False if squash(cell) in ("subscribed", "optedin", "optin") else _happened(cell)
 
 
 @lru_cache(1000)
-def _has_left(cell: str) -> bool:
+def _consent(cell: str) -> bool | None:
+    return False if has_left(cell) else read_yes_no(cell)
+
+
+@lru_cache(1000)
+def _is_flagged(cell: str) -> bool:
+    """Mail tools write a yes, a count, a date or a reason here, so any other words are a reason."""
+    if is_blank(cell) or _DELIVERABLE.fullmatch(squash(cell)) or re.fullmatch(r'[\[\]{}" ]*', cell):
+        return False
+    try:
+        return bool(_opted_out(cell))
+    except BadCell:
+        return True
+
+
+@lru_cache(1000)
+def has_left(cell: str) -> bool:
+    """Whether the cell names an unsubscribe, a complaint, a bounce or a suppression."""
     return bool(_HAS_LEFT.fullmatch(squash(cell)))
 
 
@@ -203,14 +226,16 @@ def _time_zone(cell: str) -> ZoneInfo | None:
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("order_id", "sku", "product_id"), _id),
-    **dict.fromkeys(("consent", "other_consent", "on_sale", "paid"), lru_cache(1000)(read_yes_no)),
+    **dict.fromkeys(("consent", "other_consent"), _consent),
+    **dict.fromkeys(("suppressed", "bounced", "complained"), _is_flagged),
+    **dict.fromkeys(("on_sale", "paid"), lru_cache(1000)(read_yes_no)),
     **dict.fromkeys(("cancelled", "fully_refunded"), _happened),
     "opted_out": _opted_out,
-    "list_status": _has_left,
+    "list_status": has_left,
     "order_status": _order_status,
     "event": lambda cell: squash(cell) == "refund" or None,
     "store": _store,
-    "email": _email,
+    "email": read_email,
     "phone": _phone,
     "postcode": _postcode,
     "status": _status,

@@ -22,6 +22,20 @@ _DESCRIPTIVE = {"name", "first_name", "last_name", "address", "address2", "city"
 _DESCRIPTIVE |= {"region", "country", "product", "variant", "variant2", "variant3"}
 _PERSON_HEADERS = {"customer", "client", "buyer", "kunde"}
 _SUBSCRIPTION_WORDS = {"subscribed", "unsubscribed", "cleaned", "nonsubscribed"}
+_OPT_OUT_HEADERS = {
+    "suppressed": re.compile("suppress|blocklist|blacklist|denylist"),
+    "bounced": re.compile("bounce|undeliverable"),
+    "complained": re.compile("complain|spam"),
+    "opted_out": re.compile("(unsub|opt(ed)?out|donot(e?mail|contact)|^dnc)(?!.*(reason|source))"),
+}
+# Another channel, a passing fault, or something about opt-outs that is not one.
+_NO_OPT_OUT = re.compile(
+    "sms|text|phone|call|whatsapp|push|soft|rate|percent|score|url|link|token|campaign|ip$|id$"
+)
+_DATE_HEADER = re.compile("^date|(edat|edon|date|time|timestamp)$")
+# Any kind of file may have these headers, so they do not show that it holds orders.
+_NOT_ONLY_OF_ORDERS = {"id", "number", "reference"}
+_ORDER_DATE = re.compile("order|placed|purchase|sale|sold|invoice|transaction")
 _UNIT = re.compile(r"(.+?)[\s_(\[]+(?:in )?([A-Za-z]{3}|[$€£¥])([)\]]?)")
 _SUBUNIT = re.compile(r"(.+?)[\s_(\[]+(?:in[ _])?(cents|pence|minor)(?:[ _]units)?[)\]]?", re.I)
 _UNIT_NAMES = {"€": "EUR", "£": "GBP", "GMT": "UTC"}
@@ -150,6 +164,10 @@ def map_columns(
             take(second, synonyms[first])
     if "list_status" in synonyms and "consent" not in told:
         take("list_status", ["status"])
+    if kind == "customers":
+        for key in keys:
+            if opt_out := _opt_out_field(key):
+                take(opt_out, [key])
 
     _settle_names(columns, keys, sample, told)
     if kind == "orders":
@@ -159,6 +177,12 @@ def map_columns(
 
 
 def require_columns(kind: str, mapped: ColumnMap, *, has_store: bool) -> None:
+    if kind == "customers" and _holds_orders(mapped.header):
+        raise Refusal(
+            "wrong_kind",
+            "This is an export of orders, where a no only means that a box was not ticked. "
+            "Import it as orders: that brings its customers too.",
+        )
     needs: dict[str, list[tuple[str, ...]]] = {
         "orders": [("placed_at",), ("total", "unit_price", "line_total")],
         "customers": [("customer_id", "email", "phone")],
@@ -175,6 +199,26 @@ def require_columns(kind: str, mapped: ColumnMap, *, has_store: bool) -> None:
         raise Refusal(
             "missing_column", "The file has no store column. Name its store with --store."
         )
+
+
+def _holds_orders(header: Sequence[str]) -> bool:
+    keys, synonyms = set(map(_key, header)), vocabulary.synonyms("orders")
+    if _preset("orders", keys, "").name:
+        return True
+    has_id = bool(keys.intersection(synonyms["order_id"]) - _NOT_ONLY_OF_ORDERS)
+    dates = keys.intersection(synonyms["placed_at"])
+    has_amount = not keys.isdisjoint(synonyms["total"] + synonyms["unit_price"])
+    return (has_id and bool(has_amount or dates)) or (
+        has_amount and any(map(_ORDER_DATE.search, dates))
+    )
+
+
+def _opt_out_field(key: str) -> str:
+    """Each mail tool has its own headers for those who must not be mailed."""
+    for name, words in _OPT_OUT_HEADERS.items():
+        if words.search(key) and not _NO_OPT_OUT.search(key):
+            return f"{name}_at" if _DATE_HEADER.search(key) else name
+    return ""
 
 
 def _state_is_status(keys: list[str], sample: Sequence[Sequence[str]]) -> bool:

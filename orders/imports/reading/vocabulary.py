@@ -15,6 +15,10 @@ _SECTIONS = {
     "products": ("shared", "products"),
 }
 
+# The fields of a customer file that say whether, and when, an address must no longer be mailed.
+OPT_OUT_FLAGS = ("opted_out", "list_status", "suppressed", "bounced", "complained")
+OPT_OUT_DATES = ("opted_out_at", "suppressed_at", "bounced_at", "complained_at")
+
 
 @dataclass(frozen=True)
 class Preset:

@@ -1,4 +1,4 @@
-from orders.sales.models.customers import ConsentEvent, Customer, CustomerChange, OptOut
+from orders.sales.models.customers import ConsentEvent, Customer, CustomerChange
 from orders.sales.models.erasures import Erasure
 from orders.sales.models.links import Link, LinkedRecord
 from orders.sales.models.offers import Coupon, CustomerTag
@@ -23,7 +23,6 @@ __all__ = [
     "Link",
     "LinkedRecord",
     "MisdatedOrder",
-    "OptOut",
     "Order",
     "OrderLine",
     "OrderVersion",

@@ -1,7 +1,8 @@
 from django.db import models
 
+from orders.sales.consent_rules import ConsentKind
 from orders.sales.rules import Consent
-from tenants.accounts.scoped import BulkStoreModel, StoreModel
+from tenants.accounts.scoped import BulkStoreModel
 
 
 class Customer(BulkStoreModel):
@@ -18,9 +19,10 @@ class Customer(BulkStoreModel):
     postcode = models.TextField(blank=True)
     region = models.TextField(blank=True)
     country = models.TextField(blank=True)
+    # These three are derived from consent events, by `orders/sales/consent.py`.
     consent = models.CharField(max_length=7, choices=Consent.choices, default=Consent.UNKNOWN)
     consent_at = models.DateTimeField(null=True)
-    consent_source = models.CharField(max_length=40, blank=True)
+    consent_source = models.CharField(max_length=100, blank=True)
     import_id = models.UUIDField(null=True)  # the import that created the record
 
     checked_by_statement = True
@@ -54,15 +56,23 @@ class CustomerRow(BulkStoreModel):
 
 
 class ConsentEvent(CustomerRow):
-    """Every no, and every yes that changed anything."""
+    """A yes or a no to marketing. A no also covers every record of the store with its `email`."""
 
     customer = models.ForeignKey(
         Customer, models.PROTECT, related_name="consent_events", db_constraint=False
     )
     value = models.CharField(max_length=7, choices=Consent.choices)
+    kind = models.CharField(max_length=11, choices=ConsentKind.choices, default=ConsentKind.ANSWER)
     at = models.DateTimeField(null=True)
-    source = models.CharField(max_length=40)
+    holds_until = models.DateTimeField(null=True)  # for a no that is dated by day alone
+    source = models.CharField(max_length=100)
+    email = models.CharField(max_length=255, blank=True)  # always blank for a yes
+    by_address = models.BooleanField(default=False)  # nothing but the address said who gave it
+    is_carried = models.BooleanField(default=False)  # a copy of a no, for the record's new address
     import_id = models.UUIDField(null=True)
+
+    class Meta:
+        indexes = (models.Index(fields=("store", "email"), name="consent_event_email"),)
 
 
 class CustomerChange(CustomerRow):
@@ -72,14 +82,3 @@ class CustomerChange(CustomerRow):
     import_id = models.UUIDField(db_index=True)
     before = models.JSONField()
     after = models.JSONField()
-
-
-class OptOut(StoreModel):
-    """A no given by e-mail address. It covers every record with the address, later ones too."""
-
-    email = models.CharField(max_length=255)
-    at = models.DateTimeField()
-    source = models.CharField(max_length=40)
-
-    class Meta:
-        indexes = (models.Index(fields=("store", "email"), name="opt_out_email"),)

@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from orders.connectors.services import check_connection, disconnect_store
 from orders.connectors.shopify import feeds, polling
@@ -222,6 +223,17 @@ def test_a_sync_does_not_bring_back_someone_who_opted_out_elsewhere(shop, fake, 
     shop.load("email,consent,consent_at\nmira@example.test,no,2026-02-01\n", "customers")
     sync(shop)
     assert Customer.objects.get().consent == "no"
+
+
+@pytest.mark.parametrize(("state", "expected"), [("UNSUBSCRIBED", "no"), ("NOT_SUBSCRIBED", "yes")])
+def test_a_ticked_order_never_overrides_an_unsubscribe_in_the_shop(
+    shop, fake, mira, state, expected
+):
+    fake.set_consent(mira, state)
+    sync(shop)
+    row = f"9,{timezone.now().isoformat()},1.00,mira@example.test,yes"
+    shop.load(f"order_id,placed_at,total,email,consent\n{row}\n")
+    assert Customer.objects.get().consent == expected
 
 
 def test_never_having_been_asked_in_the_shop_does_not_undo_a_yes_given_elsewhere(shop, fake):
