@@ -1,68 +1,131 @@
-"""Free text that is not about one customer, but in which anybody may have named one."""
+"""Takes a shopper's details out of text that is not theirs, in which anybody may have named them.
 
-from collections.abc import Callable, Iterator
+Every text and JSON column of a tenant's tables is searched, so a new one needs no entry here.
+The exceptions are columns with fixed choices, and those that `NOT_SEARCHED` lists with a reason.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
 from typing import Any
 
+from django.apps import apps
+from django.db import models
 from django.db.models import QuerySet
 
-from agents.models import (
-    Escalation,
-    Note,
-    Proposal,
-    Receipt,
-    Run,
-    RunStep,
-    SupportMessage,
-    WriteStop,
-)
-from orders.models import Connection, Import, Segment, ShopSync
+from agents.proposals.models import Proposal
+from agents.proposals.queries import digest_as_stored
+from tenants.accounts.actors import WORKER
+from tenants.accounts.scoped import TenantModel
+from tenants.audit.services import audited, record
 
 Redact = Callable[[str], str]
 
-
-def _free_text() -> list[tuple[QuerySet[Any], tuple[str, ...]]]:
-    return [
-        (Run.objects.all(), ("task", "answer", "context", "citations")),
-        (RunStep.objects.all(), ("content",)),
-        (SupportMessage.objects.all(), ("text", "reply", "actions")),
-        (Escalation.objects.all(), ("reason", "message", "resolution")),
-        (Proposal.objects.all(), ("messages", "rejection_reason")),
-        (Receipt.objects.exclude(detail=""), ("detail",)),
-        (Note.objects.all(), ("text",)),
-        (Segment.objects.all(), ("name",)),
-        (WriteStop.objects.all(), ("reason",)),
-        (Import.objects.all(), ("file_name", "detail", "detected", "reading")),
-        (Connection.objects.all(), ("remarks",)),
-        (ShopSync.objects.all(), ("detail",)),
-    ]
+NOT_SEARCHED = {
+    # A customer's own details. The shopper's are erased whole, and another customer's stay even
+    # where they are spelt alike.
+    "orders.Customer": "external_id email phone name address address2 city postcode region country",
+    "orders.CustomerChange": "before after",
+    "orders.ConsentEvent": "email",
+    "orders.OptOut": "email",
+    "orders.QuarantinedRow": "cells corrected",
+    # What the shop calls its orders and goods. Later files and refunds are matched by it.
+    "orders.Order": "number currency discount_code",
+    "orders.OrderLine": "sku product variant",
+    "orders.OrderVersion": "content",
+    "orders.Product": "sku external_id name variant",
+    "orders.ProductChange": "before after",
+    "orders.Claim": "order_number",
+    "orders.ClaimedUnit": "name replacement_sku",
+    "orders.Delivery": "order_number",
+    "agents.Escalation": "order_number",
+    "agents.Proposal": "order_number",
+    # The shop's own names and settings, which must keep working if its owner is a customer too.
+    "tenants.Store": "code name",
+    "orders.Connection": "settings encrypted_secrets",
+    "orders.CustomerTag": "tag",
+    "agents.Policy": "allowed_tags",
+    # Uploads that are not about customers. Their files are kept as they came.
+    "orders.AdRow": "campaign detail attribution_window conversion_kind",
+    "agents.KnowledgeDocument": "title",
+    "agents.DocumentPassage": "heading text",
+    # Values that we make ourselves, in tables with a row for each recipient.
+    "orders.Coupon": "code currency",
+    # The audit log cannot be changed, so no personal detail is ever written to it.
+    "tenants.AuditEntry": "actor via action target data previous_hash hash",
+}
+# Within a proposal's JSON these name orders and goods, and it is carried out by them.
+_PROPOSAL_IDENTIFIERS = ("order", "unit", "sku", "replacement_sku", "tag")
 
 
 def redact_mentions(redact: Redact) -> int:
     """Returns how many rows had one."""
-    count = 0
-    for rows, fields in _free_text():
-        # Gathered first: SQLite cannot write while a read that began earlier is still open.
-        for pk, changes in list(_changes(rows, fields, redact)):
-            count += rows.filter(pk=pk).update(**changes)
+    count, redact = 0, lru_cache(1000)(redact)  # Large tables repeat a few codes on every row.
+    for model in apps.get_models():
+        if issubclass(model, TenantModel) and (columns := _searched_columns(model)):
+            # Gathered first: SQLite cannot write while a read that began earlier is still open.
+            for pk, changes in list(_changes(model, columns, redact)):
+                row = model.objects.filter(pk=pk)
+                count += (
+                    _update_proposal(row, changes) if model is Proposal else row.update(**changes)
+                )
     return count
 
 
-def redacted(value: Any, redact: Redact) -> Any:
+def redacted(value: Any, redact: Redact, kept_keys: Collection[str] = ()) -> Any:
+    """Any text or JSON value, without the mentions in its strings and keys."""
     if isinstance(value, dict):
-        return {key: redacted(item, redact) for key, item in value.items()}
+        return {
+            redact(key): item if key in kept_keys else redacted(item, redact, kept_keys)
+            for key, item in value.items()
+        }
     if isinstance(value, list):
-        return [redacted(item, redact) for item in value]
+        return [redacted(item, redact, kept_keys) for item in value]
     return redact(value) if isinstance(value, str) else value
 
 
+def _searched_columns(model: type[TenantModel]) -> list[Any]:
+    left_out = NOT_SEARCHED.get(model._meta.label, "").split()
+    return [
+        field
+        for field in model._meta.concrete_fields
+        if isinstance(field, models.CharField | models.TextField | models.JSONField)
+        and not (field.choices or field.name in left_out)
+    ]
+
+
 def _changes(
-    rows: QuerySet[Any], fields: tuple[str, ...], redact: Redact
+    model: type[TenantModel], columns: list[Any], redact: Redact
 ) -> Iterator[tuple[Any, dict[str, Any]]]:
-    for pk, *values in rows.values_list("pk", *fields).iterator():
-        changes = {}
-        for name, value in zip(fields, values, strict=True):
-            if (new := redacted(value, redact)) != value:
-                longest = rows.model._meta.get_field(name).max_length
-                changes[name] = new[:longest] if longest else new
+    kept_keys = _PROPOSAL_IDENTIFIERS if model is Proposal else ()
+    for pk, *values in model.objects.values_list("pk", *(c.name for c in columns)).iterator():
+        changes = {
+            column.name: _fitted(new, column, pk)
+            for column, value in zip(columns, values, strict=True)
+            if value and (new := redacted(value, redact, kept_keys)) != value
+        }
         if changes:
             yield pk, changes
+
+
+def _fitted(value: Any, column: Any, pk: Any) -> Any:
+    """Cut to the column's length. Where values must differ, two redacted ones may be the same,
+    so the row's id is added."""
+    if isinstance(column, models.JSONField):
+        return value
+    constraints = column.model._meta.constraints
+    is_unique = column.unique or any(column.name in getattr(c, "fields", ()) for c in constraints)
+    return (f"{pk} {value}" if is_unique else value)[: column.max_length]
+
+
+def _update_proposal(row: QuerySet[Any], changes: dict[str, Any]) -> int:
+    """The digest covers its words. An undecided one gets a new digest, so it can be approved."""
+    with audited():
+        proposal = row.filter(decision="").first()
+        was_intact = proposal is not None and digest_as_stored(proposal) == proposal.digest
+        count = row.update(**changes)
+        if proposal and was_intact:
+            proposal.refresh_from_db()
+            if (digest := digest_as_stored(proposal)) != proposal.digest:
+                row.update(digest=digest)
+                record(WORKER, "proposal.redacted", proposal, digest=digest)
+        return count
