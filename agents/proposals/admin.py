@@ -88,6 +88,7 @@ class ProposalAdmin(ReturnPages):
             "is_simulated": connector_for(record.store).simulated,
             "execution": Execution.objects.filter(proposal=record).first(),
             "obstacle": obstacle,
+            "may_approve": actor.has(Role.APPROVER),
             "may_reject": actor.has(Role.OPERATOR if is_own else Role.APPROVER),
             # A double click sends the same key twice, and so approves once.
             "idempotency_key": uuid.uuid4(),

@@ -129,14 +129,6 @@ def returns_of_an_order(request: SiteRequest, order: Order) -> Iterator[Link | P
         yield Panel("agents/order_returns.html", {"proposals": latest, "left": facts.left_minor})
 
 
-@extend_page_of(Proposal)
-def amount_link(request: SiteRequest, proposal: Proposal) -> Iterator[Link]:
-    is_open = proposal.is_return and proposal.status == "pending"
-    takes_an_amount = is_open and proposal.parsed_terms.estimate_minor is not None
-    if takes_an_amount and request.actor.has(Role.APPROVER):
-        yield Link("Enter the amount", page_url(proposal, "amount"))
-
-
 def return_context(proposal: Proposal) -> dict[str, Any]:
     """What the approver is shown."""
     store = proposal.store
