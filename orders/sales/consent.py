@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from orders.sales.consent_rules import (
@@ -25,7 +25,7 @@ from orders.sales.models import ConsentEvent, Customer
 from tenants.database.bulk import find_rows, insert_rows, update_rows
 
 CONSENT_FIELDS = ("consent", "consent_at", "consent_source")
-NO_CONSENT = dict(zip(CONSENT_FIELDS, ("unknown", None, ""), strict=True))
+NO_CONSENT: dict[str, Any] = dict(zip(CONSENT_FIELDS, ("unknown", None, ""), strict=True))
 _AFTER_EVERY_ID = 2**63
 
 

@@ -1,10 +1,11 @@
 """Loads customers. An import never brings back someone who opted out."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from orders.files.cells import BadCell, squash
-from orders.files.records import Record
+from orders.files.records import Malformed, Record
 from orders.imports.loading.base import Batch, Loader, Tally
 from orders.imports.reading.consent_columns import statements_in
 from orders.imports.reading.spool import natural
@@ -36,6 +37,7 @@ class CustomerRow:
 class IncomingCustomer:
     store: Store
     rows: list[CustomerRow]
+    is_quarantined: bool = False  # Then only its noes are applied.
 
 
 class CustomerLoader(Loader):
@@ -53,20 +55,41 @@ class CustomerLoader(Loader):
         people: dict[tuple[Store, str], list[CustomerRow]] = {}
         for record in records:
             try:
-                values = self.reader.values(record[1])
-                store = self.reader.stores.named(values.get("store"))
-                contact = self.reader.contact(values)
-                if not any(contact):
-                    raise BadCell("missing_customer_id", "The row has no id, e-mail or phone.")
+                store, row = self._read_row(record)
             except BadCell as bad:
                 self.reject(tally, [record], bad)
+                # An opt-out must not wait until someone has corrected its date.
+                with suppress(BadCell):
+                    store, row = self._read_row(self._without_bad_cells(record))
+                    yield IncomingCustomer(store, [row], is_quarantined=True)
                 continue
-            details = contact._asdict() | self.reader.description(values)
-            said = statements_in(self.reader, record[1], values, store, self.imported_at)
-            row = CustomerRow(contact, details, said, record)
-            people.setdefault((store, next(filter(None, contact))), []).append(row)
+            people.setdefault((store, next(filter(None, row.contact))), []).append(row)
         for (store, _), rows in people.items():
             yield IncomingCustomer(store, rows)
+
+    def _read_row(self, record: Record) -> tuple[Store, CustomerRow]:
+        values = self.reader.values(record[1])
+        store = self.reader.stores.named(values.get("store"))
+        contact = self.reader.contact(values)
+        if not any(contact):
+            raise BadCell("missing_customer_id", "The row has no id, e-mail or phone.")
+        details = contact._asdict() | self.reader.description(values)
+        said = statements_in(self.reader, record[1], values, store, self.imported_at)
+        return store, CustomerRow(contact, details, said, record)
+
+    def _without_bad_cells(self, record: Record) -> Record:
+        """A bad store stays, since a blank one would mean the default store."""
+        line, cells = record
+        if isinstance(cells, Malformed):
+            return record
+        readable = list(cells)
+        for name, at in self.reading.columns.items():
+            try:
+                self.reader.parsers[name](cells[at])
+            except BadCell:
+                if name != "store":
+                    readable[at] = ""
+        return line, readable
 
     def without_erased(
         self, items: list[IncomingCustomer], erased: Erased, tally: Tally
@@ -74,7 +97,7 @@ class CustomerLoader(Loader):
         others = []
         for item in items:
             if any(erased.alias_for(item.store.pk, row.contact) for row in item.rows):
-                tally.duplicates += len(item.rows)
+                tally.duplicates += 0 if item.is_quarantined else len(item.rows)
             else:
                 others.append(item)
         return others
@@ -95,7 +118,12 @@ class CustomerLoader(Loader):
         unchanged: list[tuple[list[CustomerRow], range]] = []
         held: list[CustomerRow] = []
         for item in items:
+            if item.is_quarantined:
+                held += item.rows
+                continue
             rows, strangers = self._split_strangers(item.rows, book)
+            for row in strangers:
+                self.reject(tally, [row.record], _ANOTHER_PERSON)
             held += strangers
             if not rows:
                 continue
@@ -114,10 +142,11 @@ class CustomerLoader(Loader):
             else:
                 unchanged.append((rows, range(first, len(statements))))
         for row in held:
-            self.reject(tally, [row.record], _ANOTHER_PERSON)
-            # Whoever the id belongs to, this address has said no.
+            # The row's id may be another customer's, so its no goes to its address if it has one.
+            email = row.contact.email
+            giver = Contact(email=email) if email else row.contact
             statements += [
-                (book.find_or_create(Contact(email=said.email)), said._replace(by_address=True))
+                (book.find_or_create(giver), said._replace(by_address=bool(email)))
                 for said in row.statements
                 if said.is_no
             ]

@@ -228,6 +228,13 @@ def test_a_row_that_changes_both_name_and_address_under_an_id_is_quarantined(sho
     }
 
 
+def test_a_no_holds_while_its_row_waits_in_quarantine(shop):
+    answer(shop, "c1,a@example.test,yes,", "c2,,yes,", "c3,,,")
+    source = answer(shop, "c1,a@example.test,no,soon", "c2,,no,soon", "c3,,yes,soon")
+    assert outcome(source) == {"invalid_date": 3}
+    assert consents() == {"c1": "no", "c2": "no", "c3": "unknown"}
+
+
 @pytest.mark.parametrize(
     "text",
     [
