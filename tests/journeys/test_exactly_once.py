@@ -247,10 +247,11 @@ def test_a_worker_killed_before_the_commit_of_local_coupons(shop, crew, monkeypa
         if not guarded:  # And with it, the transaction.
             remove_the_lock(patch)
         crew.worker(fault(executor, "record_outcomes", signal.SIGKILL)).join(60)
+    assert (Receipt.objects.count(), Coupon.objects.count()) == (0, 0 if guarded else 3)
     crew.worker()
     crew.scheduler()
     eventually(has_ended)
-    assert (Receipt.objects.count(), Coupon.objects.count()) == (3, 3 if guarded else 6)
+    assert (Receipt.objects.count(), Coupon.objects.count()) == (3, 3)
 
 
 @with_and_without_guard
