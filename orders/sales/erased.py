@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import UTC
+from datetime import UTC, datetime
 from functools import cached_property
 
 from orders.sales.links import every_store
@@ -26,8 +26,8 @@ def is_erased(customer: Customer) -> bool:
 class Digests:
     """Salted with something of the tenant's that a restore keeps, as it does not SECRET_KEY."""
 
-    def __init__(self) -> None:
-        created_at = Tenant.objects.get(pk=current_tenant_id()).created_at
+    def __init__(self, tenant_created_at: datetime | None = None) -> None:
+        created_at = tenant_created_at or Tenant.objects.get(pk=current_tenant_id()).created_at
         self._salt = created_at.astimezone(UTC).isoformat(timespec="microseconds")
 
     def of(self, field: str, value: str, store_id: int = 0) -> str:

@@ -1,6 +1,6 @@
 """Builds the tables as the backup's release had them, loads them, and then migrates on.
 
-Up to the end of the load it is one transaction, so a restore that fails has changed nothing.
+Up to the end of the load it is one transaction, so a restore that fails has lost nothing.
 """
 
 import shutil
@@ -13,7 +13,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.management import call_command
-from django.db import DEFAULT_DB_ALIAS, connection, models, transaction
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.state import ProjectState
@@ -22,6 +22,7 @@ from django.utils import timezone
 from agents.controls.write_stop import set_platform_write_stop
 from portal.backups import database
 from portal.backups.archive import MANIFEST, files_in, new_file, read_table
+from portal.backups.carry_over import CarryOver
 from portal.backups.manifest import Manifest, kept_folders
 from portal.backups.secrets import secrets_to_enter, under_own_key
 from tenants.accounts.actors import Actor
@@ -41,13 +42,10 @@ def restore(*, actor: Actor, path: Path, overwrite: bool = False) -> dict[str, A
             manifest = Manifest.model_validate_json(archive.read(MANIFEST))
             targets, places = _newest_migrations(manifest), _places(manifest)
             reason = f"Restored from a backup of {manifest.made_at:%Y-%m-%d %H:%M} UTC."
+            carry_over = CarryOver.waiting()
+            if database.holds_data():
+                _prepare_to_replace(carry_over, overwrite=overwrite)
             with connection.constraint_checks_disabled(), transaction.atomic():
-                if not overwrite and database.holds_data():
-                    raise Conflict(
-                        "database_not_empty",
-                        "This database holds data. Restore into an empty one, or add --overwrite "
-                        "to replace every tenant and login in it.",
-                    )
                 database.drop_own_tables()
                 state = MigrationExecutor(connection).migrate(targets)
                 _load(archive, manifest, state)
@@ -55,20 +53,44 @@ def restore(*, actor: Actor, path: Path, overwrite: bool = False) -> dict[str, A
                 connection.check_constraints()
                 install_guards(using=DEFAULT_DB_ALIAS, apps=state.apps)
                 _unpack(archive, places, overwrite=overwrite)
+                carry_over.save()
         if overwrite:
             for stray in files_in(kept_folders()["uploads"]) - set(places.values()):
                 stray.unlink()
         call_command("migrate", verbosity=0, skip_checks=True)
         set_platform_write_stop(actor=actor, stopped=True, reason=reason)
         record(actor, "backup.restored", None, made_at=manifest.made_at.isoformat())
+        kept = carry_over.apply(actor)
         to_enter = secrets_to_enter()
     chains = map(verify_chain, [None, *Tenant.objects.all()])
     return {
         **manifest.summary(),
         "writes_stopped": True,
+        **kept,
         "secrets_to_enter": to_enter,
         "audit_faults": [f"{c.tenant or 'The platform'}: {c.fault}" for c in chains if c.fault],
     }
+
+
+def _prepare_to_replace(carry_over: CarryOver, *, overwrite: bool) -> None:
+    if not overwrite:
+        raise Conflict(
+            "database_not_empty",
+            "This database holds data. Restore into an empty one, or add --overwrite "
+            "to replace every tenant and login in it.",
+        )
+    try:
+        # The data may be an earlier release's, which this one can read only once it is migrated.
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, skip_checks=True)
+        carry_over.read_database()
+    except DatabaseError as error:
+        raise Conflict(
+            "existing_data_unreadable",
+            f"This database's erasures and opt-outs cannot be read, so they would be lost: {error}."
+            " Restore into an empty database, and then repeat them.",
+        ) from None
 
 
 @contextmanager

@@ -6,7 +6,7 @@ the details are still known, so an erasure that was interrupted can simply be ru
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from django.db import connection
@@ -18,11 +18,11 @@ from agents.ledger.models import Execution, Receipt
 from agents.proposals.queries import waiting_proposals
 from agents.runs.models import Run, RunStep
 from orders.identity.models import Candidate
-from orders.imports.erasing import cleaning
+from orders.imports.erasing import Redact, cleaning
 from orders.imports.models import UNDER_WAY, Import, Kind, QuarantinedRow
 from orders.sales.consent_rules import ConsentKind
 from orders.sales.customer_book import DETAILS
-from orders.sales.erased import ERASED
+from orders.sales.erased import ERASED, Erased
 from orders.sales.models import ConsentEvent, Customer, CustomerChange, Erasure
 from orders.sales.rules import Consent
 from portal.privacy.mentions import redact_mentions, redacted
@@ -31,7 +31,7 @@ from tenants.accounts.actors import Actor
 from tenants.audit.services import audited, record
 from tenants.base.refusals import Conflict
 from tenants.base.scope import current_tenant_id
-from tenants.database.bulk import delete_rows
+from tenants.database.bulk import any_of, delete_rows
 from tenants.database.locks import Lock
 from tenants.lifecycle.services import files_folder
 
@@ -51,24 +51,45 @@ def erase_shopper(*, actor: Actor, shopper: Shopper) -> Outcome:
     actor.require_manager()
     if not shopper.erasures:
         raise Conflict("already_erased", "This shopper has been erased already.")
-    _require_nothing_under_way(shopper)
+    return _erase(actor, shopper, check=_require_nothing_under_way)
+
+
+def erase_again(*, actor: Actor, customer_ids: list[int], erasures: list[Erasure]) -> None:
+    """Repeats erasures that a restore has undone. Work that looks open again is not waited for.
+
+    The `erasures` also know the shoppers, and the details, that came after the backup was made.
+    """
+    if customer_ids:
+        _erase(actor, Shopper(customer_ids, with_linked=False), check=lambda shopper: None)
+    erased = Erased(erasures)
     _overwrite_what_is_deleted()
-    with_customers = Import.objects.exclude(kind=Kind.PRODUCTS, status=Import.Status.COMPLETED)
+    _clean_imports(_with_customers().exclude(status__in=UNDER_WAY), erased, erased.redact)
+    redact_mentions(erased.redact)
+    with audited(Lock.SALES):
+        Erasure.objects.filter(any_of("alias", [each.alias for each in erasures])).delete()
+        Erasure.objects.bulk_create(erasures)
+    _empty_the_log()
+
+
+def _erase(actor: Actor, shopper: Shopper, check: Callable[[Shopper], None]) -> Outcome:
+    check(shopper)
+    _overwrite_what_is_deleted()
     began = timezone.now()
-    files = _clean_imports(with_customers.exclude(status__in=UNDER_WAY), shopper)
+    settled = _with_customers().exclude(status__in=UNDER_WAY)
+    files = _clean_imports(settled, shopper.recogniser, shopper.redact)
     mentions = redact_mentions(shopper.redact)
     remove_eval_cases(shopper.runs())
     with audited(Lock.SALES):
         if Erasure.objects.filter(alias=shopper.erasures[0].alias).exists():
             raise Conflict("already_erased", "This shopper has just been erased.")
-        _require_nothing_under_way(shopper)
+        check(shopper)
         similar = [f"{other.ref} in {other.store.code}" for other in shopper.similar()[:50]]
         _erase_words(shopper)
         _erase_records(shopper)
         counts = {"orders": shopper.orders().count(), "files": files, "mentions": mentions}
         record(actor, "customer.erased", shopper.records[0], records=shopper.ids, **counts)
-    meanwhile = with_customers.filter(finished_at__gte=began, status=Import.Status.COMPLETED)
-    counts["files"] += _clean_imports(meanwhile, shopper)
+    meanwhile = _with_customers().filter(finished_at__gte=began, status=Import.Status.COMPLETED)
+    counts["files"] += _clean_imports(meanwhile, shopper.recogniser, shopper.redact)
     _remove_files_of_no_import()
     _empty_the_log()
     return Outcome(records=len(shopper.records), similar=similar, **counts)
@@ -98,10 +119,14 @@ def _require_nothing_under_way(shopper: Shopper) -> None:
         )
 
 
-def _clean_imports(sources: Iterable[Import], shopper: Shopper) -> int:
+def _with_customers() -> QuerySet[Import]:
+    return Import.objects.exclude(kind=Kind.PRODUCTS, status=Import.Status.COMPLETED)
+
+
+def _clean_imports(sources: Iterable[Import], erased: Erased, redact: Redact) -> int:
     count = 0
     for source in sources:
-        with cleaning(source, shopper.recogniser, shopper.redact) as is_replaced:
+        with cleaning(source, erased, redact) as is_replaced:
             if is_replaced:
                 count += 1
                 stored = Import.objects.filter(pk=source.pk)

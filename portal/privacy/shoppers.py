@@ -25,9 +25,9 @@ from tenants.database.bulk import any_of
 class Shopper:
     """Use it in the scope of the whole tenant, since links cross stores."""
 
-    def __init__(self, customer_ids: Iterable[int]) -> None:
+    def __init__(self, customer_ids: Iterable[int], *, with_linked: bool = True) -> None:
         named = set(customer_ids)
-        self.ids = sorted(people_around(named).linked_ids | named)
+        self.ids = sorted(people_around(named).linked_ids | named if with_linked else named)
         records = Customer.objects.filter(pk__in=self.ids).select_related("store")
         self.records = list(records.order_by("pk"))
 

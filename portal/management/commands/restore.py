@@ -25,6 +25,12 @@ class Command(ProductCommand):
             "rows: {rows:,}, files: {files:,}.".format(**result)
         )
         self.console.print("\n".join(result["audit_faults"]) or "The audit log is intact.")
+        if result["erasures_kept"] or result["opt_outs_kept"] or result["not_kept"]:
+            self.console.print(
+                "Kept from the data that was replaced: erasures: {erasures_kept:,}, opt-outs: "
+                "{opt_outs_kept:,}. Not kept, as the backup has no place for them: "
+                "{not_kept:,}.".format(**result)
+            )
         if result["secrets_to_enter"]:
             self.console.print(
                 "No key here decrypts these secrets. Put the SECRET_KEY or ENCRYPTION_KEYS of the "
