@@ -26,7 +26,6 @@ NOT_SEARCHED = {
     "orders.Customer": "external_id email phone name address address2 city postcode region country",
     "orders.CustomerChange": "before after",
     "orders.ConsentEvent": "email",
-    "orders.OptOut": "email",
     "orders.QuarantinedRow": "cells corrected",
     # What the shop calls its orders and goods. Later files and refunds are matched by it.
     "orders.Order": "number currency discount_code",
