@@ -130,10 +130,9 @@ class Assignment:
             )
         if merged := len(self._records) - len(self._is_held_out):
             yield f"Records linked since the draw, and counted with their person: {merged:,}."
-        if not self.has_both_arms:
+        if not self.has_both_arms or self.why_spoilt():
             return
-        earlier = self._reached(self.holdout, self._earlier_coupons)
-        if earlier and not self.why_spoilt():
+        if earlier := self._reached(self.holdout, self._earlier_coupons):
             yield (
                 f"{earlier:,} of the holdout still had a coupon from an earlier campaign. The draw "
                 "came after it, so the effect is what this campaign added."

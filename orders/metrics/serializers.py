@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from rest_framework import serializers
 
 
@@ -76,8 +78,15 @@ class FreshnessSerializer(serializers.Serializer[object]):
     import_running = serializers.BooleanField()
 
 
+class StoreTimeField(serializers.DateTimeField):
+    """Keeps the offset that the time has, which is its store's."""
+
+    def enforce_timezone(self, value: datetime) -> datetime:
+        return value
+
+
 class TimelineEventSerializer(serializers.Serializer[object]):
-    at = serializers.DateTimeField(allow_null=True)
+    at = StoreTimeField(allow_null=True)
     kind = serializers.CharField()
     text = serializers.CharField()
     status = serializers.CharField()

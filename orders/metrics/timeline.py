@@ -1,7 +1,7 @@
 """A customer's history on one line. Higher layers add their own events with `source`."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from django.db import models
@@ -43,7 +43,10 @@ def source(events: Source) -> Source:
 
 
 def timeline_of(customer: Customer, limit: int = DEFAULT_EVENTS) -> Timeline:
-    """Newest first and undated last. It takes in linked records of the stores in scope."""
+    """Newest first and undated last. It takes in linked records of the stores in scope.
+
+    Each time is in the zone of its record's store, so that an order falls on its own day.
+    """
     if not 1 <= limit <= MAX_EVENTS:
         raise invalid(f"limit: give a number from 1 to {MAX_EVENTS}.")
     person = LinkedRecord.objects.filter(customer=customer).values("person")
@@ -51,7 +54,14 @@ def timeline_of(customer: Customer, limit: int = DEFAULT_EVENTS) -> Timeline:
         customer.pk,
         *LinkedRecord.objects.filter(person__in=person).values_list("pk", flat=True),
     }
-    events = [event for read in _sources for event in read(ids, limit + 1)]
+    zones = {
+        c.pk: c.store.zone for c in Customer.objects.filter(pk__in=ids).select_related("store")
+    }
+    events = [
+        replace(event, at=event.at and event.at.astimezone(zones[event.customer_id]))
+        for read in _sources
+        for event in read(ids, limit + 1)
+    ]
     events.sort(key=lambda event: event.at or _UNDATED, reverse=True)
     return Timeline(events[:limit], len(events) > limit)
 

@@ -12,11 +12,24 @@ from itertools import accumulate
 from math import ceil
 from typing import Any
 
-from django.db.models import Avg, Case, Count, F, FloatField, Q, QuerySet, Sum, When, lookups
+from django.db.models import (
+    Avg,
+    Case,
+    Count,
+    Exists,
+    F,
+    FloatField,
+    OuterRef,
+    Q,
+    QuerySet,
+    Sum,
+    When,
+    lookups,
+)
 from django.db.models.functions import Cast, Least, NullIf
 
 from orders.metrics.revenue import GIVEN_BACK, MOVED_MONEY, SOLD
-from orders.sales.models import Coupon, CustomerTag, Order, OrderLine
+from orders.sales.models import Coupon, Customer, CustomerTag, Order, OrderLine
 from orders.sales.people import any_record, has_any, per_person
 from orders.segments.rules import Condition, Rule
 from tenants.accounts.models import Store
@@ -98,12 +111,17 @@ class Compiler:
 
         def offered_within(days: int) -> Q:
             coupons = Coupon.objects.filter(
-                store=self.store,
                 issued_at__gte=self._midnight(day - timedelta(days)),
                 issued_at__lt=self._midnight(day + timedelta(1)),
             )
-            addresses = coupons.exclude(customer__email="").values("customer__email")
-            return has_any(coupons) | any_record(email__in=addresses)
+            # Inside CASE it cannot become a join, which PostgreSQL would start from the coupons,
+            # once for each customer, while its statistics still say that there are few.
+            has_one = Exists(coupons.filter(customer=OuterRef("pk")))
+            offered = Customer.objects.filter(Case(When(has_one, then=True), default=False))
+            twins = offered.filter(store=self.store, email=OuterRef("email"))
+            others = twins.exclude(pk=OuterRef("pk"))
+            reached = Customer.objects.exclude(email="").filter(Exists(others))
+            return has_any(coupons) | has_any(reached, "pk")
 
         low, high = _whole_bounds(rule)
         long_enough = Q() if low is None else ~offered_within(low - 1)

@@ -20,7 +20,7 @@ from orders.sales.as_of import check_as_of
 from tenants.accounts.models import Store
 from tenants.base.money import format_money, to_decimal
 from tenants.web.charts import Series, bar_chart, number, share_bar
-from tenants.web.forms import StoreField
+from tenants.web.forms import DayField, StoreField
 from tenants.web.pages import render_page
 from tenants.web.registry import SiteRequest
 from tenants.web.sites import MenuItem, tenant_site
@@ -30,6 +30,7 @@ _SHADES = 5
 
 class FiguresForm(RateForm):
     store = StoreField()
+    as_of = DayField(label="As of", required=False)  # The row has no room for help.
     months = forms.IntegerField(min_value=1, max_value=MAX_MONTHS, required=False)
 
     field_order = ("store", "as_of", "months")

@@ -12,7 +12,8 @@ from orders.metrics.revenue import net_revenue
 from orders.sales import links
 from orders.sales.models import Customer
 from tenants.accounts.actors import COMMAND_LINE
-from tests.support.shop import TAG, coupon, work
+from tenants.accounts.models import Store
+from tests.support.shop import FIXTURES, TAG, coupon, work
 
 HEADER = "order_id,customer_id,placed_at,total,status,currency\n"
 ORDERS = f"""{HEADER}1,a,2026-01-05,10.00,paid,USD
@@ -145,6 +146,17 @@ def test_the_timeline_has_orders_consent_and_actions_but_no_code(shop, lapsed):
     assert all(event["text"] in page for event in events)
     assert customer.coupons.get().code not in page
     assert shop.api().get(route, limit=3).json() == {"events": events[:3], "truncated": True}
+
+
+def test_the_timeline_shows_an_order_on_its_stores_day(shop):
+    Store.objects.filter(code="B").update(currency="JPY", timezone="Asia/Tokyo")
+    shop.load(FIXTURES / "steps/tokyo.csv", store="B")
+    customer = Customer.objects.get()
+    events = shop.api().get(f"customers/{customer.pk}/timeline/").json()["events"]
+    assert [e["at"] for e in events] == ["2026-12-01T09:30:00+09:00", "2026-11-01T00:00:00+09:00"]
+    page = shop.browser().get(f"{shop.url}orders/customer/{customer.pk}/change/").text
+    assert "1 Nov 2026, 00:00" in page
+    assert "31 Oct" not in page
 
 
 def test_the_timeline_says_who_was_held_out(shop, lapsed):
