@@ -9,8 +9,7 @@ from uuid import UUID
 
 from django.core.cache import cache
 
-from orders.sales.models import Freshness
-from orders.sales.queries import data_age, data_runs_to, resolve_as_of
+from orders.sales.queries import data_age, freshness_of, resolve_as_of
 from tenants.accounts.models import Store
 from tenants.base.refusals import invalid
 
@@ -79,6 +78,6 @@ class Period:
 def period_of(store: Store, as_of: date | None = None, months: int = DEFAULT_MONTHS) -> Period:
     if not 1 <= months <= MAX_MONTHS:
         raise invalid(f"months: give a number from 1 to {MAX_MONTHS}.")
-    revision = Freshness.objects.filter(store=store).values_list("revision", flat=True).first()
-    as_of, runs_to = resolve_as_of(store, as_of), data_runs_to(store)
+    runs_to, revision = freshness_of(store)
+    as_of = resolve_as_of(store, as_of or runs_to)
     return Period(store, as_of, min(as_of, runs_to or as_of), months, runs_to, revision)

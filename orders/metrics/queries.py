@@ -37,7 +37,8 @@ def repeat_rate(
     store: Store, as_of: date | None = None, window_days: int = DEFAULT_WINDOW_DAYS
 ) -> RepeatRate:
     check_window(window_days)
-    as_of = resolve_as_of(store, as_of)
+    runs_to = data_runs_to(store)
+    as_of = resolve_as_of(store, as_of or runs_to)
     # An observed customer's window has closed by `as_of`, so no later order can count.
     observed = Q(first_on__lte=as_of - timedelta(window_days))
     counts = PurchaseSummary.objects.filter(store=store, first_on__lte=as_of).aggregate(
@@ -60,7 +61,7 @@ def repeat_rate(
             f"{as_of}, the share who purchased again on a later day, at most {window_days} days "
             "after the first. Cancelled, unpaid and fully refunded orders are not purchases."
         ),
-        data_runs_to=data_runs_to(store),
+        data_runs_to=runs_to,
     )
 
 

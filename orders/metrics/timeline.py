@@ -50,17 +50,12 @@ def timeline_of(customer: Customer, limit: int = DEFAULT_EVENTS) -> Timeline:
     if not 1 <= limit <= MAX_EVENTS:
         raise invalid(f"limit: give a number from 1 to {MAX_EVENTS}.")
     person = LinkedRecord.objects.filter(customer=customer).values("person")
-    ids = {
-        customer.pk,
-        *LinkedRecord.objects.filter(person__in=person).values_list("pk", flat=True),
-    }
-    zones = {
-        c.pk: c.store.zone for c in Customer.objects.filter(pk__in=ids).select_related("store")
-    }
+    linked = LinkedRecord.objects.filter(person__in=person).select_related("store")
+    zones = {customer.pk: customer.store.zone} | {each.pk: each.store.zone for each in linked}
     events = [
         replace(event, at=event.at and event.at.astimezone(zones[event.customer_id]))
         for read in _sources
-        for event in read(ids, limit + 1)
+        for event in read(list(zones), limit + 1)
     ]
     events.sort(key=lambda event: event.at or _UNDATED, reverse=True)
     return Timeline(events[:limit], len(events) > limit)

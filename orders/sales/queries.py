@@ -1,5 +1,6 @@
 from datetime import date, datetime
 from typing import Any
+from uuid import UUID
 
 from django.db import models
 from django.db.models import Case, Count, F, FilteredRelation, Max, Q, QuerySet, Sum, When
@@ -14,10 +15,16 @@ from tenants.base.refusals import invalid
 DATA_IS_OLD_AFTER_DAYS = 7
 
 
+def freshness_of(store: Store) -> tuple[date | None, UUID | None]:
+    """The day that the store's data runs to, and the revision that figures are cached under."""
+    state = Freshness.objects.filter(store=store).values_list("newest_order_on", "revision")
+    newest, revision = state.first() or (None, None)
+    return newest and min(newest, store.today()), revision
+
+
 def data_runs_to(store: Store) -> date | None:
     """The day of the store's newest order or last complete sync, but never one after today."""
-    newest = Freshness.objects.filter(store=store).values_list("newest_order_on", flat=True).first()
-    return newest and min(newest, store.today())
+    return freshness_of(store)[0]
 
 
 def resolve_as_of(store: Store, as_of: date | None = None) -> date:
