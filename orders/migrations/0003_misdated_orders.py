@@ -12,8 +12,12 @@ from django.db.models.functions import Coalesce
 from tenants.base.scope import all_tenants
 
 
-@all_tenants()
 def mark_misdated_orders(apps: Apps, schema_editor: object) -> None:
+    with all_tenants():
+        _mark(apps)
+
+
+def _mark(apps: Apps) -> None:
     Freshness, Import, MisdatedOrder, Order = (
         apps.get_model("orders", name) for name in ("Freshness", "Import", "MisdatedOrder", "Order")
     )

@@ -15,8 +15,9 @@ def as_of_field() -> DayField:
 
 def check_as_of(form: forms.Form) -> None:
     """For the `clean` of a form that also has a `store`."""
-    if store := form.cleaned_data.get("store"):
+    store, as_of = form.cleaned_data.get("store"), form.cleaned_data.get("as_of")
+    if store and as_of:
         try:
-            resolve_as_of(store, form.cleaned_data.get("as_of"))
+            resolve_as_of(store, as_of)
         except Refusal as refusal:
             form.add_error("as_of", refusal.detail)

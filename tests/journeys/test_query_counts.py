@@ -21,7 +21,7 @@ NAMING_STORES = int(connection.vendor == "postgresql")  # see `SalesAdmin.get_qu
 PAGES = {
     "figures/": 13,
     "figures/orders/?store=A&month=2026-07": 4,
-    "figures/customers/?store=A&group=observed": 3,
+    "figures/customers/?store=A&group=observed&as_of=2026-09-01": 3,
     "orders/customer/": 1 + NAMING_STORES,
     "orders/customer/{customer}/change/": 9 + NAMING_STORES,
     "orders/order/": 1 + NAMING_STORES,
@@ -39,7 +39,7 @@ ROUTES = {
     "metrics/new-and-returning/?store=A": 4,
     "metrics/cohorts/?store=A": 4,
     "metrics/orders/?store=A&month=2026-07": 4,
-    "metrics/customers/?store=A&group=observed": 4,
+    "metrics/customers/?store=A&group=observed&as_of=2026-09-01": 4,
     "customers/": 1,
     "orders/": 1,
     "snapshots/{snapshot}/members/": 2,
