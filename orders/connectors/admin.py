@@ -44,10 +44,10 @@ class RotationForm(forms.Form):
 @admin.register(Connection, site=tenant_site)
 class ConnectionAdmin(RecordAdmin):
     menu = MenuItem("Settings", 1, "Connections", "cable")
-    intro = "Where each store's approved actions go. Without a connection they are only recorded."
-    when_empty = "Connect a store, and its approved actions will reach your shop or mail tool."
+    intro = "Approved actions go to a store's shop connection. Without one they are only recorded."
+    when_empty = "Connect a store, and its approved actions will reach your shop."
     template = "orders/connection.html"
-    list_display = ("name", "address", "status_badge", "checked_at", "created_at")
+    list_display = ("name", "role", "address", "status_badge", "checked_at", "created_at")
     list_select_related = ("store",)
     ordering = ("-created_at",)
 
@@ -74,7 +74,7 @@ class ConnectionAdmin(RecordAdmin):
         may_check = OPERATOR.allows(request) and not record.disconnected_at
         return {
             "address": connector.address,
-            "actions": connector.actions_with(record.settings),
+            "actions": connector.actions_with(record.settings) if record.is_shop else (),
             "held_for": "" if record.disconnected_at else connector.reason_to_hold(),
             "check": ("Send a test" if is_webhook else "Check the connection") * may_check,
             "links": links,
@@ -84,6 +84,8 @@ class ConnectionAdmin(RecordAdmin):
     def new(self, request: SiteRequest) -> HttpResponseBase:
         def choose(form: ChoiceForm) -> str:
             chosen = {"store": form.cleaned_data["store"].code, "kind": form.cleaned_data["kind"]}
+            role = REMOTE_CONNECTORS[chosen["kind"]].roles[0]
+            services.require_unconnected(form.cleaned_data["store"], role)
             return f"{self.url('connect')}?{urlencode(chosen)}"
 
         form = ChoiceForm(**posted(request))
@@ -129,6 +131,9 @@ class ConnectionAdmin(RecordAdmin):
         form = REMOTE_CONNECTORS[connection.kind].form(
             initial=connection.settings, editing=True, **posted(request)
         )
+        if not connection.is_shop:
+            for name in form.only_for_shop:
+                del form.fields[name]
         return form_page(request, form, save, title="Edit", submit="Save", **self._on(connection))
 
     @page(Access(Role.OPERATOR, post_only=True))
@@ -157,7 +162,7 @@ class ConnectionAdmin(RecordAdmin):
     def disconnect(self, request: SiteRequest, connection: Connection) -> HttpResponseBase:
         def disconnect(form: forms.Form) -> str:
             services.disconnect_store(actor=request.actor, connection=connection)
-            return done(request, f"{connection.store} is disconnected.", self.url())
+            return done(request, f"{connection} is disconnected.", self.url())
 
         return form_page(
             request,
@@ -165,8 +170,8 @@ class ConnectionAdmin(RecordAdmin):
             disconnect,
             title="Disconnect",
             about=(
-                "Its secrets are forgotten. Approved work that has not been sent is cancelled, and "
-                "a person must decide any outcome that is still unknown."
+                "Its secrets are forgotten. Approved work that is waiting for this connection is "
+                "cancelled, and a person must decide any outcome that is still unknown."
             ),
             submit="Disconnect",
             dangerous=True,

@@ -24,8 +24,11 @@ class ConnectionSettings(Shape):
 
 
 class NewConnection(ConnectionSettings):
+    """Without a `role`, the connection takes the usual one of its kind."""
+
     store: Name
     kind: Name
+    role: Name | None = None
 
 
 class Rotation(Shape):
@@ -39,6 +42,7 @@ class RemarkSerializer(serializers.Serializer[Any]):
 
 
 class ConnectionSerializer(RecordSerializer):
+    role = serializers.CharField(help_text="shop, mail or support")
     status = serializers.CharField()
     address = serializers.SerializerMethodField()
     remarks = RemarkSerializer(many=True)
@@ -46,7 +50,7 @@ class ConnectionSerializer(RecordSerializer):
     class Meta:
         model = Connection
         fields: tuple[str, ...] = (
-            *("id", "store", "kind", "status", "paused", "address", "settings"),
+            *("id", "store", "kind", "role", "status", "paused", "address", "settings"),
             *("remarks", "checked_at", "created_at", "disconnected_at"),
         )
 
@@ -73,7 +77,7 @@ class WebhookDeliverySerializer(RecordSerializer):
 
 
 class ConnectionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
-    """Where each store's approved actions go."""
+    """Each store's links to outside systems, at most one in each role."""
 
     queryset = Connection.objects.select_related("store")
     serializer_class = ConnectionSerializer
@@ -83,7 +87,11 @@ class ConnectionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     def create(self, request: Request) -> Response:
         body = self.body(NewConnection)
         connection, made = services.connect_store(
-            actor=self.actor, store=store_by_code(body.store), kind=body.kind, values=body.settings
+            actor=self.actor,
+            store=store_by_code(body.store),
+            kind=body.kind,
+            values=body.settings,
+            role=body.role,
         )
         return _with_secrets(connection, made, status=201)
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 from orders.connectors.forms import SettingsForm
 from orders.connectors.instructions import Instruction, Item
-from orders.connectors.models import Connection
+from orders.connectors.models import Connection, ConnectionRole
 from orders.connectors.outcomes import Finding, Outcome
 from tenants.accounts.models import Store
 from tenants.base.refusals import Conflict
@@ -47,6 +47,8 @@ class RemoteConnector(Connector):
 
     summary: ClassVar[str]  # one sentence, for the person who chooses a connector
     form: ClassVar[type[SettingsForm]]
+    # The roles that a connection of this kind can have. The first is its default.
+    roles: ClassVar[tuple[ConnectionRole, ...]] = (ConnectionRole.SHOP,)
     # How long the other side may go on working on a request whose reply was lost.
     settle_seconds: ClassVar[float] = 15
     required_secrets: ClassVar[tuple[str, ...]] = ()

@@ -18,6 +18,8 @@ class SettingsForm(forms.Form):
 
     # These say which system is reached. To change one, disconnect and connect again.
     fixed: ClassVar[tuple[str, ...]] = ()
+    # The pages leave these out for a connection in any other role.
+    only_for_shop: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, *args: Any, editing: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

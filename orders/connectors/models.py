@@ -6,10 +6,19 @@ from tenants.accounts.scoped import Document, StoreModel
 from tenants.base.secrets import EncryptedField, decrypt
 
 
+class ConnectionRole(models.TextChoices):
+    """What an outside system is to a store. Approved actions go to its shop."""
+
+    SHOP = "shop"
+    MAIL = "mail"
+    SUPPORT = "support"
+
+
 class Connection(StoreModel, Document):
     """One store's link to one outside system. It is kept once ended, since receipts name it."""
 
     kind = models.CharField(max_length=40)
+    role = models.CharField(max_length=10, choices=ConnectionRole, default=ConnectionRole.SHOP)
     settings = models.JSONField(default=dict)
     encrypted_secrets = EncryptedField(blank=True, editable=False)
     # Why nothing is sent for now, as a code. Saving the settings or a good check clears it.
@@ -21,14 +30,19 @@ class Connection(StoreModel, Document):
     class Meta:
         constraints = (
             models.UniqueConstraint(
-                fields=("store",),
+                fields=("store", "role"),
                 condition=models.Q(disconnected_at=None),
-                name="one_connection_a_store",
+                name="one_connection_a_role",
             ),
         )
 
     def __str__(self) -> str:
-        return f"{self.kind.capitalize()} for {self.store}"
+        name = f"{self.kind.capitalize()} for {self.store}"
+        return name if self.is_shop else f"{name} ({self.role})"
+
+    @property
+    def is_shop(self) -> bool:
+        return self.role == ConnectionRole.SHOP
 
     @property
     def status(self) -> str:

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 
 from orders.connectors.instructions import Item
-from orders.connectors.models import Connection
+from orders.connectors.models import Connection, ConnectionRole
 from orders.sales.models import Customer
 from tenants.accounts.models import Store
 from tenants.database.bulk import any_of
@@ -13,8 +13,8 @@ def live_connections() -> QuerySet[Connection]:
     return Connection.objects.filter(disconnected_at=None).select_related("store")
 
 
-def connection_of(store: Store) -> Connection | None:
-    return live_connections().filter(store=store).first()
+def connection_of(store: Store, role: str = ConnectionRole.SHOP) -> Connection | None:
+    return live_connections().filter(store=store, role=role).first()
 
 
 def customers_of(items: Sequence[Item]) -> dict[int | None, Customer]:

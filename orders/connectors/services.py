@@ -1,4 +1,4 @@
-"""Connecting a store. Its `connector` and `supported_actions` change only here."""
+"""Connecting, editing, checking and disconnecting. A store has one connection in each role."""
 
 import json
 from collections.abc import Mapping
@@ -25,26 +25,29 @@ from tenants.jobs.services import wake_jobs
 
 @sensitive_variables()
 def connect_store(
-    *, actor: Actor, store: Store, kind: str, values: Mapping[str, Any]
+    *, actor: Actor, store: Store, kind: str, values: Mapping[str, Any], role: str | None = None
 ) -> tuple[Connection, dict[str, str]]:
     """`values` fills the connector's form. Also returns the secrets made for it, to show once."""
     actor.require(Role.OWNER)
     if kind not in REMOTE_CONNECTORS:
         raise Refusal("unknown_connector", f"Use one of: {', '.join(REMOTE_CONNECTORS)}.")
     connector = REMOTE_CONNECTORS[kind]
+    role = role or connector.roles[0]
+    if role not in connector.roles:
+        raise invalid(f"role: a {kind} connection can be {' or '.join(connector.roles)}.")
     form = _validated(connector.form(), values, {})
     generated = connector.generate_secrets()
     with audited():
-        if connection_of(store):
-            raise Conflict("already_connected", f"{store.code} is connected. Disconnect it first.")
+        require_unconnected(store, role)
         connection = Connection.objects.create(
             store=store,
             kind=kind,
+            role=role,
             settings=form.cleaned_settings(),
             encrypted_secrets=encrypt(json.dumps({**form.cleaned_secrets(), **generated})),
         )
         _take_effect(connection)
-        record(actor, "store.connected", connection, kind=kind)
+        record(actor, "store.connected", connection, kind=kind, role=role)
     return connection, generated
 
 
@@ -74,8 +77,9 @@ def disconnect_store(*, actor: Actor, connection: Connection) -> None:
         require_connected(connection)
         connection.disconnected_at, connection.encrypted_secrets = timezone.now(), ""
         connection.save(update_fields=["disconnected_at", "encrypted_secrets"])
-        _point_store(connection.store, LocalConnector.kind, list(LocalConnector.actions))
-        record(actor, "store.disconnected", connection, kind=connection.kind)
+        if connection.is_shop:
+            _point_store(connection.store, LocalConnector.kind, list(LocalConnector.actions))
+        record(actor, "store.disconnected", connection, kind=connection.kind, role=connection.role)
         wake_jobs()
 
 
@@ -94,6 +98,13 @@ def check_connection(*, actor: Actor, connection: Connection) -> list[Remark]:
             wake_jobs()
         record(actor, "connection.checked", connection, passed=passed)
     return remarks
+
+
+def require_unconnected(store: Store, role: str) -> None:
+    if connection_of(store, role):
+        raise Conflict(
+            "already_connected", f"{store.code} has a {role} connection. Disconnect it first."
+        )
 
 
 def require_connected(connection: Connection) -> None:
@@ -120,7 +131,8 @@ def _validated(
 
 def _take_effect(connection: Connection) -> None:
     connector = connector_of(connection)
-    _point_store(connection.store, connection.kind, connector.actions_with(connection.settings))
+    if connection.is_shop:
+        _point_store(connection.store, connection.kind, connector.actions_with(connection.settings))
     connector.on_saved()
 
 

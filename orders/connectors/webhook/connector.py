@@ -15,6 +15,7 @@ from django.views.decorators.debug import sensitive_variables
 
 from orders.connectors.base import Remark, RemoteConnector
 from orders.connectors.instructions import ALL_ACTIONS, Instruction, Item
+from orders.connectors.models import ConnectionRole
 from orders.connectors.outcomes import (
     Absent,
     Done,
@@ -56,6 +57,7 @@ class WebhookConnector(RemoteConnector):
     label = "Webhook"
     summary = "Sends each tag, coupon, refund, exchange or cancellation to an address of yours."
     form = WebhookForm
+    roles = (ConnectionRole.SHOP, ConnectionRole.MAIL)
     actions = ALL_ACTIONS
     batch_size = 20
     required_secrets = ("url", "signing_secret")

@@ -10,6 +10,8 @@ from tenants.base.refusals import Refusal
 
 
 class WebhookForm(SettingsForm):
+    only_for_shop = ("actions",)
+
     url = SecretField(
         label="Address",
         widget=forms.URLInput(attrs={"autocomplete": "off"}),
