@@ -12,6 +12,7 @@ from orders.returns.evidence import Evidence, weigh
 from orders.returns.matching import Payment, Refunded, reconcile
 from orders.returns.pricing import spread
 from orders.returns.requests import Cancellation, Exchange, Refund, ReturnRequest
+from orders.returns.tax_rates import TaxedOrder
 from orders.returns.units import Unit, Units
 from orders.sales.rules import OrderContent, Status
 from tenants.base.money import format_money
@@ -54,10 +55,11 @@ class Facts:
     is_cancelled_by_us: bool = False
     payments: Sequence[Payment] = ()
     variants: Mapping[str, Variant] = field(default_factory=dict)
+    taxed_nearby: Sequence[TaxedOrder] = ()  # other orders, which show the store's tax rates
 
     @cached_property
     def units(self) -> Units:
-        return Units(self.number, self.content)
+        return Units(self.number, self.content, self.taxed_nearby)
 
     @cached_property
     def refunded(self) -> Refunded:

@@ -9,14 +9,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
+from orders.returns.tax_rates import TaxedOrder, is_at_one_rate, was_shipping_taxed
 from orders.sales.rules import Line, OrderContent
 from tenants.base.money import format_money
-
-# Tax rates are multiples of these, from the roundest to the finest.
-_RATE_STEPS = tuple(Fraction(step) / 100 for step in ("5", "1", "0.25", "0.125", "0.05"))
-# Any tax on a small amount lies near a round rate. It counts as evidence only if one step of the
-# rate is worth this many minor units, so that it would match by chance at most 1 time in 20.
-_TELLING_STEP_MINOR = 20
 
 
 @dataclass(frozen=True)
@@ -42,17 +37,30 @@ class _Amounts(NamedTuple):
     split_doubt: str = ""
 
 
-def price_lines(order: OrderContent) -> Pricing:
-    goods = [line for line in order.lines if pieces_of(line)]
-    if not goods:
+def price_lines(order: OrderContent, nearby: Sequence[TaxedOrder] = ()) -> Pricing:
+    """`nearby` are other orders of the store, which show how it charges tax."""
+    if not (goods := _goods(order)):
         return Pricing({})
-    first, *others = (_priced(order, goods, charges) for charges in _closest_charges(order))
+    first, *others = (_priced(order, goods, way, nearby) for way in _closest_charges(order))
     if all(other.each == first.each for other in others):
         return Pricing(dict(zip(goods, first.each, strict=True)), *first[1:])
     why = "The order's discounts and tax add up to its total in more than one way."
     is_same_sum = all(sum(other.each) == sum(first.each) for other in others)
     sum_doubt = first.sum_doubt or ("" if is_same_sum else why)
     return Pricing(dict(zip(goods, first.each, strict=True)), sum_doubt, why)
+
+
+def as_taxed(order: OrderContent) -> TaxedOrder | None:
+    """What its tax was added to. None if it has no such tax, or its figures leave that open."""
+    charges, *others = _closest_charges(order)
+    if others or charges.missing_minor or charges.added_tax_minor <= 0:
+        return None
+    goods = _goods(order)
+    off_shipping, doubt = _shipping_discount(order, charges.discount_minor)
+    net = _after_discounts(order, goods, charges.discount_minor - off_shipping)
+    if doubt or not any(taxed := _taxed(goods, net.each)):
+        return None
+    return _taxed_order(goods, taxed, charges.added_tax_minor, order.shipping_minor - off_shipping)
 
 
 def pieces_of(line: Line) -> int:
@@ -73,6 +81,10 @@ def spread(amount_minor: int, weights: Sequence[int]) -> list[int]:
     return parts
 
 
+def _goods(order: OrderContent) -> list[Line]:
+    return [line for line in order.lines if pieces_of(line)]
+
+
 def _closest_charges(order: OrderContent) -> list[_Charges]:
     """Shops differ on whether prices hold tax, and the order's discount those of its lines."""
     own = sum(line.discount_minor for line in order.lines)
@@ -91,11 +103,13 @@ def _closest_charges(order: OrderContent) -> list[_Charges]:
     return [way for way in ways if abs(way.missing_minor) == closest]
 
 
-def _priced(order: OrderContent, goods: list[Line], charges: _Charges) -> _Amounts:
+def _priced(
+    order: OrderContent, goods: list[Line], charges: _Charges, nearby: Sequence[TaxedOrder]
+) -> _Amounts:
     off_shipping, shipping_doubt = _shipping_discount(order, charges.discount_minor)
     shipping = order.shipping_minor - off_shipping
     net = _after_discounts(order, goods, charges.discount_minor - off_shipping)
-    tax = _tax(order, goods, net.each, charges.added_tax_minor, shipping)
+    tax = _tax(order, goods, net.each, charges.added_tax_minor, shipping, nearby)
     paid = [max(0, price + added) for price, added in zip(net.each, tax.each, strict=True)]
     rounding = len(order.lines)  # Each line may be off by one minor unit.
     # A larger surplus, such as a tip or gift wrap, was not paid for the goods.
@@ -145,7 +159,12 @@ def _after_discounts(order: OrderContent, goods: list[Line], discount: int) -> _
 
 
 def _tax(
-    order: OrderContent, goods: list[Line], net: list[int], tax: int, shipping: int
+    order: OrderContent,
+    goods: list[Line],
+    net: list[int],
+    tax: int,
+    shipping: int,
+    nearby: Sequence[TaxedOrder],
 ) -> _Amounts:
     """Each line's part of the `tax` that was added to the prices and to the `shipping`."""
     stated = _stated([line.tax_minor for line in order.lines])
@@ -156,38 +175,29 @@ def _tax(
     if stated and (sum(stated) == tax or (shipping and 0 < sum(stated) < tax)):
         return _Amounts(spread(sum(stated), [max(0, line.tax_minor or 0) for line in goods]))
 
-    taxed = [0 if line.taxable is False else price for line, price in zip(goods, net, strict=True)]
-    if not any(taxed):
+    if not any(taxed := _taxed(goods, net)):
         why = "The order has tax, but the shop's data shows nothing that was taxed."
         return _Amounts(taxed, "" if shipping else why)
-    sum_doubt = ""
-    if shipping:
-        tax, sum_doubt = _without_tax_on_shipping(tax, sum(taxed), shipping)
-    is_at_one_rate = all(line.taxable is not None for line in goods) and _rate_step(
-        tax, sum(taxed), roundings=len(goods)
+    whole = _taxed_order(goods, taxed, tax, shipping)
+    with_shipping, is_sure = was_shipping_taxed(whole, nearby)
+    without = round(Fraction(tax * sum(taxed), sum(taxed) + whole.shipping))
+    why = "The shop's data does not say how much of the order's tax was on its shipping."
+    sum_doubt = "" if is_sure or without == tax else why
+    is_even = whole.is_one_item or (
+        all(line.taxable is not None for line in goods)
+        and is_at_one_rate(whole, nearby, with_shipping)
     )
     why = "The shop's data does not give each item's tax, so the order's is spread by price."
-    split_doubt = why if not is_at_one_rate and _differ(goods, taxed) else ""
-    return _Amounts(spread(tax, taxed), sum_doubt, split_doubt)
+    each = spread(without if with_shipping else tax, taxed)
+    return _Amounts(each, sum_doubt, "" if is_even else why)
 
 
-def _without_tax_on_shipping(tax: int, goods: int, shipping: int) -> tuple[int, str]:
-    """Shipping is taxed at the goods' rate or not at all. The rounder rate tells which."""
-    untaxed, taxed = _rate_step(tax, goods), _rate_step(tax, goods + shipping)
-    part = round(Fraction(tax * goods, goods + shipping))
-    step, base = (untaxed, goods) if untaxed > taxed else (taxed, goods + shipping)
-    is_clear = part == tax or (untaxed != taxed and step * base >= _TELLING_STEP_MINOR)
-    why = "The shop's data does not say how much of the order's tax was on its shipping."
-    return tax if untaxed > taxed else part, "" if is_clear else why
+def _taxed(goods: list[Line], net: list[int]) -> list[int]:
+    return [0 if line.taxable is False else price for line, price in zip(goods, net, strict=True)]
 
 
-def _rate_step(tax: int, base: int, roundings: int = 1) -> Fraction:
-    """The roundest step of which some multiple gives this tax on `base`, or 0 if none does."""
-    for step in _RATE_STEPS:
-        rate = round(Fraction(tax, base) / step) * step
-        if abs(rate * base - tax) <= Fraction(roundings, 2):
-            return step
-    return Fraction(0)
+def _taxed_order(goods: list[Line], taxed: list[int], tax: int, shipping: int) -> TaxedOrder:
+    return TaxedOrder(tax, tuple(filter(None, taxed)), max(0, shipping), not _differ(goods, taxed))
 
 
 def _differ(goods: list[Line], amounts: list[int]) -> bool:

@@ -8,10 +8,15 @@ from django.db.models import Count, Q, QuerySet
 from orders.returns.matching import Payment
 from orders.returns.models import Claim, ClaimedUnit, Delivery, ReturnSettings
 from orders.returns.policy import Facts, Settings, Variant
+from orders.returns.pricing import as_taxed
+from orders.returns.tax_rates import TaxedOrder
 from orders.sales.models import Order, Product
 from orders.sales.order_book import read_orders
 from tenants.accounts.models import Store
 from tenants.database.bulk import any_of
+
+# How many orders on each side of one are read to learn how its store charges tax.
+_TAX_SAMPLE = 10
 
 
 def policy_date(store: Store) -> date:
@@ -58,7 +63,16 @@ def facts_of(
         is_cancelled_by_us=any(claim.kind == "cancellation" for claim in claims),
         payments=[payment_of(claim) for claim in claims],
         variants=_variants(store, products, content.currency, without),
+        taxed_nearby=_taxed_near(order) if content.tax_minor else (),
     )
+
+
+def _taxed_near(order: Order) -> list[TaxedOrder]:
+    """Orders that were stored next to this one are near it in time, and are found by index."""
+    others = Order.objects.filter(store=order.store_id, tax_minor__gt=0)
+    before = read_orders(others.filter(pk__lt=order.pk).order_by("-pk")[:_TAX_SAMPLE])
+    after = read_orders(others.filter(pk__gt=order.pk).order_by("pk")[:_TAX_SAMPLE])
+    return [taxed for stored in before + after if (taxed := as_taxed(stored.content))]
 
 
 def payment_of(claim: Claim) -> Payment:

@@ -1,11 +1,12 @@
 """A unit is one purchased piece, named ORDER-LINE-N, with what was paid for it."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from orders.returns.pricing import pieces_of, price_lines
+from orders.returns.tax_rates import TaxedOrder
 from orders.sales.rules import Line, OrderContent
 
 
@@ -39,9 +40,11 @@ class Units:
     A line may have millions of pieces, so they are worked out on demand and never listed.
     """
 
-    def __init__(self, order_number: str, content: OrderContent) -> None:
+    def __init__(
+        self, order_number: str, content: OrderContent, nearby: Sequence[TaxedOrder] = ()
+    ) -> None:
         self._prefix = f"{order_number}-"
-        self._pricing = price_lines(content)
+        self._pricing = price_lines(content, nearby)
 
     def find(self, name: str) -> Unit | None:
         numbers = re.fullmatch(rf"{re.escape(self._prefix)}([1-9][0-9]*)-([1-9][0-9]*)", name)

@@ -91,6 +91,14 @@ CASES = {
         shopify_file("100,10,8.25,118.25,0", "A,100,true"),
         ["~107.50"],
     ),
+    "5.5% on the goods or 5% on all": (
+        shopify_file("100,10,5.50,115.50,0", "A,100,true"),
+        ["~105.00"],
+    ),
+    "20% and 5%, or 12.5% for both": (
+        shopify_file("200,0,25,225,0", "A,100,true", "B,100,true"),
+        ["~112.50", "~112.50", "225.00"],
+    ),
     "tax on shipping alone": (shopify_file("100,10,1,111,0", "A,100,false"), ["100.00"]),
     "one rate for all": (
         shopify_file("40,0,3.20,43.20,0", "A,10,true", "B,30,true"),
@@ -140,6 +148,31 @@ def test_what_each_line_refunds_and_then_both_together(apparel, file, amounts):
     apparel.shop.load(file)
     asked = [[TEE], [HOODIE], [TEE, HOODIE]][: len(amounts)]
     assert [priced(apparel, *names) for names in asked] == amounts
+
+
+SHIPPED = shopify_file("100,10,5.50,115.50,0", "A,100,true")
+TWO_ITEMS = shopify_file("200,0,30,230,0", "A,100,true", "B,100,true")
+# The order, the figures of each other order of one item, and the first line's refund.
+WITH_OTHER_ORDERS = {
+    "5.5% without shipping": (SHIPPED, ["60,0,3.30,63.30,0"], "105.50"),
+    "5.5% and untaxed shipping": (SHIPPED, ["60,10,3.30,73.30,0"], "105.50"),
+    "5% and taxed shipping": (SHIPPED, ["60,10,3.50,73.50,0"], "105.00"),
+    "the same proportions again": (SHIPPED, ["200,20,11,231,0"], "~105.00"),
+    "several rates": (SHIPPED, ["60,0,3,63,0", "60,0,4.20,64.20,0"], "~105.00"),
+    "15% on a single item": (TWO_ITEMS, ["60,0,9,69,0", "60,0,3,63,0"], "115.00"),
+    "10% and 20% on single items": (TWO_ITEMS, ["60,0,6,66,0", "60,0,12,72,0"], "~115.00"),
+}
+
+
+@pytest.mark.parametrize(
+    ("file", "others", "amount"), WITH_OTHER_ORDERS.values(), ids=WITH_OTHER_ORDERS
+)
+def test_the_stores_other_orders_show_its_tax_rate(apparel, file, others, amount):
+    for number, figures in enumerate(others):
+        one_item = shopify_file(figures, f"A,{figures.split(',')[0]},true")
+        apparel.shop.load(one_item.replace("\nN,", f"\nE{number},"))
+    apparel.shop.load(file)
+    assert priced(apparel, TEE) == amount
 
 
 def test_exchanges_and_cancellations_need_no_estimate(apparel, estimate):
