@@ -2,15 +2,16 @@
 
 import io
 import re
-import time
 import unicodedata
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePath
 
 from agents.knowledge.passages import Section, cut, markdown_sections, paragraphs
 from orders.files.containers import Content
 from orders.files.limits import MIB, too_large, unreadable
-from orders.files.text import decode
+from orders.files.text import WrongEncoding, decode
+from tenants.base.isolation import LimitExceeded, SharedFile, run_isolated
 from tenants.base.refusals import Refusal
 
 MAX_FILE_BYTES = 20 * MIB
@@ -18,6 +19,7 @@ MAX_CHARACTERS = 2_000_000
 MAX_PASSAGES = 5_000
 MAX_PAGES = 500
 MAX_PDF_SECONDS = 30
+MAX_PDF_MEMORY = 512 * MIB
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
 SUFFIXES = (*MARKDOWN_SUFFIXES, ".txt", ".text", ".pdf")
@@ -67,9 +69,14 @@ def read_document(file_name: str, content: bytes) -> Reading:
 
 
 def _text(content: bytes) -> str:
+    file = SharedFile()
+    with file.writer() as stream:
+        stream.write(content)
     try:
-        with decode(Content(lambda: io.BytesIO(content), len(content))).lines() as lines:
+        with decode(Content(file, len(content))).lines() as lines:
             return "".join(lines)
+    except WrongEncoding as refusal:
+        raise unreadable(f"{refusal.fault}. Save the file again as UTF-8.") from None
     except Refusal as refusal:  # Its advice is about tables.
         if refusal.code == "too_large":
             raise too_large("A line is longer than a million characters", _SPLIT_IT) from None
@@ -77,13 +84,19 @@ def _text(content: bytes) -> str:
 
 
 def _pdf_pages(content: bytes) -> list[str]:
+    extract = partial(_extract_pages, content, MAX_PAGES)
+    try:
+        pages = run_isolated(extract, memory_bytes=MAX_PDF_MEMORY, seconds=MAX_PDF_SECONDS)
+    except LimitExceeded:
+        limits = f"{MAX_PDF_SECONDS} s or {MAX_PDF_MEMORY // MIB} MiB of memory"
+        raise too_large(f"The PDF takes more than {limits} to read", _SPLIT_IT) from None
+    _check_length(sum(map(len, pages)))
+    return pages
+
+
+def _extract_pages(content: bytes, max_pages: int) -> list[str]:
+    """Runs in a child process."""
     from pypdf import PdfReader
-
-    deadline = time.monotonic() + MAX_PDF_SECONDS
-
-    def check_time(*_: object) -> None:
-        if time.monotonic() > deadline:
-            raise too_large(f"The PDF takes more than {MAX_PDF_SECONDS} s to read", _SPLIT_IT)
 
     pages, length = [], 0
     try:
@@ -91,15 +104,14 @@ def _pdf_pages(content: bytes) -> list[str]:
         # A PDF that only restricts editing opens with the empty password.
         if reader.is_encrypted and not reader.decrypt(""):
             raise unreadable("The PDF needs a password. Save a copy without one.")
-        if len(reader.pages) > MAX_PAGES:
-            raise too_large(f"The PDF has more than {MAX_PAGES} pages", _SPLIT_IT)
+        if len(reader.pages) > max_pages:
+            raise too_large(f"The PDF has more than {max_pages} pages", _SPLIT_IT)
         for page in reader.pages:
-            text = _tidy(page.extract_text(visitor_operand_before=check_time))
-            check_time()
+            text = _tidy(page.extract_text())
             _check_length(length := length + len(text))
             # Its line ends are only where the page was full, and would break a quote in two.
             pages.append(" ".join(text.translate(_LIGATURES).split()))
-    except Refusal:
+    except (Refusal, MemoryError):
         raise
     except Exception:  # On a damaged file, pypdf raises many errors besides its own.
         raise unreadable("The file is not a PDF, or is damaged. Export it again.") from None

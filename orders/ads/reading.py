@@ -20,7 +20,8 @@ from orders.files.table import Table, open_table
 from tenants.base.money import DIGITS, format_money
 from tenants.base.refusals import Refusal
 
-MAX_ROWS = 100_000
+# A report is held in memory as a whole.
+MAX_ROWS, MAX_CHARACTERS = 100_000, 100_000_000
 _NUMBERS = ("spend", "conversions", "purchases", "value", "purchase_value")
 _DAYS = ("day", "first_day", "last_day")
 _NAMES = ("campaign", "group", "ad")
@@ -162,10 +163,13 @@ class _Export:
             yield f"Rows that give no spend, and add none: {len(blank):,}, from line {blank[0]}."
 
     def _data(self) -> Iterator[Record]:
+        characters = 0
         for count, record in enumerate(self.table.rows()):
-            if count == MAX_ROWS:
+            characters += sum(map(len, record[1]))
+            if count == MAX_ROWS or characters > MAX_CHARACTERS:
                 raise limits.too_large(
-                    f"The report has more than {MAX_ROWS:,} rows", "Download it by campaign."
+                    f"The report has more than {MAX_ROWS:,} rows or {MAX_CHARACTERS:,} characters",
+                    "Download it by campaign.",
                 )
             if self._total_label(record[1]):
                 self.skipped["footer"] += 1

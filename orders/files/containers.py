@@ -5,13 +5,15 @@ import gzip
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from orders.files import limits
+from tenants.base.isolation import SharedFile
 from tenants.base.refusals import Refusal
 
 # A workbook is itself a zip, so a zipped one takes two, and a download may add a gzip.
@@ -36,6 +38,7 @@ _OTHER_FORMATS = {
     b"\x28\xb5\x2f\xfd": "a Zstandard archive",
     b"SQLite format": "a database",
 }
+_GZIP, _ZIP = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _WORKBOOKS = {"xl/workbook.xml": "xlsx", "content.xml": "ods"}
 _OTHER_ZIPS = {
@@ -48,7 +51,7 @@ _TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl", ".ndjson", 
 
 @dataclass(frozen=True)
 class Content:
-    open: Callable[[], AbstractContextManager[IO[bytes]]]
+    file: SharedFile
     packed_size: int
     packing: str | None = None
     workbook: str = ""  # its format, if it is one
@@ -57,23 +60,30 @@ class Content:
 
 
 def unpack(path: Path) -> Content:
-    size = path.stat().st_size
-    limits.check_file_size(size)
-    content = Content(lambda: path.open("rb"), size)
-    with refusing_damage():
-        for _ in range(_MAX_LAYERS):
-            content = _unwrap(content)
-        with content.open() as stream:
-            start = stream.read(512)
-        if start.startswith(_OLD_OFFICE):
-            _check_unpacked_size(content)
-            return replace(content, workbook="xls")
+    """Archives are opened in a child process, since even a zip's index can exhaust the memory."""
+    file = SharedFile(path)
+    limits.check_file_size(file.size)
+    content = Content(file, file.size)
+    for _ in range(_MAX_LAYERS):
+        if not content.workbook and _start_of(content).startswith((_GZIP, *_ZIP)):
+            inner = SharedFile()
+            unwrap = partial(_unwrap, content, inner)
+            found = limits.run_limited(unwrap, content.packed_size, content.file, inner)
+            content = replace(found, file=content.file if found.workbook else inner)
+    start = _start_of(content)
+    if start.startswith(_OLD_OFFICE):
+        return replace(content, workbook="xls")
     if start[257:263] in (b"ustar\0", b"ustar "):
         raise _other_format("a tar archive")
     for magic, name in _OTHER_FORMATS.items():
         if start.startswith(magic):
             raise _other_format(name)
     return content
+
+
+def _start_of(content: Content) -> bytes:
+    with content.file.reader() as stream:
+        return stream.read(512)
 
 
 def _other_format(name: str) -> Refusal:
@@ -93,38 +103,24 @@ def refusing_damage() -> Iterator[None]:
         ) from None
 
 
-def _unwrap(outer: Content) -> Content:
-    with outer.open() as stream:
-        magic = stream.read(4)
-    if magic[:2] == b"\x1f\x8b":
-        return _gunzip(outer)
-    if magic in (b"PK\x03\x04", b"PK\x05\x06") and not outer.workbook:
-        return _unzip(outer)
-    return outer
+def _unwrap(outer: Content, inner: SharedFile) -> Content:
+    """Copies what the archive holds to `inner`, unless the archive is itself a workbook."""
+    with refusing_damage(), outer.file.reader() as stream:
+        if _start_of(outer).startswith(_GZIP):
+            _copy(gzip.open(stream), inner, outer.packed_size)  # noqa: SIM115
+            return replace(outer, packing="gzip")
+        return _unzip(zipfile.ZipFile(stream), outer, inner)
 
 
-def _gunzip(outer: Content) -> Content:
-    @contextmanager
-    def open_inner() -> Iterator[IO[bytes]]:
-        with outer.open() as stream, gzip.open(stream) as inner:
-            yield inner  # type: ignore[misc]
-
-    return Content(open_inner, outer.packed_size, "gzip", member=outer.member)
+def _copy(source: gzip.GzipFile | IO[bytes], inner: SharedFile, packed_size: int) -> None:
+    with source, inner.writer() as copy:
+        while block := source.read(limits.MIB):
+            copy.write(block)
+            limits.check_unpacked_size(copy.tell(), packed_size)
 
 
-def _check_unpacked_size(content: Content) -> None:
-    size = 0
-    with content.open() as stream:
-        while block := stream.read(limits.MIB):
-            size += len(block)
-            limits.check_unpacked_size(size, content.packed_size)
-
-
-def _unzip(outer: Content) -> Content:
-    if outer.packing:
-        _check_unpacked_size(outer)  # A zip's index is at its end, so all of it gets unpacked.
-    with outer.open() as stream, zipfile.ZipFile(stream) as archive:
-        members = [m for m in archive.infolist() if not _is_clutter(m.filename)]
+def _unzip(archive: zipfile.ZipFile, outer: Content, inner: SharedFile) -> Content:
+    members = [m for m in archive.infolist() if not _is_clutter(m.filename)]
     limits.check_unpacked_size(sum(m.file_size for m in members), outer.packed_size)
     if any(member.flag_bits & 1 for member in members):
         raise limits.unreadable("The zip has a password. Unpack it first.")
@@ -137,17 +133,8 @@ def _unzip(outer: Content) -> Content:
     if len(members) != 1:
         names = ", ".join(member.filename for member in members[:5]) or "nothing"
         raise limits.unreadable(f"The zip holds {names}. Import one CSV or xlsx file at a time.")
-
-    @contextmanager
-    def open_inner() -> Iterator[IO[bytes]]:
-        with (
-            outer.open() as stream,
-            zipfile.ZipFile(stream) as archive,
-            archive.open(members[0].filename) as inner,
-        ):
-            yield inner
-
-    return Content(open_inner, outer.packed_size, "zip", member=members[0].filename)
+    _copy(archive.open(members[0]), inner, outer.packed_size)
+    return replace(outer, packing="zip", member=members[0].filename)
 
 
 def _is_clutter(name: str) -> bool:

@@ -16,10 +16,12 @@ _OBJECT = re.compile(r'\s*\{\s*"')
 _decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
 
 
+def is_json(text: Text) -> bool:
+    return bool(JSON_DOCUMENT.match(text.start) or _OBJECT.match(text.start))
+
+
 def json_layouts(text: Text) -> list[Layout]:
     is_array = bool(JSON_DOCUMENT.match(text.start)) and _is_one_document(text)
-    if not is_array and not _OBJECT.match(text.start):
-        return []
     columns: dict[str, None] = {}
     for _, item in _objects(text, is_array):
         if isinstance(item, dict):
@@ -36,8 +38,6 @@ def json_layouts(text: Text) -> list[Layout]:
 
 def _is_one_document(text: Text) -> bool:
     """A line of JSON Lines may also start with a list, as in `{"items": [{`."""
-    if text.size > limits.MAX_JSON_ARRAY_BYTES:
-        raise limits.too_large("This JSON array is too large", "Write one object a line instead.")
     with text.lines() as lines:
         filled = (line for line in lines if line.strip())
         first, second = next(filled), next(filled, "")

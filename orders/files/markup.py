@@ -14,9 +14,8 @@ _EXCEL_XML = re.compile(r"<(?:\w+:)?Workbook\b")
 
 
 def markup_layouts(text: Text) -> list[Layout]:
-    """Reads the whole document once, so that damage and excess are refused before any row is."""
     if not _EXCEL_XML.search(text.start):
-        if not sum(any(cells) for _, cells in _html_records(text)):
+        if not any(any(cells) for _, cells in _html_records(text)):
             raise limits.unreadable("This is a web page or XML, not a table. Export CSV or xlsx.")
         return [Layout(partial(_html_records, text), {"format": "html"})]
     book = _ExcelXml()
@@ -37,7 +36,7 @@ def _html_records(text: Text) -> Iterator[Record]:
     page = _Html()
     for block in text.blocks():
         page.feed(block)
-        _check_length(len(page.rawdata))  # A tag or comment that has not closed yet.
+        limits.check_row_length(len(page.rawdata))  # A tag or comment that has not closed yet.
         yield from page.grid.take()
     page.grid.end_row(CUT_SHORT)
     yield from page.grid.take()
@@ -52,14 +51,6 @@ def _sheet_records(text: Text, sheet: int) -> Iterator[Record]:
             return
     book.feed("")
     yield from book.wanted.take()
-
-
-def _check_length(length: int) -> None:
-    if length > limits.MAX_ROW_BYTES:
-        raise limits.too_large(
-            f"A row or a tag is longer than {limits.MAX_ROW_BYTES:,} characters",
-            "Export the table as CSV or xlsx.",
-        )
 
 
 def _number(attribute: str | None) -> int:
@@ -108,7 +99,7 @@ class _Grid:
         if self._parts is not None:
             self._parts.append(text)
             self._length += len(text)
-            _check_length(self._length)
+            limits.check_row_length(self._length)
 
     def end_cell(self) -> None:
         if self._parts is None or self._row is None:
@@ -183,7 +174,7 @@ class _ExcelXml:
         except expat.ExpatError as error:
             raise limits.unreadable(f"The XML is damaged: {error}. Export it again.") from None
         self._fed += len(block.encode())
-        _check_length(self._fed - self._parser.CurrentByteIndex)
+        limits.check_row_length(self._fed - self._parser.CurrentByteIndex)
 
     def _refuse_entities(self, *_: object) -> None:
         raise limits.unreadable(

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 from orders.files import limits
@@ -13,9 +14,10 @@ from orders.files.aligned import aligned_layouts
 from orders.files.amounts import DECIMAL_MARKS, read_amount
 from orders.files.cells import BadCell, clean
 from orders.files.containers import unpack
+from orders.files.converting import converted
 from orders.files.delimited import declared_separator, delimited_layouts, rare_layouts
 from orders.files.headers import Candidate, find_header
-from orders.files.json_rows import json_layouts
+from orders.files.json_rows import is_json, json_layouts
 from orders.files.markup import markup_layouts
 from orders.files.one_column import inner_layouts
 from orders.files.records import CUT_SHORT, HeaderScore, Layout, Malformed, Record
@@ -26,6 +28,7 @@ from orders.files.workbooks import workbook_layouts
 __all__ = ["HeaderScore", "Table", "open_table"]
 
 _MAX_NOTES = 100
+_MEASURED_AT_ONCE = 20
 _SKIPPED_AS = {Kind.BLANK: "blank", Kind.HEADER: "header", Kind.FOOTER: "footer"}
 
 
@@ -61,7 +64,7 @@ class Table:
 
     def _own_rows(self) -> Iterator[Record]:
         self.skipped.clear()
-        records = self.layout.records()
+        records = chain.from_iterable(self._within_limits(self.layout.records()))
         for _, cells in islice(records, self.header_position):
             self.skipped["title" if any(map(clean, cells)) else "blank"] += 1
         next(records)
@@ -69,6 +72,26 @@ class Table:
             next(records)
             self.skipped["header"] += 1
         yield from self._keyed_rows(records) if self.layout.is_keyed else self._data_rows(records)
+
+    def _within_limits(self, records: Iterator[Record]) -> Iterator[list[Record]]:
+        """Measures a few rows at a time, which is quicker than one by one."""
+        width, count, size = len(self.header), 0, 0
+        while some := list(islice(records, _MEASURED_AT_ONCE)):
+            rows = [cells for _, cells in some]
+            if max(map(len, rows)) > limits.MAX_COLUMNS:
+                for cells in rows:  # Excel writes every column that has ever had a format.
+                    if not any(cells[width:]):
+                        del cells[width:]
+            # A cell takes more memory than its text.
+            size += sum(map(len, map("".join, rows))) + 16 * sum(map(len, rows))
+            if size > limits.MAX_RUN_BYTES:
+                advice = "Remove the longest columns."
+                raise limits.too_large(f"The rows near line {some[0][0]} are too long", advice)
+            if (count := count + len(some)) % limits.RUN_ROWS == 0:
+                size, skipped = 0, self.skipped.total()
+                if skipped > limits.MAX_SKIPPED_ROWS + 10 * (count - skipped):
+                    raise limits.too_large("The file has over a million blank rows", "Delete them.")
+            yield some
 
     def _keyed_rows(self, records: Iterator[Record]) -> Iterator[Record]:
         fit = _Fitter(len(self.header), [])
@@ -199,7 +222,7 @@ def open_table(
     detected = {"packing": content.packing, "member": content.member}
     guess = None
     if content.workbook:
-        candidates = _candidates(workbook_layouts(content), score)
+        candidates = _candidates(converted(partial(workbook_layouts, content), content), score)
     else:
         text = decode(content, encoding)
         guess = text.guess
@@ -250,11 +273,11 @@ def _candidates(layouts: list[Layout], score: HeaderScore) -> list[Candidate]:
 def _text_candidates(text: Text, score: HeaderScore) -> list[Candidate]:
     """The likeliest first, since the first of equals is taken."""
     if MARKUP.match(text.start):
-        return _candidates(markup_layouts(text), score)
+        return _candidates(converted(partial(markup_layouts, text), text.content), score)
     if separator := declared_separator(text):
         return _candidates(delimited_layouts(text, (separator,)), score)
-    if layouts := json_layouts(text):
-        return _candidates(layouts, score)
+    if is_json(text):
+        return _candidates(converted(partial(json_layouts, text), text.content), score)
     found = _candidates(delimited_layouts(text), score)
     found.sort(key=lambda c: (len(c.header) > 1, c.full_rows, len(c.header)), reverse=True)
     tabular = [candidate for candidate in found if candidate.is_tabular]

@@ -3,16 +3,15 @@
 import io
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import partial
 from typing import IO, Any
 
 from python_calamine import (
     CalamineError,
-    CalamineSheet,
     CalamineWorkbook,
     PasswordError,
     SheetTypeEnum,
@@ -22,25 +21,19 @@ from python_calamine import (
 from orders.files import limits
 from orders.files.containers import Content, refusing_damage
 from orders.files.records import Layout, Record
-from orders.files.workbook_sizes import (
-    check_ods,
-    check_xlsx,
-    damaged,
-    overlapping_blocks,
-    xlsx_sheets,
-)
 
 _ERROR_CELL, _TEXT_CELL = b' t="e"', b' t="str"'
+_MAX_GAP_ROWS = 100
 
 
 def workbook_layouts(content: Content) -> list[Layout]:
-    with refusing_damage(), content.open() as stream, _refusing_faults():
-        workbook = CalamineWorkbook.from_filelike(_checked(stream, content.workbook))
-    # The chosen sheet is read several times, and parsing it is most of the work.
-    load = lru_cache(1)(workbook.get_sheet_by_name)
+    with refusing_damage(), content.file.reader() as stream, _refusing_faults():
+        source = _with_errors_as_text(stream) if content.workbook == "xlsx" else stream
+        source.seek(0)
+        workbook = CalamineWorkbook.from_filelike(source)
     return [
         Layout(
-            partial(_records, load, sheet.name),
+            partial(_records, workbook, sheet.name),
             {"format": content.workbook, "sheet": sheet.name},
             has_native_numbers=True,
         )
@@ -58,35 +51,30 @@ def _refusing_faults() -> Iterator[None]:
     except BaseException as error:
         # A panic in calamine is no `Exception`, and its class cannot be imported.
         if isinstance(error, CalamineError) or type(error).__name__ == "PanicException":
-            raise damaged(error) from None
+            why = f"The workbook cannot be opened ({error}). Save it again, or as CSV."
+            raise limits.unreadable(why) from None
         raise
 
 
-def _checked(stream: IO[bytes], kind: str) -> IO[bytes]:
-    if kind != "xls":  # which has room for only 256 columns of 65,536 rows
-        with zipfile.ZipFile(stream) as archive:
-            (check_ods if kind == "ods" else check_xlsx)(archive)
-            if any(_has_errors(archive, name) for name in xlsx_sheets(archive)):
-                stream = _with_errors_as_text(archive)
-    stream.seek(0)
-    return stream
-
-
-def _has_errors(archive: zipfile.ZipFile, name: str) -> bool:
-    with archive.open(name) as sheet:
-        return any(_ERROR_CELL in block for block in overlapping_blocks(sheet))
-
-
-def _with_errors_as_text(archive: zipfile.ZipFile) -> IO[bytes]:
+def _with_errors_as_text(stream: IO[bytes]) -> IO[bytes]:
     """calamine gives `#REF!` as a blank, and a blank tax would count as zero."""
-    copy, sheets = io.BytesIO(), xlsx_sheets(archive)
-    with zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as rewritten:
-        for name in dict.fromkeys(archive.namelist()):
-            with archive.open(name) as old, rewritten.open(name, "w", force_zip64=True) as new:
-                while block := old.read(limits.MIB):
-                    block += _rest_of_tag(old)
-                    new.write(block.replace(_ERROR_CELL, _TEXT_CELL) if name in sheets else block)
+    with zipfile.ZipFile(stream) as archive:
+        sheets = {name for name in archive.namelist() if name.startswith("xl/worksheets/")}
+        if not any(_ERROR_CELL in block for name in sheets for block in _blocks(archive, name)):
+            return stream
+        copy = io.BytesIO()
+        with zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as rewritten:
+            for name in dict.fromkeys(archive.namelist()):
+                with rewritten.open(name, "w", force_zip64=True) as new:
+                    for old in _blocks(archive, name):
+                        new.write(old.replace(_ERROR_CELL, _TEXT_CELL) if name in sheets else old)
     return copy
+
+
+def _blocks(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
+    with archive.open(name) as stream:
+        while block := stream.read(limits.MIB):
+            yield block + _rest_of_tag(stream)
 
 
 def _rest_of_tag(stream: IO[bytes]) -> bytes:
@@ -96,17 +84,23 @@ def _rest_of_tag(stream: IO[bytes]) -> bytes:
     return rest
 
 
-def _records(load: Callable[[str], CalamineSheet], name: str) -> Iterator[Record]:
+def _records(workbook: CalamineWorkbook, name: str) -> Iterator[Record]:
     with _refusing_faults():
-        sheet = load(name)
+        sheet = workbook.get_sheet_by_name(name)
         if not sheet.height or not sheet.start:
             return
+        limits.check_columns(sheet.width)
         # A cell that is merged over an order's rows belongs to each of them.
         merged = defaultdict(list)
         for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
             merged[top].append((left - sheet.start[1], bottom))
         running: list[tuple[int, int, str]] = []
+        gap = 0
         for at, row in enumerate(sheet.iter_rows()):
+            # A stray cell far below the table would otherwise add a million blank rows.
+            gap = gap + 1 if row.count("") == len(row) else 0
+            if gap > _MAX_GAP_ROWS:
+                continue
             cells = [_as_text(cell) for cell in row]
             if running and any(cells):
                 running = [merge for merge in running if merge[1] >= at]

@@ -13,6 +13,7 @@ from orders.imports import pipeline
 from orders.imports.models import Import, QuarantinedRow
 from orders.imports.reading.conventions import Reading, unsurveyed
 from orders.imports.storage import keep_file
+from orders.imports.stored_text import stored_table
 from orders.sales.customer_book import DESCRIPTIONS
 from orders.sales.erased import ERASED, Erased
 from orders.sales.links import every_store
@@ -101,7 +102,7 @@ def cleaning(
 
 
 def opened(source: Import, erased: Erased, redact: Redact) -> tuple[Table, Rows]:
-    table = pipeline.table_of(source)
+    table = stored_table(source)
     if source.reading and source.reading["header"] == table.header:
         reading = Reading.from_json(source.reading)
     else:

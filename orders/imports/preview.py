@@ -7,6 +7,7 @@ from typing import Any
 
 from orders.files.amounts import Amount
 from orders.files.cells import BadCell
+from orders.files.text import WrongEncoding
 from orders.imports import pipeline
 from orders.imports.models import Import, without_flags
 from orders.imports.reading.mapping import distinct_names
@@ -60,6 +61,7 @@ def preview(source: Import) -> Preview:
                 trial.count(prepared.loader.load(batch, write=False))
     except Refusal as refusal:
         found.refusal = refusal
+        found.has_code_page |= isinstance(refusal, WrongEncoding)
         return found
 
     found.report, found.is_whole_file = trial, trial.rows < ROWS_JUDGED

@@ -70,9 +70,18 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(name, content, cod
     assert refused.value.code == code
 
 
-@pytest.mark.parametrize(
-    "limit", ["MAX_FILE_BYTES", "MAX_CHARACTERS", "MAX_PASSAGES", "MAX_PAGES", "MAX_PDF_SECONDS"]
-)
+def test_text_in_another_code_page_is_refused_at_its_line():
+    with pytest.raises(Refusal, match=r"Line 2 .* Save the file again as UTF-8"):
+        read_document("a.txt", "Returns\nВозврат товара".encode("cp1251"))
+
+
+def test_a_pdf_that_takes_too_much_is_refused(monkeypatch):
+    monkeypatch.setattr(reading, "MAX_PDF_SECONDS", 1)
+    with pytest.raises(Refusal, match="takes more than 1 s"):
+        read_document("a.pdf", pdf("a\n" * 500_000))
+
+
+@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_CHARACTERS", "MAX_PASSAGES", "MAX_PAGES"])
 def test_each_limit_refuses_the_whole_file(monkeypatch, limit):
     monkeypatch.setattr(reading, limit, 0)
     with pytest.raises(Refusal, match="too_large"):

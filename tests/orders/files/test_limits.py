@@ -1,6 +1,8 @@
 import gzip
 import io
+import json
 import tarfile
+import zipfile
 
 import pytest
 
@@ -23,6 +25,28 @@ def with_a_cell_at(place):
     return workbook({"A": [["date"]]}, finish=lambda book: book.worksheets()[0].write(place, 1))
 
 
+def repeating_a_text(columns, rows):
+    """The file holds the text once, and a reader makes a copy for each cell."""
+    text = "x" * 32_000
+    with zipfile.ZipFile(io.BytesIO(workbook({"A": [[text]]}))) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    row = "<row>" + '<c t="s"><v>0</v></c>' * columns + "</row>"
+    sheet = f"<worksheet><sheetData>{row * rows}</sheetData></worksheet>"
+    return zipped(parts | {"xl/worksheets/sheet1.xml": sheet})
+
+
+def repeating_ods():
+    sheet = (
+        '<office:document-content><table:table table:name="A">'
+        '<table:table-row table:number-rows-repeated="90000">'
+        '<table:table-cell table:number-columns-repeated="900" office:value-type="string">'
+        "<text:p>text</text:p></table:table-cell></table:table-row></table:table>"
+        "</office:document-content>"
+    )
+    kind = "application/vnd.oasis.opendocument.spreadsheet"
+    return zipped({"mimetype": kind, "META-INF/manifest.xml": "<a/>", "content.xml": sheet})
+
+
 TOO_LARGE = {
     "gzip bomb": (lambda: gzip.compress(b"\n" * BOMB), "times its size"),
     "zip bomb": (lambda: zipped({"a.csv": b"\n" * BOMB}), "times its size"),
@@ -31,7 +55,19 @@ TOO_LARGE = {
     "columns": (lambda: "date,total" + ",x" * 999 + "\n", "1,001 columns"),
     "json keys": (lambda: "".join(f'{{"k{n}": 1}}\n' for n in range(1001)), "1,001 columns"),
     "wide sheet": (lambda: with_a_cell_at("XFD1"), "16,384 columns"),
-    "vast sheet": (lambda: with_a_cell_at("ZZ1000000"), "cells"),
+    "stray cell": (lambda: with_a_cell_at("AU1048576"), "memory"),
+    "one long text in every cell": (lambda: repeating_a_text(12, 10_000), "memory"),
+    "one long text in many cells": (lambda: repeating_a_text(12, 200), "times its size"),
+    "ods of repeated cells": (repeating_ods, "memory|times its size"),
+    "json of empty lists": (lambda: gzip.compress(b'[{"a":[' + b"[]," * 10**7 + b"1]}]"), "memory"),
+    "json with a long parent key": (
+        lambda: json.dumps({"k" * 400_000: {str(n): 1 for n in range(20_000)}}),
+        "memory",
+    ),
+    "html cell over many rows": (
+        lambda: f"<table><tr><td rowspan=99999>{'x' * 900_000}" + "<tr>" * 99_999,
+        "times its size",
+    ),
 }
 UNREADABLE = {
     "empty": (b"", "empty"),
@@ -52,7 +88,12 @@ UNREADABLE = {
 }
 
 
-@pytest.mark.parametrize("case", TOO_LARGE)
+SLOW = ("json of empty lists", "json with a long parent key", "ods of repeated cells")
+
+
+@pytest.mark.parametrize(
+    "case", [pytest.param(case, marks=[pytest.mark.slow] * (case in SLOW)) for case in TOO_LARGE]
+)
 def test_a_file_past_a_limit_is_refused_before_any_row_is_read(table_of, case):
     make, why = TOO_LARGE[case]
     with pytest.raises(Refusal, match=why) as refusal:
@@ -60,12 +101,31 @@ def test_a_file_past_a_limit_is_refused_before_any_row_is_read(table_of, case):
     assert refusal.value.code == "too_large"
 
 
-@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_UNPACKED_BYTES"])
-def test_the_packed_and_the_unpacked_size_are_both_limited(table_of, monkeypatch, limit):
-    monkeypatch.setattr(limits, limit, 100)
+def test_the_size_of_the_file_is_limited(table_of, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 100)
     with pytest.raises(Refusal, match="MiB") as refusal:
         table_of(gzip.compress(TEXT))
     assert refusal.value.code == "too_large"
+
+
+def test_a_stray_cell_far_below_the_table_keeps_its_line(table_of):
+    table = table_of(with_a_cell_at("A1048576"))
+    assert list(table.rows()) == [(1_048_576, ["1"])]
+    assert table.skipped["blank"] == 100
+
+
+def test_long_rows_are_refused_before_a_batch_of_them_fills_the_memory(table_of, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RUN_BYTES", limits.MIB)
+    assert len(cells_of(table_of(TEXT + b"2026-07-02,5\n" * 30_000))) == 31_000
+    with pytest.raises(Refusal, match="too long"):
+        cells_of(table_of(TEXT + b"2026-07-02,%s\n" % (b"5" * 10_000) * 200))
+
+
+def test_a_flood_of_blank_rows_is_refused_but_double_spacing_is_not(table_of, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_SKIPPED_ROWS", 100)
+    assert len(cells_of(table_of(TEXT + b"2026-07-02,5\n\n" * 6000))) == 7000
+    with pytest.raises(Refusal, match="blank rows"):
+        cells_of(table_of(TEXT + b"\n" * 20_000))
 
 
 @pytest.mark.parametrize("case", UNREADABLE)

@@ -170,3 +170,12 @@ class TestThroughTheApi:
     def test_a_bad_request_keeps_nothing(self, shop, form, status):
         assert self.upload(shop.api("operator", ["A"]), PLAIN, **form).status_code == status
         assert not Import.objects.exists()
+
+
+def test_text_in_another_alphabet_is_read_once_the_alphabet_is_chosen(shop):
+    content = table("order_id,placed_at,total,name", "1,2026-07-01,5.00,Анна").encode("cp1251")
+    wizard = Wizard(shop, content)
+    assert "Line 2 is damaged" in wizard.page.text
+    assert 'name="encoding"' in wizard.page.text
+    assert "Анна" in wizard.press(encoding="cp1251")
+    assert wizard.finish() == {"accepted": 1}

@@ -59,9 +59,9 @@ def test_older_and_open_workbooks_are_read(shop, content, kind):
     assert (order.number, str(order.placed_on), order.total_minor) == ("17850", "2026-03-04", 1250)
 
 
-def test_an_ods_with_a_far_off_cell_is_refused_before_it_is_loaded(shop):
+def test_an_ods_with_a_far_off_cell_is_refused(shop):
     far = '<table:table-cell table:number-columns-repeated="900"/>' + cell("float", 1)
-    with pytest.raises(Refusal, match="spans more than"):
+    with pytest.raises(Refusal, match="as CSV"):
         shop.load(ods([*ODS_ROWS, ("", far)]))
 
 
@@ -106,7 +106,7 @@ def test_one_sheet_can_be_chosen(shop):
 )
 def test_another_script_is_refused_until_its_code_page_is_named(shop, name, code_page):
     content = table("id,name", f"1,{name}").encode(code_page)
-    with pytest.raises(Refusal, match="--encoding"):
+    with pytest.raises(Refusal, match=r"Line 2 .*--encoding"):
         shop.load(content, "customers")
     shop.load(content, "customers", encoding=code_page)
     assert Customer.objects.get().name == name
@@ -119,7 +119,7 @@ def test_a_guess_of_cp1252_is_shown_and_unicode_needs_none(shop):
     assert Customer.objects.get().name == "Łukasz Dąbrowski"
 
 
-@pytest.mark.parametrize("name", ["klingon", "hex", "utf-16", "idna"])
+@pytest.mark.parametrize("name", ["klingon", "hex", "utf-8:ignore", "idna"])
 def test_only_a_code_page_may_be_named(shop, name):
     code, said = command("import_orders", __file__, "--tenant", "acme", "--encoding", name)
     assert code == 1

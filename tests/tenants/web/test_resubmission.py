@@ -13,8 +13,8 @@ from agents.controls.write_stop import set_write_stop
 from agents.models import Proposal
 from orders.models import Import
 from tenants.access import services
-from tenants.access.tasks import drop_old_sessions
 from tenants.accounts.actors import COMMAND_LINE
+from tenants.idempotency.tasks import drop_old_submissions
 from tenants.models import ApiKey, FormSubmission
 from tests.support.races import race
 from tests.support.shop import Browser, stored_state
@@ -91,10 +91,10 @@ def test_a_later_reload_says_so_and_does_not_show_the_secret(shop, time_machine)
         assert (again.status_code, ApiKey.objects.count()) == (409, 1)
         assert "nothing was done a second time" in again.text
         assert secret not in again.text
-        drop_old_sessions()
+        drop_old_submissions()
         assert FormSubmission.objects.get().response is None
     time_machine.move_to(timezone.now() + timedelta(days=30))
-    drop_old_sessions()
+    drop_old_submissions()
     assert not FormSubmission.objects.exists()
 
 
