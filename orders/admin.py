@@ -1,6 +1,5 @@
 import orders.ads.admin
 import orders.connectors.admin
-import orders.connectors.shopify.admin
 import orders.connectors.webhook.admin
 import orders.identity.admin
 import orders.identity.timeline
@@ -9,4 +8,5 @@ import orders.imports.quarantine_admin
 import orders.metrics.admin
 import orders.returns.admin
 import orders.sales.admin
-import orders.segments.admin  # noqa: F401
+import orders.segments.admin
+import orders.sync.admin  # noqa: F401

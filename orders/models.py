@@ -1,6 +1,5 @@
 from orders.ads.models import AdReport, AdRow
 from orders.connectors.models import Connection
-from orders.connectors.shopify.models import ShopHint, ShopSync
 from orders.connectors.webhook.models import WebhookDelivery
 from orders.identity.models import Candidate, LastMatching
 from orders.imports.models import Import, QuarantinedRow, SavedMapping
@@ -26,6 +25,7 @@ from orders.sales.models import (
     StaleSummaries,
 )
 from orders.segments.models import Segment, Snapshot, SnapshotMember
+from orders.sync.models import Sync, SyncHint
 
 __all__ = [
     "AdReport",
@@ -58,10 +58,10 @@ __all__ = [
     "ReturnSettings",
     "SavedMapping",
     "Segment",
-    "ShopHint",
-    "ShopSync",
     "Snapshot",
     "SnapshotMember",
     "StaleSummaries",
+    "Sync",
+    "SyncHint",
     "WebhookDelivery",
 ]

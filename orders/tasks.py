@@ -1,6 +1,6 @@
-from orders.connectors.shopify.tasks import queue_due_syncs, sync_shop
 from orders.identity.tasks import find_matches
 from orders.imports.tasks import replay_rows, revert_import, run_import
+from orders.sync.tasks import queue_due_syncs, run_sync
 
 __all__ = [
     "find_matches",
@@ -8,5 +8,5 @@ __all__ = [
     "replay_rows",
     "revert_import",
     "run_import",
-    "sync_shop",
+    "run_sync",
 ]

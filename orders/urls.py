@@ -3,13 +3,13 @@ from rest_framework.routers import SimpleRouter
 
 from orders.ads.api import AdReportApi
 from orders.connectors.api import ConnectionApi
-from orders.connectors.shopify.api import SyncApi
 from orders.identity.api import CandidateApi
 from orders.imports.api import ImportApi, QuarantineApi
 from orders.metrics.api import MetricApi, TimelineApi
 from orders.returns.api import DeliveryApi, ReturnsPolicyApi, ShopTaskApi
 from orders.sales.api import ConsentApi, CustomerApi, OrderApi, ProductApi
 from orders.segments.api import SegmentApi, SnapshotApi
+from orders.sync.api import SyncApi
 
 router = SimpleRouter()
 router.register("customers", CustomerApi)

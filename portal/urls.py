@@ -3,7 +3,7 @@ from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularSwaggerSplitView
 
 from agents.mcp.api import McpApi
-from orders.connectors.shopify.views import receive_hint
+from orders.sync.views import receive_hint
 from portal.health import healthz, metrics, readyz
 from tenants.web.problems import no_such_route
 from tenants.web.schema import SchemaView
@@ -25,7 +25,7 @@ urlpatterns = [
     re_path(r"^mcp/?$", McpApi.as_view({"post": "create"}), name="mcp"),
     path("api/schema/", SchemaView.as_view(), name="schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api_docs"),
-    path("hooks/shopify/<uuid:connection_id>/", receive_hint, name="shopify_hint"),
+    path("hooks/<slug:kind>/<uuid:connection_id>/", receive_hint, name="sync_hint"),
     path("healthz", healthz, name="healthz"),
     path("readyz", readyz, name="readyz"),
     path("metrics", metrics, name="metrics"),

@@ -9,6 +9,7 @@ from orders.connectors.forms import SettingsForm
 from orders.connectors.instructions import Instruction, Item
 from orders.connectors.models import Connection, ConnectionRole
 from orders.connectors.outcomes import Finding, Outcome
+from orders.connectors.source import Source
 from tenants.accounts.models import Store
 from tenants.base.refusals import Conflict
 
@@ -49,6 +50,7 @@ class RemoteConnector(Connector):
     form: ClassVar[type[SettingsForm]]
     # The roles that a connection of this kind can have. The first is its default.
     roles: ClassVar[tuple[ConnectionRole, ...]] = (ConnectionRole.SHOP,)
+    source: ClassVar[type[Source] | None] = None  # None when nothing is read from it
     # How long the other side may go on working on a request whose reply was lost.
     settle_seconds: ClassVar[float] = 15
     required_secrets: ClassVar[tuple[str, ...]] = ()
@@ -81,9 +83,6 @@ class RemoteConnector(Connector):
     def reason_to_hold(self) -> str:
         fault = self.fault_in_secrets()
         return fault.code if fault else self.connection.paused
-
-    def on_saved(self) -> None:
-        """Runs in the transaction that connects or edits, say to queue a first sync."""
 
     @property
     @abstractmethod

@@ -14,6 +14,7 @@ from orders.connectors.local.connector import LocalConnector
 from orders.connectors.models import Connection
 from orders.connectors.queries import connection_of
 from orders.connectors.registry import REMOTE_CONNECTORS, connector_of
+from orders.connectors.signals import sync_wanted
 from orders.connectors.upkeep import store_secrets
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
@@ -133,7 +134,7 @@ def _take_effect(connection: Connection) -> None:
     connector = connector_of(connection)
     if connection.is_shop:
         _point_store(connection.store, connection.kind, connector.actions_with(connection.settings))
-    connector.on_saved()
+    sync_wanted.send(Connection, connection=connection)
 
 
 def _point_store(store: Store, kind: str, actions: list[str]) -> None:

@@ -11,8 +11,8 @@ from agents.controls.model_budget import in_cents
 from agents.controls.models import BudgetMonth, Purpose
 from agents.ledger.models import Receipt
 from agents.ledger.queries import open_receipts
-from orders.connectors.shopify.models import STALLED_AFTER, ShopSync
-from orders.sales.models import Freshness
+from orders.sync.models import STALLED_AFTER
+from orders.sync.queries import live_syncs
 from tenants.accounts.models import Tenant
 from tenants.base.scope import all_tenants
 from tenants.jobs.leases import unleased
@@ -86,11 +86,9 @@ def _read_unknown(tenants: dict[int, Vitals]) -> None:
 
 
 def _read_sync_lag(tenants: dict[int, Vitals]) -> None:
-    synced = dict(Freshness.objects.values_list("store", "synced_at"))
-    shops = ShopSync.objects.filter(connection__disconnected_at=None, tenant__in=tenants)
-    now = timezone.now()
-    for tenant, store, connected_at in shops.values_list("tenant", "store", "created_at"):
-        lag = now - (synced.get(store) or connected_at)
+    syncs, now = live_syncs().filter(tenant__in=tenants), timezone.now()
+    for tenant, synced_at, connected_at in syncs.values_list("tenant", "synced_at", "created_at"):
+        lag = now - (synced_at or connected_at)
         tenants[tenant].sync_lag = max(lag, tenants[tenant].sync_lag or timedelta())
 
 

@@ -67,7 +67,7 @@ _IDENTIFIERS = {
     "orders.Product": "sku external_id name variant",
     "orders.QuarantinedRow": "reason",
     "orders.Segment": "rules",
-    "orders.ShopSync": "feeds_left code",
+    "orders.Sync": "feeds_left code",
     "orders.WebhookDelivery": "webhook_id event origin reason",
     "agents.BlockedCall": "tool code via",
     "agents.Budget": "currency",

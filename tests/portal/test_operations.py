@@ -5,9 +5,8 @@ from django.utils import timezone
 
 from agents.controls.model_budget import charge
 from agents.models import Receipt
-from orders.connectors.shopify.models import ShopSync
 from orders.models import Connection
-from orders.sales.models import Freshness
+from orders.sync.models import Sync
 from tenants.models import Job, User
 from tests.support.shop import Browser, Shop
 
@@ -23,8 +22,9 @@ def troubled(shop, lapsed):
     Job.objects.create(**late, target=lapsed.pk)
     Job.objects.create(**late, target=lapsed.segment_id, lease_until=now + timedelta(minutes=1))
     connection = Connection.objects.create(store=shop.store(), kind="shopify", settings={})
-    ShopSync.objects.create(store=shop.store(), connection=connection)
-    Freshness.objects.update(synced_at=now - timedelta(hours=3))
+    Sync.objects.create(
+        store=shop.store(), connection=connection, synced_at=now - timedelta(hours=3)
+    )
     charge(1_250_000)
     Shop.create("aaa-calm")
     return shop

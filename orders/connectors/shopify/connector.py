@@ -17,7 +17,8 @@ from orders.connectors.shopify import cancellations, exchanges, installation, ma
 from orders.connectors.shopify.client import Client
 from orders.connectors.shopify.failures import Declined, Failure, Unavailable
 from orders.connectors.shopify.form import ShopifyForm
-from orders.connectors.shopify.schedule import sync_soon
+from orders.connectors.shopify.source import ShopifySource
+from orders.connectors.signals import sync_wanted
 from tenants.base.outbound import NOT_ATTEMPTED
 
 # None of these says anything against the item, so none uses up one of its tries.
@@ -29,6 +30,7 @@ class ShopifyConnector(RemoteConnector):
     label = "Shopify"
     summary = "Reads orders, customers and products from your shop, and acts in it."
     form = ShopifyForm
+    source = ShopifySource
     actions = ALL_ACTIONS
     batch_size = 20
     reads_tags = True
@@ -36,9 +38,6 @@ class ShopifyConnector(RemoteConnector):
     @property
     def address(self) -> str:
         return str(self.connection.settings["shop"])
-
-    def on_saved(self) -> None:
-        sync_soon(self.connection)
 
     def check(self) -> list[Remark]:
         return installation.check(Client(self.connection))
@@ -58,7 +57,7 @@ class ShopifyConnector(RemoteConnector):
                 if isinstance(outcome, NotSent):
                     halted = NotSent(outcome.reason, outcome.retry_in, tried=False)
         if not isinstance(instruction, ApplyTag | IssueCoupon):
-            sync_soon(self.connection)
+            sync_wanted.send(type(self), connection=self.connection)
         return outcomes
 
     def look_up(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Finding]:

@@ -1,7 +1,6 @@
-"""The three things that are read from a shop, each in the order in which its records changed."""
+"""The queries that read a shop's customers, products and orders, oldest change first."""
 
 from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
 from datetime import datetime
 from typing import ClassVar
 
@@ -9,6 +8,7 @@ from orders.connectors.shopify import rows
 from orders.connectors.shopify.client import Client, Node
 from orders.connectors.shopify.failures import Failure
 from orders.connectors.shopify.installation import Installation
+from orders.connectors.source import Page, Record, Row
 from orders.files.cells import read_text
 from orders.sales.order_book import find_orders
 
@@ -66,7 +66,7 @@ query Replacements($id: ID!, $after: String) {
     }
   }
 }"""
-# A smaller page may get through where these stopped a larger one.
+# After one of these failures, a page of half the size is tried.
 _TOO_LARGE = ("query_too_costly", "no_reply", "reply_too_large", "shop_error")
 _MOST_HALVINGS = 5
 
@@ -79,8 +79,7 @@ class Feed(ABC):
     def __init__(self, client: Client, installation: Installation) -> None:
         self.client, self.installation = client, installation
 
-    def page(self, since: datetime | None, after: str | None) -> tuple[list[Node], str | None]:
-        """Whole records, and the cursor of the next page if there is one."""
+    def page(self, since: datetime | None, after: str | None) -> Page:
         names = {"name": f"Read{self.kind.title()}", "kind": self.kind, "fields": self.fields}
         search = since and f"updated_at:>='{since:%Y-%m-%dT%H:%M:%SZ}'"
         while True:
@@ -96,15 +95,19 @@ class Feed(ABC):
                 self.page_size //= 2
         info = data["page"]["pageInfo"]
         nodes = [self.completed(node) for node in data["page"]["nodes"]]
-        return nodes, info["endCursor"] if info["hasNextPage"] else None
+        records = [
+            Record(node["id"], datetime.fromisoformat(node["updatedAt"]), own)
+            for node, own in zip(nodes, self.rows_of(nodes), strict=True)
+        ]
+        return Page(records, info["endCursor"] if info["hasNextPage"] else None)
 
     def completed(self, node: Node) -> Node:
-        """With the later pages of the lists inside it."""
+        """The node, with the later pages of the lists inside it."""
         return node
 
     @abstractmethod
-    def files(self, nodes: list[Node]) -> list[list[rows.Row]]:
-        """The rows to import. Usually one file holds them all."""
+    def rows_of(self, nodes: list[Node]) -> list[list[Row]]:
+        """The rows of each node, in the same order."""
 
 
 class Customers(Feed):
@@ -112,8 +115,8 @@ class Customers(Feed):
     fields = _CUSTOMER
     page_size = 240
 
-    def files(self, nodes: list[Node]) -> list[list[rows.Row]]:
-        return [[rows.customer_row(node) for node in nodes]]
+    def rows_of(self, nodes: list[Node]) -> list[list[Row]]:
+        return [[rows.customer_row(node)] for node in nodes]
 
 
 class Products(Feed):
@@ -128,8 +131,8 @@ class Products(Feed):
         variants = self.client.all_nodes(node["variants"], _MORE_VARIANTS, path, id=node["id"])
         return node | {"variants": variants}
 
-    def files(self, nodes: list[Node]) -> list[list[rows.Row]]:
-        return [[row for node in nodes for row in rows.product_rows(node)]]
+    def rows_of(self, nodes: list[Node]) -> list[list[Row]]:
+        return [rows.product_rows(node) for node in nodes]
 
 
 class Orders(Feed):
@@ -142,19 +145,13 @@ class Orders(Feed):
         lines = self.client.all_nodes(node["lineItems"], _MORE_LINES, path, id=node["id"])
         return node | {"lineItems": lines, "replacements": self._replacements(node)}
 
-    def files(self, nodes: list[Node]) -> list[list[rows.Row]]:
-        """One for each set of columns. In one file, two orders of a name would pass for one."""
+    def rows_of(self, nodes: list[Node]) -> list[list[Row]]:
         store = self.client.store
         found = find_orders(store.pk, [read_text(node["name"]) for node in nodes])
         stored = {order.number: order for order in found}
-        files: defaultdict[tuple[object, ...], list[rows.Row]] = defaultdict(list)
-        namesakes: Counter[str] = Counter()
-        for node in nodes:
-            name = read_text(node["name"])
-            own = rows.order_rows(node, stored.get(name), store.zone)
-            files[namesakes[name], *own[0]] += own
-            namesakes[name] += 1
-        return list(files.values())
+        return [
+            rows.order_rows(node, stored.get(read_text(node["name"])), store.zone) for node in nodes
+        ]
 
     def _replacements(self, order: Node) -> list[str]:
         """The ids of the lines that exchanges added."""

@@ -4,10 +4,9 @@ from datetime import date, datetime, tzinfo
 from decimal import Decimal
 
 from orders.connectors.shopify.client import Node
+from orders.connectors.source import Row
 from orders.sales.consent_rules import ConsentKind, Statement
 from orders.sales.order_book import StoredOrder
-
-Row = dict[str, object]
 
 # The one column that is no field. It says whose file this is.
 SHOPIFY_RECORD = "shopify_record"

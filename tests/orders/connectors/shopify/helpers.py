@@ -2,8 +2,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from orders.connectors.shopify.models import ShopSync
-from orders.connectors.shopify.sync import queue_due_syncs, sync_now
+from orders.sync.models import Sync
+from orders.sync.services import queue_due_syncs, sync_now
 from tenants.accounts.actors import COMMAND_LINE
 from tests.support.shop import work
 
@@ -25,7 +25,7 @@ def sync(shop, **options):
 
 def tick(minutes=0):
     """What the scheduler and a worker do, so many minutes later."""
-    for state in ShopSync.objects.all():
+    for state in Sync.objects.all():
         state.due_at -= timedelta(minutes=minutes)
         state.started_at = state.started_at and state.started_at - timedelta(minutes=minutes)
         state.save()

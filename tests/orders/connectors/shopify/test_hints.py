@@ -6,10 +6,10 @@ import uuid
 import pytest
 
 from orders.connectors.services import disconnect_store, update_connection
-from orders.connectors.shopify import hints
-from orders.connectors.shopify.queries import live_syncs
+from orders.connectors.shopify import webhooks
 from orders.models import Order
 from orders.sales.queries import synced_at
+from orders.sync.queries import live_syncs
 from tenants.accounts.actors import COMMAND_LINE
 from tests.orders.connectors.shopify.helpers import SHIRT, tick
 from tests.support.shop import Browser, stored_state
@@ -72,4 +72,4 @@ def test_subscriptions_are_made_once_and_mended(shop, fake, connection, settings
     fake.subscriptions.pop()
     tick(minutes=10)
     uri = f"https://counterfoil.example.test/hooks/shopify/{connection.pk}/"
-    assert fake.subscriptions == [{"topic": topic, "uri": uri} for topic in sorted(hints.TOPICS)]
+    assert fake.subscriptions == [{"topic": topic, "uri": uri} for topic in sorted(webhooks.TOPICS)]

@@ -4,11 +4,11 @@ import pytest
 from django.utils import timezone
 
 from orders.connectors.services import check_connection, disconnect_store
-from orders.connectors.shopify import feeds, polling
-from orders.connectors.shopify import sync as syncing
-from orders.connectors.shopify.queries import live_syncs
+from orders.connectors.shopify import feeds
 from orders.models import Customer, Import, Order, Product, QuarantinedRow
 from orders.sales.queries import data_runs_to, synced_at
+from orders.sync import engine, polling
+from orders.sync.queries import live_syncs
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.base.refusals import Refusal
 from tenants.models import AuditEntry, Job
@@ -183,7 +183,7 @@ def test_a_sync_that_is_cut_off_keeps_what_it_read_and_goes_on(shop, fake, mira,
 def test_a_sync_that_dies_after_its_import_loses_and_doubles_nothing(shop, fake, mira, monkeypatch):
     fake.add_order("#1001", mira, [SHIRT])
     with monkeypatch.context() as patch:
-        patch.setattr(syncing, "_save_progress", lambda *_: 1 / 0)
+        patch.setattr(engine, "_save_progress", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             sync(shop)
 
@@ -289,7 +289,7 @@ def test_the_schedule_reads_a_new_shop_at_once_and_then_every_ten_minutes(fake, 
 
 
 def test_a_long_sync_takes_turns_with_other_work(shop, fake, mira, monkeypatch):
-    monkeypatch.setattr(syncing, "TURN_SECONDS", 0)
+    monkeypatch.setattr(engine, "TURN_SECONDS", 0)
     fake.add_order("#1001", mira, [SHIRT])
     tick()
     assert (live_syncs().get().status, Order.objects.count()) == ("running", 0)
@@ -297,7 +297,7 @@ def test_a_long_sync_takes_turns_with_other_work(shop, fake, mira, monkeypatch):
     work()
     work()
     assert (live_syncs().get().status, Order.objects.count()) == ("current", 1)
-    assert not Job.objects.filter(task=syncing.SYNC_JOB.task).exists()
+    assert not Job.objects.filter(task=engine.SYNC_JOB.task).exists()
 
 
 def test_a_lasting_fault_is_audited_once(shop, fake):

@@ -1,20 +1,13 @@
-"""Shopify's webhooks. One only brings the next sync forward: nothing in its body is believed."""
+"""Subscribing to Shopify's webhooks, and checking their signatures."""
 
 import base64
 import hmac
-from datetime import timedelta
 
-from django.conf import settings
-from django.db import transaction
-from django.urls import reverse
-from django.utils import timezone
 from django.views.decorators.debug import sensitive_variables
 
 from orders.connectors.models import Connection
 from orders.connectors.shopify.client import Client, user_errors
 from orders.connectors.shopify.failures import Declined
-from orders.connectors.shopify.models import ShopHint, ShopSync
-from orders.connectors.shopify.schedule import sync_soon
 from tenants.base.refusals import Conflict
 
 TOPICS = (
@@ -25,7 +18,6 @@ TOPICS = (
     "PRODUCTS_CREATE",
     "PRODUCTS_UPDATE",
 )
-_KEPT_FOR = timedelta(days=1)
 _SUBSCRIPTIONS = """
 query Subscriptions($uri: String!) {
   webhookSubscriptions(first: 50, uri: $uri) { nodes { topic } }
@@ -36,10 +28,6 @@ mutation Subscribe($topic: WebhookSubscriptionTopic!, $uri: String!) {
     userErrors { message }
   }
 }"""
-
-
-def address_of(connection: Connection) -> str:
-    return f"{settings.COUNTERFOIL_URL}{reverse('shopify_hint', args=[connection.pk])}"
 
 
 @sensitive_variables()
@@ -54,26 +42,8 @@ def is_signed(connection: Connection, body: bytes, signature: str) -> bool:
     return hmac.compare_digest(expected, signature.encode())
 
 
-def hear(connection: Connection, webhook_id: str) -> None:
-    with transaction.atomic():
-        _, is_new = ShopHint.objects.get_or_create(
-            store_id=connection.store_id, webhook_id=webhook_id
-        )
-        if is_new:
-            sync_soon(connection)
-            ShopSync.objects.filter(connection=connection).update(hinted_at=timezone.now())
-
-
-def forget_old(sync: ShopSync) -> None:
-    old = timezone.now() - _KEPT_FOR
-    ShopHint.objects.filter(store_id=sync.store_id, received_at__lt=old).delete()
-
-
-def subscribe(client: Client) -> None:
+def subscribe(client: Client, uri: str) -> None:
     """Shopify drops a subscription whose deliveries keep failing, so each round looks again."""
-    if not client.connection.settings.get("webhooks"):
-        return
-    uri = address_of(client.connection)
     found = client.query(_SUBSCRIPTIONS, uri=uri)["webhookSubscriptions"]["nodes"]
     for topic in sorted(set(TOPICS) - {subscription["topic"] for subscription in found}):
         if errors := client.mutate(_SUBSCRIBE, topic=topic, uri=uri)["userErrors"]:

@@ -1,11 +1,12 @@
 from celery import shared_task
 
-from orders.connectors.shopify import sync
+from orders.sync import services
+from orders.sync.engine import SYNC_JOB
 from tenants.jobs.tasks import task_for
 
-sync_shop = task_for(sync.SYNC_JOB)
+run_sync = task_for(SYNC_JOB)
 
 
 @shared_task(name="orders.queue_due_syncs")
 def queue_due_syncs() -> None:
-    sync.queue_due_syncs()
+    services.queue_due_syncs()

@@ -1,4 +1,4 @@
-from datetime import date, datetime
+from datetime import date
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -6,10 +6,11 @@ from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from orders.connectors.shopify.models import ShopSync
-from orders.connectors.shopify.queries import live_syncs
-from orders.connectors.shopify.sync import request_sync
-from orders.sales.queries import data_runs_to, synced_at
+from orders.connectors.models import ConnectionRole
+from orders.sales.queries import data_runs_to
+from orders.sync.models import Sync
+from orders.sync.queries import live_syncs
+from orders.sync.services import request_sync
 from tenants.accounts.queries import store_by_code
 from tenants.base.shapes import Name, Shape
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
@@ -17,29 +18,27 @@ from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
 class SyncRequest(Shape):
     store: Name
+    role: Name = ConnectionRole.SHOP.value
 
 
 class SyncSerializer(RecordSerializer):
+    role = serializers.CharField(source="connection.role")
     status = serializers.CharField()
-    synced_at = serializers.SerializerMethodField()
     data_runs_to = serializers.SerializerMethodField()
 
     class Meta:
-        model = ShopSync
+        model = Sync
         fields = (
-            *("id", "store", "connection", "status", "code", "detail"),
+            *("id", "store", "connection", "role", "status", "code", "detail"),
             *("synced_at", "data_runs_to", "due_at", "hinted_at", "sees_all_orders"),
         )
 
-    def get_synced_at(self, sync: ShopSync) -> datetime | None:
-        return synced_at(sync.store)
-
-    def get_data_runs_to(self, sync: ShopSync) -> date | None:
+    def get_data_runs_to(self, sync: Sync) -> date | None:
         return data_runs_to(sync.store)
 
 
 class SyncApi(ListModelMixin, TenantApi):
-    """How fresh the data is, for each store that is connected to Shopify."""
+    """How fresh the data is, for each connection that is read."""
 
     queryset = live_syncs()
     serializer_class = SyncSerializer
@@ -47,6 +46,7 @@ class SyncApi(ListModelMixin, TenantApi):
 
     @extend_schema(request=SyncRequest, responses={202: SyncSerializer})
     def create(self, request: Request) -> Response:
-        """Has a worker read the shop now. What it finds appears in `imports/`."""
-        store = store_by_code(self.body(SyncRequest).store)
-        return self.respond(request_sync(actor=self.actor, store=store), status=202)
+        """Has a worker read that connection now. What it finds appears in `imports/`."""
+        body = self.body(SyncRequest)
+        sync = request_sync(actor=self.actor, store=store_by_code(body.store), role=body.role)
+        return self.respond(sync, status=202)

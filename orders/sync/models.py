@@ -9,17 +9,17 @@ from tenants.accounts.scoped import Document, StoreModel
 STALLED_AFTER = timedelta(hours=1)
 
 
-class ShopSync(StoreModel, Document):
-    """How far one connection's shop has been read."""
+class Sync(StoreModel, Document):
+    """How far one connection's source has been read. `engine.py` explains rounds and turns."""
 
     connection = models.OneToOneField(Connection, models.CASCADE, related_name="+")
     due_at = models.DateTimeField(default=timezone.now)
-    # When the latest round began. A round reads every feed to its end, in one or more turns.
-    started_at = models.DateTimeField(null=True)
+    started_at = models.DateTimeField(null=True)  # when the latest round began
+    synced_at = models.DateTimeField(null=True)  # when the latest complete round began
     feeds_left = models.JSONField(default=list)
-    positions = models.JSONField(default=dict)  # by feed: a Position
+    positions = models.JSONField(default=dict)  # a `Position` for each feed
     sees_all_orders = models.BooleanField(null=True)
-    active_at = models.DateTimeField(default=timezone.now)  # when a turn last got anywhere
+    active_at = models.DateTimeField(default=timezone.now)  # when progress was last saved
     hinted_at = models.DateTimeField(null=True)
     code = models.CharField(max_length=40, blank=True)  # why the last turn failed
     detail = models.TextField(blank=True)
@@ -41,11 +41,14 @@ class ShopSync(StoreModel, Document):
         return "queued" if self.due_at <= timezone.now() else "current"
 
 
-class ShopHint(StoreModel):
-    """A webhook that has been heard, kept for as long as Shopify may send it again."""
+class SyncHint(StoreModel):
+    """A webhook that has arrived, kept for a day so that a repeat of it is ignored."""
 
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="+", db_index=False)
     webhook_id = models.CharField(max_length=100)
     received_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = (models.UniqueConstraint(fields=("store", "webhook_id"), name="hint_once"),)
+        constraints = (
+            models.UniqueConstraint(fields=("connection", "webhook_id"), name="sync_hint_once"),
+        )
