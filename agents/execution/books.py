@@ -14,6 +14,7 @@ from agents.execution.kinds.registry import steps_for
 from agents.ledger.models import Execution, Receipt
 from agents.ledger.queries import open_receipts
 from orders.connectors.instructions import Item
+from orders.connectors.webhook.services import coupons_answered_503
 from tenants.accounts.actors import WORKER, Actor
 from tenants.audit.services import audited, record
 from tenants.database.bulk import any_of, insert_rows, reserve_ids, update_rows
@@ -83,6 +84,8 @@ class Books:
         self._write(items, status=status, open_since=now, due_at=due_at, **fields)
 
     def close(self, items: Sequence[Item], status: str, reason: str = "", detail: str = "") -> None:
+        if status != State.COMMITTED:
+            items = self._without_possibly_applied(items, reason)
         if not items:
             return
         execution, is_spent = self.execution, status == State.COMMITTED
@@ -102,6 +105,18 @@ class Books:
     def cancel(self, reason: str) -> None:
         """What may already have taken effect stays open, with its budget."""
         self.execution.cancelled_for = self.execution.cancelled_for or reason
+
+    def _without_possibly_applied(self, items: Sequence[Item], reason: str) -> list[Item]:
+        """A coupon that may be live keeps its code and budget until a person has looked."""
+        if not (self.execution.connection and items):
+            return list(items)
+        keys = coupons_answered_503(self.execution.connection, [item.key for item in items])
+        ids = any_of("id", [item.receipt_id for item in items if item.key in keys])
+        doubtful = self.items(open_receipts().filter(ids).exclude(status=State.UNKNOWN))
+        detail = f"It is not sent again ({reason}), but a 503 may have hidden a success."
+        self.keep_open(doubtful, State.UNKNOWN, reason="http_503", detail=detail)
+        kept = {item.receipt_id for item in doubtful}
+        return [item for item in items if item.receipt_id not in kept]
 
     def _write(self, items: Sequence[Item], **fields: Any) -> None:
         if not items:

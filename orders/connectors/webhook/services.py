@@ -5,10 +5,12 @@ from django.db import transaction
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_variables
 
+from orders.connectors.instructions import IssueCoupon
 from orders.connectors.models import Connection
 from orders.connectors.services import require_connected
 from orders.connectors.upkeep import store_secrets
 from orders.connectors.webhook.connector import WebhookConnector
+from orders.connectors.webhook.events import EVENTS
 from orders.connectors.webhook.models import WebhookDelivery
 from orders.connectors.webhook.signing import new_signing_secret
 from tenants.accounts.actors import Actor, Role
@@ -47,3 +49,14 @@ def delete_old_deliveries(*, keep_ids: Collection[str]) -> None:
     while ids := list(unneeded[:_DELETED_AT_ONCE]):
         with transaction.atomic():
             WebhookDelivery.objects.filter(any_of("id", ids)).delete()
+
+
+def coupons_answered_503(connection: Connection, webhook_ids: Collection[str]) -> set[str]:
+    """A proxy answers 503 also for a receiver that crashed after it took the coupon."""
+    deliveries = WebhookDelivery.objects.filter(
+        any_of("webhook_id", webhook_ids),
+        connection=connection,
+        event=EVENTS[IssueCoupon.kind],
+        reason="http_503",
+    )
+    return set(deliveries.values_list("webhook_id", flat=True))

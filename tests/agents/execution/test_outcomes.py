@@ -78,7 +78,7 @@ def test_a_retry_is_of_that_item_only_with_the_same_id_and_body(start, receiver)
 
 
 def test_a_coupon_that_expired_while_it_waited_is_not_sent(start, receiver, time_machine):
-    receiver.script(503)
+    receiver.script(408)
     start()
     work()
     time_machine.move_to(timezone.now() + timedelta(days=32))
@@ -89,12 +89,30 @@ def test_a_coupon_that_expired_while_it_waited_is_not_sent(start, receiver, time
 
 
 def test_retries_are_bounded(start, receiver):
-    receiver.behave = lambda event: 503
+    receiver.behave = lambda event: 408
     start(1)
     drain()
     assert state() == ("failed", "failed", 0, 0)
     assert len(receiver.requests) == MAX_TRIES
     assert not Job.objects.filter(task=executor.EXECUTION_JOB.task).exists()
+
+
+@pytest.mark.parametrize("ending", ["last try", "refusal", "opt-out", "cancellation"])
+def test_a_coupon_that_was_answered_503_keeps_its_budget_until_a_person_has_looked(
+    shop, start, receiver, ending
+):
+    receiver.script(503, *([422] if ending == "refusal" else [503] * (MAX_TRIES - 1)))
+    execution = start(1)
+    work()
+    if ending == "opt-out":
+        Customer.objects.update(consent="no")
+    if ending == "cancellation":
+        cancel_execution(actor=COMMAND_LINE, execution=execution)
+    drain()
+    assert state() == ("unknown", "unknown", 1, 0)
+    assert {event["data"]["code"] for event in receiver.events} == {Receipt.objects.get().code}
+    decide(shop, "did_not_happen")
+    assert state() == ("failed", "failed", 0, 0)
 
 
 @pytest.mark.parametrize("action", [coupon(), TAG], ids=["coupon", "tag"])
@@ -215,7 +233,7 @@ def test_a_repeat_that_cannot_go_never_frees_the_budget_of_the_first_try(start, 
 
 
 def test_consent_is_checked_again_before_a_retry(start, receiver):
-    receiver.script(503)
+    receiver.script(408)
     start()
     work()
     Customer.objects.update(consent="no")
