@@ -30,7 +30,8 @@ _OPT_OUT_HEADERS = {
 }
 # Another channel, a passing fault, or something about opt-outs that is not one.
 _NO_OPT_OUT = re.compile(
-    "sms|text|phone|call|whatsapp|push|soft|rate|percent|score|url|link|token|campaign|ip$|id$"
+    "sms|text|phone|(?<!i)call|whatsapp|push|soft|rate|percent|score|url|link|token|campaign"
+    "|ip$|id$"
 )
 _DATE_HEADER = re.compile("^date|(edat|edon|date|time|timestamp)$")
 # Any kind of file may have these headers, so they do not show that it holds orders.
@@ -165,9 +166,7 @@ def map_columns(
     if "list_status" in synonyms and "consent" not in told:
         take("list_status", ["status"])
     if kind == "customers":
-        for key in keys:
-            if opt_out := _opt_out_field(key):
-                take(opt_out, [key])
+        _take_opt_outs(columns, names, keys, sample, told)
 
     _settle_names(columns, keys, sample, told)
     if kind == "orders":
@@ -213,12 +212,42 @@ def _holds_orders(header: Sequence[str]) -> bool:
     )
 
 
-def _opt_out_field(key: str) -> str:
-    """Each mail tool has its own headers for those who must not be mailed."""
+def _take_opt_outs(
+    columns: dict[str, int],
+    names: Sequence[str],
+    keys: list[str],
+    sample: Sequence[Sequence[str]],
+    told: Mapping[str, str],
+) -> None:
+    """Each field of opt-outs has the same effect, so a second such column takes a spare one."""
+    for at, key in enumerate(keys):
+        fields = _opt_out_fields(key, _filled(sample, at))
+        if not fields or fields[0] in told:
+            continue
+        if columns.get("region") == at and "region" not in told:
+            del columns["region"]  # This “State” is that of a subscription.
+        if at in columns.values():
+            continue
+        if not (free := [name for name in fields if name not in columns and name not in told]):
+            raise Refusal(
+                "unread_column",
+                f"“{names[at]}” looks like one more column of opt-outs than can be read. "
+                f'Say which column counts with --map "{fields[0]}=COLUMN".',
+            )
+        columns[free[0]] = at
+
+
+def _opt_out_fields(key: str, cells: list[str]) -> tuple[str, ...]:
+    """The fields that could hold a column of those who must not be mailed, best first."""
+    if _NO_OPT_OUT.search(key):
+        return ()
     for name, words in _OPT_OUT_HEADERS.items():
-        if words.search(key) and not _NO_OPT_OUT.search(key):
-            return f"{name}_at" if _DATE_HEADER.search(key) else name
-    return ""
+        if words.search(key):
+            ending = "_at" if _DATE_HEADER.search(key) else ""
+            return tuple(f"{each}{ending}" for each in (name, *_OPT_OUT_HEADERS))
+    if key.endswith(("status", "state")) and _SUBSCRIPTION_WORDS & set(map(squash, cells)):
+        return "list_status", "other_consent"
+    return ()
 
 
 def _state_is_status(keys: list[str], sample: Sequence[Sequence[str]]) -> bool:

@@ -3,6 +3,7 @@
 import pytest
 
 from orders.models import Customer
+from tenants.base.refusals import Refusal
 from tests.orders.imports.helpers import consents, table
 from tests.support.shop import FIXTURES
 
@@ -48,6 +49,12 @@ def test_who_may_be_mailed_after_each_tools_export(shop, files, expected):
         ("Status", "active", "complained"),
         ("Status", "subscribed", "bounced"),
         ("Email subscriber status", "Subscribed", "Spam complaint"),
+        ("Automatically suppressed", "no", "yes"),
+        ("State", "active", "unsubscribed"),
+        ("List status,Global status", "subscribed,subscribed", "subscribed,unsubscribed"),
+        ("Unsubscribed,Do not contact", "no,no", "no,yes"),
+        ("Suppressed,Blocklisted,Denylisted", "no,no,no", "no,no,yes"),
+        ("Unsubscribed at,Opt out date", ",", ",2026-03-01"),
     ],
 )
 def test_any_column_of_opt_outs_is_read_and_a_ticked_order_does_not_undo_it(
@@ -66,6 +73,16 @@ def test_any_column_of_opt_outs_is_read_and_a_ticked_order_does_not_undo_it(
 def test_a_column_that_only_mentions_opt_outs_makes_none(shop, header):
     shop.load(table(f"email,consent,{header}", "a@example.test,yes,1"), "customers")
     assert mail_list() == "a"
+
+
+def test_more_columns_of_opt_outs_than_can_be_read_are_refused_until_one_is_chosen(shop):
+    header = ",".join(f"Opted out of {topic}" for topic in "ABCDE")
+    file = table(f"email,consent,{header}", "a@example.test,yes,no,no,no,no,yes")
+    with pytest.raises(Refusal, match="Opted out of E") as refused:
+        shop.load(file, "customers")
+    assert refused.value.code == "unread_column"
+    shop.load(file, "customers", map={"opted_out": "Opted out of E"})
+    assert consents() == {"a@example.test": "no"}
 
 
 def test_an_unsubscribe_is_not_dated_by_the_day_of_subscribing(shop):
