@@ -16,7 +16,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from orders.sales.consent import apply_consent
-from orders.sales.consent_rules import Statement
+from orders.sales.consent_rules import ConsentKind, Statement
 from orders.sales.customer_book import CustomerBook
 from orders.sales.erased import Digests, is_erased
 from orders.sales.models import ConsentEvent, Customer, Erasure
@@ -111,6 +111,9 @@ def _answers_of(store: Store) -> Iterator[tuple[Contact, Statement]]:
     for event in events.filter(covered).select_related("customer").order_by("pk").iterator():
         if not is_erased(customer := event.customer):
             said = Statement(*(getattr(event, name) for name in Statement._fields))
+            if said.kind == ConsentKind.CORRECTION:
+                # Stored again as a correction, it would also set aside the noes that followed it.
+                said = said._replace(kind=ConsentKind.ANSWER.value)
             contact = Contact(customer.external_id or "", customer.email, customer.phone)
             yield contact, said if said.is_no else said._replace(email=customer.email)
 

@@ -36,6 +36,9 @@ def test_erasures_and_opt_outs_outlive_a_restore_even_one_that_is_interrupted(
     for email in ("no", "back", "stranger"):
         shop.load(f"email,consent,consent_at\n{email}@example.test,no,2026-02-01\n", "customers")
     shop.load(f"{HEADER}back,back,back@example.test,yes,2026-03-01\n", "customers")
+    for answer in ("yes", "no"):
+        said = {"store": "A", "email": "no@example.test", "consent": answer, "source": "a call"}
+        assert shop.api().post("consents/", said).status_code == 201
     erase("E1")
     erase("L1")
     Shop.create("later").load("email,consent\ngone@example.test,no\n", "customers")
