@@ -10,6 +10,7 @@ from orders.sales.models import Customer, LinkedRecord
 from orders.sales.rules import Consent
 from tenants.accounts.models import Store
 from tenants.database.bulk import any_of
+from tenants.database.masking import unmasked
 
 IS_LINKED = Q(linked__isnull=False)
 # True of exactly one of each person's records in a store.
@@ -86,6 +87,7 @@ def one_for_each_address(customer_ids: Sequence[int], served: Collection[int] = 
     return _first_of_each(customer_ids, served, _addresses_of([*served, *customer_ids]))
 
 
+@unmasked()
 def with_links_and_addresses(store: Store, customer_ids: Collection[int]) -> set[int]:
     """These records, and all others of the store that a message to the same people could reach."""
     ids = {*customer_ids, *linked_in_store(customer_ids)}

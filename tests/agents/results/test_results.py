@@ -180,6 +180,18 @@ def test_a_later_offer_to_a_twentieth_of_the_holdout_spoils_it(shop, move_to, le
     assert (results.lift is None) == (status == "not_identified")
 
 
+def test_a_viewer_too_learns_that_the_holdout_was_reached_through_its_address(shop, move_to):
+    buy(shop, people(4), "2026-07-01")
+    proposal = carry_out(shop, holdout_percent=50)
+    pair = arms()[0][0], arms()[1][0]
+    rows = "".join(f"{ref},both@example.test\n" for ref in pair)
+    shop.load(f"customer_id,email\n{rows}", "customers")
+    close(shop, move_to)
+    for role in ("operator", "viewer"):
+        results = shop.api(role).get(f"proposals/{proposal.pk}/results/").json()
+        assert (role, results["status"]) == (role, "not_identified")
+
+
 def test_a_holdout_that_all_had_another_coupon_gives_no_verdict(shop, move_to):
     buy(shop, people(20), "2026-07-01")
     test = shop.propose(shop.snapshot(), coupon(100), holdout_percent=50)
