@@ -126,6 +126,7 @@ def _output_of(child: "subprocess.Popen[bytes]") -> bytes:
 
 
 def _main() -> None:
+    outcome: tuple[Any, Exception | None]
     memory_bytes, seconds = pickle.load(sys.stdin.buffer)  # noqa: S301
     _lower_limit(resource.RLIMIT_CORE, 0)
     _lower_limit(resource.RLIMIT_CPU, seconds)
