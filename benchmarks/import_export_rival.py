@@ -25,7 +25,6 @@ def main(path: Path) -> None:
 
     class FlatOrder(models.Model):
         order_id = models.TextField(unique=True)
-        customer_id = models.BigIntegerField()
         email = models.TextField()
         placed_at = models.DateTimeField()
         total = models.DecimalField(max_digits=12, decimal_places=2)
@@ -33,7 +32,7 @@ def main(path: Path) -> None:
 
         class Meta:
             app_label = "benchmarks"
-            indexes = (models.Index(fields=("customer_id", "placed_at"), name="rival_customer"),)
+            indexes = (models.Index(fields=("email", "placed_at"), name="rival_customer"),)
 
     class Orders(resources.ModelResource):
         class Meta:

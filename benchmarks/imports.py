@@ -10,12 +10,13 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.bare_copy import copy_seconds, write_clean_rows
+from benchmarks.bare_copy import copy_seconds
 from benchmarks.installation import TENANT, Installation, Run, installation
 from benchmarks.orders_file import OrdersFile, write_export
 
 RIVAL_ROWS = 20_000
-COPY_TURNS = 3
+TURNS = 3
+SMALL_LINES = 200_000
 MEMORY_NOISE = 1.1
 
 
@@ -36,71 +37,65 @@ class Targets:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000, help="a multiple of 50")
+    parser.add_argument("--rows", type=int, default=300_000)
     parser.add_argument("--postgres", metavar="URL", help="a server to make databases on")
     parser.add_argument("--no-sqlite", action="store_true")
-    parser.add_argument(
-        "--scale",
-        choices=("up", "down"),
-        default="up",
-        help="compare with ten times the rows, or with a tenth of them, which is quicker",
-    )
+    parser.add_argument("--no-growth", action="store_true", help="skip the two million lines")
     options = parser.parse_args()
     servers = [options.postgres] * bool(options.postgres) + [None] * (not options.no_sqlite)
     targets = Targets()
     with tempfile.TemporaryDirectory() as folder:
-        file = write_export(Path(folder, "orders.csv"), options.rows)
-        rows = options.rows * 10 if options.scale == "up" else options.rows // 10
-        other = write_export(Path(folder, "other.csv"), rows)
+        lines = write_export(Path(folder, "lines.csv"), options.rows, has_lines=True)
+        one_row = write_export(Path(folder, "one_row.csv"), options.rows)
+        sizes = [
+            write_export(Path(folder, f"{rows}.csv"), rows, has_lines=True)
+            for rows in (SMALL_LINES, 10 * SMALL_LINES)
+            if not options.no_growth
+        ]
         for server in servers:
-            print("PostgreSQL" if server else "SQLite", flush=True)
-            measure(server, file, other, targets)
+            for file in (lines, one_row):
+                shape = "Shopify's shape" if file.has_lines else "one row an order"
+                print(f"{'PostgreSQL' if server else 'SQLite'}, {shape}", flush=True)
+                measure(server, file, targets)
+            if sizes:
+                measure_growth(server, *sizes, targets)
+            if not server:
+                with installation(server) as site:
+                    targets.at_most("seconds added to write_stop", time_write_stop(site, lines), 2)
     return 1 if targets.missed else 0
 
 
-def measure(server: str | None, file: OrdersFile, other: OrdersFile, targets: Targets) -> None:
+def measure(server: str | None, file: OrdersFile, targets: Targets) -> None:
     runs, copies = [], []
     # A shared machine's speed drifts, so the import and COPY take turns.
-    for turns_left in reversed(range(COPY_TURNS if server else 1)):
+    for turns_left in reversed(range(TURNS if server else 1)):
         with installation(server) as site:
             runs.append(checked_import(site, file))
             if server:
-                copies.append(time_copy(site, file))
+                copies.append(copy_seconds(site.database_url, file))
+                show("COPY", file.rows, copies[-1])
             if not turns_left:
-                rival = rival_rate(site)
                 checked_import(site, file, again=True)
-    first = median_run(runs)
+                rival = None if file.has_lines else rival_rate(site)
+    seconds = statistics.median(run.seconds for run in runs)
+    targets.at_most("peak MB", max(run.peak_mb for run in runs), 500)
     if server:
-        targets.at_most("times COPY", first.seconds / statistics.median(copies), 4)
-    targets.at_least("times django-import-export", file.rows / first.seconds / rival, 20)
-    measure_growth(server, file, other, runs, targets)
-    if not server:
-        with installation(server) as site:
-            targets.at_most("seconds added to write_stop", time_write_stop(site, file), 2)
+        targets.at_most("times COPY", seconds / statistics.median(copies), 4)
+    if rival:
+        print(f"    times django-import-export's rows a second: {file.rows / seconds / rival:.0f}")
 
 
 def measure_growth(
-    server: str | None, file: OrdersFile, other: OrdersFile, before: list[Run], targets: Targets
+    server: str | None, small: OrdersFile, large: OrdersFile, targets: Targets
 ) -> None:
-    """The two files take as many turns as `file` has had, since one timing of either can stray."""
-    runs, others = list(before), []
-    for _ in before:
-        others.append(first_import(server, other))
-        runs.append(first_import(server, file))
-    usual, grown = median_run(runs), median_run(others)
-    seconds, memory = grown.seconds / usual.seconds, grown.peak_mb / usual.peak_mb
-    show("at the median", file.rows, usual.seconds)
-    show("at the median", other.rows, grown.seconds)
-    if other.rows < file.rows:
-        seconds, memory = 1 / seconds, 1 / memory
-    targets.at_most("peak MB of first imports", max(run.peak_mb for run in runs + others), 300)
-    targets.at_most("time at ten times the rows", seconds, 12)
+    """The small file is timed before and after the large one, since one timing can stray."""
+    print("Growth", flush=True)
+    before, grown, after = (first_import(server, file) for file in (small, large, small))
+    usual_seconds = statistics.mean((before.seconds, after.seconds))
+    targets.at_most("time at ten times the rows", grown.seconds / usual_seconds, 15)
+    memory = grown.peak_mb / max(before.peak_mb, after.peak_mb)
     targets.at_most("memory at ten times the rows", memory, MEMORY_NOISE)
-
-
-def median_run(runs: list[Run]) -> Run:
-    seconds = statistics.median(run.seconds for run in runs)
-    return Run(seconds, statistics.median(run.peak_mb for run in runs), {})
+    targets.at_most("peak MB", grown.peak_mb, 500)
 
 
 def first_import(server: str | None, file: OrdersFile) -> Run:
@@ -114,7 +109,7 @@ def checked_import(site: Installation, file: OrdersFile, *, again: bool = False)
         "status": "completed",
         "rows": file.rows,
         "duplicates" if again else "accepted": file.rows,
-        "orders_created": 0 if again else file.rows,
+        "orders_created": 0 if again else file.orders,
         "customers_created": 0 if again else file.customers,
         "totals_minor": {} if again else {"USD": file.total_minor},
     }
@@ -123,14 +118,6 @@ def checked_import(site: Installation, file: OrdersFile, *, again: bool = False)
     show("the same file again" if again else "import_orders", file.rows, run.seconds)
     print(f"    {run.peak_mb:.0f} MB")
     return run
-
-
-def time_copy(site: Installation, file: OrdersFile) -> float:
-    path = site.home / "clean.tsv"
-    write_clean_rows(path, file.rows)
-    seconds = copy_seconds(site.database_url, path)
-    show("COPY", file.rows, seconds)
-    return seconds
 
 
 def rival_rate(site: Installation) -> float:

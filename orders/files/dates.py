@@ -2,11 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
-from operator import itemgetter
 
 from orders.files.cells import NOTHING, BadCell, narrow, quoted, squash
 from tenants.base.refusals import Refusal
@@ -65,18 +64,6 @@ _NUMBER = re.compile(r"(\d{5}|\d{10}|\d{13})(?:[.,](\d+))?")
 _WORD_OR_NUMBER = re.compile(r"(\d+)(?:st|nd|rd|th|er)?|([^\W\d_]+)")
 _EXCEL_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
 _EXCEL_DAYS = range(25569, 73051)  # 1970 to 2099
-
-
-def read_iso_column(cells: Sequence[str]) -> list[datetime] | None:
-    """What `DateStyle.read` would give for each cell, if all of them are ISO dates."""
-    if not cells or not _ISO_LENGTHS.issuperset(map(len, cells)):
-        return None
-    if set(map(itemgetter(4, 7), cells)) != {("-", "-")} or min(cells) < "19" or max(cells) >= "21":
-        return None
-    try:
-        return list(map(datetime.fromisoformat, cells))
-    except ValueError:
-        return None
 
 
 @dataclass(frozen=True)

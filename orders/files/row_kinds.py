@@ -2,13 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from enum import Enum, auto
-from itertools import filterfalse, islice, repeat
-from operator import itemgetter
 
 from orders.files.cells import NOTHING, clean, squash
-from orders.files.records import Malformed, Record
+from orders.files.records import Malformed
 from tenants.base.money import DIGITS
 
 _DATE = (
@@ -17,7 +14,6 @@ _DATE = (
 )
 _IS_DATE = re.compile(_DATE)
 _IS_DATE_OR_ADDRESS = re.compile(rf"{_DATE}|[^\s@]+@")
-_EACH_ISO_DATE = re.compile(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T].*+)?\n)*+")
 
 _TOTAL = (
     r"(?:(?:grand|sub|report|overall|page)[ -]?)?"
@@ -43,7 +39,6 @@ _RULE = re.compile(r"[-=_+|:*~`─━═┼\s]*")
 _SENTENCE_WORDS = 4
 # Enough of a cell to judge it by, and short enough for the patterns to stay quick.
 _JUDGED = 200
-_ROWS_AT_ONCE = 100
 
 
 class Kind(Enum):
@@ -89,23 +84,6 @@ class RowKinds:
             at for row in rows for at, cell in enumerate(row[: self._width]) if pattern.match(cell)
         )
         return next((at for at, n in counts.most_common(1) if n * 2 >= len(rows)), None)
-
-    def judged(self, records: Iterator[Record]) -> Iterator[tuple[Record, bool]]:
-        """Each record, and whether it is plainly data."""
-        while some := list(islice(records, _ROWS_AT_ONCE)):
-            rows = list(map(itemgetter(1), some))
-            answers = repeat(True) if self.are_dated_data(rows) else map(self.is_plainly_data, rows)
-            yield from zip(some, answers, strict=False)
-
-    def are_dated_data(self, rows: list[list[str]]) -> bool:
-        """Implies `is_plainly_data` for each, and is quicker."""
-        if set(map(len, rows)) != {self._width}:
-            return False
-        labels = set(filterfalse(str.isdigit, map(itemgetter(0), rows)))
-        if any(map(_is_total_or_note_label, labels)):
-            return False
-        column = "\n".join(map(itemgetter(self._telling_column), rows)) + "\n"
-        return column.count("\n") == len(rows) and bool(_EACH_ISO_DATE.fullmatch(column))
 
     def is_plainly_data(self, cells: list[str]) -> bool:
         """A quick test that nearly every row passes. The others are for `kind_of`."""

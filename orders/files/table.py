@@ -106,9 +106,9 @@ class Table:
         # Rows whose meaning depends on whether data follows them.
         held: list[tuple[Kind, Record]] = []
         gap_ends_on = -1
-        for record, is_plainly_data in kinds.judged(records):
+        for record in records:
             line, cells = record
-            if not is_plainly_data:
+            if not kinds.is_plainly_data(cells):
                 kind = kinds.kind_of(cells, after_gap=line == gap_ends_on + 1)
                 if kind is Kind.OTHER_HEADER:
                     raise limits.unreadable(

@@ -37,7 +37,6 @@ class Guess(NamedTuple):
     """The text was not Unicode, and has been taken for cp1252."""
 
     example: str
-    is_unlikely: bool = False  # An unlikely reading is refused instead.
 
 
 class WrongEncoding(Refusal):

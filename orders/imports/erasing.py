@@ -11,9 +11,8 @@ from orders.files.table import Table
 from orders.files.writing import write_csv
 from orders.imports import pipeline
 from orders.imports.models import Import, QuarantinedRow
-from orders.imports.reading.conventions import Reading, unsurveyed
+from orders.imports.reading.conventions import ImportPlan, unsurveyed
 from orders.imports.storage import keep_file
-from orders.imports.stored_text import stored_table
 from orders.sales.customer_book import DESCRIPTIONS
 from orders.sales.erased import ERASED, Erased
 from orders.sales.links import every_store
@@ -33,10 +32,10 @@ _LOADED = (Import.Status.RUNNING, Import.Status.COMPLETED, Import.Status.REVERTE
 class Rows:
     """Tells whose a row of one file is, and what may stay of it."""
 
-    def __init__(self, source: Import, reading: Reading, erased: Erased, redact: Redact) -> None:
-        self.reader = pipeline.loader_for(source, reading).reader
-        self.erased, self.redact, self.columns = erased, redact, reading.columns
-        self.width = len(reading.header)
+    def __init__(self, source: Import, plan: ImportPlan, erased: Erased, redact: Redact) -> None:
+        self.reader = pipeline.reader_for(source, plan)
+        self.erased, self.redact, self.columns = erased, redact, plan.columns
+        self.width = len(plan.header)
         self.personal = {at for name, at in self.columns.items() if name in _PERSONAL}
         # Columns that were not read may hold anything, such as a note or a delivery address.
         self.harmless = set(self.columns.values()) - self.personal
@@ -91,7 +90,7 @@ def cleaning(
 ) -> Iterator[bool]:
     """Says whether `source` now names another file. Save it inside; the old file goes after."""
     if source.reading:
-        rows = Rows(source, Reading.from_json(source.reading), erased, redact)
+        rows = Rows(source, ImportPlan.from_json(source.reading), erased, redact)
         _clean_quarantine(source, rows, keep_alive)
     old = source.file_sha256
     source.file_sha256 = _cleaned_file(source, erased, redact, keep_alive)
@@ -102,12 +101,12 @@ def cleaning(
 
 
 def opened(source: Import, erased: Erased, redact: Redact) -> tuple[Table, Rows]:
-    table = stored_table(source)
+    table = pipeline.table_of(source, is_lenient=True)
     if source.reading and source.reading["header"] == table.header:
-        reading = Reading.from_json(source.reading)
+        plan = ImportPlan.from_json(source.reading)
     else:
-        reading = unsurveyed(pipeline.map_table(source, table))
-    return table, Rows(source, reading, erased, redact)
+        plan = unsurveyed(pipeline.map_table(source, table))
+    return table, Rows(source, plan, erased, redact)
 
 
 def _clean_quarantine(source: Import, rows: Rows, keep_alive: Callable[[], None]) -> None:

@@ -5,10 +5,12 @@ from typing import Any
 
 from django.db import models
 
-from orders.imports.loading.base import Tally
+from orders.imports.checking.base import Tally
 from orders.sales.consent_rules import NotApplied
 from tenants.accounts.scoped import Document, TenantModel
 from tenants.lifecycle.services import files_folder
+
+_COUNTS = ("accepted", "updated", "duplicates", "orders_created", "customers_created")
 
 
 def without_flags(advice: str, where: str) -> str:
@@ -102,7 +104,7 @@ class Import(TenantModel, Document):
         return 100 * self.rows // self.rows_in_file if self.rows_in_file else 0
 
     def count(self, tally: Tally, *, no_longer_quarantined: Counter[str] | None = None) -> None:
-        for name in ("accepted", "updated", "duplicates", "orders_created", "customers_created"):
+        for name in _COUNTS:
             setattr(self, name, getattr(self, name) + getattr(tally, name))
         reasons = Counter(self.reasons) + Counter(row.reason for row in tally.rejected)
         self.reasons = dict(reasons - (no_longer_quarantined or Counter()))
@@ -110,6 +112,11 @@ class Import(TenantModel, Document):
         for currency, amount in tally.totals_minor.items():
             self.totals_minor[currency] = self.totals_minor.get(currency, 0) + amount
         self.store_ids = sorted(tally.store_ids.union(self.store_ids))
+
+    def forget_progress(self) -> None:
+        for name in (*_COUNTS, "groups_done"):
+            setattr(self, name, 0)
+        self.reasons, self.totals_minor, self.yeses_not_applied = {}, {}, {}
 
     def report(self) -> dict[str, Any]:
         names = "rows accepted updated duplicates quarantined reasons orders_created totals_minor"

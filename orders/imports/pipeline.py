@@ -1,97 +1,73 @@
-"""From a file to batches that are ready to load. Nothing here writes to the database."""
+"""The one path from a file to the database, which imports, dry runs, replays and syncs all take.
+
+Read (`reading/`) finds the file's columns and conventions. Stage (`staging.py`) groups its rows on
+disk. Check (`checking/`) turns a batch of them into orders, customers or products, or quarantines
+them. Merge (`merging/`) compares that batch with the store's records and saves what is new.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 
-from orders.files import limits
 from orders.files.records import Malformed
 from orders.files.table import Table, open_table
-from orders.imports.loading.base import Batch, Loader
-from orders.imports.loading.customers import CustomerLoader
-from orders.imports.loading.line_columns import note_lines_without_prices, settle_line_columns
-from orders.imports.loading.orders import OrderLoader
-from orders.imports.loading.products import ProductLoader
-from orders.imports.loading.shares import Sample, Shares, count_shares
+from orders.imports.checking.base import Batch, Checker
+from orders.imports.checking.customers import CustomerChecker
+from orders.imports.checking.orders import OrderChecker
+from orders.imports.checking.products import ProductChecker
+from orders.imports.merging.base import Merger
+from orders.imports.merging.customers import CustomerMerger
+from orders.imports.merging.orders import OrderMerger
+from orders.imports.merging.products import ProductMerger
 from orders.imports.models import Import, Kind
-from orders.imports.reading.conventions import Options, Reading, Survey, unsurveyed
+from orders.imports.reading import line_columns
+from orders.imports.reading.conventions import ImportPlan, Options, Survey, unsurveyed
 from orders.imports.reading.foreign_ids import foreign_id_notes, has_foreign_ids
 from orders.imports.reading.lookalikes import lookalike_notes
 from orders.imports.reading.mapping import ColumnMap, header_score, map_columns, require_columns
 from orders.imports.reading.product_rows import variant_rows
 from orders.imports.reading.rows import RowReader, Stores
 from orders.imports.reading.sheets import with_like_sheets
-from orders.imports.reading.spool import Spool
 from orders.imports.reading.vocabulary import OPT_OUT_DATES, OPT_OUT_FLAGS
+from orders.imports.staging import StagedRows
+from orders.imports.stored_text import lenient_encoding
+from orders.sales.dry_run_store import DryRunStore
 from tenants.accounts.models import Store
 from tenants.database.bulk import batches
-from tenants.database.pace import Pace
 
 # One batch is one transaction, and holds SQLite's write lock for a fraction of a second.
 BATCH_ROWS = 5000
-# While they stay quick, a large file's batches grow to this many cells.
-LARGE_BATCH_CELLS = 120_000
-_SMALL_BATCHES = 4
-# Few enough to stay in the processor's cache while each column is looked at.
+SKIPPED_KINDS = ("blank", "title", "header", "footer")
+
+# This many rows stay in the processor's cache while each of their columns is looked at.
 _SURVEYED_AT_ONCE = 500
 _SAMPLE_ROWS = 200
 _CONSENT = {"consent", "other_consent", "opted_in_at", *OPT_OUT_FLAGS, *OPT_OUT_DATES}
-_LOADERS: dict[str, Callable[..., Loader]] = {
-    Kind.ORDERS: OrderLoader,
-    Kind.CUSTOMERS: CustomerLoader,
-    Kind.PRODUCTS: ProductLoader,
+_STAGES: dict[str, tuple[type[Checker], type[Merger]]] = {
+    Kind.ORDERS: (OrderChecker, OrderMerger),
+    Kind.CUSTOMERS: (CustomerChecker, CustomerMerger),
+    Kind.PRODUCTS: (ProductChecker, ProductMerger),
 }
 
 
 @dataclass(frozen=True)
-class PreparedFile:
-    table: Table
-    loader: Loader
-    spool: Spool
+class StagedFile:
+    rows: StagedRows
+    checker: Checker
 
-    def describe(self, source: Import) -> None:
-        """Notes on the import what was found, without saving it."""
-        reading = self.loader.reading
-        source.reading = reading.to_json()
-        source.detected = {**self.table.detected, **reading.summary()}
-        source.skipped = {kind: self.table.skipped[kind] for kind in SKIPPED_KINDS}
-        source.rows_in_file = self.spool.rows
-
-    def batches(
-        self,
-        skip_groups: int = 0,
-        keep_alive: Callable[[], None] = lambda: None,
-        *,
-        may_grow: bool = False,
-        pace: Pace | None = None,
-    ) -> Iterator[tuple[int, Batch]]:
-        """Each batch, with the number of groups in it. Any thread may ask for all but the first."""
-        cursor = self.spool.cursor()
-        while skip_groups and (done := cursor.take(min(skip_groups, BATCH_ROWS))):
-            skip_groups -= len(done)
-            keep_alive()
-        for done_count in count():
-            size = BATCH_ROWS
-            if may_grow and done_count >= _SMALL_BATCHES:
-                size = pace.size if pace else self.largest_batch
-            if not (groups := cursor.take(size)):
-                return
-            yield len(groups), self.loader.read_packed(groups)
-
-    @property
-    def largest_batch(self) -> int:
-        return max(BATCH_ROWS, min(4 * BATCH_ROWS, LARGE_BATCH_CELLS // len(self.table.header)))
+    def check_next(self, size: int) -> Batch | None:
+        groups = self.rows.take(size)
+        return groups and self.checker.check(groups)
 
 
-SKIPPED_KINDS = ("blank", "title", "header", "footer")
-
-
-def table_of(source: Import, path: Path | None = None) -> Table:
+def table_of(source: Import, path: Path | None = None, *, is_lenient: bool = False) -> Table:
+    """Once rows of a file have been loaded, it is too late to refuse its encoding."""
     options = Options(**source.options)
     score = header_score(source.kind, options.map)
-    table = open_table(path or source.path, score, sheet=options.sheet, encoding=options.encoding)
+    encoding = lenient_encoding(source) if is_lenient or source.rows else options.encoding
+    table = open_table(path or source.path, score, sheet=options.sheet, encoding=encoding)
     return table if options.sheet else with_like_sheets(table)
 
 
@@ -118,72 +94,79 @@ def _allowed_stores(source: Import) -> list[Store]:
     return [source.store] if source.store else list(Store.objects.all())
 
 
-def loader_for(source: Import, reading: Reading) -> Loader:
-    stores = Stores(_allowed_stores(source), source.default_store)
-    return _LOADERS[source.kind](reading, stores, source.pk, source.started_at or source.created_at)
+def reader_for(source: Import, plan: ImportPlan) -> RowReader:
+    return RowReader(plan, Stores(_allowed_stores(source), source.default_store))
+
+
+def checker_for(source: Import, plan: ImportPlan) -> Checker:
+    checker = _STAGES[source.kind][0]
+    return checker(reader_for(source, plan), source.started_at or source.created_at)
+
+
+def merger_for(source: Import, checker: Checker, dry_run: DryRunStore | None = None) -> Merger:
+    return _STAGES[source.kind][1](checker.reader, source.pk, checker.imported_at, dry_run)
 
 
 @contextmanager
-def prepared(
+def staged(
     source: Import,
     table: Table,
     keep_alive: Callable[[], None] = lambda: None,
     max_rows: int | None = None,
-) -> Iterator[PreparedFile]:
-    """Reads the whole file first, so that one which cannot be read safely loads no row at all."""
-    if table.guess and table.guess.is_unlikely:
-        raise limits.unreadable(
-            f"The text is neither UTF-8 nor Western European: it would read “{table.guess.example}”"
-            ". Name its code page with --encoding, such as cp1251 or cp932."
-        )
+) -> Iterator[StagedFile]:
+    """Reads the whole file first, so that one which cannot be read safely loads no row at all.
+
+    What was found is noted on `source`, which is not saved.
+    """
     mapped = map_table(source, table)
     require_columns(source.kind, mapped, has_store=source.default_store is not None)
-    survey, sample = Survey(table, mapped), Sample(mapped.columns)
-    loader = loader_for(source, unsurveyed(mapped))
-    rows = table.rows()
+    survey, checker = Survey(table, mapped), checker_for(source, unsurveyed(mapped))
+    records = table.rows()
     if source.kind == Kind.PRODUCTS:
-        rows = variant_rows(rows, mapped.columns, table)
-    with closing(Spool(keep_alive)) as spool:
-        for records in batches(islice(rows, max_rows), _SURVEYED_AT_ONCE):
-            survey.add(records)
-            sample.add(records)
-            spool.add([] if loader.keys_need_conventions else records, loader.keys_of)
+        records = variant_rows(records, mapped.columns, table)
+    with closing(StagedRows()) as rows:
+        for some in batches(islice(records, max_rows), _SURVEYED_AT_ONCE):
+            survey.add(some)
+            if not checker.keys_need_conventions:
+                rows.add(some, checker.keys_of(some))
+            keep_alive()
 
-        currencies = {store.currency for store in loader.reader.reachable_stores}
-        reading = survey.conclude(Options(**source.options), currencies)
-        loader = loader_for(source, reading)
-        if loader.keys_need_conventions:
-            for records in batches(islice(table.rows(), max_rows), BATCH_ROWS):
-                spool.add(records, loader.keys_of)
+        currencies = {store.currency for store in checker.reader.reachable_stores}
+        plan = survey.conclude(Options(**source.options), currencies)
+        if checker.keys_need_conventions:
+            checker = checker_for(source, plan)
+            for some in batches(islice(table.rows(), max_rows), BATCH_ROWS):
+                rows.add(some, checker.keys_of(some))
+                keep_alive()
         if source.kind == Kind.ORDERS:
-            settle_line_columns(reading, loader.reader, spool.groups())
-            note_lines_without_prices(reading, spool.groups())
-            _note_gaps(reading)
-            reading.notes += lookalike_notes(mapped, table.sample)
-            _deal_by_customer(source, spool, loader.reader, sample)
+            several = rows.groups_of_several_rows(line_columns.ORDERS_TO_JUDGE_BY)
+            line_columns.decide_line_columns(reader_for(source, plan), several)
+            line_columns.note_lines_without_prices(plan, several)
+            plan.notes += _gaps_in_orders(plan) + lookalike_notes(mapped, table.sample)
         elif source.kind == Kind.CUSTOMERS:
-            reading.notes += foreign_id_notes(mapped)
-            if _CONSENT.isdisjoint(reading.columns | reading.fixed):
-                reading.notes.append("No column holds consent, so nobody's consent changes.")
-        with closing(loader_for(source, reading)) as loader:
-            if isinstance(loader, OrderLoader):
-                loader.gives_each_order_once = True
-            yield PreparedFile(table, loader, spool)
+            plan.notes += foreign_id_notes(mapped)
+            if _CONSENT.isdisjoint(plan.columns | plan.fixed):
+                plan.notes.append("No column holds consent, so nobody's consent changes.")
+        source.reading = plan.to_json()
+        source.detected = {**table.detected, **plan.summary()}
+        source.skipped = {kind: table.skipped[kind] for kind in SKIPPED_KINDS}
+        source.rows_in_file = rows.count
+        yield StagedFile(rows, checker_for(source, plan))
 
 
-def _deal_by_customer(source: Import, spool: Spool, reader: RowReader, sample: Sample) -> None:
-    has_begun = source.groups_done and source.reading  # It goes on in the order that it began in.
-    wanted = (
-        Reading.from_json(source.reading).shares if has_begun else count_shares(spool.rows, reader)
-    )
-    if wanted > 1:
-        shares = Shares(wanted, reader, sample)
-        if (has_begun or shares.suit_stored_records()) and spool.deal(shares.of_rows):
-            reader.reading.shares = wanted
+def dry_run(source: Import, table: Table, max_rows: int | None = None) -> RowReader:
+    """Counts on `source` what importing the table would do. Returns the reader of its rows."""
+    with staged(source, table, max_rows=max_rows) as file, closing(DryRunStore()) as customers:
+        merger = merger_for(source, file.checker, customers)
+        while batch := file.check_next(BATCH_ROWS):
+            source.count(merger.merge(batch))
+    return file.checker.reader
 
 
-def _note_gaps(reading: Reading) -> None:
-    if not reading.columns.keys() & {"customer_id", "email", "phone"}:
-        reading.notes.append("No column identifies customers, so every order is a guest order.")
-    if "order_id" not in reading.columns:
-        reading.notes.append("No column holds an order id, so each row is an order of its own.")
+def _gaps_in_orders(plan: ImportPlan) -> list[str]:
+    notes = []
+    if not plan.columns.keys() & {"customer_id", "email", "phone"}:
+        notes.append("No column identifies customers, so every order is a guest order.")
+    if "order_id" not in plan.columns:
+        notes.append("No column holds an order id, so each row is an order of its own.")
+    return notes

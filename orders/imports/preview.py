@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import Decimal
 from itertools import islice
 from typing import Any
 
-from orders.files.amounts import Amount
 from orders.files.cells import BadCell
 from orders.files.text import WrongEncoding
 from orders.imports import pipeline
@@ -55,10 +55,7 @@ def preview(source: Import) -> Preview:
         found.as_written = [cells for _, cells in islice(table.rows(), _ROWS_SHOWN)]
         mapped = pipeline.map_table(trial, table)
         found.columns = mapped.named
-        with pipeline.prepared(trial, table, max_rows=ROWS_JUDGED) as prepared:
-            prepared.describe(trial)
-            for _, batch in prepared.batches():
-                trial.count(prepared.loader.load(batch, write=False))
+        reader = pipeline.dry_run(trial, table, max_rows=ROWS_JUDGED)
     except Refusal as refusal:
         found.refusal = refusal
         found.has_code_page |= isinstance(refusal, WrongEncoding)
@@ -66,21 +63,22 @@ def preview(source: Import) -> Preview:
 
     found.report, found.is_whole_file = trial, trial.rows < ROWS_JUDGED
     found.columns = trial.detected["columns"]
-    for cells in found.as_written:
-        try:
-            values = prepared.loader.reader.values(cells)
-            found.as_read.append([_shown(values.get(name, "")) for name in found.columns])
-        except BadCell as bad:
-            found.as_read.append(bad)
+    rows = reader.parse(list(enumerate(found.as_written)))
+    found.as_read = [
+        rows.faults.get(at) or [_shown(rows[name][at]) for name in found.columns]
+        for at in range(rows.size)
+    ]
     return found
 
 
 def _shown(value: Any) -> str:
+    if value is None:
+        return ""
     if isinstance(value, datetime):
         # The month in words, so that a swapped day and month cannot be missed.
         return f"{value.day} {value:%b %Y %H:%M %z}".strip().removesuffix(" 00:00")
-    if isinstance(value, Amount):
-        return f"{value.value:f}"
+    if isinstance(value, Decimal):
+        return f"{value:f}"
     if isinstance(value, bool):
         return "yes" if value else "no"
     return value.detail if isinstance(value, BadCell) else str(value)

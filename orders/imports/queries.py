@@ -5,9 +5,10 @@ from django.db.models import Q
 from orders.files.cells import BadCell, squash
 from orders.files.table import open_table
 from orders.imports.models import UNDER_WAY, Import, Kind, QuarantinedRow, SavedMapping
-from orders.imports.reading.conventions import Options, Reading
+from orders.imports.reading.conventions import ImportPlan, Options
 from orders.imports.reading.fields import parser_for
 from orders.imports.reading.mapping import header_score
+from orders.imports.stored_text import ANY_ENCODING
 from orders.sales.models import Order
 from tenants.accounts.models import Store
 from tenants.base.digests import digest_of
@@ -69,14 +70,14 @@ def orders_lack_column(store: Store, field: str, first_day: date, last_day: date
 
 def suspect_cells(row: QuarantinedRow) -> list[int]:
     """The positions of the cells that most likely need correcting."""
-    reading = Reading.from_json(row.source.reading or {})
+    plan = ImportPlan.from_json(row.source.reading or {})
     cells, suspects = row.current_cells, []
-    for name, at in reading.columns.items():
+    for name, at in plan.columns.items():
         if not cells[at].strip():
             is_suspect = name in _NEEDED.get(row.reason, ())
         else:
             try:
-                parser_for(name, reading)(cells[at])
+                parser_for(name, plan)(cells[at])
                 is_suspect = name in _READABLE_BUT_WRONG.get(row.reason, ())
             except BadCell:
                 is_suspect = True
@@ -86,7 +87,7 @@ def suspect_cells(row: QuarantinedRow) -> list[int]:
 
 
 def header_digest(source: Import) -> str:
-    table = open_table(source.path, header_score(source.kind, {}))
+    table = open_table(source.path, header_score(source.kind, {}), encoding=ANY_ENCODING)
     return digest_of([squash(name) for name in table.header])
 
 

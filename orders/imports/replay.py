@@ -1,46 +1,44 @@
 """Loads quarantined rows again, as corrected, and by the conventions of their file."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 
 from django.db.models import Q, QuerySet
 
 from orders.files.cells import BadCell, clean, quoted
-from orders.files.records import Malformed, Record
+from orders.files.records import Malformed
 from orders.imports import pipeline
-from orders.imports.loading.base import Loader, Tally
-from orders.imports.loading.orders import OrderLoader
+from orders.imports.checking.base import Tally, rejected_rows
+from orders.imports.checking.orders import OrderChecker
 from orders.imports.models import Import, Kind, QuarantinedRow
-from orders.imports.reading.conventions import Reading
+from orders.imports.reading.conventions import ImportPlan
+from orders.imports.reading.rows import RowReader
+from orders.imports.staging import StagedRows
 from orders.sales.models import Order
 from tenants.database.bulk import any_of, update_rows
 
 Status = QuarantinedRow.Status
 
 
-def loader_of(source: Import) -> Loader:
-    loader = pipeline.loader_for(source, Reading.from_json(source.reading or {}))
-    if isinstance(loader, OrderLoader):
-        loader.is_replaying = True
-    return loader
-
-
 def replay_batch(source: Import, rows: Sequence[QuarantinedRow]) -> int:
     """Takes whole groups, under the sales lock. Says how many rows are still bad."""
-    loader, refused = loader_of(source), Tally()
-    held = _nothing_to_try(source, loader, rows)
-    tried = [row for row in rows if row.group not in held]
-    strays = _stray_lines(source, loader, tried)
-    groups: defaultdict[str, list[Record]] = defaultdict(list)
-    for row in sorted(tried, key=lambda row: row.line_number):
-        record = (row.line_number, _cells(row, loader))
-        if bad := strays.get(row.line_number):
-            loader.reject(refused, [record], bad)
-        else:
-            groups[loader.key_of(record[1]) or f" {row.line_number}"].append(record)
+    checker = pipeline.checker_for(source, ImportPlan.from_json(source.reading or {}))
+    reader = checker.reader
+    if isinstance(checker, OrderChecker):
+        own = Order.objects.filter(import_id=source.pk)
+        checker.stored_twins = lambda key: own.filter(number__startswith=f"{key}-").count()
+    held = _nothing_to_try(source, reader, rows)
+    tried = sorted((row for row in rows if row.group not in held), key=lambda row: row.line_number)
+    strays = _stray_lines(source, reader, tried)
+    records = [(row.line_number, _cells(row, reader)) for row in tried if row not in strays]
+    with closing(StagedRows()) as staged:
+        staged.add(records, checker.keys_of(records))
+        groups = staged.take(len(records))
+    tally = pipeline.merger_for(source, checker).merge(checker.check(groups)) if groups else Tally()
+    for row, bad in strays.items():
+        tally.rejected += rejected_rows(reader, [(row.line_number, _cells(row, reader))], bad)
 
-    tally = loader.load(loader.read(list(groups.items())), write=True)
-    tally.rejected += refused.rejected
     still_bad = {rejected.line_number: rejected for rejected in tally.rejected}
     outcomes = []
     for row in rows:
@@ -56,60 +54,60 @@ def replay_batch(source: Import, rows: Sequence[QuarantinedRow]) -> int:
 
 def regroup(source: Import, corrected: Sequence[QuarantinedRow]) -> None:
     """A line whose order id was corrected now stands or falls with the order that it names."""
-    loader = loader_of(source)
-    moved = [row for row in corrected if _has_new_id(row, loader)]
-    if not moved or not _joins_lines(loader):
+    reader = pipeline.reader_for(source, ImportPlan.from_json(source.reading or {}))
+    moved = [row for row in corrected if _has_new_id(row, reader)]
+    if not moved or not _joins_lines(reader):
         return
     still_open = QuarantinedRow.objects.filter(source=source, status=Status.OPEN)
     affected = set(still_open.filter(any_of("group", {row.group for row in moved})))
-    for number in {_order_id(row.current_cells, loader) for row in moved} - {""}:
-        affected.update(_lines_of(number, still_open, loader))
+    for number in {_order_id(row.current_cells, reader) for row in moved} - {""}:
+        affected.update(_lines_of(number, still_open, reader))
     first_lines: dict[str | int, int] = {}
     groups = []
     for row in sorted(affected, key=lambda row: row.line_number):
-        order = _order_id(row.current_cells, loader) or row.line_number
+        order = _order_id(row.current_cells, reader) or row.line_number
         groups.append((row.pk, first_lines.setdefault(order, row.line_number)))
     update_rows(QuarantinedRow, ["group"], groups)
 
 
-def _cells(row: QuarantinedRow, loader: Loader) -> list[str]:
+def _cells(row: QuarantinedRow, reader: RowReader) -> list[str]:
     cells = row.current_cells
-    if any(map(clean, cells[len(loader.reading.header) :])):
+    if any(map(clean, cells[len(reader.plan.header) :])):
         return Malformed(cells, "Move each value under its header, and empty the extra cells.")
     return cells
 
 
-def _nothing_to_try(source: Import, loader: Loader, rows: Sequence[QuarantinedRow]) -> set[int]:
+def _nothing_to_try(source: Import, reader: RowReader, rows: Sequence[QuarantinedRow]) -> set[int]:
     """The groups that nobody has corrected, and whose fault does not show in their cells alone."""
     corrected = {row.group for row in rows if row.corrected}
     untouched = [row for row in rows if row.group not in corrected]
     conflicts = [row for row in untouched if row.reason == "conflicting_duplicate"]
-    if source.kind == Kind.ORDERS and "order_id" in loader.reading.columns:
+    if source.kind == Kind.ORDERS and "order_id" in reader.plan.columns:
         # Away from the row that it contradicts, it would pass for an update. With the order
         # reverted, there is nothing left to contradict.
-        conflicts = _of_stored_orders(conflicts, loader)
+        conflicts = _of_stored_orders(conflicts, reader)
     return {row.group for row in (*conflicts, *(r for r in untouched if r.is_malformed))}
 
 
 def _stray_lines(
-    source: Import, loader: Loader, rows: Sequence[QuarantinedRow]
-) -> dict[int, BadCell]:
+    source: Import, reader: RowReader, rows: Sequence[QuarantinedRow]
+) -> dict[QuarantinedRow, BadCell]:
     """Lines that were moved to an order whose own lines are not here, and would replace them."""
-    if not _joins_lines(loader):
+    if not _joins_lines(reader):
         return {}
-    whole = {_order_of(row.current_cells, loader) for row in rows if not _has_moved(row, loader)}
+    whole = {_order_of(row.current_cells, reader) for row in rows if not _has_moved(row, reader)}
     alone = [
         row
         for row in rows
-        if _has_moved(row, loader) and _order_of(row.current_cells, loader) not in whole
+        if _has_moved(row, reader) and _order_of(row.current_cells, reader) not in whole
     ]
-    stored = set(_of_stored_orders(alone, loader))
+    stored = set(_of_stored_orders(alone, reader))
     dismissed = QuarantinedRow.objects.filter(source=source, status=Status.DISMISSED)
-    numbers = {row: _order_id(row.current_cells, loader) for row in alone}
-    new_ids = {number for row, number in numbers.items() if number and _has_new_id(row, loader)}
-    given_up = {n for n in new_ids if _lines_of(n, dismissed, loader)}
+    numbers = {row: _order_id(row.current_cells, reader) for row in alone}
+    new_ids = {number for row, number in numbers.items() if number and _has_new_id(row, reader)}
+    given_up = {n for n in new_ids if _lines_of(n, dismissed, reader)}
     return {
-        row.line_number: BadCell(
+        row: BadCell(
             "incomplete_order",
             f"The other lines of order {quoted(number)} have been "
             f"{'imported' if row in stored else 'dismissed'}, and this line is not the whole "
@@ -120,40 +118,42 @@ def _stray_lines(
     }
 
 
-def _of_stored_orders(rows: Sequence[QuarantinedRow], loader: Loader) -> list[QuarantinedRow]:
-    orders = {row: _order_of(row.current_cells, loader) for row in rows}
+def _of_stored_orders(rows: Sequence[QuarantinedRow], reader: RowReader) -> list[QuarantinedRow]:
+    orders = {row: _order_of(row.current_cells, reader) for row in rows}
     found = Order.objects.filter(
         any_of("number", {number for _, number in orders.values()}),
-        store__in=loader.reader.stores.all,
+        store__in=reader.stores.all,
     )
     stored = set(found.values_list("store_id", "number"))
     return [row for row, order in orders.items() if order in stored]
 
 
-def _lines_of(number: str, rows: QuerySet[QuarantinedRow], loader: Loader) -> list[QuarantinedRow]:
-    at = loader.reading.columns["order_id"]
+def _lines_of(
+    number: str, rows: QuerySet[QuarantinedRow], reader: RowReader
+) -> list[QuarantinedRow]:
+    at = reader.plan.columns["order_id"]
     mentions = Q((f"cells__{at}__icontains", number)) | Q((f"corrected__{at}__icontains", number))
-    return [row for row in rows.filter(mentions) if _order_id(row.current_cells, loader) == number]
+    return [row for row in rows.filter(mentions) if _order_id(row.current_cells, reader) == number]
 
 
-def _joins_lines(loader: Loader) -> bool:
-    return loader.reading.has_lines and "order_id" in loader.reading.columns
+def _joins_lines(reader: RowReader) -> bool:
+    return reader.plan.has_lines and "order_id" in reader.plan.columns
 
 
-def _has_moved(row: QuarantinedRow, loader: Loader) -> bool:
+def _has_moved(row: QuarantinedRow, reader: RowReader) -> bool:
     """Naming a store that was unknown moves nothing: all the order's rows were held for it."""
-    was, now = loader.reader.store_of(row.cells), loader.reader.store_of(row.current_cells)
-    return _has_new_id(row, loader) or was not in (None, now)
+    was, now = reader.store_of(row.cells), reader.store_of(row.current_cells)
+    return _has_new_id(row, reader) or was not in (None, now)
 
 
-def _has_new_id(row: QuarantinedRow, loader: Loader) -> bool:
-    return _order_id(row.current_cells, loader) != _order_id(row.cells, loader)
+def _has_new_id(row: QuarantinedRow, reader: RowReader) -> bool:
+    return _order_id(row.current_cells, reader) != _order_id(row.cells, reader)
 
 
-def _order_of(cells: list[str], loader: Loader) -> tuple[int | None, str]:
-    store = loader.reader.store_of(cells)
-    return store.pk if store else None, _order_id(cells, loader)
+def _order_of(cells: list[str], reader: RowReader) -> tuple[int | None, str]:
+    store = reader.store_of(cells)
+    return store.pk if store else None, _order_id(cells, reader)
 
 
-def _order_id(cells: list[str], loader: Loader) -> str:
-    return loader.reader.raw_id(cells, "order_id")
+def _order_id(cells: list[str], reader: RowReader) -> str:
+    return reader.raw_id(cells, "order_id")

@@ -95,6 +95,28 @@ def revert_import(*, actor: Actor, source: Import, in_worker: bool = True) -> No
     source.refresh_from_db()
 
 
+def retract(source: Import) -> None:
+    """From this moment, snapshots that were taken since the import began are stale."""
+    since = source.started_at or source.created_at
+    Retraction.objects.bulk_create(
+        Retraction(store_id=pk, import_id=source.pk, since=since) for pk in source.store_ids
+    )
+
+
+def undo_import(source: Import, lease: Lease) -> None:
+    taken_back = Import.objects.filter(status__in=(Import.Status.REVERTING, Import.Status.REVERTED))
+    undone = list(taken_back.values_list("pk", flat=True))
+    for store_id in source.store_ids:
+        for step in undo_steps(source.pk, store_id, undone):
+            with locked(Lock.SALES):
+                lease.confirm()
+                step()
+
+
+def end_retraction(source: Import) -> None:
+    Retraction.objects.filter(import_id=source.pk, until=None).update(until=timezone.now())
+
+
 def _records_changed(changes: QuerySet[Any], relation: str, source: Import) -> int:
     of_older_records = changes.exclude(**{f"{relation}__import_id": source.pk})
     return of_older_records.values(relation).distinct().count()
@@ -118,11 +140,7 @@ def _begin(actor: Actor, source: Import) -> None:
     _require_revertible(source)
     source.status = Import.Status.REVERTING
     source.save(update_fields=["status"])
-    # From this moment, snapshots taken since the import began are stale.
-    since = source.started_at or source.created_at
-    Retraction.objects.bulk_create(
-        Retraction(store_id=pk, import_id=source.pk, since=since) for pk in source.store_ids
-    )
+    retract(source)
     record(actor, "import.revert_started", source)
 
 
@@ -140,17 +158,11 @@ def _work(lease: Lease) -> None:
     if source.status != Import.Status.REVERTING:
         return
     dismiss_unsettled(source, lease)
-    taken_back = Import.objects.filter(status__in=(Import.Status.REVERTING, Import.Status.REVERTED))
-    undone = list(taken_back.values_list("pk", flat=True))
-    for store_id in source.store_ids:
-        for step in undo_steps(source.pk, store_id, undone):
-            with locked(Lock.SALES):
-                lease.confirm()
-                step()
+    undo_import(source, lease)
     refresh_summaries(source.store_ids, lease.keep_alive)
     with audited():
         lease.confirm()
-        Retraction.objects.filter(import_id=source.pk).update(until=timezone.now())
+        end_retraction(source)
         source.status = Import.Status.REVERTED
         source.save(update_fields=["status"])
         record(WORKER, "import.reverted", source)

@@ -8,23 +8,23 @@ from contextlib import contextmanager
 from functools import cache, partial
 from uuid import UUID
 
-from django.db import connection
 from django.utils import timezone
 
 from orders.identity.finding import queue_matching
 from orders.imports import pipeline
+from orders.imports.checking.base import Rejected, Tally
 from orders.imports.erasing import without_erased
-from orders.imports.loading.base import Batch, Rejected, Tally
 from orders.imports.models import Import, QuarantinedRow
+from orders.imports.revert import end_retraction, retract, undo_import
 from orders.imports.signals import rows_loaded
 from orders.returns.claims import match_refunds
-from orders.sales.models import Customer, Order, OrderLine
+from orders.sales.models import ConsentEvent, Customer, Order, OrderLine
 from orders.sales.summaries import refresh_summaries
 from tenants.accounts.actors import WORKER
 from tenants.audit.services import audited, record, record_refusal
 from tenants.base.disk import refusing_full_disk
 from tenants.base.refusals import Refusal
-from tenants.database.bulk import commit_lazily, insert_rows, plan_for_bulk
+from tenants.database.bulk import commit_lazily, delete_rows, insert_rows, plan_for_bulk
 from tenants.database.locks import Lock, locked
 from tenants.database.pace import Pace
 from tenants.database.statistics import refresh_statistics
@@ -33,6 +33,9 @@ from tenants.jobs.services import JobKind
 
 Progress = Callable[[Import], None]
 
+# While they stay quick, a large file's batches grow fourfold, but to no more cells than this.
+_LARGEST_BATCH_CELLS = 800_000
+
 
 def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
     source = Import.objects.get(pk=lease.target)
@@ -40,15 +43,19 @@ def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
         return
     source.status = Import.Status.RUNNING
     source.save(update_fields=["status"])
+    began_with = source.reading if source.groups_done else None
     try:
         with (
             refusing_full_disk(),
             _tuned_interpreter(),
-            pipeline.prepared(source, pipeline.table_of(source), lease.keep_alive) as prepared,
+            pipeline.staged(source, pipeline.table_of(source), lease.keep_alive) as file,
         ):
-            prepared.describe(source)
-            _narrow_to_one_store(source, prepared)
-            _load(source, prepared, lease, progress)
+            if "store" not in file.checker.plan.columns:
+                # The file concerns only one store, so that store's members may see it.
+                source.store = source.default_store
+            if began_with and {**began_with, "notes": []} != {**source.reading, "notes": []}:
+                _start_again(source, lease)
+            _load(source, file, lease, progress)
     except Refusal as refusal:
         _fail(source.pk, refusal)
         return
@@ -64,42 +71,48 @@ def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
     rows_loaded.send(Import, store_ids=source.store_ids)
 
 
-def _load(
-    source: Import, prepared: pipeline.PreparedFile, lease: Lease, progress: Progress
-) -> None:
-    """The next batch is read in a thread, while the database writes and commits this one."""
-    pace = Pace(pipeline.BATCH_ROWS, prepared.largest_batch)
-    batches = prepared.batches(source.groups_done, lease.keep_alive, may_grow=True, pace=pace)
-    upcoming = next(batches, None)
+def _start_again(source: Import, lease: Lease) -> None:
+    """After an upgrade a file may be read in another way, and its old position means nothing."""
+    with locked(Lock.SALES):
+        lease.confirm()
+        retract(source)
+    undo_import(source, lease)
+    with audited(Lock.SALES):
+        lease.confirm()
+        end_retraction(source)
+        delete_rows(QuarantinedRow.objects.filter(source=source))
+        source.forget_progress()
+        source.save()
+        record(WORKER, "import.restarted", source)
+
+
+def _load(source: Import, file: pipeline.StagedFile, lease: Lease, progress: Progress) -> None:
+    """The next batch is checked in a thread, while the database writes and commits this one."""
+    merger = pipeline.merger_for(source, file.checker)
+    most = min(4 * pipeline.BATCH_ROWS, _LARGEST_BATCH_CELLS // len(merger.plan.header))
+    pace = Pace(pipeline.BATCH_ROWS, most)
+    file.rows.skip(source.groups_done)
+    batch = file.check_next(pace.size)
     analyse_at = pipeline.BATCH_ROWS
-    written: list[Batch] = []
-
-    def next_batch() -> tuple[int, Batch] | None:
-        written.clear()  # Freeing a batch takes a tenth as long as reading one.
-        return next(batches, None)
-
-    with ThreadPoolExecutor(max_workers=1) as reader:
-        while upcoming:
-            groups, batch = upcoming
-            read_next = batch.before_writing = cache(partial(reader.submit, next_batch))
-            with pace.timing(groups), locked(Lock.SALES):
+    with ThreadPoolExecutor(max_workers=1) as thread:
+        while batch:
+            check_next = cache(partial(thread.submit, file.check_next, pace.size))
+            merger.before_writing = check_next
+            with pace.timing(len(batch.records)), locked(Lock.SALES):
                 lease.confirm()
                 plan_for_bulk()
-                tally = prepared.loader.load(batch, write=True)
+                tally = merger.merge(batch)
                 _quarantine(source, tally)
                 source.count(tally)
-                source.groups_done += groups
+                source.groups_done += batch.group_count
                 source.save()
                 commit_lazily()
-                read_next()
-            if tally.duplicates * 2 > tally.rows and connection.vendor == "sqlite":
-                pace.start_again()  # After a re-export's quick repeats come its slow changes.
+                check_next()
             progress(source)
-            upcoming = read_next().result()
-            written.append(batch)
+            batch = check_next().result()
             # Plans made for an empty table would get slower with every batch.
-            if source.rows >= (analyse_at if upcoming else pipeline.BATCH_ROWS):
-                refresh_statistics(Customer, Order, OrderLine)
+            if source.rows >= (analyse_at if batch else pipeline.BATCH_ROWS):
+                refresh_statistics(Customer, Order, OrderLine, ConsentEvent)
                 analyse_at = source.rows * 8
 
 
@@ -135,12 +148,6 @@ def _fail(import_id: UUID, refusal: Refusal | None = None) -> None:
 
 
 IMPORT_JOB = JobKind("orders.run_import", "imports", run_import, give_up=_fail)
-
-
-def _narrow_to_one_store(source: Import, prepared: pipeline.PreparedFile) -> None:
-    """A file that names no stores concerns only one, so that store's members may see it."""
-    if "store" not in prepared.loader.reading.columns:
-        source.store = source.default_store
 
 
 def _quarantine(source: Import, tally: Tally) -> None:

@@ -120,10 +120,7 @@ def dry_run(
         if not path.is_file():  # A pipe can be read only once.
             copy_file(file, copy)
             path = Path(copy.name)
-        with pipeline.prepared(source, pipeline.table_of(source, path)) as prepared:
-            prepared.describe(source)
-            for _, batch in prepared.batches():
-                source.count(prepared.loader.load(batch, write=False))
+        pipeline.dry_run(source, pipeline.table_of(source, path))
     source.status = "dry_run"
     return source
 

@@ -6,10 +6,7 @@ unchanged, so resuming and erasure must still read them that way.
 
 import codecs
 
-from orders.files.table import Table, open_table
 from orders.imports.models import Import
-from orders.imports.reading.mapping import header_score
-from orders.imports.reading.sheets import with_like_sheets
 
 _HANDLER = "counterfoil.cp1252"
 
@@ -24,12 +21,6 @@ codecs.register_error(_HANDLER, _as_cp1252)
 
 # For `open_table`: whatever is detected, and no refusal.
 ANY_ENCODING = f":{_HANDLER}"
-
-
-def stored_table(source: Import) -> Table:
-    score, sheet = header_score(source.kind, source.options["map"]), source.options.get("sheet")
-    table = open_table(source.path, score, sheet=sheet, encoding=lenient_encoding(source))
-    return table if sheet else with_like_sheets(table)
 
 
 def lenient_encoding(source: Import) -> str:

@@ -8,6 +8,9 @@ from django.db import models
 
 from orders.sales.rules import Consent
 
+# The source of a no whose row cannot be read whole. Such a no has no reliable date.
+QUARANTINED_ROW = "quarantined row"
+
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 

@@ -69,7 +69,3 @@ class ContactIndex(Generic[R]):
             if oldest:
                 return oldest
         return None
-
-    def having(self, name: str, value: str) -> list[R]:
-        groups = (self._filed.get((name, value, held), ()) for held in _POSSIBLY_STRONGER[name])
-        return [record for group in groups for record in group]

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from datetime import date, datetime
-from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple, Protocol
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -15,7 +14,6 @@ from orders.sales import summaries
 from orders.sales.models import Order, OrderLine, OrderVersion
 from orders.sales.rules import Line, OrderContent
 from tenants.database.bulk import (
-    Columns,
     any_of,
     delete_rows,
     find_rows,
@@ -41,13 +39,17 @@ class StoredOrder(NamedTuple):
 _STORED = (*StoredOrder._fields[:-1], *_CONTENT)
 
 
-@dataclass(slots=True)
-class NewOrder:
-    number: str
-    placed_at: datetime
-    placed_on: date
-    updated_at: datetime | None
-    content: OrderContent  # without its customer, who may be new too
+class NewOrder(Protocol):
+    @property
+    def number(self) -> str: ...
+    @property
+    def placed_at(self) -> datetime: ...
+    @property
+    def placed_on(self) -> date: ...
+    @property
+    def updated_at(self) -> datetime | None: ...
+    @property
+    def content(self) -> OrderContent: ...
 
 
 class Revision(NamedTuple):
@@ -84,42 +86,23 @@ def create_orders(
     import_id: UUID,
     orders: Sequence[NewOrder],
     customer_ids: Sequence[int | None],
-    once_sent: Callable[[], object] = lambda: None,
+    once_sent: Callable[[], object],
 ) -> None:
-    create_from_columns(store_id, import_id, as_columns(orders), customer_ids, once_sent)
-
-
-def as_columns(orders: Sequence[NewOrder]) -> dict[str, Sequence[Any]]:
+    """`once_sent` is called when the rest of the work is mostly the database's."""
+    if not orders:
+        return
     contents = [order.content for order in orders]
-    return {
+    columns: dict[str, Sequence[Any]] = {
+        "id": reserve_ids(Order, len(orders)),
         **{name: list(map(attrgetter(name), orders)) for name in _PLACING},
-        **{
-            name: list(map(itemgetter(at), contents))
-            for at, name in enumerate(OrderContent._fields)
-        },
+        **dict(zip(_CONTENT, zip(*contents, strict=True), strict=False)),
+        "customer_id": customer_ids,
         "is_purchase": [content.is_purchase for content in contents],
     }
-
-
-def create_from_columns(
-    store_id: int,
-    import_id: UUID,
-    orders: Columns,
-    customer_ids: Sequence[int | None],
-    once_sent: Callable[[], object] = lambda: None,
-) -> None:
-    """`orders` has at least what `as_columns` gives."""
-    if not customer_ids:
-        return
-    columns = {name: orders[name] for name in (*_PLACING, *_CONTENT)}
-    columns["customer_id"] = customer_ids
-    columns["is_purchase"] = orders["is_purchase"]
-    if any(orders["lines"]):
-        columns["id"] = reserve_ids(Order, len(customer_ids))
     summaries.mark_stale(store_id, customer_ids)
     summaries.advance_freshness(store_id, max(columns["placed_on"]))
     insert_columns(Order, columns, once_sent=once_sent, store_id=store_id, import_id=import_id)
-    _insert_lines(store_id, zip(columns.get("id", ()), orders["lines"], strict=False))
+    _insert_lines(store_id, zip(columns["id"], map(attrgetter("lines"), contents), strict=True))
 
 
 def revise_orders(store_id: int, revisions: Sequence[Revision]) -> None:

@@ -9,7 +9,7 @@ from django.db.models import Max
 
 from orders.sales.models import Freshness, LinkedRecord, MisdatedOrder, Order, StaleSummaries
 from tenants.accounts.models import Store
-from tenants.database.bulk import plan_for_bulk, reading_in_page_order
+from tenants.database.bulk import plan_for_bulk
 from tenants.database.locks import Lock, locked
 from tenants.database.pace import Pace
 
@@ -85,8 +85,7 @@ def refresh_summaries(
 def _rebuild_blocks(store: Store, first: int, last: int) -> None:
     plan_for_bulk()
     low, high = first * BLOCK_SIZE, (last + 1) * BLOCK_SIZE - 1
-    with reading_in_page_order():
-        _rebuild(store, f"BETWEEN {low:d} AND {high:d}", "customer_id")
+    _rebuild(store, f"BETWEEN {low:d} AND {high:d}", "customer_id")
     # That took each record alone. A person's other records may be in any block.
     in_blocks = LinkedRecord.objects.filter(customer__id__range=(low, high))
     linked = LinkedRecord.objects.filter(lead__in=in_blocks.values("lead"))

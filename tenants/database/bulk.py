@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -120,29 +119,6 @@ def plan_for_bulk() -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SET LOCAL work_mem = '64MB'; SET LOCAL jit = off")
-
-
-@contextmanager
-def reading_in_page_order() -> Iterator[None]:
-    """Has PostgreSQL gather an index's matches first, and then visit each page of the table once.
-
-    Left alone it follows the index, which reads a page again for every row once the table has
-    outgrown the cache. Needs a transaction, whose rollback restores the planner after an error.
-    """
-    if connection.vendor != "postgresql":
-        yield
-        return
-    allow = (
-        "SELECT set_config('enable_indexscan', %s, true), set_config('enable_seqscan', %s, true)"
-    )
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT current_setting('enable_indexscan'), current_setting('enable_seqscan')"
-        )
-        before = cursor.fetchone()
-        cursor.execute(allow, ["off", "off"])
-        yield
-        cursor.execute(allow, before)
 
 
 def reserve_ids(model: type[models.Model], count: int) -> Sequence[int]:

@@ -24,7 +24,3 @@ class Pace:
         yield
         fits = size * self._seconds / max(perf_counter() - started, 1e-9)
         self.size = int(max(self._least, min(self._most, fits, size * _MOST_GROWTH)))
-
-    def start_again(self) -> None:
-        """The next transaction may be of a slower kind than the last."""
-        self.size = self._least

@@ -1,7 +1,7 @@
 """How a file is to be read: its columns, and the conventions that each of them follows."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from operator import itemgetter
 from typing import Annotated, Any, Literal
 
@@ -41,7 +41,7 @@ class Options(Shape):
 
 
 @dataclass
-class Reading:
+class ImportPlan:
     """Stored with the import, so that a corrected row is later read just as its file was."""
 
     header: list[str]
@@ -55,7 +55,6 @@ class Reading:
     date_styles: dict[str, DateStyle] = field(default_factory=dict)
     decimal_marks: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    shares: int = 1  # how many parts its orders are loaded in
 
     @property
     def has_lines(self) -> bool:
@@ -80,15 +79,13 @@ class Reading:
         }
 
     def to_json(self) -> dict[str, Any]:
-        stored = asdict(self)
-        if self.shares == 1:
-            del stored["shares"]  # A worker that has not been upgraded yet can then read it.
-        return stored
+        return asdict(self)
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Reading":
+    def from_json(cls, stored: dict[str, Any]) -> "ImportPlan":
         styles = {name: DateStyle(**style) for name, style in stored["date_styles"].items()}
-        return cls(**{**stored, "date_styles": styles})
+        known = {own.name: stored[own.name] for own in fields(cls) if own.name in stored}
+        return cls(**{**known, "date_styles": styles})
 
 
 class Survey:
@@ -122,35 +119,35 @@ class Survey:
             cells = {row[email_at] for row in rows if row[id_at] in ("0", "0.0")}
             self.addresses_of_zero |= {clean(cell).lower() for cell in cells if "@" in cell}
 
-    def conclude(self, options: Options, store_currencies: set[str]) -> Reading:
+    def conclude(self, options: Options, store_currencies: set[str]) -> ImportPlan:
         preset = self.mapped.preset
-        reading = unsurveyed(self.mapped)
-        reading.notes += self._notes()
-        if len(self.addresses_of_zero) > 1 and "0" not in reading.guest_ids:
-            reading.guest_ids = [*reading.guest_ids, "0"]
-            reading.notes.append("The customer id 0 has several addresses, so it counts as none.")
+        plan = unsurveyed(self.mapped)
+        plan.notes += self._notes()
+        if len(self.addresses_of_zero) > 1 and "0" not in plan.guest_ids:
+            plan.guest_ids = [*plan.guest_ids, "0"]
+            plan.notes.append("The customer id 0 has several addresses, so it counts as none.")
         orders = {order for survey in self.dates.values() for order in survey.proven_orders()}
         for name, dates in self.dates.items():
             usual = date_order_in(dates.column) or preset.date_order
-            reading.date_styles[name] = dates.style(
+            plan.date_styles[name] = dates.style(
                 told=options.date_order, elsewhere=orders, usual=usual
             )
         if options.decimal_mark:
-            reading.decimal_marks = dict.fromkeys(self.amounts, options.decimal_mark)
-            return reading
+            plan.decimal_marks = dict.fromkeys(self.amounts, options.decimal_mark)
+            return plan
 
         marks = {mark for survey in self.amounts.values() if (mark := survey.proven_mark())}
         if self.table.layout.has_native_numbers:
             marks.add(".")
-        in_header = {reading.unit(name) for name in self.amounts} & DIGITS.keys()
+        in_header = {plan.unit(name) for name in self.amounts} & DIGITS.keys()
         digits = {DIGITS[code] for code in self.currencies or in_header or store_currencies}
         for name, amounts in self.amounts.items():
-            reading.decimal_marks[name] = amounts.decimal_mark(
+            plan.decimal_marks[name] = amounts.decimal_mark(
                 elsewhere=marks,
                 currency_digits=2 if name in COUNT_FIELDS or len(digits) != 1 else min(digits),
                 separator=self.table.detected.get("separator"),
             )
-        return reading
+        return plan
 
     def _notes(self) -> list[str]:
         """What was left unread and could change the figures."""
@@ -175,9 +172,9 @@ class Survey:
         return notes
 
 
-def unsurveyed(mapped: ColumnMap) -> Reading:
+def unsurveyed(mapped: ColumnMap) -> ImportPlan:
     preset = mapped.preset
-    return Reading(
+    return ImportPlan(
         header=mapped.header,
         columns=dict(mapped.columns),
         preset=preset.name,

@@ -1,7 +1,7 @@
 """How one cell of each field is read."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
@@ -22,16 +22,13 @@ from orders.files.cells import (
 )
 from orders.files.dates import DateStyle, read_time
 from orders.imports.reading import vocabulary
-from orders.imports.reading.conventions import COUNT_FIELDS, DATE_FIELDS, Reading
+from orders.imports.reading.conventions import COUNT_FIELDS, DATE_FIELDS, ImportPlan
 
 MAX_ID_LENGTH = 255
 _CACHED_CELLS = 20_000
 _NOBODY = frozenset({"guest", "anonymous", "unknown", "walk-in", "walk in", "walkin"})
 _EMAIL = re.compile(r"(?:.*<|mailto:)?([^\s@<>,;]+@[^\s@<>,;]+\.[^\s@<>,;.]+)>?")
 _PLAIN_EMAIL = re.compile(r"[a-z0-9._+-]{1,64}@[a-z0-9.-]{1,170}\.[a-z]{2,12}")
-_ID_COLUMN = re.compile(r"(?:(?:[A-Za-z#][A-Za-z_-]{0,20}+)?+[0-9]{1,40}+\n|\n)*+")
-_EMAIL_COLUMN = re.compile(rf"(?:{_PLAIN_EMAIL.pattern}\n|\n)*+")
-_AS_WRITTEN = {"order_id": _ID_COLUMN, "customer_id": _ID_COLUMN, "email": _EMAIL_COLUMN}
 _EXTENSION = re.compile(r"(?<=\d{4}),? ?(?:x|ext\.?) ?\d{1,6}$", re.IGNORECASE)
 _TAKEN_BACK = re.compile("cancell?ed|void(ed)?|refunded")
 _HAS_LEFT = re.compile(
@@ -45,33 +42,22 @@ _NEEDED_AMOUNTS = ("total", "unit_price", "line_total", "quantity")
 _PIECES = re.compile(r"(?<=\d) ?(?:x|pcs?|pieces?|units?|ea|each|stk)\.?\s*$", re.IGNORECASE)
 
 
-def parser_for(name: str, reading: Reading) -> Callable[[str], Any]:
+def parser_for(name: str, plan: ImportPlan) -> Callable[[str], Any]:
     """The parser returns None or "" for a blank, and raises BadCell."""
     if name in DATE_FIELDS:
-        return reading.date_styles.get(name, DateStyle()).read
-    if name in reading.decimal_marks:
+        return plan.date_styles.get(name, DateStyle()).read
+    if name in plan.decimal_marks:
         read = _count if name in COUNT_FIELDS else _amount
-        parse = partial(read, reading.decimal_marks[name], name in _NEEDED_AMOUNTS)
+        parse = partial(read, plan.decimal_marks[name], name in _NEEDED_AMOUNTS)
         return lru_cache(_CACHED_CELLS)(parse)
     if name == "customer_id":
-        return partial(_customer_id, nobody(reading), reading.patterns.get(name))
+        return partial(_customer_id, nobody(plan), plan.patterns.get(name))
     return _PARSERS.get(name, read_text)
 
 
-def as_written(name: str, cells: Sequence[str], reading: Reading) -> bool:
-    """Whether the parser would give each cell back as it is. One match judges the whole column."""
-    pattern = _AS_WRITTEN.get(name)
-    if not pattern or name in reading.patterns:
-        return False
-    if name == "customer_id" and not nobody(reading).isdisjoint(cells):
-        return False
-    column = "\n".join(cells) + "\n"
-    return column.count("\n") == len(cells) and bool(pattern.fullmatch(column))
-
-
-def nobody(reading: Reading) -> frozenset[str]:
+def nobody(plan: ImportPlan) -> frozenset[str]:
     """The customer ids, in small letters, that stand for a guest."""
-    return _NOBODY.union(reading.guest_ids)
+    return _NOBODY.union(plan.guest_ids)
 
 
 def _amount(mark: str, is_needed: bool, cell: str) -> Amount | None:

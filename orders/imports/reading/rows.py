@@ -1,19 +1,17 @@
-"""Turns a row's cells into values, by the conventions of its file."""
+"""Turns a batch of rows into columns of values, by the conventions of their file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
-from functools import lru_cache
+from functools import partial
+from itertools import compress, repeat
 from typing import Any
 
 from orders.files.amounts import Amount
-from orders.files.cells import (
-    BadCell,
-    quoted,
-    read_id,
-)
-from orders.files.records import Malformed
-from orders.imports.reading.conventions import MONEY_FIELDS, Reading
+from orders.files.cells import BadCell, quoted, read_id
+from orders.files.records import Malformed, Record
+from orders.imports.reading.columns import Columns
+from orders.imports.reading.conventions import COUNT_FIELDS, MONEY_FIELDS, ImportPlan
 from orders.imports.reading.fields import nobody, parser_for
 from orders.sales.customer_book import DESCRIPTIONS
 from orders.sales.rules import Contact
@@ -22,8 +20,10 @@ from tenants.base.money import DIGITS, MAX_MINOR, round_to_minor
 from tenants.base.refusals import Refusal
 
 Values = dict[str, Any]
+# For each amount of a row that has a currency symbol, the currencies that the symbol could mean.
+Symbols = tuple[tuple[str, ...], ...]
 
-_CACHED_CELLS = 5000
+_FLOAT_NOISE = Decimal("0.001")
 
 
 class Stores:
@@ -45,71 +45,86 @@ class Stores:
 
 
 class RowReader:
-    def __init__(self, reading: Reading, stores: Stores) -> None:
-        self.reading, self.stores = reading, stores
-        self.nobody = nobody(reading)
-        self.parsers = {name: parser_for(name, reading) for name in reading.columns}
-        if reading.has_lines:  # An order's lines repeat its own cells, and products recur.
-            self.parsers = {n: lru_cache(_CACHED_CELLS)(p) for n, p in self.parsers.items()}
-        self._parsers = [(name, at, self.parsers[name]) for name, at in reading.columns.items()]
-        self._fixed = {
-            name: parser_for(name, reading)(cell) for name, cell in reading.fixed.items()
-        }
-        self._in_utc = {name for name in reading.columns if reading.unit(name) == "UTC"}
-        self._descriptions = [name for name in DESCRIPTIONS if name in reading.columns]
-        units = {reading.unit(name) for name in MONEY_FIELDS} & DIGITS.keys()
+    def __init__(self, plan: ImportPlan, stores: Stores) -> None:
+        self.plan, self.stores = plan, stores
+        self.nobody = nobody(plan)
+        self.parsers = {name: parser_for(name, plan) for name in plan.columns}
+        units = {plan.unit(name) for name in MONEY_FIELDS} & DIGITS.keys()
         if len(units) > 1:
             raise Refusal(
                 "ambiguous_column",
                 f"The amounts' headers name {' and '.join(sorted(units))}, but an order has one "
                 "currency. Choose the columns of one with --map FIELD=COLUMN, or --map FIELD=.",
             )
-        self.in_subunits = {
-            name: unit
-            for name in MONEY_FIELDS
-            if (unit := reading.unit(name)) in ("cents", "minor")
-        }
-        self.header_currency = units.pop() if len(units) == 1 else None
+        self.header_currency = units.pop() if units else None
 
-    def values(self, cells: list[str]) -> Values:
-        """Blank cells are left out."""
-        if isinstance(cells, Malformed):
-            raise BadCell("malformed_row", cells.problem)
-        values = self._fixed.copy()
-        for name, at, parse in self._parsers:
-            if cell := cells[at]:
-                try:
-                    value = parse(cell)
-                except BadCell as bad:
-                    raise BadCell(bad.code, f"{self.reading.header[at]}: {bad.detail}") from None
-                if value is not None and value != "":
-                    values[name] = value
-        for name, unit in self.in_subunits.items():
-            if amount := values.get(name):
-                currency = values.get("currency") or self.header_currency
-                digits = DIGITS[currency or self.stores.named(values.get("store")).currency]
-                if unit == "cents" and digits != 2 and amount.value:
-                    raise BadCell(
-                        "invalid_amount", "The amount is in cents, but its currency has none."
-                    )
-                values[name] = amount._replace(value=amount.value.scaleb(-digits))
-        return values
+    def parse(self, records: Sequence[Record]) -> Columns:
+        """Each distinct cell of a column is parsed once.
+
+        An amount is a Decimal, and the column `symbols` has each row's currency symbols.
+        """
+        rows, table = Columns(len(records)), [cells for _, cells in records]
+        for at, cells in enumerate(table):
+            if isinstance(cells, Malformed):
+                rows.faults[at] = BadCell("malformed_row", cells.problem)
+        for name, cell in self.plan.fixed.items():
+            rows[name] = [parser_for(name, self.plan)(cell)] * rows.size
+        symbols: dict[int, Symbols] = {}
+        # Only a malformed row can be wider than the header.
+        by_position = list(zip(*table, strict=False)) or [()] * len(self.plan.header)
+        for name, at in self.plan.columns.items():
+            parse = partial(_parse_cell, self.parsers[name], self.plan.header[at])
+            rows[name] = rows.apply(parse, by_position[at])
+            if name in MONEY_FIELDS:
+                _note_symbols(rows[name], symbols)
+            if name in MONEY_FIELDS or name in COUNT_FIELDS:
+                rows[name] = [amount and amount.value for amount in rows[name]]
+        if symbols:
+            rows["symbols"] = list(map(symbols.get, range(rows.size)))
+        for name in self.plan.columns:
+            if name in MONEY_FIELDS and (unit := self.plan.unit(name)) in ("cents", "minor"):
+                in_major = partial(self._in_major_units, unit)
+                rows[name] = rows.apply(in_major, rows[name], rows["currency"], rows["store"])
+        return rows
+
+    def _in_major_units(
+        self, unit: str, amount: Decimal | None, currency: str | None, store: str | None
+    ) -> Decimal | None:
+        if amount is None:
+            return None
+        digits = DIGITS[currency or self.header_currency or self.stores.named(store).currency]
+        if unit == "cents" and digits != 2 and amount:
+            raise BadCell("invalid_amount", "The amount is in cents, but its currency has none.")
+        return amount.scaleb(-digits)
+
+    def descriptions(self, rows: Columns) -> Iterator[tuple[str, ...]]:
+        """What each row says about its customer besides who they are, as in DESCRIPTIONS."""
+        columns = {name: rows[name] for name in DESCRIPTIONS if name in rows}
+        if "first_name" in rows or "last_name" in rows:
+            columns["name"] = list(map(_name, rows["name"], rows["first_name"], rows["last_name"]))
+        texts = (
+            [text or "" for text in columns[name]] if name in columns else repeat("", rows.size)
+            for name in DESCRIPTIONS
+        )
+        return zip(*texts, strict=True)
 
     @property
     def reachable_stores(self) -> Sequence[Store]:
         """Those that a row of this file can belong to."""
-        if "store" in self.reading.columns:
+        if "store" in self.plan.columns:
             return self.stores.all
         return [self.stores.default] if self.stores.default else []
 
-    def raw_id(self, cells: list[str], name: str) -> str:
-        """For sorting rows into groups. A bad id is reported when its row is read."""
-        at = self.reading.columns.get(name)
-        read = self.parsers.get(name, read_id) if name == "store" else read_id
+    def read_key(self, name: str, cell: str) -> str:
+        """For sorting rows into groups. A bad id is blank here, and is reported with its row."""
         try:
-            return "" if at is None else read(cells[at])
+            return str(self.parsers[name](cell)) if name == "store" else read_id(cell)
         except BadCell:
             return ""
+
+    def raw_id(self, cells: list[str], name: str) -> str:
+        at = self.plan.columns.get(name)
+        return "" if at is None else self.read_key(name, cells[at])
 
     def store_of(self, cells: list[str]) -> Store | None:
         try:
@@ -117,52 +132,60 @@ class RowReader:
         except BadCell:
             return None
 
-    def moment(self, values: Values, name: str, zone: tzinfo) -> datetime | None:
-        moment: datetime | None = values.get(name)
-        if moment is None:
-            return None
-        if moment.tzinfo is None:
-            moment = moment.replace(tzinfo=UTC if name in self._in_utc else zone)
-        return moment.astimezone(UTC)
 
-    def contact(self, values: Values) -> Contact:
-        """A bad address or number is dropped when something else says who the customer is."""
-        found = values.get("customer_id", ""), values.get("email", ""), values.get("phone", "")
-        contact = Contact(*["" if isinstance(value, BadCell) else value for value in found])
-        if not any(contact) and any(found):
-            raise next(filter(None, found))
-        return contact
-
-    def description(self, values: Values) -> dict[str, str]:
-        """What the row says about its customer, apart from who they are."""
-        details = {name: values.get(name, "") for name in self._descriptions}
-        if "name" not in values and ("first_name" in values or "last_name" in values):
-            details["name"] = full_name(values.get("first_name", ""), values.get("last_name", ""))
-        return details
+def _parse_cell(parse: Callable[[str], Any], header: str, cell: str) -> Any:
+    try:
+        value = parse(cell) if cell else None
+    except BadCell as bad:
+        raise BadCell(bad.code, f"{header}: {bad.detail}") from None
+    return None if value == "" else value
 
 
-def full_name(first: str, last: str) -> str:
-    return f"{first} {last}".strip()
+def _note_symbols(amounts: Sequence[Amount | None], symbols: dict[int, Symbols]) -> None:
+    for at, amount in compress(enumerate(amounts), amounts):
+        if amount and amount.currencies:
+            symbols[at] = (*symbols.get(at, ()), amount.currencies)
 
 
-def exact_minor(amount: Amount, currency: str) -> int:
+def _name(whole: str | None, first: str | None, last: str | None) -> str:
+    return whole or f"{first or ''} {last or ''}".strip()
+
+
+def in_utc(moment: datetime | None, zone: tzinfo) -> datetime | None:
+    """A time without an offset is in `zone`."""
+    if moment is None:
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+
+
+def contact_of(*identifiers: str | BadCell | None) -> Contact:
+    """From an id, an address and a phone. A bad one is dropped if another says who it is."""
+    contact = Contact(*[value if isinstance(value, str) else "" for value in identifiers])
+    if not any(contact):
+        for value in identifiers:
+            if isinstance(value, BadCell):
+                raise value
+    return contact
+
+
+def exact_minor(amount: Decimal, currency: str) -> int:
     """For what was really paid, which has no fraction of a minor unit beyond a float's noise."""
-    minor = rounded_minor(amount.value, currency)
-    if abs(amount.value.scaleb(DIGITS[currency]) - minor) > Decimal("0.001"):
-        raise BadCell("invalid_amount", f"{amount.value} has more decimals than {currency} has.")
+    minor = rounded_minor(amount, currency)
+    if abs(amount.scaleb(DIGITS[currency]) - minor) > _FLOAT_NOISE:
+        raise BadCell("invalid_amount", f"{amount} has more decimals than {currency} has.")
     return minor
 
 
-def rounded_minor(value: Decimal, currency: str) -> int:
-    minor = round_to_minor(value, currency)
+def rounded_minor(amount: Decimal, currency: str) -> int:
+    minor = round_to_minor(amount, currency)
     if abs(minor) > MAX_MINOR:
-        raise BadCell("invalid_amount", f"{value:,f} is too large to be a real amount.")
+        raise BadCell("invalid_amount", f"{amount:,f} is too large to be a real amount.")
     return minor
 
 
-def check_symbol(amount: Amount, currency: str) -> None:
-    if amount.currencies and currency not in amount.currencies:
+def check_symbol(meanings: tuple[str, ...], currency: str) -> None:
+    if currency not in meanings:
         raise BadCell(
             "currency_mismatch",
-            f"An amount has the symbol of {amount.currencies[0]}, but the row is in {currency}.",
+            f"An amount has the symbol of {meanings[0]}, but the row is in {currency}.",
         )

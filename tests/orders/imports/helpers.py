@@ -1,5 +1,10 @@
 """Short ways to write a file and to read back what it became."""
 
+import tempfile
+from pathlib import Path
+
+from orders.imports import services
+from orders.imports.reading.conventions import Options
 from orders.models import (
     Customer,
     Freshness,
@@ -9,10 +14,35 @@ from orders.models import (
     Product,
     PurchaseSummary,
 )
+from tenants.accounts.actors import COMMAND_LINE
 
 
 def table(*rows):
     return "\n".join(rows) + "\n"
+
+
+def load_with_rival(shop, text, rival, after_batch=1):
+    """Imports orders into store A, and calls `rival` once, between two batches."""
+    batches = []
+
+    def between(source):
+        batches.append(source.rows)
+        if len(batches) == after_batch:
+            rival()
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "file.csv")
+        path.write_text(text)
+        source = services.import_now(
+            actor=COMMAND_LINE,
+            kind="orders",
+            path=path,
+            store=shop.store(),
+            options=Options(decimal_mark="."),
+            progress=between,
+        )
+    assert len(batches) > after_batch
+    return source
 
 
 def outcome(source):

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from orders.imports import pipeline, runner, services
 from orders.imports.reading.conventions import Options
-from orders.models import Import, Order, QuarantinedRow
+from orders.models import Import, Order, QuarantinedRow, Retraction
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.jobs.leases import claim
 from tenants.jobs.services import MAX_ATTEMPTS
@@ -85,6 +85,29 @@ def test_a_worker_finishes_an_import_that_was_killed_after_every_batch(shop, tmp
         file.load_until_killed()
     work()
     assert (result(), Job.objects.filter(task=runner.IMPORT_JOB.task).count()) == (file.expected, 0)
+
+
+@pytest.mark.parametrize("shape", random_files.SHAPES)
+@pytest.mark.parametrize("is_killed_again", [False, True])
+def test_an_import_that_began_in_another_order_starts_again(
+    shop, tmp_path, monkeypatch, shape, is_killed_again
+):
+    """Release 0.1.0 loaded a very large file customer by customer, and noted that as `shares`."""
+    file = File(shop, tmp_path, shape)
+    file.load_until_killed()
+    began = Import.objects.get()
+    Import.objects.update(reading={**began.reading, "shares": 2}, groups_done=began.groups_done + 3)
+    if is_killed_again:
+        monkeypatch.setattr(runner, "end_retraction", kill_on_call(1, runner.end_retraction))
+        with pytest.raises(Killed):
+            file.load()
+    file.load()
+    report, held, facts = result()
+    # An opt-out outlives the undoing, so a record that has one is not created a second time.
+    counts = ("accepted", "updated", "duplicates", "customers_created", "yeses_not_applied")
+    free = dict.fromkeys(counts if file.kind == "customers" else ())
+    assert (report | free, held, facts) == (file.expected[0] | free, *file.expected[1:])
+    assert not Retraction.objects.filter(until=None).exists()
 
 
 def test_a_batch_that_fails_before_its_commit_leaves_no_trace(file, monkeypatch):

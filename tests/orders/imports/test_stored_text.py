@@ -4,8 +4,9 @@ import io
 
 import pytest
 
+from orders.imports import pipeline
+from orders.imports.queries import header_digest
 from orders.imports.storage import keep_file
-from orders.imports.stored_text import stored_table
 from orders.models import Import
 from tests.support.shop import command
 
@@ -17,18 +18,20 @@ STORED = {
 
 
 def rows_of(source):
-    return [cells for _, cells in stored_table(source).rows()]
+    return [cells for _, cells in pipeline.table_of(source).rows()]
 
 
 @pytest.mark.parametrize("encoding", STORED)
 def test_an_upload_with_stray_bytes_is_still_read_and_erased_from(shop, encoding):
     source = shop.load(KEPT + ERASED, "customers")
+    digest = header_digest(source)
     Import.objects.update(
         file_sha256=keep_file(io.BytesIO(STORED[encoding])),
         detected=source.detected | {"encoding": encoding},
     )
     source.refresh_from_db()
     assert [row[1][:8] for row in rows_of(source)] == ["Zoë Berg", "José Rui"]
+    assert header_digest(source) == digest
 
     assert command("erase_shopper", "--tenant", "acme", "--customer", "2", "--confirm")[0] == 0
     source.refresh_from_db()

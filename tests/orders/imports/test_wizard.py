@@ -178,4 +178,5 @@ def test_text_in_another_alphabet_is_read_once_the_alphabet_is_chosen(shop):
     assert "Line 2 is damaged" in wizard.page.text
     assert 'name="encoding"' in wizard.page.text
     assert "Анна" in wizard.press(encoding="cp1251")
-    assert wizard.finish() == {"accepted": 1}
+    assert wizard.finish(remember="on") == {"accepted": 1}
+    assert "Анна" in Wizard(shop, content.replace(b"5.00", b"6.00")).page.text

@@ -6,6 +6,7 @@ from itertools import permutations
 import pytest
 from django.utils import timezone
 
+from orders.imports import pipeline
 from orders.models import ConsentEvent, Customer
 from tenants.base.refusals import Refusal
 from tenants.models import Store
@@ -173,6 +174,13 @@ def test_the_report_counts_each_yes_that_was_not_applied_and_says_why(shop, tmp_
     assert shop.api().get(f"imports/{source.pk}/").json()["yeses_not_applied"] == counts
     page = shop.browser().get(f"/t/acme/orders/import/{source.pk}/change/").text
     assert "2 because a ticked box on an order never overrides an unsubscribe" in page
+
+
+@pytest.mark.parametrize("batch_rows", [1, 5000])
+def test_a_yes_that_a_later_row_of_its_file_outranks_is_counted(shop, monkeypatch, batch_rows):
+    monkeypatch.setattr(pipeline, "BATCH_ROWS", batch_rows)
+    source = answer(shop, "c1,a@example.test,yes,2026-01-01", "c2,a@example.test,no,2026-03-01")
+    assert source.yeses_not_applied == {"later_no": 1}
 
 
 def test_the_same_answers_again_are_duplicates_and_store_nothing(shop):

@@ -43,7 +43,6 @@ def test_the_index_finds_what_looking_at_each_record_would(stored, contact, chan
         index.remove(gone, gone.contact)
 
     assert index.find(contact) is by_looking_at_each(records, contact)
-    assert set(index.having("email", "a")) == {r for r in records if r.contact.email == "a"}
 
 
 @pytest.mark.parametrize("kind", ["customers", "orders"])
@@ -54,9 +53,11 @@ def test_a_batch_does_not_read_everyone_who_shares_a_value(shop, monkeypatch, ki
     filed, add = [], ContactIndex.add
     monkeypatch.setattr(ContactIndex, "add", lambda *args: filed.append(add(*args)))
     monkeypatch.setattr(pipeline, "BATCH_ROWS", 10)
-    rows = (f"{n},2026-07-01,1.00,{contact.format(n=n)}" for n in range(60))
+    head = "customer_id,email,phone"
+    if kind == "orders":
+        head, contact = f"{head},order_id,placed_at,total", contact + ",{n},2026-07-01,1.00"
 
-    source = shop.load(table("order_id,placed_at,total,customer_id,email,phone", *rows), kind)
+    source = shop.load(table(head, *(contact.format(n=n) for n in range(60))), kind)
 
     assert source.customers_created == len(filed) == 60
 

@@ -12,7 +12,6 @@ from tenants.database.bulk import (
     any_of,
     find_rows,
     insert_rows,
-    reading_in_page_order,
     reserve_ids,
     update_rows,
 )
@@ -134,21 +133,3 @@ def test_a_large_insert_that_fails_leaves_nothing_for_the_next(shop):
         add_products(shop, [*map(str, range(450)), "7"])
     add_products(shop, [f"new-{n}" for n in range(450)])
     assert Product.objects.count() == 450
-
-
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="It needs PostgreSQL's planner.")
-def test_rows_are_read_in_page_order_only_while_that_is_asked_for(shop):
-    add_products(shop, map(str, range(3000)))
-    refresh_statistics(Product)
-    one, every = Product.objects.filter(pk=1), Product.objects.filter(pk__gt=0)
-    usual = one.explain(), every.explain()
-    with transaction.atomic():
-        with reading_in_page_order():
-            assert "Bitmap Heap Scan" in one.explain()
-            assert "Bitmap Heap Scan" in every.explain()
-        assert (one.explain(), every.explain()) == usual
-    assert "Bitmap Heap Scan" not in usual[0]
-
-    with pytest.raises(IntegrityError), transaction.atomic(), reading_in_page_order():
-        add_products(shop, ["7"])
-    assert (one.explain(), every.explain()) == usual

@@ -27,10 +27,3 @@ def test_quick_transactions_grow_step_by_step_up_to_the_most(run):
 def test_a_slow_transaction_is_followed_by_one_that_fits_the_time(run):
     pace = Pace(10, 200)
     assert [run(pace, seconds) for seconds in (0, 0, 2, 1, 100)] == [30, 90, 45, 45, 10]
-
-
-def test_starting_again_goes_back_to_the_least(run):
-    pace = Pace(10, 200)
-    run(pace, 0.01)
-    pace.start_again()
-    assert pace.size == 10

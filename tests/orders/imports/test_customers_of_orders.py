@@ -1,14 +1,10 @@
-"""Customers who are created a column at a time are those that the general path would create."""
-
-from random import Random
+"""Which customer record an order finds, creates or fills in."""
 
 import pytest
 
 from orders.imports import pipeline
-from orders.imports.loading import orders as order_loading
 from orders.models import ConsentEvent, Customer, Order
-from tests.orders.imports.helpers import consents, outcome, table
-from tests.orders.imports.shortcuts import load_with_rival, result_of, result_without_shortcuts
+from tests.orders.imports.helpers import consents, load_with_rival, outcome, table
 
 EMAIL, PHONE = "ada@example.test", "+15550100101"
 CONTACTS = {"email": f"{EMAIL},", "phone": f",{PHONE}"}
@@ -119,39 +115,6 @@ def test_an_erased_shopper_is_not_created_again(shop):
     source = shop.load(orders(f"c1,{EMAIL},", f"c2,{EMAIL},", "c3,,", first=2))
     erased.refresh_from_db()
     assert (source.customers_created, buyers()) == (1, [erased.ref] * 3 + ["c3"])
-
-
-def random_orders(random, first):
-    """Most buyers have an id and contacts of their own. A few lack the id, or share a contact."""
-
-    def buyer():
-        person = random.randrange(60)
-        email, phone = (person - (random.random() < 0.1) for _ in range(2))
-        cells = (f"c{person}", f"p{email}@example.test", f"+15550100{phone + 101}", f"Town {email}")
-        consent = random.choices(["", "yes", "no"], [8, 1, 1])[0]
-        return ",".join([*(cell if random.random() < 0.85 else "" for cell in cells), consent])
-
-    columns = "customer_id,email,phone,city,consent"
-    return orders(*(buyer() for _ in range(50)), first=first, columns=columns)
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_overlapping_contacts_give_what_the_general_path_gives(shop, monkeypatch, seed):
-    random = Random(seed)
-    leavers = [f"p{person}@example.test,no,2026-06-01" for person in random.sample(range(60), 8)]
-    shop.load(table("email,consent,consent_at", *leavers), "customers")
-    exports = [random_orders(random, first) for first in (1, 41)]
-    monkeypatch.setattr(pipeline, "BATCH_ROWS", 12)
-    expected = result_without_shortcuts(shop, exports)
-    by_column, create = [], order_loading.find_newcomers
-
-    def watched(*arguments, **more):
-        by_column.append(create(*arguments, **more))
-        return by_column[-1]
-
-    monkeypatch.setattr(order_loading, "find_newcomers", watched)
-    assert result_of(shop, exports) == expected
-    assert any(by_column)
 
 
 def test_an_address_that_two_records_share_means_the_one_that_ordered_first(shop):

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from orders.files.cells import BadCell
-from orders.imports.loading.order_rows import IncomingOrder
+from orders.imports.checking.order_builder import IncomingOrder
+from orders.imports.checking.orders import conflict
 from orders.sales.order_book import StoredOrder
 from orders.sales.rules import Line, OrderContent
 from tenants.base.money import DIGITS
@@ -25,15 +26,6 @@ _CHARGES = {"shipping_minor": 1, "tax_minor": 1, "discount_minor": -1}
 _NO_BREAKDOWN: dict[str, Any] = dict.fromkeys(("allocated_discount_minor", "tax_minor", "taxable"))
 
 
-def is_exact_repeat(order: IncomingOrder, stored: StoredOrder, customer_id: int) -> bool:
-    """The quick test for what most rows of a re-export are. `revised_content` would agree."""
-    return (
-        order.placed_on == stored.placed_on
-        and order.updated_at in (None, stored.updated_at)
-        and stored.content == (*order.content[:-2], customer_id, order.content.lines)
-    )
-
-
 def revised_content(
     order: IncomingOrder,
     stored: StoredOrder,
@@ -44,6 +36,8 @@ def revised_content(
     current = stored.content
     if order.placed_on != stored.placed_on:
         raise conflict(f"It is stored with the date {stored.placed_on}, not {order.placed_on}.")
+    if order.content._replace(customer_id=customer_id) == current:
+        return None
     currency = order.content.currency
     if currency != current.currency and (
         "currency" in order.given or DIGITS[currency] != DIGITS[current.currency]
@@ -73,10 +67,6 @@ def is_older(order: IncomingOrder, stored: StoredOrder) -> bool:
     return bool(order.updated_at and stored.updated_at and order.updated_at < stored.updated_at)
 
 
-def conflict(why: str) -> BadCell:
-    return BadCell("conflicting_duplicate", f"Another order has this id. {why}")
-
-
 def _without_breakdown(content: OrderContent) -> OrderContent:
     lines = tuple(line._replace(**_NO_BREAKDOWN) for line in content.lines)
     return content._replace(lines=lines, subtotal_minor=None)
@@ -90,16 +80,17 @@ def _breakdown_matters(content: OrderContent) -> bool:
 
 def _merged(order: IncomingOrder, base: OrderContent, highest_line: int) -> OrderContent:
     """`base`, overlaid with the fields that the file has columns for."""
-    merged = base._replace(**order.fields)
-    if order.lines is None:
+    merged = base._replace(**{name: getattr(order.content, name) for name in order.given})
+    if not order.content.lines:
         return merged
-    merged = merged._replace(lines=_merged_lines(order.lines, base.lines, highest_line))
+    lines = [{n: getattr(line, n) for n in order.given_for_lines} for line in order.content.lines]
+    merged = merged._replace(lines=_merged_lines(lines, base.lines, highest_line))
     if "subtotal_minor" not in order.given and _priced(merged) != _priced(base):
         merged = merged._replace(subtotal_minor=None)
     if "total_minor" in order.given or (base.lines and _priced(merged) == _priced(base)):
         return merged
     kept = sum(sign * getattr(base, n) for n, sign in _CHARGES.items() if n not in order.given)
-    if "discount_minor" not in order.lines[0]:
+    if "discount_minor" not in order.given_for_lines:
         kept -= sum(line.discount_minor for line in merged.lines)
     return merged._replace(total_minor=order.content.total_minor + kept)
 
@@ -140,7 +131,7 @@ def _merged_line(line: dict[str, Any], old: Line) -> Line:
     new = old._replace(**line)
     if (new.gross_minor, new.discount_minor) == (old.gross_minor, old.discount_minor):
         return new
-    return old._replace(**{"allocated_discount_minor": None, "tax_minor": None, **line})
+    return old._replace(allocated_discount_minor=None, tax_minor=None)._replace(**line)
 
 
 def _may_be_one_line(line: dict[str, Any], old: Line, matched_on: list[str]) -> bool:

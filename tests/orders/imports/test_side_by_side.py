@@ -1,12 +1,10 @@
-"""An import into an empty store looks for repeats again as soon as there could be any."""
+"""An import sees what another has written or reverted between two of its batches."""
 
 import pytest
 
 from orders.imports import pipeline
 from orders.models import Order
-from orders.sales import order_book
-from tests.orders.imports.helpers import order, outcome, table
-from tests.orders.imports.shortcuts import load_with_rival
+from tests.orders.imports.helpers import load_with_rival, order, outcome, table
 from tests.support.shop import command
 
 HEADER = "order_id,placed_at,total,status,customer_id"
@@ -21,25 +19,7 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(pipeline, "BATCH_ROWS", 2)
 
 
-@pytest.fixture
-def sought(monkeypatch):
-    """The order numbers that were looked for."""
-    sought, find = [], order_book.find_orders
-
-    def watched(store_id, numbers):
-        sought.extend(numbers)
-        return find(store_id, numbers)
-
-    monkeypatch.setattr(order_book, "find_orders", watched)
-    return sought
-
-
-def test_an_empty_store_is_not_searched_whatever_other_stores_are_given(shop, sought):
-    source = load_with_rival(shop, orders(range(1, 7)), lambda: shop.load(orders([6]), store="B"))
-    assert (outcome(source), sought) == ({"accepted": 6}, [])
-
-
-def test_a_store_that_has_an_order_is_searched_in_every_batch(shop):
+def test_a_stored_order_is_found_by_a_later_batch(shop):
     shop.load(orders([6]))
     assert outcome(shop.load(orders(range(1, 7)))) == {"accepted": 5, "duplicates": 1}
 

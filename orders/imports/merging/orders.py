@@ -1,0 +1,140 @@
+"""Merges a batch of one store's orders: finds their customers, and creates or updates each."""
+
+from typing import NamedTuple
+
+from orders.files.cells import BadCell
+from orders.imports.checking.base import Batch, Tally
+from orders.imports.checking.order_builder import IncomingOrder
+from orders.imports.checking.orders import conflict
+from orders.imports.merging import order_changes
+from orders.imports.merging.base import Merger
+from orders.sales import order_book
+from orders.sales.consent_rules import ConsentKind, Statement
+from orders.sales.customer_book import NO_DESCRIPTION, CustomerBook, Entry
+from orders.sales.order_book import Revision, StoredOrder
+from orders.sales.rules import Contact, OrderContent
+from tenants.accounts.models import Store
+
+_NOT_YET_SAVED = -1
+_GUEST = Contact()
+_TICKED_BOX = ConsentKind.ORDER.value
+
+
+class _Comparison(NamedTuple):
+    customer: Entry | None
+    content: OrderContent | None  # This is None when nothing is to be written.
+
+
+class OrderMerger(Merger):
+    def merge_store(self, store: Store, items: list[IncomingOrder], batch: Batch) -> None:
+        orders = list(map(self._without_erased_shopper, items)) if self.erased else items
+        found = order_book.find_orders(store.pk, [order.number for order in orders])
+        stored = {old.number: old for old in found}
+        earlier = order_book.earlier_versions(old.id for old in found)
+        book = self.customer_book(
+            store,
+            [order.contact for order in orders],
+            filter(None, (old.content.customer_id for old in found)),
+        )
+        new: list[IncomingOrder] = []
+        buyers: list[Entry | None] = []
+        revised: list[tuple[IncomingOrder, Entry | None, OrderContent]] = []
+        yeses: list[tuple[Entry, Statement]] = []
+        # This is a loop because an order can create a customer, or give one the e-mail address
+        # by which a later order finds them.
+        for order in orders:
+            contact = order.contact
+            if old := stored.get(order.number):
+                try:
+                    customer, content = self._compare(
+                        order, old, earlier[old.id], book, batch.tally
+                    )
+                except BadCell as bad:
+                    batch.reject(order.rows, bad)
+                    continue
+                if content:
+                    revised.append((order, customer, content))
+            else:
+                customer = None if contact == _GUEST else book.find_or_create(contact)
+                new.append(order)
+                buyers.append(customer)
+            if customer and not customer.contradicts(contact):
+                book.describe(customer, contact + order.description, overwrite=False)
+                if order.accepts_marketing:
+                    yes = Statement("yes", _TICKED_BOX, order.placed_at, "order", contact.email)
+                    yeses.append((customer, yes))
+
+        self.save_customers(book, yeses, batch.tally)
+        _count_created(new, batch.tally)
+        if self.dry_run:
+            return
+        customer_ids = [buyer.id if buyer else None for buyer in buyers]
+        order_book.create_orders(store.pk, self.import_id, new, customer_ids, self.before_writing)
+        revisions = [
+            Revision(
+                stored[order.number],
+                content._replace(customer_id=customer.id if customer else None),
+                order.updated_at or stored[order.number].updated_at,
+                self.import_id,
+            )
+            for order, customer, content in revised
+        ]
+        order_book.revise_orders(store.pk, revisions)
+
+    def _without_erased_shopper(self, order: IncomingOrder) -> IncomingOrder:
+        """Their orders still count, and may still change, under the nameless record."""
+        assert self.erased
+        if alias := self.erased.alias_for(order.store.pk, order.contact, order.number):
+            return order._replace(
+                contact=Contact(alias), description=NO_DESCRIPTION, accepts_marketing=False
+            )
+        return order
+
+    def _compare(
+        self,
+        order: IncomingOrder,
+        old: StoredOrder,
+        earlier: list[OrderContent],
+        book: CustomerBook,
+        tally: Tally,
+    ) -> _Comparison:
+        """Counts the order as a duplicate or an update, or raises BadCell for its quarantine."""
+        customer = book.by_id.get(old.content.customer_id or 0)
+        if order_changes.is_older(order, old):
+            tally.duplicates += len(order.rows)
+            return _Comparison(None, None)
+        stored_id = customer.contact.external_id if customer else ""
+        if stored_id and order.contact.external_id not in ("", stored_id):
+            raise conflict(f"It is stored for the customer {stored_id}.")
+
+        # Without an id, the order follows the address that the shop now gives for it.
+        moves = (
+            any(order.contact)
+            and not stored_id
+            and not (customer and customer.is_known_by(order.contact))
+            and (customer is None or book.find(order.contact) is not customer)
+        )
+        customer_id = old.content.customer_id
+        if moves:
+            known = book.find(order.contact)
+            customer_id = (known and known.id) or _NOT_YET_SAVED
+        content = order_changes.revised_content(order, old, earlier, customer_id)
+        is_newer = bool(order.updated_at) and order.updated_at != old.updated_at
+        if content is None:
+            tally.duplicates += len(order.rows)
+            if is_newer and (old.updated_at or not earlier):
+                # The later time is stored, so that a version from in between cannot win afterwards.
+                return _Comparison(customer, old.content)
+            return _Comparison(None if moves else customer, None)
+        if old.import_id == self.import_id and not is_newer:
+            raise conflict("It is on another row of this file, with other content.")
+        tally.updated += len(order.rows)
+        return _Comparison(book.find_or_create(order.contact) if moves else customer, content)
+
+
+def _count_created(orders: list[IncomingOrder], tally: Tally) -> None:
+    tally.orders_created += len(orders)
+    tally.accepted += sum(len(order.rows) for order in orders)
+    totals = tally.totals_minor
+    for order in orders:
+        totals[order.content.currency] += order.content.total_minor
