@@ -44,6 +44,9 @@ class Import(TenantModel, Document):
     started_by = models.ForeignKey("tenants.User", models.SET_NULL, null=True, related_name="+")
     file_name = models.CharField("file", max_length=255)
     file_sha256 = models.CharField(max_length=64)
+    synced_from = models.CharField(
+        max_length=40, blank=True
+    )  # the source's name, if a sync made it
     options = models.JSONField(default=dict)
     reading = models.JSONField(null=True)
     detected = models.JSONField(default=dict)

@@ -104,7 +104,7 @@ def checker_for(source: Import, plan: ImportPlan) -> Checker:
 
 
 def merger_for(source: Import, checker: Checker, dry_run: DryRunStore | None = None) -> Merger:
-    return _STAGES[source.kind][1](checker.reader, source.pk, checker.imported_at, dry_run)
+    return _STAGES[source.kind][1](checker.reader, source, checker.imported_at, dry_run)
 
 
 @contextmanager
@@ -133,6 +133,8 @@ def staged(
 
         currencies = {store.currency for store in checker.reader.reachable_stores}
         plan = survey.conclude(Options(**source.options), currencies)
+        if source.synced_from:
+            plan.preset = f"{source.synced_from} sync"  # This is recorded as the source of consent.
         if checker.keys_need_conventions:
             checker = checker_for(source, plan)
             for some in batches(islice(table.rows(), max_rows), BATCH_ROWS):

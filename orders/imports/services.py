@@ -91,10 +91,12 @@ def import_now(
     store: Store | None,
     options: Options,
     progress: Progress = lambda source: None,
+    synced_from: str = "",
 ) -> Import:
     """Imports in this process. The same import, if it stopped part-way, is finished instead."""
     actor.require(Role.OPERATOR)
     source = _draft(actor, kind, path.name, store, options)
+    source.synced_from = synced_from
     with open_file(path) as file:
         source.file_sha256 = keep_file(file)
     with audited():

@@ -25,15 +25,17 @@ def import_records(
     with tempfile.TemporaryDirectory() as folder:
         for part, rows in enumerate(_files(records), 1):
             path = Path(folder, f"{name}.csv" if part == 1 else f"{name} part {part}.csv")
-            _write(path, rows)
-            fields = {field: field for field in rows[0] if field != "shopify_record"}
+            # Customers are known by the shop's ids, which another system's must not overwrite.
+            fields = [f for f in rows[0] if source.connection.is_shop or f != "customer_id"]
+            _write(path, fields, rows)
             imported = import_now(
                 actor=actor,
                 kind=source.feeds[feed],
                 path=path,
                 store=store,
-                options=Options(map=fields, decimal_mark="."),
+                options=Options(map={field: field for field in fields}, decimal_mark="."),
                 progress=lambda _: source.keep_alive(),
+                synced_from=label,
             )
             imports.append(imported)
     return imports
@@ -56,11 +58,11 @@ def _files(records: Sequence[Record]) -> list[list[Row]]:
     return list(files.values())
 
 
-def _write(path: Path, rows: list[Row]) -> None:
+def _write(path: Path, fields: list[str], rows: list[Row]) -> None:
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]), quoting=csv.QUOTE_ALL)
-        writer.writeheader()
-        writer.writerows({field: _cell(value) for field, value in row.items()} for row in rows)
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+        writer.writerow(fields)
+        writer.writerows([_cell(row[field]) for field in fields] for row in rows)
 
 
 def _cell(value: object) -> str:

@@ -10,7 +10,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
 from orders.connectors.queries import connection_of
-from orders.models import Order, Sync
+from orders.models import Import, Order, Sync
 from portal.backups import database
 from tenants.base.scope import all_tenants
 from tenants.base.secrets import encrypt
@@ -48,6 +48,14 @@ def store_as_released(apps, values, synced_at):
     )
     create("ShopHint", webhook_id="before the upgrade")
     create("Freshness", newest_order_on=synced_at.date(), synced_at=synced_at)
+    for name in ("Shopify customers 2026-06-01 10.00.00.csv", "Shopify customers.csv"):
+        create(
+            "Import",
+            kind="customers",
+            status="completed",
+            file_name=name,
+            options={"decimal_mark": "."},
+        )
     apps.get_model("tenants.Job").objects.create(
         tenant=tenant, task="orders.sync_shop", queue="imports", target=sync.pk
     )
@@ -70,6 +78,7 @@ def test_positions_hints_jobs_and_webhook_addresses_still_work(transactional_db,
         shopify = connection_of(shop.store(), "shop")
         syncs = Sync.objects.filter(connection=shopify)
         assert syncs.get().synced_at == synced_at
+        assert sorted(Import.objects.values_list("synced_from", flat=True)) == ["", "Shopify"]
         assert (send(shopify.pk, webhook_id="before the upgrade"), syncs.get().hinted_at) == (
             200,
             None,

@@ -8,9 +8,7 @@ from orders.connectors.source import Row
 from orders.sales.consent_rules import ConsentKind, Statement
 from orders.sales.order_book import StoredOrder
 
-# The one column that is no field. It says whose file this is.
-SHOPIFY_RECORD = "shopify_record"
-_SETTLED = ("PAID", "PARTIALLY_REFUNDED", "REFUNDED")
+_PAID = ("PAID", "PARTIALLY_REFUNDED", "REFUNDED")
 _UNSUBSCRIBED = ("UNSUBSCRIBED", "INVALID", "REDACTED")
 _ON_ITS_WAY = ("IN_TRANSIT", "OUT_FOR_DELIVERY", "ATTEMPTED_DELIVERY", "NOT_DELIVERED")
 _ADDRESS = {
@@ -53,7 +51,6 @@ def consent_of(customer: Node) -> Statement:
 def customer_row(customer: Node) -> Row:
     address, consent = customer["defaultAddress"] or {}, consent_of(customer)
     return {
-        SHOPIFY_RECORD: customer["id"],
         "customer_id": customer["legacyResourceId"],
         "email": (customer["defaultEmailAddress"] or {}).get("emailAddress"),
         "phone": (customer["defaultPhoneNumber"] or {}).get("phoneNumber"),
@@ -124,7 +121,7 @@ def _delivery(order: Node, stored: StoredOrder | None) -> Row:
 def _total(order: Node) -> Decimal:
     """An exchange adds its replacement to the order's total, though nobody pays for it again."""
     total = amount(order["totalPriceSet"])
-    if order["returnStatus"] != "NO_RETURN" and order["displayFinancialStatus"] in _SETTLED:
+    if order["returnStatus"] != "NO_RETURN" and order["displayFinancialStatus"] in _PAID:
         return min(total, amount(order["totalReceivedSet"]) or total)
     return total
 

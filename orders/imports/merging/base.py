@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Any
-from uuid import UUID
 
 from orders.imports.checking.base import Batch, Tally
+from orders.imports.models import Import
 from orders.imports.reading.rows import RowReader
 from orders.sales.consent import apply_consent
 from orders.sales.consent_rules import Statement
@@ -25,13 +25,13 @@ class Merger(ABC):
     def __init__(
         self,
         reader: RowReader,
-        import_id: UUID,
+        source: Import,
         imported_at: datetime,
         dry_run: DryRunStore | None = None,
     ) -> None:
         """With `dry_run`, everything is counted as usual and the database is only read."""
-        self.plan, self.import_id, self.imported_at = reader.plan, import_id, imported_at
-        self.dry_run = dry_run
+        self.plan, self.import_id, self.imported_at = reader.plan, source.pk, imported_at
+        self.is_sync, self.dry_run = bool(source.synced_from), dry_run
         self._stores = {store.pk: store for store in reader.stores.all}
         # This is called when the rest of a batch's work is mostly the database's.
         self.before_writing: Callable[[], object] = lambda: None

@@ -9,8 +9,6 @@ from orders.sales.customer_book import DETAILS, CustomerBook, Details, Entry
 from orders.sales.rules import Contact
 from tenants.accounts.models import Store
 
-# A sync reads the ids from the shop itself, so they cannot be another system's.
-_SYNC_PRESETS = {"Shopify sync"}
 _ANOTHER_PERSON = BadCell(
     "conflicting_identity",
     "This id belongs to a customer with another name and another e-mail address. If the file is "
@@ -83,7 +81,8 @@ class CustomerMerger(Merger):
     ) -> tuple[list[CustomerRow], list[CustomerRow]]:
         """Of the rows with one id, its customer's, and those with another name and address."""
         external_id = rows[0].contact.external_id
-        if not external_id or self.plan.preset in _SYNC_PRESETS:
+        # A sync reads the ids from the shop itself, so they cannot be another system's.
+        if not external_id or self.is_sync:
             return rows, []
         owner = (book.find(Contact(external_id)) or rows[0]).details
         own: list[CustomerRow] = []

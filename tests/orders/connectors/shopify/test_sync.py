@@ -219,6 +219,15 @@ def test_consent_follows_the_shop(shop, fake, mira, state, expected):
     assert Customer.objects.get().consent == expected
 
 
+def test_the_shop_may_change_both_name_and_address_but_a_copy_of_its_file_may_not(shop, fake, mira):
+    sync(shop)
+    first = Import.objects.get().path.read_text()
+    mira["firstName"], mira["defaultEmailAddress"]["emailAddress"] = "Jo", "jo@example.test"
+
+    assert sync(shop, from_start=True) == {"customers": (0, 1, 0)}
+    assert shop.load(first, "customers").reasons == {"conflicting_identity": 1}
+
+
 def test_a_sync_does_not_bring_back_someone_who_opted_out_elsewhere(shop, fake, mira):
     shop.load("email,consent,consent_at\nmira@example.test,no,2026-02-01\n", "customers")
     sync(shop)
