@@ -3,6 +3,7 @@ from rest_framework.routers import SimpleRouter
 
 from orders.ads.api import AdReportApi
 from orders.connectors.api import ConnectionApi
+from orders.connectors.store_api import StoreApi
 from orders.identity.api import CandidateApi
 from orders.imports.api import ImportApi, QuarantineApi
 from orders.metrics.api import MetricApi, TimelineApi
@@ -12,6 +13,7 @@ from orders.segments.api import SegmentApi, SnapshotApi
 from orders.sync.api import SyncApi
 
 router = SimpleRouter()
+router.register("stores", StoreApi)
 router.register("customers", CustomerApi)
 router.register("customers", TimelineApi, basename="history")
 router.register("consents", ConsentApi, basename="consent")

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from django.conf import settings
 
+from agents.actions.tag import ApplyTag
 from agents.evals.cases import Contents, Document, Shop
 from agents.knowledge.services import add_document
 from agents.memory.services import add_note
-from agents.proposals.actions import ApplyTag
 from agents.proposals.services import propose_campaign
 from orders.imports.reading.conventions import Options
 from orders.imports.services import import_now

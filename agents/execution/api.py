@@ -107,7 +107,7 @@ class ReceiptSerializer(RecordSerializer):
 
 _STATUS_ONLY = Execution.objects.select_related("proposal").only(
     *(name for name in ExecutionSerializer.Meta.fields if name != "counts"),
-    *("committed", "skipped", "failed", "voided", "unsettled", "unknown", "proposal__recipients"),
+    *("committed", "skipped", "failed", "voided", "unresolved", "unknown", "proposal__recipients"),
 )
 
 

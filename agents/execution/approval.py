@@ -6,16 +6,17 @@ from agents.controls import budgets
 from agents.controls.policy import current_policy
 from agents.controls.write_stop import require_writes
 from agents.execution.executor import EXECUTION_JOB
-from agents.execution.kinds.registry import steps_for
+from agents.execution.handlers import handler_for
 from agents.ledger.models import Execution
 from agents.proposals.models import Proposal
 from agents.proposals.queries import digest_as_stored
 from agents.proposals.services import record_decision, require_undecided
+from orders.connectors.capabilities import require_supported
 from orders.connectors.queries import connection_of
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
 from tenants.audit.services import audited, record
-from tenants.base.refusals import Conflict, Forbidden, Refusal
+from tenants.base.refusals import Conflict, Forbidden
 from tenants.idempotency.services import once
 from tenants.jobs.services import enqueue
 
@@ -54,7 +55,7 @@ def _approve(actor: Actor, proposal: Proposal, digest: str, tell_a_worker: bool 
         raise Conflict(
             "policy_changed", "The policy has changed since this was proposed. Make a new proposal."
         )
-    steps, store = steps_for(proposal), Store.objects.get(pk=proposal.store_id)
+    store = Store.objects.get(pk=proposal.store_id)
     connection = connection_of(store)
     execution = Execution.objects.create(
         # Every item's key holds this id, so approving again after a restore must give the same.
@@ -65,11 +66,10 @@ def _approve(actor: Actor, proposal: Proposal, digest: str, tell_a_worker: bool 
         simulated=connection is None,
         reserved_minor=proposal.total_minor,
     )
-    steps.reserve(execution, actor)
+    handler_for(proposal).reserve()
     if digest_as_stored(proposal) != digest:
         raise _digest_mismatch()
-    if (kind := proposal.action["kind"]) not in store.supported_actions:
-        raise Refusal("unsupported_action", f"The connector of {store.code} cannot {kind}.")
+    require_supported(store, proposal.action["kind"])
     if proposal.needs_second_person and actor.user_id in (None, proposal.proposed_by_id):
         raise Forbidden(
             "second_person_required",
@@ -78,7 +78,7 @@ def _approve(actor: Actor, proposal: Proposal, digest: str, tell_a_worker: bool 
     require_writes()
 
     if proposal.total_minor:
-        month = budgets.reserve(steps.budget, proposal.currency, proposal.total_minor)
+        month = budgets.reserve(proposal.kind.budget, proposal.currency, proposal.total_minor)
         Execution.objects.filter(pk=execution.pk).update(budget_month=month)
     record_decision(actor, proposal, Proposal.Decision.APPROVED)
     enqueue(EXECUTION_JOB, execution.pk, send=tell_a_worker)

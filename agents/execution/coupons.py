@@ -2,6 +2,7 @@
 
 from typing import IO
 
+from agents.actions.codes import DiscountCode
 from agents.ledger.models import LOAD_INTO_SHOP, Execution, Receipt
 from agents.ledger.queries import live_codes
 from orders.files.writing import write_csv
@@ -16,17 +17,18 @@ def codes_for_shop(*, actor: Actor, execution: Execution, voided: bool = False) 
     """The codes to load into the shop or, with `voided`, those to take out of it again."""
     _begin_download(actor, execution, "voided" if voided else "shop")
     receipts = Receipt.objects.filter(execution=execution, voided_at__isnull=False)
-    proposal = execution.proposal
-    amount, minimum = (
-        to_decimal(proposal.action[name], proposal.currency)
-        for name in ("amount_minor", "minimum_minor")
-    )
+    action, currency = execution.proposal.campaign_action, execution.proposal.currency
+    assert isinstance(action, DiscountCode)
+    terms = action.discount_columns(currency) | {
+        "currency": currency,
+        "minimum_order": to_decimal(action.minimum_minor, currency),
+    }
     note = "Voided. Remove it from the shop." if voided else _note(execution)
     chosen = (receipts if voided else live_codes(execution)).order_by("pk")
     return write_csv(
-        ("code", "amount", "currency", "minimum_order", "expires_on", "usage_limit", "note"),
+        ("code", *terms, "expires_on", "usage_limit", "note"),
         (
-            (code, amount, proposal.currency, minimum, expires_on, 1, note)
+            (code, *terms.values(), expires_on, 1, note)
             for code, expires_on in chosen.values_list("code", "expires_on").iterator()
         ),
     )

@@ -13,9 +13,9 @@ from django.db.models import F, Min
 from django.utils import timezone
 
 from agents.controls.write_stop import stop_state
-from agents.execution.books import Books, State
-from agents.execution.outcomes import ask, by_answer, record_objection, record_outcomes
-from agents.execution.reconciler import doubt_what_was_in_flight, reconcile
+from agents.execution.ledger import ExecutionLedger, State
+from agents.execution.outcomes import by_answer, call_connector, record_objection, record_outcomes
+from agents.execution.reconciler import mark_in_flight_as_unknown, reconcile
 from agents.ledger.models import Execution
 from agents.ledger.queries import open_receipts
 from orders.connectors.base import Connector, RemoteConnector
@@ -33,12 +33,15 @@ TURN_SECONDS = 3.0
 def _execute(lease: Lease, turn_seconds: float | None = None) -> None:
     executions = Execution.objects.select_related("store", "proposal", "connection")
     execution = executions.get(pk=lease.target)
-    books, turn_ends = Books(execution), time.monotonic() + (turn_seconds or TURN_SECONDS)
+    ledger, turn_ends = (
+        ExecutionLedger(execution),
+        time.monotonic() + (turn_seconds or TURN_SECONDS),
+    )
     remote = connector_of(execution.connection) if execution.connection else None
     if remote:
-        doubt_what_was_in_flight(books, remote, lease)
+        mark_in_flight_as_unknown(ledger, remote, lease)
     while True:
-        went_on = _remote_batch(books, remote, lease) if remote else _local_batch(books, lease)
+        went_on = _remote_batch(ledger, remote, lease) if remote else _local_batch(ledger, lease)
         if execution.finished_at:
             return
         if not went_on:
@@ -57,43 +60,47 @@ def execute_here(execution: Execution) -> None:
     execution.refresh_from_db()
 
 
-def _local_batch(books: Books, lease: Lease) -> bool:
-    connector = LocalConnector(books.execution.store)
-    with books.opened(lease):
-        if not _may_send(books, connector):
+def _local_batch(ledger: ExecutionLedger, lease: Lease) -> bool:
+    connector = LocalConnector(ledger.execution.store)
+    with ledger.transaction(lease):
+        if not _may_send(ledger, connector):
             return False
-        if items := _rechecked(books, books.begin(connector.batch_size)):
-            instruction = books.steps.instruction(books.execution)
-            record_outcomes(books, items, connector.perform(instruction, items))
+        if items := _rechecked(ledger, ledger.begin(connector.batch_size)):
+            instruction = ledger.handler.instruction(ledger.execution)
+            record_outcomes(ledger, items, connector.perform(instruction, items))
     return True
 
 
-def _remote_batch(books: Books, connector: RemoteConnector, lease: Lease) -> bool:
-    """False when nothing can be sent for now."""
-    repeats = reconcile(books, connector, lease)
-    with books.opened(lease):
-        if not _may_send(books, connector):
+def _remote_batch(ledger: ExecutionLedger, connector: RemoteConnector, lease: Lease) -> bool:
+    """Sends one batch. Returns False when nothing can be sent for now."""
+    repeats = reconcile(ledger, connector, lease)
+    with ledger.transaction(lease):
+        if not _may_send(ledger, connector):
             return False
-        if not (batch := repeats or _next_items(books, connector.batch_size)):
+        if not (batch := repeats or _next_items(ledger, connector.batch_size)):
             return False
-        if not (items := _rechecked(books, batch, repeated=bool(repeats))):
+        if not (items := _rechecked(ledger, batch, repeated=bool(repeats))):
             return True
-        books.keep_open(items, State.SENDING, reason="", detail="", sent_at=timezone.now())
-        books.receipts(State.SENDING).update(tries=F("tries") + 1)
-        instruction = books.steps.instruction(books.execution)
+        ledger.keep_open(items, State.SENDING, reason="", detail="", sent_at=timezone.now())
+        ledger.receipts(State.SENDING).update(tries=F("tries") + 1)
+        instruction = ledger.handler.instruction(ledger.execution)
 
-    with sending_while(lambda: _batch_may_go_on(books, items)):
-        outcomes = ask(connector.perform, instruction, items, lease)
+    with sending_while(lambda: _batch_may_go_on(ledger, items)):
+        outcomes = call_connector(connector.perform, instruction, items, lease)
 
-    with books.opened(lease):
+    with ledger.transaction(lease):
         record_outcomes(
-            books, items, outcomes, settle_seconds=connector.settle_seconds, repeated=bool(repeats)
+            ledger,
+            items,
+            outcomes,
+            in_flight_seconds=connector.in_flight_seconds,
+            repeated=bool(repeats),
         )
     return True
 
 
-def _may_send(books: Books, connector: Connector) -> bool:
-    execution = books.execution
+def _may_send(ledger: ExecutionLedger, connector: Connector) -> bool:
+    execution = ledger.execution
     if execution.finished_at:
         return False
     execution.held_for = "write_stop" if stop_state().stopped else ""
@@ -101,50 +108,52 @@ def _may_send(books: Books, connector: Connector) -> bool:
         connection = connector.connection
         connection.refresh_from_db()
         if connection.disconnected_at:
-            books.cancel("disconnected")
-        elif execution.proposal.action["kind"] not in connector.actions_with(connection.settings):
-            books.cancel("unsupported_action")
+            ledger.cancel("disconnected")
+        elif execution.proposal.action["kind"] not in connector.supported_actions:
+            ledger.cancel("unsupported_action")
         else:
             execution.held_for = execution.held_for or connector.reason_to_hold()
-    if reason := books.steps.withdrawn():
-        books.cancel(reason)
+    if reason := ledger.handler.reason_to_cancel():
+        ledger.cancel(reason)
     if execution.not_before and execution.not_before <= timezone.now():
         execution.not_before = None
     return not (execution.held_for or execution.cancelled_for or execution.not_before)
 
 
-def _batch_may_go_on(books: Books, items: Sequence[Item]) -> bool:
-    """What is withheld waits for the next batch, whose checks then hold, skip or send each item."""
+def _batch_may_go_on(ledger: ExecutionLedger, items: Sequence[Item]) -> bool:
+    """Runs before each request. If it says no, the unsent items are fully checked again."""
     still_wanted = Execution.objects.filter(
-        pk=books.execution.pk, cancelled_for="", connection__disconnected_at=None
+        pk=ledger.execution.pk, cancelled_for="", connection__disconnected_at=None
     )
     return (
         still_wanted.exists()
-        and not books.steps.withdrawn()
-        and not books.steps.without_consent(items)
+        and not ledger.handler.reason_to_cancel()
+        and not ledger.handler.without_consent(items)
         and not stop_state().stopped
     )
 
 
-def _next_items(books: Books, limit: int) -> list[Item]:
-    due = books.receipts(State.WAITING).filter(due_at__lte=timezone.now())
-    if retries := books.items(due.order_by("due_at", "pk")[:limit]):
+def _next_items(ledger: ExecutionLedger, limit: int) -> list[Item]:
+    due = ledger.receipts(State.WAITING).filter(due_at__lte=timezone.now())
+    if retries := ledger.items(due.order_by("due_at", "pk")[:limit]):
         return retries
-    return books.begin(limit) if books.may_begin_more() else []
+    return ledger.begin(limit) if ledger.may_begin_more() else []
 
 
-def _rechecked(books: Books, items: Sequence[Item], *, repeated: bool = False) -> list[Item]:
-    objections = books.steps.recheck(books.execution, items) if items else {}
+def _rechecked(
+    ledger: ExecutionLedger, items: Sequence[Item], *, repeated: bool = False
+) -> list[Item]:
+    objections = ledger.handler.recheck(ledger.execution, items) if items else {}
     for objection, group in by_answer(items, objections).items():
         if repeated:  # It must not go now, but it may have gone before.
-            books.keep_open(group, State.UNKNOWN, reason=objection.reason)
+            ledger.keep_open(group, State.UNKNOWN, reason=objection.reason)
         else:
-            record_objection(books, group, objection)
+            record_objection(ledger, group, objection)
     return [item for item in items if item.receipt_id not in objections]
 
 
 def _time_to_wait(execution: Execution) -> timedelta:
-    """Whatever changes in the meantime also wakes the job."""
+    """How long the job sleeps. Lifting a write-stop or a pause wakes it sooner."""
     if execution.held_for:
         return RESEND_AFTER
     due_at = (

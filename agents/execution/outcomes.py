@@ -10,8 +10,8 @@ from typing import TypeVar
 from django.db.models import F
 from django.utils import timezone
 
-from agents.execution.books import Books, State
-from agents.execution.kinds.base import Objection, Skipped
+from agents.execution.handlers.base import Objection, Skipped
+from agents.execution.ledger import ExecutionLedger, State
 from agents.ledger.models import Receipt
 from orders.connectors.instructions import Instruction, Item
 from orders.connectors.outcomes import Done, NotSent, Outcome, Refused, Unknown
@@ -28,13 +28,13 @@ MAX_TRIES = len(RETRY_WAITS) + 1
 _LONGEST_PAUSE = 3600
 
 
-def ask(
+def call_connector(
     call: Callable[[Instruction, Sequence[Item]], Mapping[int, T]],
     instruction: Instruction,
     items: Sequence[Item],
     lease: Lease,
 ) -> Mapping[int, T | Unknown]:
-    """Calls out. Every request ends before the lease can pass to another worker."""
+    """Every request ends before the lease can pass to another worker. No answer means unknown."""
     try:
         with sending_until(lease.last_moment_to_send):
             answers = call(instruction, items)
@@ -54,8 +54,10 @@ def by_answer(items: Sequence[Item], answers: Mapping[int, T]) -> dict[T, list[I
     return groups
 
 
-def commit_done(books: Books, items: Sequence[Item], answers: Mapping[int, object]) -> list[Item]:
-    """Commits those that are done, as one entry in the log. Returns the others."""
+def commit_done(
+    ledger: ExecutionLedger, items: Sequence[Item], answers: Mapping[int, object]
+) -> list[Item]:
+    """Commits the items that are done, with one audit entry, and returns the others."""
     done, others = [], []
     for item in items:
         answer = answers[item.receipt_id]
@@ -63,79 +65,83 @@ def commit_done(books: Books, items: Sequence[Item], answers: Mapping[int, objec
             others.append(item)
         else:
             done.append(item._replace(reference=answer.reference) if answer.reference else item)
-    books.close(done, State.COMMITTED)
+    ledger.close(done, State.COMMITTED)
     return others
 
 
-def record_objection(books: Books, items: Sequence[Item], objection: Objection) -> None:
+def record_objection(ledger: ExecutionLedger, items: Sequence[Item], objection: Objection) -> None:
     # A shop may know of an opt-out before we do.
     if isinstance(objection, Skipped) or objection.reason == "no_consent":
-        books.close(items, State.SKIPPED, objection.reason)
+        ledger.close(items, State.SKIPPED, objection.reason)
     else:
-        books.close(items, State.FAILED, objection.reason, objection.detail)
+        ledger.close(items, State.FAILED, objection.reason, objection.detail)
 
 
 def record_outcomes(
-    books: Books,
+    ledger: ExecutionLedger,
     items: Sequence[Item],
     outcomes: Mapping[int, Outcome],
     *,
-    settle_seconds: float = 0,
+    in_flight_seconds: float = 0,
     repeated: bool = False,
 ) -> None:
     """A repeat that does not get through says nothing about the first try, so it stays unknown."""
-    for outcome, group in by_answer(commit_done(books, items, outcomes), outcomes).items():
+    for outcome, group in by_answer(commit_done(ledger, items, outcomes), outcomes).items():
         if isinstance(outcome, Refused) and repeated:
-            books.keep_open(group, State.UNKNOWN, reason=outcome.reason, detail=outcome.detail)
+            ledger.keep_open(group, State.UNKNOWN, reason=outcome.reason, detail=outcome.detail)
         elif isinstance(outcome, Refused):
-            record_objection(books, group, outcome)
+            record_objection(ledger, group, outcome)
         elif isinstance(outcome, Unknown):
             # A look-up can lead to the next try, so an outage must not use them all up at once.
-            for tries, alike in by_answer(group, counted("tries", group)).items():
+            for tries, alike in by_answer(group, counter_of("tries", group)).items():
                 wait = RETRY_WAITS[tries - 1] if 1 < tries < MAX_TRIES else 0
-                record_doubt(books, alike, outcome, max(settle_seconds, wait), looks=0)
+                record_unknown(ledger, alike, outcome, max(in_flight_seconds, wait), looks=0)
         elif isinstance(outcome, NotSent):
-            retry_later(books, group, outcome, State.UNKNOWN if repeated else State.WAITING)
-    _slow_down(books, list(outcomes.values()))
+            retry_later(ledger, group, outcome, State.UNKNOWN if repeated else State.WAITING)
+    _slow_down(ledger, list(outcomes.values()))
 
 
-def record_doubt(
-    books: Books, items: Sequence[Item], doubt: Unknown, look_in: float | None, looks: int
+def record_unknown(
+    ledger: ExecutionLedger,
+    items: Sequence[Item],
+    unknown: Unknown,
+    look_in: float | None,
+    looks: int,
 ) -> None:
-    books.keep_open(
+    ledger.keep_open(
         items,
         State.UNKNOWN,
-        None if doubt.final else look_in,
-        reason=doubt.reason,
-        detail=doubt.detail,
+        None if unknown.final else look_in,
+        reason=unknown.reason,
+        detail=unknown.detail,
         looks=looks,
-        **({"reference": doubt.reference} if doubt.reference else {}),
+        **({"reference": unknown.reference} if unknown.reference else {}),
     )
 
 
-def retry_later(books: Books, items: Sequence[Item], why: NotSent, state: str) -> None:
+def retry_later(ledger: ExecutionLedger, items: Sequence[Item], why: NotSent, state: str) -> None:
     if not why.tried:
-        books.keep_open(items, state, 0, reason=why.reason, tries=F("tries") - 1)
+        ledger.keep_open(items, state, 0, reason=why.reason, tries=F("tries") - 1)
         return
-    for tries, group in by_answer(items, counted("tries", items)).items():
+    for tries, group in by_answer(items, counter_of("tries", items)).items():
         if tries < MAX_TRIES:
-            books.keep_open(group, state, RETRY_WAITS[max(tries, 1) - 1], reason=why.reason)
+            ledger.keep_open(group, state, RETRY_WAITS[max(tries, 1) - 1], reason=why.reason)
         elif state == State.WAITING:
-            books.close(group, State.FAILED, why.reason, f"Given up after {tries} tries.")
+            ledger.close(group, State.FAILED, why.reason, f"Given up after {tries} tries.")
         else:
-            books.keep_open(group, state, reason=why.reason)
+            ledger.keep_open(group, state, reason=why.reason)
 
 
-def counted(field: str, items: Sequence[Item]) -> dict[int, int]:
+def counter_of(field: str, items: Sequence[Item]) -> dict[int, int]:
     receipts = Receipt.objects.filter(any_of("id", [item.receipt_id for item in items]))
     return dict(receipts.values_list("pk", field))
 
 
-def _slow_down(books: Books, outcomes: Sequence[Outcome]) -> None:
+def _slow_down(ledger: ExecutionLedger, outcomes: Sequence[Outcome]) -> None:
     """When the other side names a time, the whole execution waits for it."""
     unsent = [each for each in outcomes if isinstance(each, NotSent) and each.reason != WITHHELD]
     pause = max((outcome.retry_in for outcome in unsent), default=0)
     if len(unsent) == len(outcomes) and not any(outcome.tried for outcome in unsent):
         pause = pause or RETRY_WAITS[0]  # Otherwise the same batch would come round at once.
     if pause > 0:
-        books.execution.not_before = timezone.now() + timedelta(seconds=min(pause, _LONGEST_PAUSE))
+        ledger.execution.not_before = timezone.now() + timedelta(seconds=min(pause, _LONGEST_PAUSE))

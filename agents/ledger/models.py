@@ -11,7 +11,7 @@ LOAD_INTO_SHOP = "These codes work only once they have been loaded into the shop
 
 
 class Execution(StoreModel, Document):
-    """The carrying out of one approved proposal. There can never be a second."""
+    """The work of one approved proposal. A proposal has at most one execution."""
 
     class Status(models.TextChoices):
         QUEUED = "queued"
@@ -25,7 +25,7 @@ class Execution(StoreModel, Document):
 
     proposal = models.OneToOneField(Proposal, models.PROTECT, related_name="execution")
     status = models.CharField(max_length=15, choices=Status.choices, default=Status.QUEUED)
-    # As it was at approval. The work never goes anywhere else.
+    # The store's connection at approval. The work is never sent to a later one.
     connection = models.ForeignKey("orders.Connection", models.PROTECT, null=True, related_name="+")
     simulated = models.BooleanField()
     budget_month = models.ForeignKey(BudgetMonth, models.PROTECT, null=True, related_name="+")
@@ -35,7 +35,7 @@ class Execution(StoreModel, Document):
     skipped = models.PositiveIntegerField(default=0)
     failed = models.PositiveIntegerField(default=0)
     voided = models.PositiveIntegerField(default=0)  # of those committed
-    unsettled = models.PositiveIntegerField(default=0)  # sending, waiting or unknown
+    unresolved = models.PositiveIntegerField(default=0)  # sending, waiting or unknown
     unknown = models.PositiveIntegerField(default=0)
     last_customer = models.BigIntegerField(default=0)  # Recipients are begun in order of id.
     started_on = models.DateField[date | None, date | None](null=True)
@@ -61,7 +61,7 @@ class Execution(StoreModel, Document):
     def counts(self) -> dict[str, int]:
         return {
             "total": self.proposal.recipients,
-            "pending": self.not_begun + self.unsettled - self.unknown,
+            "pending": self.not_begun + self.unresolved - self.unknown,
             "cancelled": self._without_receipt - self.not_begun,
             "committed": self.committed,
             "skipped": self.skipped,
@@ -72,7 +72,7 @@ class Execution(StoreModel, Document):
 
     @property
     def _without_receipt(self) -> int:
-        receipts = self.committed + self.skipped + self.failed + self.unsettled
+        receipts = self.committed + self.skipped + self.failed + self.unresolved
         return self.proposal.recipients - receipts
 
 

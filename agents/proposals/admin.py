@@ -1,5 +1,6 @@
 import uuid
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from django.contrib import admin
@@ -8,25 +9,26 @@ from django.http import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from agents.actions.base import CampaignAction
+from agents.actions.registry import campaign_kinds, order_kinds
 from agents.controls import budgets
-from agents.controls.models import Purpose
-from agents.controls.policy import current_policy
 from agents.controls.write_stop import stop_state
 from agents.execution.approval import approve_proposal
 from agents.ledger.models import Execution
-from agents.proposals.forms import CampaignForm, CouponForm, TagForm
+from agents.proposals.forms import CampaignForm
 from agents.proposals.models import Proposal, describe_left_out
 from agents.proposals.overlap import Overlap, overlap_now, overlap_refusal
 from agents.proposals.queries import STATUSES, with_status
-from agents.proposals.return_pages import ReturnPages, return_context
+from agents.proposals.return_pages import ReturnPages, return_context, return_form_page
 from agents.proposals.services import propose_campaign, reject_proposal
 from orders.connectors.registry import connector_for
+from orders.sales.models import Order
 from orders.sales.queries import data_age
 from orders.segments.models import Snapshot
 from tenants.accounts.actors import Role
 from tenants.web.filters import money, page_url
 from tenants.web.pages import OPERATOR, Access, done, form_page, posted
-from tenants.web.records import page
+from tenants.web.records import Page, page
 from tenants.web.registry import Link, SiteRequest, extend_page_of
 from tenants.web.sites import MenuItem, tenant_site
 
@@ -110,23 +112,18 @@ class ProposalAdmin(ReturnPages):
         reject_proposal(actor=request.actor, proposal=proposal, reason=reason)
         return redirect(done(request, "The proposal is rejected.", page_url(proposal)))
 
-    @page(OPERATOR, of=Snapshot)
-    def propose_coupon(self, request: SiteRequest, snapshot: Snapshot) -> HttpResponseBase:
-        currency = snapshot.store.currency
-        left = money(budgets.standing(Purpose.OFFERS, currency).left_minor, currency)
-        form = CouponForm(currency, **posted(request))
-        return _propose(
-            request, snapshot, form, "a coupon", f"Left in this month's budget: {left}."
-        )
-
-    @page(OPERATOR, of=Snapshot)
-    def propose_tag(self, request: SiteRequest, snapshot: Snapshot) -> HttpResponseBase:
-        form = TagForm(current_policy().allowed_tags, **posted(request))
-        return _propose(request, snapshot, form, "a tag", "A tag costs nothing.")
+    def pages(self) -> Iterator[Page]:
+        """Adds a page with a form for each kind of action."""
+        yield from super().pages()
+        for kind in campaign_kinds().values():
+            yield Page(kind.page_name(), partial(_campaign_form_page, kind), OPERATOR, Snapshot)
+        for other in order_kinds().values():
+            yield Page(other.page_name(), partial(return_form_page, other), OPERATOR, Order)
 
 
 def _campaign_context(record: Proposal) -> dict[str, Any]:
-    snapshot, budget = record.campaign_snapshot, budgets.standing(Purpose.OFFERS, record.currency)
+    snapshot, action = record.campaign_snapshot, record.campaign_action
+    budget = budgets.standing(action.budget, record.currency)
     left_out = [
         (record.without_consent, "in the snapshot, but without consent to marketing"),
         *describe_left_out(record.left_out),
@@ -135,7 +132,7 @@ def _campaign_context(record: Proposal) -> dict[str, Any]:
     overlap = overlap_now(record) if record.status == "pending" else Overlap(0, 0, 0)
     return {
         "overlap": overlap,
-        "objection": record.is_coupon and overlap_refusal(overlap.recipients, record.policy),
+        "objection": overlap_refusal(action, overlap.recipients, record.policy),
         "left_out": [*snapshot.left_out, *(entry for entry in left_out if entry[0])],
         "budget": budget,
         "left_after": budget.left_minor and budget.left_minor - record.total_minor,
@@ -143,8 +140,8 @@ def _campaign_context(record: Proposal) -> dict[str, Any]:
     }
 
 
-def _propose(
-    request: SiteRequest, snapshot: Snapshot, form: CampaignForm, what: str, cost: str
+def _campaign_form_page(
+    kind: type[CampaignAction], request: SiteRequest, snapshot: Snapshot
 ) -> HttpResponseBase:
     def propose(form: CampaignForm) -> str:
         proposal = propose_campaign(
@@ -156,11 +153,14 @@ def _propose(
         )
         return page_url(proposal)
 
+    currency = snapshot.store.currency
+    left = money(budgets.standing(kind.budget, currency).left_minor, currency)
+    cost = f"Left in this month's budget: {left}." if kind.is_offer else kind.cost_note
     return form_page(
         request,
-        form,
+        CampaignForm(kind, currency, **posted(request)),
         propose,
-        title=f"Propose {what}",
+        title=f"Propose {kind.noun}",
         about=f"Customers in the snapshot: {snapshot.count:,}. {cost}",
         submit="Propose",
         record=snapshot,
@@ -171,6 +171,6 @@ def _propose(
 @extend_page_of(Snapshot)
 def propose_links(request: SiteRequest, snapshot: Snapshot) -> Iterator[Link]:
     if snapshot.count and OPERATOR.allows(request):
-        for what in ("coupon", "tag"):
-            url = reverse(f"tenant:agents_proposal_propose_{what}", args=[snapshot.pk])
-            yield Link(f"Propose a {what}", url, primary=what == "coupon")
+        for index, kind in enumerate(campaign_kinds().values()):
+            url = reverse(f"tenant:agents_proposal_{kind.page_name()}", args=[snapshot.pk])
+            yield Link(f"Propose {kind.noun}", url, primary=index == 0)

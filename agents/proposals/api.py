@@ -11,15 +11,15 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents.actions.registry import AnyCampaignAction, AnyOrderAction
 from agents.execution.api import ExecutionSerializer
 from agents.execution.approval import approve_proposal
 from agents.ledger.models import LOAD_INTO_SHOP
-from agents.proposals.actions import Action, HoldoutPercent, ReturnAction
 from agents.proposals.lookup import find_customer, order_of
 from agents.proposals.models import LEFT_OUT, Proposal
 from agents.proposals.queries import STATUSES, with_status
 from agents.proposals.returns import enter_amount, propose_return
-from agents.proposals.services import propose_campaign, reject_proposal
+from agents.proposals.services import HoldoutPercent, propose_campaign, reject_proposal
 from orders.returns.requests import Reference
 from orders.segments.models import Snapshot
 from tenants.accounts.actors import Role
@@ -39,7 +39,7 @@ class _Expiring(Shape):
 
 class NewCampaign(_Expiring):
     snapshot: Name
-    action: Action
+    action: AnyCampaignAction
     holdout_percent: HoldoutPercent = 0
     skip_recently_offered: bool = False
 
@@ -47,7 +47,7 @@ class NewCampaign(_Expiring):
 class NewReturn(_Expiring):
     store: Name
     customer: Reference
-    action: ReturnAction
+    action: AnyOrderAction
     exception_reason: Sentence = ""
 
 

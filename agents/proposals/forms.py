@@ -1,9 +1,13 @@
+"""The forms for proposing. The kind of action supplies its own fields, and these add the rest."""
+
 from typing import Any
 
 from django import forms
 
-from agents.proposals.actions import Action, ApplyTag, IssueCoupon
-from tenants.base.money import DIGITS
+from agents.actions.base import CampaignAction, OrderAction
+from agents.controls.policy import current_policy
+from orders.returns.policy import Facts
+from tenants.accounts.models import Store
 from tenants.web.forms import MoneyField
 
 
@@ -21,40 +25,50 @@ class CampaignForm(forms.Form):
         help_text="The policy says how long a coupon counts as recent.",
     )
 
-    def action(self) -> Action:
-        raise NotImplementedError
-
-
-class CouponForm(CampaignForm):
-    valid_days = forms.IntegerField(
-        label="Valid for (days)", initial=30, min_value=1, max_value=3650
-    )
-
-    def __init__(self, currency: str, **kwargs: Any) -> None:
+    def __init__(self, kind: type[CampaignAction], currency: str, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        usual = 5 * 10 ** DIGITS[currency]
-        self.fields["amount_minor"] = MoneyField(currency, label="Amount off", initial=usual)
-        self.fields["minimum_minor"] = MoneyField(currency, label="Smallest order", initial=0)
-        self.order_fields(["amount_minor", "minimum_minor", "valid_days"])
+        self.kind, self.own_fields = kind, kind.form_fields(currency, current_policy())
+        self.fields = self.own_fields | self.fields
 
-    def clean_amount_minor(self) -> int:
-        if not self.cleaned_data["amount_minor"]:
-            raise forms.ValidationError("A coupon must be worth something.")
-        return int(self.cleaned_data["amount_minor"])
-
-    def action(self) -> Action:
-        given = {n: self.cleaned_data[n] for n in ("amount_minor", "minimum_minor", "valid_days")}
-        return IssueCoupon(kind="issue_coupon", **given)
+    def action(self) -> CampaignAction:
+        values = {name: self.cleaned_data[name] for name in self.own_fields}
+        return self.kind(kind=self.kind.kind_name(), **values)
 
 
-class TagForm(CampaignForm):
-    def __init__(self, allowed: list[str], **kwargs: Any) -> None:
+class ReturnForm(forms.Form):
+    action: Any  # The kind's instance, once the form is valid.
+
+    def __init__(
+        self,
+        kind: type[OrderAction],
+        store: Store,
+        facts: Facts,
+        *,
+        may_except: bool,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
-        self.fields["tag"] = forms.ChoiceField(
-            choices=[(tag, tag) for tag in allowed],
-            help_text="An owner can allow more in the policy.",
+        self.kind, self.order_number = kind, facts.number
+        self.fields.update(kind.form_fields(store, facts))
+        if may_except:
+            self.fields["exception_reason"] = forms.CharField(
+                label="Reason for an exception",
+                max_length=500,
+                required=False,
+                help_text="Only to go against the policy. No unit is ever paid twice.",
+            )
+
+    def clean(self) -> None:
+        if not self.errors:
+            self.action = self.kind.from_form(self.order_number, self.cleaned_data)
+
+
+class AmountForm(forms.Form):
+    def __init__(self, facts: Facts, initial_minor: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.fields["amount"] = MoneyField(
+            facts.content.currency,
+            label="Amount",
+            initial=initial_minor,
+            help_text=f"At most {facts.money(facts.left_minor)}, which is left on the order.",
         )
-        self.order_fields(["tag"])
-
-    def action(self) -> Action:
-        return ApplyTag(kind="apply_tag", tag=self.cleaned_data["tag"])

@@ -3,17 +3,19 @@ from typing import Any
 
 from django.db import models
 
+from agents.actions import registry
+from agents.actions.base import Action, CampaignAction, OrderAction
+from agents.actions.codes import DiscountCode
+from agents.actions.terms import Terms
 from agents.controls.models import Policy
-from agents.proposals.actions import Action, stored_action, stored_request
-from agents.proposals.terms import Terms
 from orders.experiments.planning import LiftPlan, plan_lift
-from orders.returns.requests import KINDS, ReturnRequest
+from orders.returns.requests import ReturnRequest
 from orders.sales.models.customers import Customer, CustomerRow
 from orders.segments.models import Snapshot
 from tenants.accounts.scoped import Document, StoreModel
 from tenants.base.money import format_money
 
-# The name under which the written policy approves, where it may.
+# The approver's name when the returns policy approves a request without a person.
 THE_POLICY = "policy"
 
 # Why a consenting member of the snapshot is not in a campaign. The first reason that holds counts.
@@ -30,7 +32,7 @@ def describe_left_out(counts: dict[str, int]) -> list[tuple[int, str]]:
 
 
 class Proposal(StoreModel, Document):
-    """Changes nothing, and never changes: only its decision is added later."""
+    """An action that waits for approval. Once saved, only its decision is ever written."""
 
     class Decision(models.TextChoices):
         APPROVED = "approved"
@@ -73,13 +75,8 @@ class Proposal(StoreModel, Document):
 
     def __str__(self) -> str:
         if self.is_return:
-            amount = f" of {format_money(self.total_minor, self.currency)}"
-            kind = self.action["kind"]
-            return f"{kind.capitalize()}{amount * (kind == 'refund')}, order {self.order_number}"
-        what = (
-            self.action.get("tag")
-            or f"{format_money(self.action['amount_minor'], self.currency)} coupon"
-        )
+            return self._fill_in(self.order_kind.title)
+        what = self.campaign_action.title(self.currency)
         return f"{what} for {self.recipients:,} customer{'s' * (self.recipients != 1)}"
 
     def save(self, *args: Any, **kwargs: Any) -> None:
@@ -88,17 +85,25 @@ class Proposal(StoreModel, Document):
         super().save(*args, **kwargs)
 
     @property
-    def parsed_action(self) -> Action:
-        return stored_action(self.action)
+    def kind(self) -> type[Action]:
+        return registry.kind_named(self.action["kind"])
 
     @property
     def is_return(self) -> bool:
         """Whether it is a refund, an exchange or a cancellation, and not a campaign."""
-        return self.action["kind"] in KINDS
+        return issubclass(self.kind, OrderAction)
+
+    @property
+    def campaign_action(self) -> CampaignAction:
+        return registry.parse_campaign_action(self.action)
+
+    @property
+    def order_kind(self) -> type[OrderAction]:
+        return registry.order_kinds()[self.action["kind"]]
 
     @property
     def request(self) -> ReturnRequest:
-        return stored_request(self.action)
+        return registry.parse_request(self.action)
 
     @property
     def parsed_terms(self) -> Terms:
@@ -111,25 +116,17 @@ class Proposal(StoreModel, Document):
     @property
     def description(self) -> str:
         """What each recipient gets."""
-        if not self.is_return:
-            return self.parsed_action.describe(self.currency)
-        amount, order = format_money(self.total_minor, self.currency), self.order_number
-        return {
-            "refund": f"a refund of {amount} on order {order}",
-            "exchange": f"an exchange on order {order}",
-            "cancellation": f"order {order} cancelled, and {amount} back",
-        }[self.action["kind"]]
+        if self.is_return:
+            return self._fill_in(self.order_kind.description)
+        return self.campaign_action.describe(self.currency)
+
+    def _fill_in(self, words: str) -> str:
+        amount = format_money(self.total_minor, self.currency)
+        return words.format(amount=amount, order=self.order_number)
 
     @property
-    def exchange_note(self) -> str:
-        if self.action["kind"] != "exchange":
-            return ""
-        difference = self.parsed_terms.price_difference_minor
-        if not difference:
-            return "No money moves." + " The price is the same." * (difference == 0)
-        amount = format_money(abs(difference), self.currency)
-        way = "higher" if difference > 0 else "lower"
-        return f"The new price is {amount} {way}, but no money moves."
+    def price_note(self) -> str:
+        return self.order_kind.price_note(self.parsed_terms, self.currency)
 
     @property
     def decider(self) -> str:
@@ -145,7 +142,7 @@ class Proposal(StoreModel, Document):
 
     @property
     def window_days(self) -> int:
-        return self.parsed_action.window_days
+        return self.campaign_action.window_days
 
     @property
     def lift_plan(self) -> LiftPlan | None:
@@ -161,11 +158,14 @@ class Proposal(StoreModel, Document):
 
     @property
     def is_coupon(self) -> bool:
-        return bool(self.action["kind"] == "issue_coupon")
+        """Whether each recipient gets a discount code."""
+        return issubclass(self.kind, DiscountCode)
 
     @property
     def needs_consent(self) -> bool:
-        return self.is_coupon or bool(self.snapshot and self.snapshot.segment.require_consent)
+        return self.kind.needs_consent or bool(
+            self.snapshot and self.snapshot.segment.require_consent
+        )
 
     @property
     def needs_second_person(self) -> bool:

@@ -1,13 +1,14 @@
-"""Whether a campaign would reach people who have just had a coupon, or are held out."""
+"""Whether a campaign would reach people who have just had an offer, or are held out."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
+from agents.actions.base import CampaignAction
+from agents.actions.registry import offer_names
 from agents.controls.models import Policy
 from agents.proposals.holdouts import in_running_holdout
 from agents.proposals.models import Proposal, Recipient
-from orders.sales.models import Coupon
 from orders.sales.people import with_links_and_addresses
 from tenants.accounts.models import Store
 from tenants.base.refusals import Conflict
@@ -19,25 +20,26 @@ def recent_since(store: Store, policy: Policy) -> datetime:
 
 
 def recently_offered(store: Store, policy: Policy, but_for: Proposal | None = None) -> set[int]:
-    """Every record of the people who had a coupon lately, or are approved to get one."""
-    issued = Coupon.objects.filter(store=store, issued_at__gte=recent_since(store, policy))
-    under_way = Proposal.objects.filter(
-        store=store,
-        action__kind="issue_coupon",
-        execution__isnull=False,
-        execution__finished_at=None,
-    ).exclude(pk__in=[but_for.pk] if but_for else [])
+    """Every record of the people who had an offer lately, or are approved to get one."""
+    offers = Proposal.objects.filter(store=store, action__kind__in=offer_names())
+    under_way = offers.filter(execution__isnull=False, execution__finished_at=None).exclude(
+        pk__in=[but_for.pk] if but_for else []
+    )
     awaiting = Recipient.objects.filter(proposal__in=list(under_way), held_out=False)
+    sent = offers.filter(
+        execution__receipts__status="committed",
+        execution__receipts__created_at__gte=recent_since(store, policy),
+    )
     # In this order, an execution that ends between the two reads is seen by the second.
     ids = set(awaiting.values_list("customer_id", flat=True))
-    ids.update(issued.values_list("customer_id", flat=True))
+    ids.update(sent.values_list("execution__receipts__customer_id", flat=True))
     return with_links_and_addresses(store, ids)
 
 
 @dataclass(frozen=True)
 class Overlap:
     in_holdout: int  # recipients whom another campaign holds out, and who will be skipped
-    recipients: int  # other recipients who had a coupon lately
+    recipients: int  # other recipients who had an offer lately
     held_out: int  # those of its own holdout who had one
 
 
@@ -58,9 +60,8 @@ def among(offered: set[int], customer_ids: Collection[int]) -> int:
     return len(offered.intersection(customer_ids))
 
 
-def overlap_refusal(overlapping: int, policy: Policy) -> Conflict | None:
-    """For a coupon. A tag is no offer, so the policy never forbids one."""
-    if policy.allow_overlapping_offers or not overlapping:
+def overlap_refusal(action: CampaignAction, overlapping: int, policy: Policy) -> Conflict | None:
+    if not action.is_offer or policy.allow_overlapping_offers or not overlapping:
         return None
     days = policy.recent_offer_days
     return Conflict(

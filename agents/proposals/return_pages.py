@@ -7,18 +7,13 @@ from django.http import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from agents.actions.base import OrderAction
+from agents.actions.registry import order_kinds
 from agents.controls import budgets
-from agents.controls.models import Purpose
+from agents.proposals.forms import AmountForm, ReturnForm
 from agents.proposals.lookup import read_facts
 from agents.proposals.models import Proposal
 from agents.proposals.queries import with_status
-from agents.proposals.return_forms import (
-    AmountForm,
-    CancellationForm,
-    ExchangeForm,
-    RefundForm,
-    ReturnForm,
-)
 from agents.proposals.returns import (
     enter_amount,
     propose_return,
@@ -37,21 +32,6 @@ _SHOWN = 50
 
 
 class ReturnPages(RecordAdmin):
-    @page(OPERATOR, of=Order)
-    def propose_refund(self, request: SiteRequest, order: Order) -> HttpResponseBase:
-        about = "A refund is what was paid for each item, with its tax and without shipping."
-        return _propose(request, order, RefundForm, "a refund", about)
-
-    @page(OPERATOR, of=Order)
-    def propose_exchange(self, request: SiteRequest, order: Order) -> HttpResponseBase:
-        about = "An exchange is for another variant of the same product. No money moves."
-        return _propose(request, order, ExchangeForm, "an exchange", about)
-
-    @page(OPERATOR, of=Order)
-    def propose_cancellation(self, request: SiteRequest, order: Order) -> HttpResponseBase:
-        about = "This cancels the whole order, and gives back all that was paid."
-        return _propose(request, order, CancellationForm, "a cancellation", about)
-
     @page(Access(Role.APPROVER))
     def amount(self, request: SiteRequest, proposal: Proposal) -> HttpResponseBase:
         def enter(form: AmountForm) -> str:
@@ -85,14 +65,14 @@ def _order_of(proposal: Proposal) -> Order | None:
     return Order.objects.filter(store=proposal.store_id, number=proposal.order_number).first()
 
 
-def _propose(
-    request: SiteRequest, order: Order, kind: type[ReturnForm], what: str, about: str
+def return_form_page(
+    kind: type[OrderAction], request: SiteRequest, order: Order
 ) -> HttpResponseBase:
     def propose(form: ReturnForm) -> str:
         proposal = propose_return(
             actor=request.actor,
             order=order,
-            request=form.request(),
+            request=form.action,
             exception_reason=form.cleaned_data.get("exception_reason", ""),
         )
         return page_url(proposal)
@@ -100,10 +80,10 @@ def _propose(
     may_except = request.actor.has(Role.APPROVER)
     return form_page(
         request,
-        kind(order.store, read_facts(order), may_except=may_except, **posted(request)),
+        ReturnForm(kind, order.store, read_facts(order), may_except=may_except, **posted(request)),
         propose,
-        title=f"Propose {what}",
-        about=f"{about} Nothing happens until it is approved, on the next page.",
+        title=f"Propose {kind.noun}",
+        about=f"{kind.about} Nothing happens until it is approved, on the next page.",
         submit="Propose",
         record=order,
         crumbs=[Link(f"Order {order}", page_url(order))],
@@ -114,16 +94,10 @@ def _propose(
 def returns_of_an_order(request: SiteRequest, order: Order) -> Iterator[Link | Panel]:
     facts = read_facts(order)
     if OPERATOR.allows(request) and order.is_purchase and not facts.is_cancelled_by_us:
-        has_units = bool(facts.open_units(1))
-        for kind, label, applies in (
-            ("refund", "Refund items", has_units),
-            ("exchange", "Exchange items", has_units),
-            ("cancellation", "Cancel the order", not facts.claimed),
-        ):
-            if applies:
-                yield Link(
-                    label, reverse(f"tenant:agents_proposal_propose_{kind}", args=[order.pk])
-                )
+        for kind in order_kinds().values():
+            if kind.applies_to(facts):
+                url = reverse(f"tenant:agents_proposal_{kind.page_name()}", args=[order.pk])
+                yield Link(kind.button, url)
     proposals = with_status().filter(store=order.store_id, order_number=order.number)
     if latest := proposals.select_related("execution").order_by("-created_at")[:_SHOWN]:
         yield Panel("agents/order_returns.html", {"proposals": latest, "left": facts.left_minor})
@@ -137,7 +111,7 @@ def return_context(proposal: Proposal) -> dict[str, Any]:
         "terms": proposal.parsed_terms,
         "order": _order_of(proposal),
         "replacement": replacement_of(proposal),
-        "budget": budgets.standing(Purpose.REFUNDS, proposal.currency),
+        "budget": budgets.standing(proposal.kind.budget, proposal.currency),
         "runs_to": data_runs_to(store),
         "synced_at": synced_at(store),
         "objection": reason_it_cannot_go_ahead(proposal) if proposal.status == "pending" else None,

@@ -5,13 +5,14 @@ from datetime import date, timedelta
 
 from django.utils import timezone
 
+from agents.actions.terms import Note, Terms, notes, unit_terms
 from agents.controls.models import Budget, Purpose
 from agents.controls.policy import current_policy
 from agents.proposals.lookup import imported_at, read_facts
 from agents.proposals.models import Proposal
 from agents.proposals.queries import compute_digest, waiting_proposals
 from agents.proposals.services import reject_proposal, require_undecided
-from agents.proposals.terms import Note, Terms, notes, unit_terms
+from orders.connectors.capabilities import require_supported
 from orders.returns.policy import Facts, Verdict, Weight, decide
 from orders.returns.queries import policy_date, settings_of
 from orders.returns.requests import MOST_UNITS, Cancellation, Exchange, ReturnRequest
@@ -19,7 +20,7 @@ from orders.sales.models import Order
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
 from tenants.audit.services import audited, record
-from tenants.base.refusals import Conflict, Refusal, invalid
+from tenants.base.refusals import Conflict, invalid
 from tenants.database.locks import Lock, locked
 
 
@@ -37,8 +38,7 @@ def propose_return(
     request = request.model_copy(update={"order": order.number})
     with audited(Lock.SALES):
         store = Store.objects.get(pk=order.store_id)
-        if request.kind not in store.supported_actions:
-            raise Refusal("unsupported_action", f"The shop's connector cannot do a {request.kind}.")
+        require_supported(store, request.kind)
         asked_on = policy_date(store)
         facts, verdict = judge(order, request, messages, asked_on)
         binding = [Weight.BAR] if exception_reason else [Weight.BAR, Weight.RULE]

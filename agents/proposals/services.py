@@ -1,32 +1,34 @@
 import random
 from datetime import timedelta
+from typing import Annotated
 
 from django.utils import timezone
+from pydantic import Field
 
+from agents.actions.base import CampaignAction
 from agents.controls.budgets import require_budget
-from agents.controls.models import Policy, Purpose
 from agents.controls.policy import current_policy
-from agents.proposals.actions import Action, ApplyTag, IssueCoupon
 from agents.proposals.audience import audience_of
 from agents.proposals.models import Proposal, Recipient
 from agents.proposals.overlap import among, overlap_refusal, recently_offered
 from agents.proposals.queries import compute_digest
+from orders.connectors.capabilities import require_supported
 from orders.experiments.planning import held_out_of, measure_baseline
 from orders.segments.models import Snapshot
 from orders.segments.queries import is_retracted
 from tenants.accounts.actors import Actor, Role
-from tenants.accounts.models import Store
 from tenants.audit.services import audited, record
-from tenants.base.money import format_money
-from tenants.base.refusals import Conflict, Refusal
+from tenants.base.refusals import Conflict
 from tenants.database.bulk import insert_rows
+
+HoldoutPercent = Annotated[int, Field(ge=0, le=90)]
 
 
 def propose_campaign(
     *,
     actor: Actor,
     snapshot: Snapshot,
-    action: Action,
+    action: CampaignAction,
     holdout_percent: int = 0,
     skip_recently_offered: bool = False,
     expires_in: timedelta | None = None,
@@ -37,7 +39,8 @@ def propose_campaign(
     baseline = measure_baseline(snapshot, action.window_days)
     with audited():
         policy = current_policy()
-        _check_action(action, policy, store)
+        require_supported(store, action.kind)
+        action.check_limits(policy, store.currency)
         if snapshot.created_at + policy.snapshot_lifetime <= timezone.now():
             raise Conflict("stale_snapshot", "This snapshot is too old. Take a new one.")
         require_unretracted(snapshot)
@@ -45,19 +48,18 @@ def propose_campaign(
         offered = recently_offered(store, policy)
         chosen = audience_of(
             snapshot,
-            needs_consent=isinstance(action, IssueCoupon),
+            needs_consent=action.needs_consent,
             recently_offered=offered if skip_recently_offered else (),
         )
         audience = chosen.customer_ids
         held_out = set(
             random.SystemRandom().sample(audience, held_out_of(len(audience), holdout_percent))
         )
-        # Of the whole audience, so that the draw of the holdout cannot decide it.
-        refusal = overlap_refusal(among(offered, audience), policy)
-        if refusal and isinstance(action, IssueCoupon):
+        # Those held out count too, so that the random draw cannot decide whether it is refused.
+        if refusal := overlap_refusal(action, among(offered, audience), policy):
             raise refusal
         total_minor = action.cost_each_minor * (len(audience) - len(held_out))
-        require_budget(Purpose.OFFERS, store.currency, total_minor)
+        require_budget(action.budget, store.currency, total_minor)
 
         proposal = Proposal(
             tenant_id=store.tenant_id,
@@ -127,22 +129,4 @@ def require_unretracted(snapshot: Snapshot) -> None:
     if is_retracted(snapshot):
         raise Conflict(
             "stale_snapshot", "An import under this snapshot has been reverted. Take a new one."
-        )
-
-
-def _check_action(action: Action, policy: Policy, store: Store) -> None:
-    if action.kind not in store.supported_actions:
-        raise Refusal("unsupported_action", f"The connector of {store.code} cannot {action.kind}.")
-    if isinstance(action, ApplyTag):
-        if action.tag not in policy.allowed_tags:
-            allowed = ", ".join(policy.allowed_tags) or "none"
-            raise Refusal(
-                "tag_not_allowed",
-                f"The policy allows these tags: {allowed}. Use one, or ask an owner to add yours.",
-            )
-    elif action.amount_minor > (largest := policy.largest_coupon_minor.get(store.currency, 0)):
-        raise Refusal(
-            "amount_over_limit",
-            f"The policy allows coupons of up to {format_money(largest, store.currency)}. "
-            "Lower the amount, or ask an owner to raise the limit.",
         )

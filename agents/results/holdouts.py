@@ -132,7 +132,7 @@ class Assignment:
             yield f"Records linked since the draw, and counted with their person: {merged:,}."
         if not self.has_both_arms or self.why_spoilt():
             return
-        if earlier := self._reached(self.holdout, self._earlier_coupons):
+        if earlier := self._reached(self.holdout, self._earlier_offers):
             yield (
                 f"{earlier:,} of the holdout still had a coupon from an earlier campaign. The draw "
                 "came after it, so the effect is what this campaign added."
@@ -169,9 +169,9 @@ class Assignment:
         return [other for other in self._others if other.created_at >= self._execution.created_at]
 
     @property
-    def _earlier_coupons(self) -> list[Execution]:
+    def _earlier_offers(self) -> list[Execution]:
         earlier = (other for other in self._others if other.created_at < self._execution.created_at)
-        return [other for other in earlier if other.proposal.is_coupon]
+        return [other for other in earlier if other.proposal.campaign_action.is_offer]
 
     @cached_property
     def _leaked(self) -> int:
@@ -188,7 +188,7 @@ class Assignment:
         if self._leaked >= _SPOILING_SHARE * size:
             return self._leak
         halfway = self._window.first_day + timedelta(self._window.days // 2)
-        lasting = [other for other in self._earlier_coupons if window_of(other).last_day >= halfway]
+        lasting = [other for other in self._earlier_offers if window_of(other).last_day >= halfway]
         if (count := self._reached(self.holdout, lasting)) >= _SPOILING_EARLIER_SHARE * size:
             return f"{self._of_the_holdout(count)} had another campaign's coupon in these days"
         return ""

@@ -124,7 +124,7 @@ def _done(proposal: Proposal, receipt: Receipt) -> str:
     else:
         state = "has been carried out."
     if proposal.action["kind"] == "exchange":
-        money = proposal.exchange_note
+        money = proposal.price_note
     else:
         money = f"The amount is {format_money(receipt.amount_minor, receipt.currency)}."
     return f"Your request for {_subject(proposal)} {state} {money} Receipt: {receipt.pk}."

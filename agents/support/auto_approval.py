@@ -52,6 +52,8 @@ def _reason_to_wait(proposal: Proposal) -> str | None:
     terms, store = proposal.parsed_terms, Store.objects.get(pk=proposal.store_id)
     if notes := terms.doubts + terms.waived:
         return notes[0].code
+    if not proposal.kind.policy_may_approve:
+        return "approval_required"
     if not store.auto_approve_up_to_minor or proposal.currency != store.currency:
         return "approval_required"
     of_the_order = {"store": store, "order_number": proposal.order_number}

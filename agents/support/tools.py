@@ -8,10 +8,10 @@ from typing import Annotated, Any
 from django.utils import timezone
 from pydantic import Field
 
+from agents.actions.registry import parse_request
 from agents.escalations.services import escalate
 from agents.harness.admission import Tool
 from agents.harness.types import Conclusion, Effect, Ending, FinalResult
-from agents.proposals.actions import stored_request
 from agents.proposals.lookup import LookupFailed, looking_up, order_of, read_facts
 from agents.proposals.models import Proposal
 from agents.proposals.returns import judge, propose_return, reason_it_cannot_go_ahead
@@ -129,7 +129,7 @@ class SupportTools:
         try:
             if len(set(units)) < len(units):
                 raise Refusal("unit_named_twice", "Each item can be returned only once.")
-            request = stored_request({"kind": kind, **arguments.model_dump()})
+            request = parse_request({"kind": kind, **arguments.model_dump()})
             return self._looking_up(kind, lambda: self._propose(request))
         except Refusal as refusal:
             record_refusal(self.actor, f"tool propose_{kind}", refusal, self.customer)

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from agents.actions.registry import AnyCampaignAction
 from agents.harness.admission import Precondition, Tool
 from agents.harness.claims import APPROVAL
 from agents.harness.types import Effect, Observation
 from agents.harness.verifier import RECEIPTS
 from agents.ledger.models import Execution
-from agents.proposals.actions import Action, HoldoutPercent
 from agents.proposals.models import Proposal
 from agents.proposals.queries import with_status
-from agents.proposals.services import propose_campaign
+from agents.proposals.services import HoldoutPercent, propose_campaign
 from agents.tools.base import make_tool
 from orders.imports.queries import import_is_running
 from orders.metrics.queries import DEFAULT_WINDOW_DAYS, repeat_rate
@@ -45,7 +45,7 @@ class SegmentArguments(Shape):
 
 class CampaignArguments(Shape):
     snapshot: Annotated[Name, Field(description="The id that build_segment returned.")]
-    action: Action
+    action: AnyCampaignAction
     holdout_percent: HoldoutPercent = 0
     skip_recently_offered: bool = False
 

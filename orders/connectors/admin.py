@@ -74,7 +74,7 @@ class ConnectionAdmin(RecordAdmin):
         may_check = OPERATOR.allows(request) and not record.disconnected_at
         return {
             "address": connector.address,
-            "actions": connector.actions_with(record.settings) if record.is_shop else (),
+            "actions": connector.supported_actions if record.is_shop else (),
             "held_for": "" if record.disconnected_at else connector.reason_to_hold(),
             "check": ("Send a test" if is_webhook else "Check the connection") * may_check,
             "links": links,

@@ -1,14 +1,14 @@
 """What the executor needs of any system that it acts on."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from orders.connectors.forms import SettingsForm
 from orders.connectors.instructions import Instruction, Item
 from orders.connectors.models import Connection, ConnectionRole
-from orders.connectors.outcomes import Finding, Outcome
+from orders.connectors.outcomes import Finding, Outcome, Refused, Unknown
 from orders.connectors.source import Source
 from tenants.accounts.models import Store
 from tenants.base.refusals import Conflict
@@ -23,10 +23,31 @@ class Remark:
     detail: str
 
 
-class Connector(ABC):
+def _cannot_look_up(_: Any, __: Instruction, items: Sequence[Item]) -> Mapping[int, Finding]:
+    return {item.receipt_id: Unknown("no_look_up", final=True) for item in items}
+
+
+@dataclass(frozen=True)
+class Handler:
+    """How one connector does one kind of action.
+
+    Both functions take the connector, the instruction and the items, and answer by receipt id.
+    An item that is left out is unknown, and an exception makes them all unknown.
+    """
+
+    # Send through `tenants.base.outbound`, which checks the lease, the write-stop and consent.
+    perform: Callable[[Any, Instruction, Sequence[Item]], Mapping[int, Outcome]]
+    # Finds out what became of items whose reply was lost. It also runs during a write-stop, so it
+    # must change nothing. Without it, a person decides.
+    look_up: Callable[[Any, Instruction, Sequence[Item]], Mapping[int, Finding]] = _cannot_look_up
+    # True when `perform` first asks the other system whether the customer already has it.
+    checks_for_repeats: bool = False
+
+
+class Connector:
     kind: ClassVar[str]
     label: ClassVar[str]
-    actions: ClassVar[tuple[str, ...]]
+    handlers: ClassVar[Mapping[str, Handler]] = {}  # by kind of action
     batch_size: ClassVar[int]  # items in one call
     # True when only our own database changes. It is then called inside the receipts' transaction.
     simulated: ClassVar[bool] = False
@@ -34,16 +55,22 @@ class Connector(ABC):
     def __init__(self, store: Store) -> None:
         self.store = store
 
-    @abstractmethod
+    @property
+    def supported_actions(self) -> list[str]:
+        """The kinds that it has a handler for. A connector's settings may narrow this."""
+        return list(self.handlers)
+
     def perform(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Outcome]:
-        """Outcomes by receipt id. An item left out is unknown, and an exception makes all so.
+        if instruction.kind not in self.supported_actions:
+            return {item.receipt_id: Refused("unsupported_action") for item in items}
+        return self.handlers[instruction.kind].perform(self, instruction, items)
 
-        Send through `tenants.base.outbound`, which checks the lease, the write-stop and consent
-        before each request.
-        """
+    def look_up(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Finding]:
+        handler = self.handlers.get(instruction.kind)
+        return (handler.look_up if handler else _cannot_look_up)(self, instruction, items)
 
 
-class RemoteConnector(Connector):
+class RemoteConnector(Connector, ABC):
     """Reaches another system, and is never called inside a transaction."""
 
     summary: ClassVar[str]  # one sentence, for the person who chooses a connector
@@ -52,18 +79,12 @@ class RemoteConnector(Connector):
     roles: ClassVar[tuple[ConnectionRole, ...]] = (ConnectionRole.SHOP,)
     source: ClassVar[type[Source] | None] = None  # None when nothing is read from it
     # How long the other side may go on working on a request whose reply was lost.
-    settle_seconds: ClassVar[float] = 15
+    in_flight_seconds: ClassVar[float] = 15
     required_secrets: ClassVar[tuple[str, ...]] = ()
-    # True when it reads a customer's tags from the other system before it adds one.
-    reads_tags: ClassVar[bool] = False
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection.store)
         self.connection = connection
-
-    @classmethod
-    def actions_with(cls, settings: Mapping[str, Any]) -> list[str]:
-        return list(cls.actions)
 
     @classmethod
     def generate_secrets(cls) -> dict[str, str]:
@@ -88,10 +109,6 @@ class RemoteConnector(Connector):
     @abstractmethod
     def address(self) -> str:
         """Where it sends, for people to read. It holds no secret."""
-
-    @abstractmethod
-    def look_up(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Finding]:
-        """After a lost reply, by receipt id. It changes nothing, so it runs in a write-stop too."""
 
     @abstractmethod
     def check(self) -> list[Remark]:

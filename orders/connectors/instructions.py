@@ -1,26 +1,18 @@
 """What a connector can be asked to do. An instruction is the same on every try."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
-from typing import ClassVar, NamedTuple
+from datetime import datetime
+from types import SimpleNamespace
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class ApplyTag:
-    kind: ClassVar[str] = "apply_tag"
+class Instruction(SimpleNamespace):
+    """A kind of action and its values, as made by the kind's module in `agents.actions`.
 
-    tag: str
+    A webhook sends these values as they are, so docs/connectors.md lists them for each kind.
+    """
 
-
-@dataclass(frozen=True)
-class IssueCoupon:
-    """In the store's currency. Each item has its own single-use code."""
-
-    kind: ClassVar[str] = "issue_coupon"
-
-    amount_minor: int
-    minimum_minor: int
-    expires_on: date  # the last day on which it is valid, in the store's time zone
+    kind: str
 
 
 @dataclass(frozen=True)
@@ -37,45 +29,6 @@ class Unit:
 class Replacement:
     unit: Unit
     sku: str  # of the piece to send in its place
-
-
-@dataclass(frozen=True)
-class Refund:
-    kind: ClassVar[str] = "refund"
-
-    order: str  # the shop's order id, as it was imported
-    units: tuple[Unit, ...]
-    total_minor: int
-    currency: str
-
-
-@dataclass(frozen=True)
-class Exchange:
-    """No money moves. The total is what was paid for the units that come back."""
-
-    kind: ClassVar[str] = "exchange"
-
-    order: str
-    replacements: tuple[Replacement, ...]
-    total_minor: int
-    currency: str
-
-
-@dataclass(frozen=True)
-class Cancellation:
-    """Cancels the whole order. The total is what goes back to the customer, shipping included."""
-
-    kind: ClassVar[str] = "cancellation"
-
-    order: str
-    units: tuple[Unit, ...]
-    total_minor: int
-    currency: str
-
-
-Instruction = ApplyTag | IssueCoupon | Refund | Exchange | Cancellation
-
-ALL_ACTIONS = (IssueCoupon.kind, ApplyTag.kind, Refund.kind, Exchange.kind, Cancellation.kind)
 
 
 class Item(NamedTuple):

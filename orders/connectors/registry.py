@@ -11,7 +11,6 @@ REMOTE_CONNECTORS: dict[str, type[RemoteConnector]] = {
     "webhook": WebhookConnector,
     "shopify": ShopifyConnector,
 }
-CONNECTORS: dict[str, type[Connector]] = {"local": LocalConnector, **REMOTE_CONNECTORS}
 
 
 def connector_of(connection: Connection) -> RemoteConnector:

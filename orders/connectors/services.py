@@ -79,7 +79,7 @@ def disconnect_store(*, actor: Actor, connection: Connection) -> None:
         connection.disconnected_at, connection.encrypted_secrets = timezone.now(), ""
         connection.save(update_fields=["disconnected_at", "encrypted_secrets"])
         if connection.is_shop:
-            _point_store(connection.store, LocalConnector.kind, list(LocalConnector.actions))
+            _point_store(connection.store, LocalConnector.kind)
         record(actor, "store.disconnected", connection, kind=connection.kind, role=connection.role)
         wake_jobs()
 
@@ -131,12 +131,11 @@ def _validated(
 
 
 def _take_effect(connection: Connection) -> None:
-    connector = connector_of(connection)
     if connection.is_shop:
-        _point_store(connection.store, connection.kind, connector.actions_with(connection.settings))
+        _point_store(connection.store, connection.kind)
     sync_wanted.send(Connection, connection=connection)
 
 
-def _point_store(store: Store, kind: str, actions: list[str]) -> None:
-    store.connector, store.supported_actions = kind, actions
-    store.save(update_fields=["connector", "supported_actions"])
+def _point_store(store: Store, kind: str) -> None:
+    store.connector = kind
+    store.save(update_fields=["connector"])

@@ -58,4 +58,3 @@ class Cancellation(_Request):
 
 
 ReturnRequest = Refund | Exchange | Cancellation
-KINDS = ("refund", "exchange", "cancellation")

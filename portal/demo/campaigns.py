@@ -10,11 +10,11 @@ from datetime import timedelta
 
 from django.db.models import F
 
+from agents.actions.coupon import IssueCoupon
 from agents.execution.approval import approve_here
 from agents.execution.executor import execute_here
 from agents.execution.voiding import void_unused_codes
 from agents.ledger.models import Execution, Receipt
-from agents.proposals.actions import IssueCoupon
 from agents.proposals.models import Proposal
 from agents.proposals.services import propose_campaign
 from orders.sales.models import Coupon

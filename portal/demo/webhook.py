@@ -8,9 +8,9 @@ from typing import Any
 
 from django.conf import settings
 
+from agents.actions.tag import ApplyTag
 from agents.execution.approval import approve_here
 from agents.execution.executor import execute_here
-from agents.proposals.actions import ApplyTag
 from agents.proposals.services import propose_campaign
 from orders.connectors.models import Connection
 from orders.connectors.services import check_connection, connect_store, disconnect_store

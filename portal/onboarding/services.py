@@ -9,7 +9,6 @@ from django.utils.text import slugify
 
 from agents.controls import budgets, policy
 from agents.controls.models import Purpose
-from orders.connectors.registry import CONNECTORS
 from tenants.access.models import Member
 from tenants.access.services import add_member
 from tenants.accounts.actors import Actor, Role
@@ -93,7 +92,6 @@ def open_store(
             name=name,
             currency=currency,
             timezone=timezone,
-            supported_actions=list(CONNECTORS["local"].actions),
             auto_approve_up_to_minor=to_minor(auto_approve_up_to, check_currency(currency)),
         )
         if store.currency not in currencies:

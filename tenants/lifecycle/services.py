@@ -48,7 +48,6 @@ def add_store(
     name: str,
     currency: str,
     timezone: str,
-    supported_actions: list[str],
     auto_approve_up_to_minor: int = 0,
 ) -> Store:
     actor.require_manager()
@@ -62,7 +61,6 @@ def add_store(
             name=name[:100] or code,
             currency=check_currency(currency),
             timezone=_check_timezone(timezone),
-            supported_actions=supported_actions,
             auto_approve_up_to_minor=auto_approve_up_to_minor,
         )
         record(actor, "store.added", store, currency=store.currency, timezone=store.timezone)

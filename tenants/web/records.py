@@ -1,7 +1,7 @@
 """The base of every list and record page. Nothing is edited in place: services change it."""
 
-from collections.abc import Callable
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, NamedTuple
 
 from django.contrib import admin
 from django.core.exceptions import ValidationError
@@ -26,6 +26,13 @@ def page(access: Access, *, of: type[models.Model] | bool = True) -> Callable[[V
         return method
 
     return mark
+
+
+class Page(NamedTuple):
+    name: str
+    view: View
+    access: Access
+    of: type[models.Model] | bool  # as for `page`
 
 
 class RecordAdmin(ModelAdmin):
@@ -73,14 +80,17 @@ class RecordAdmin(ModelAdmin):
     def status_badge(self, record: Any) -> str:
         return badge(record.status)
 
-    def get_urls(self) -> list[Any]:
-        routes = [("", "changelist", guarded(self.changelist_view, self.access))]
+    def pages(self) -> Iterator[Page]:
         for name in dir(type(self)):
             if marked := getattr(getattr(type(self), name), "page_of", None):
-                access, of = marked
-                route = f"{name.replace('_', '-')}/"
-                view = guarded(getattr(self, name), access, self._loader(of) if of else None)
-                routes.append((f"<object_id>/{route}" if of else route, name, view))
+                yield Page(name, getattr(self, name), *marked)
+
+    def get_urls(self) -> list[Any]:
+        routes = [("", "changelist", guarded(self.changelist_view, self.access))]
+        for name, view, access, of in self.pages():
+            route = f"{name.replace('_', '-')}/"
+            view = guarded(view, access, self._loader(of) if of else None)
+            routes.append((f"<object_id>/{route}" if of else route, name, view))
         if self.template:
             view = guarded(self._record_page, self.access, self._loader(True))
             routes.append(("<object_id>/change/", "change", view))

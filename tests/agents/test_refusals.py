@@ -13,8 +13,11 @@ from agents.execution import approval
 from agents.models import Policy, Proposal, Recipient
 from orders.models import Customer
 from tenants.accounts.actors import COMMAND_LINE
-from tenants.models import AuditEntry, Store
+from tenants.models import AuditEntry
+from tests.support.connections import connect, receiver
 from tests.support.shop import ROOT, stored_state
+
+__all__ = ["receiver"]
 
 A_DAY = timedelta(days=1, seconds=1)
 
@@ -76,8 +79,8 @@ class TestProposing:
         Customer.objects.update(consent="unknown")
         assert_refused(proposing(shop.api(), lapsed), 409, "no_recipients")
 
-    def test_what_the_stores_connector_cannot_do(self, shop, lapsed):
-        Store.objects.update(supported_actions=["apply_tag"])
+    def test_what_the_stores_connector_cannot_do(self, shop, lapsed, receiver):
+        connect(shop, receiver, actions=["apply_tag"])
         assert_refused(proposing(shop.api(), lapsed), 400, "unsupported_action")
 
     def test_naming_a_store_outside_the_keys_scope(self, shop):

@@ -19,7 +19,7 @@ from django.utils import timezone
 
 from agents.controls import budgets
 from agents.execution import approval, executor
-from agents.execution.books import Books
+from agents.execution.ledger import ExecutionLedger
 from agents.models import Execution, Receipt
 from orders.connectors.outcomes import Absent, Done
 from orders.connectors.webhook.connector import WebhookConnector
@@ -57,7 +57,7 @@ def shop(committed_shop):
 @pytest.fixture
 def crew(shop, tmp_path, monkeypatch):
     monkeypatch.setattr(jobs, "RESEND_AFTER", timedelta(seconds=0.3))
-    monkeypatch.setattr(WebhookConnector, "settle_seconds", 0)
+    monkeypatch.setattr(WebhookConnector, "in_flight_seconds", 0)
     with Crew(tmp_path, sweep_every=A_WHILE / 10) as crew:
         yield crew
 
@@ -218,7 +218,7 @@ def test_a_worker_killed(shop, campaign, receiver, crew, monkeypatch, moment, gu
     kill = {
         "before the call": fault(outbound, "request", signal.SIGKILL),
         "after the call": fault(outbound, "request", signal.SIGKILL, after=True),
-        "before the commit": fault(Books, "close", signal.SIGKILL, after=True),
+        "before the commit": fault(ExecutionLedger, "close", signal.SIGKILL, after=True),
     }[moment]
     shop.approve(campaign)
     victim = crew.worker(kill)

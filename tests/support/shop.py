@@ -13,8 +13,9 @@ from django.apps import apps
 from django.core.management import call_command
 from django.test import Client
 
+from agents.actions.coupon import IssueCoupon
+from agents.actions.tag import ApplyTag
 from agents.execution.approval import approve_proposal
-from agents.proposals.actions import ApplyTag, IssueCoupon
 from agents.proposals.services import propose_campaign
 from orders.imports.reading.conventions import Options
 from orders.imports.services import import_now

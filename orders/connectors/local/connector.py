@@ -2,31 +2,51 @@
 
 from collections.abc import Mapping, Sequence
 
-from orders.connectors.base import Connector
-from orders.connectors.instructions import ALL_ACTIONS, ApplyTag, Instruction, IssueCoupon, Item
+from orders.connectors.base import Connector, Handler
+from orders.connectors.instructions import Instruction, Item
 from orders.connectors.outcomes import Done, Outcome, Refused
 from orders.sales import offers
+
+_DONE = Done()
+
+
+def _add_coupons(
+    connector: Connector, coupon: Instruction, items: Sequence[Item]
+) -> Mapping[int, Outcome]:
+    taken = offers.add_coupons(
+        connector.store,
+        {item.code: item.customer_id for item in items if item.customer_id},
+        amount_minor=coupon.amount_minor,
+        minimum_minor=coupon.minimum_minor,
+        expires_on=coupon.expires_on,
+    )
+    return {i.receipt_id: Refused("code_taken") if i.code in taken else _DONE for i in items}
+
+
+def _add_tag(
+    connector: Connector, instruction: Instruction, items: Sequence[Item]
+) -> Mapping[int, Outcome]:
+    customers = [item.customer_id for item in items if item.customer_id]
+    offers.add_tag(connector.store, customers, instruction.tag)
+    return {item.receipt_id: _DONE for item in items}
+
+
+def _leave_to_staff(
+    connector: Connector, instruction: Instruction, items: Sequence[Item]
+) -> Mapping[int, Outcome]:
+    """Approval has recorded a claim, which is then listed among the things to do in the shop."""
+    return {item.receipt_id: _DONE for item in items}
 
 
 class LocalConnector(Connector):
     kind = "local"
     label = "No connection"
-    actions = ALL_ACTIONS
     batch_size = 10_000
     simulated = True
-
-    def perform(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Outcome]:
-        taken: set[str] = set()
-        if isinstance(instruction, ApplyTag):
-            customers = [item.customer_id for item in items if item.customer_id]
-            offers.add_tag(self.store, customers, instruction.tag)
-        elif isinstance(instruction, IssueCoupon):
-            taken = offers.add_coupons(
-                self.store,
-                {item.code: item.customer_id for item in items if item.customer_id},
-                amount_minor=instruction.amount_minor,
-                minimum_minor=instruction.minimum_minor,
-                expires_on=instruction.expires_on,
-            )
-        done = Done()
-        return {i.receipt_id: Refused("code_taken") if i.code in taken else done for i in items}
+    handlers = {
+        "issue_coupon": Handler(_add_coupons),
+        "apply_tag": Handler(_add_tag),
+        "refund": Handler(_leave_to_staff),
+        "exchange": Handler(_leave_to_staff),
+        "cancellation": Handler(_leave_to_staff),
+    }

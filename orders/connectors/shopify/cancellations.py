@@ -2,7 +2,7 @@
 
 import time
 
-from orders.connectors.instructions import Cancellation, Item
+from orders.connectors.instructions import Instruction, Item
 from orders.connectors.outcomes import Done, Finding, Outcome, Refused, Unknown
 from orders.connectors.shopify.client import Client, Node, user_errors
 from orders.connectors.shopify.failures import Declined, Failure, InDoubt
@@ -26,7 +26,7 @@ _RUNNING = "cancellation_running"
 POLL_AFTER_SECONDS = (0.2, 1, 2)
 
 
-def cancel_order(client: Client, cancellation: Cancellation, item: Item) -> Outcome:
+def cancel_order(client: Client, cancellation: Instruction, item: Item) -> Outcome:
     order = ShopOrder.find(client, cancellation.order)
     state = order.read()
     if state["cancelledAt"]:
@@ -53,7 +53,7 @@ def cancel_order(client: Client, cancellation: Cancellation, item: Item) -> Outc
     return Unknown(_RUNNING, reference=job)
 
 
-def find_cancellation(client: Client, cancellation: Cancellation, item: Item) -> Finding:
+def find_cancellation(client: Client, cancellation: Instruction, item: Item) -> Finding:
     order = ShopOrder.find(client, cancellation.order)
     if "/Job/" in item.reference:
         return _after_job(order, item.reference, item) or Unknown(

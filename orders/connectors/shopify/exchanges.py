@@ -3,7 +3,7 @@
 from collections import Counter
 from decimal import Decimal
 
-from orders.connectors.instructions import Exchange, Item
+from orders.connectors.instructions import Instruction, Item
 from orders.connectors.outcomes import Done, Finding, Outcome
 from orders.connectors.shopify.client import Client, Node, quoted, user_errors
 from orders.connectors.shopify.failures import Declined, InDoubt
@@ -43,7 +43,7 @@ mutation CreateReturn($input: ReturnInput!) {
 }"""
 
 
-def create_exchange(client: Client, exchange: Exchange, item: Item) -> Outcome:
+def create_exchange(client: Client, exchange: Instruction, item: Item) -> Outcome:
     order = ShopOrder.find(client, exchange.order)
     if earlier := _ours(order, item):
         return earlier
@@ -68,7 +68,7 @@ def create_exchange(client: Client, exchange: Exchange, item: Item) -> Outcome:
     raise (InDoubt if is_unsure else Declined)("shop_refused", user_errors(errors))
 
 
-def find_exchange(client: Client, exchange: Exchange, item: Item) -> Finding:
+def find_exchange(client: Client, exchange: Instruction, item: Item) -> Finding:
     return _ours(ShopOrder.find(client, exchange.order), item) or not_found(item)
 
 

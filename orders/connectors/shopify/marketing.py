@@ -1,14 +1,16 @@
 """Tags and single-use discount codes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, time
+from functools import partial
 from typing import NamedTuple
 
-from orders.connectors.instructions import ApplyTag, IssueCoupon, Item
+from orders.connectors.instructions import Instruction, Item
 from orders.connectors.outcomes import Absent, Done, Finding, Outcome, Refused
 from orders.connectors.queries import customers_of
 from orders.connectors.shopify.client import Client, Node, user_errors
 from orders.connectors.shopify.failures import Declined, InDoubt
+from orders.connectors.shopify.installation import read_installation
 from orders.connectors.shopify.marks import is_mark_of, mark_of
 from orders.connectors.shopify.rows import consent_of
 from orders.sales.consent_rules import ConsentKind, Statement, decide
@@ -45,7 +47,32 @@ class Recipient(NamedTuple):
 Recipients = Mapping[int, Recipient]  # by receipt
 
 
-def find_recipients(client: Client, items: Sequence[Item]) -> Recipients:
+def tag_sender(
+    client: Client, tag: Instruction, items: Sequence[Item]
+) -> Callable[[Item], Outcome]:
+    return partial(_add_tag, client, tag, _find_recipients(client, items))
+
+
+def tag_finder(
+    client: Client, tag: Instruction, items: Sequence[Item]
+) -> Callable[[Item], Finding]:
+    return partial(_find_tag, tag, _find_recipients(client, items))
+
+
+def code_sender(
+    client: Client, coupon: Instruction, items: Sequence[Item]
+) -> Callable[[Item], Outcome]:
+    read_installation(client)  # This fails unless the shop has the store's currency.
+    return partial(_create_code, client, coupon, _find_recipients(client, items))
+
+
+def code_finder(
+    client: Client, coupon: Instruction, items: Sequence[Item]
+) -> Callable[[Item], Finding]:
+    return partial(_find_code, client)
+
+
+def _find_recipients(client: Client, items: Sequence[Item]) -> Recipients:
     """The shop's record of each, by id, else by e-mail, else by phone: a request for each way."""
     customers = customers_of(items)
     found: dict[int | None, Node] = {}
@@ -71,7 +98,9 @@ def find_recipients(client: Client, items: Sequence[Item]) -> Recipients:
     return {receipt_of[pk]: Recipient(customers[pk], theirs) for pk, theirs in found.items()}
 
 
-def add_tag(client: Client, instruction: ApplyTag, recipients: Recipients, item: Item) -> Outcome:
+def _add_tag(
+    client: Client, instruction: Instruction, recipients: Recipients, item: Item
+) -> Outcome:
     if "," in instruction.tag:
         return Refused("tag_has_comma", "Shopify would split it into two tags.")
     if item.receipt_id not in recipients:
@@ -84,14 +113,16 @@ def add_tag(client: Client, instruction: ApplyTag, recipients: Recipients, item:
     return Done(recipient["id"])
 
 
-def find_tag(instruction: ApplyTag, recipients: Recipients, item: Item) -> Finding:
+def _find_tag(instruction: Instruction, recipients: Recipients, item: Item) -> Finding:
     if item.receipt_id not in recipients:
         return _NOT_IN_SHOP
     recipient = recipients[item.receipt_id].theirs
     return Done(recipient["id"]) if _has_tag(recipient, instruction.tag) else Absent()
 
 
-def create_code(client: Client, coupon: IssueCoupon, recipients: Recipients, item: Item) -> Outcome:
+def _create_code(
+    client: Client, coupon: Instruction, recipients: Recipients, item: Item
+) -> Outcome:
     if item.receipt_id not in recipients:
         return _NOT_IN_SHOP
     customer, recipient = recipients[item.receipt_id]
@@ -107,7 +138,7 @@ def create_code(client: Client, coupon: IssueCoupon, recipients: Recipients, ite
     raise Declined("shop_refused", user_errors(errors))
 
 
-def find_code(client: Client, item: Item) -> Finding:
+def _find_code(client: Client, item: Item) -> Finding:
     found = client.query(_FIND_CODE, code=item.code)["codeDiscountNodeByCode"]
     if found is None:
         return Absent()
@@ -116,7 +147,7 @@ def find_code(client: Client, item: Item) -> Finding:
     return Refused("code_taken", "Another discount in the shop has this code.")
 
 
-def _discount(client: Client, coupon: IssueCoupon, item: Item, recipient: Node) -> Node:
+def _discount(client: Client, coupon: Instruction, item: Item, recipient: Node) -> Node:
     store = client.store
     amount = str(to_decimal(coupon.amount_minor, store.currency))
     discount: Node = {

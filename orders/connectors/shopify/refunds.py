@@ -3,7 +3,7 @@
 import re
 from decimal import ROUND_DOWN, Decimal
 
-from orders.connectors.instructions import Item, Refund
+from orders.connectors.instructions import Instruction, Item
 from orders.connectors.outcomes import Done, Finding, Outcome, Refused, Repeatable, Unknown
 from orders.connectors.shopify.client import Client, Node, user_errors
 from orders.connectors.shopify.failures import Declined, InDoubt
@@ -23,7 +23,7 @@ mutation CreateRefund($input: RefundInput!, $key: String!) {
 _ABOUT_THE_KEY = re.compile(r"idempoten|in progress|concurrent", re.IGNORECASE)
 
 
-def create_refund(client: Client, refund: Refund, item: Item) -> Outcome:
+def create_refund(client: Client, refund: Instruction, item: Item) -> Outcome:
     order = ShopOrder.find(client, refund.order)
     lines = order.lines()
     state = order.read()  # Last, so that it shows an earlier try whose effect the lines show.
@@ -50,7 +50,7 @@ def create_refund(client: Client, refund: Refund, item: Item) -> Outcome:
     raise Declined("shop_refused", words)
 
 
-def find_refund(client: Client, refund: Refund, item: Item) -> Finding:
+def find_refund(client: Client, refund: Instruction, item: Item) -> Finding:
     """The order is read first, because a key is forgotten after a day and a refund is not."""
     made = _ours(ShopOrder.find(client, refund.order).read(), item)
     return _outcome(made) if made else Repeatable()
@@ -73,7 +73,7 @@ def _outcome(made: Node) -> Done | Refused | Unknown:
     return Unknown("refund_pending", "The payment provider has not confirmed it yet.", made["id"])
 
 
-def _in_customers_currency(refund: Refund, state: Node) -> Decimal:
+def _in_customers_currency(refund: Instruction, state: Node) -> Decimal:
     """At the rate that the order was paid at, and never rounded up."""
     due, currency = (
         to_decimal(refund.total_minor, refund.currency),

@@ -13,8 +13,8 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_variables
 
-from orders.connectors.base import Remark, RemoteConnector
-from orders.connectors.instructions import ALL_ACTIONS, Instruction, Item
+from orders.connectors.base import Handler, Remark, RemoteConnector
+from orders.connectors.instructions import Instruction, Item
 from orders.connectors.models import ConnectionRole
 from orders.connectors.outcomes import (
     Absent,
@@ -28,7 +28,7 @@ from orders.connectors.outcomes import (
 )
 from orders.connectors.queries import customers_of
 from orders.connectors.upkeep import pause_connection
-from orders.connectors.webhook.events import COSTLY_TO_REPEAT, EVENTS, LOOK_UP, TEST, event_data
+from orders.connectors.webhook.events import CHEAP_TO_REPEAT, EVENTS, LOOK_UP, TEST, event_data
 from orders.connectors.webhook.forms import WebhookForm
 from orders.connectors.webhook.models import WebhookDelivery
 from orders.connectors.webhook.replies import outcome_of, reason_to_pause
@@ -58,13 +58,15 @@ class WebhookConnector(RemoteConnector):
     summary = "Sends each tag, coupon, refund, exchange or cancellation to an address of yours."
     form = WebhookForm
     roles = (ConnectionRole.SHOP, ConnectionRole.MAIL)
-    actions = ALL_ACTIONS
     batch_size = 20
     required_secrets = ("url", "signing_secret")
 
-    @classmethod
-    def actions_with(cls, settings: Mapping[str, Any]) -> list[str]:
-        return list(settings["actions"])
+    @property
+    def supported_actions(self) -> list[str]:
+        """Only those that the owner has ticked, so a receiver is never sent a kind that is new."""
+        return [
+            kind for kind in self.connection.settings.get("actions", ()) if kind in self.handlers
+        ]
 
     @classmethod
     def generate_secrets(cls) -> dict[str, str]:
@@ -74,7 +76,7 @@ class WebhookConnector(RemoteConnector):
     def address(self) -> str:
         return str(self.connection.settings["origin"])
 
-    def perform(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Outcome]:
+    def _send_all(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Outcome]:
         customers, earlier = customers_of(items), self._deliveries(items)
         outcomes: dict[int, Outcome] = {}
         rest: NotSent | None = None
@@ -97,9 +99,11 @@ class WebhookConnector(RemoteConnector):
                 rest = replace(outcome, tried=False)
         return outcomes
 
-    def look_up(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Finding]:
+    def _find_all(self, instruction: Instruction, items: Sequence[Item]) -> Mapping[int, Finding]:
         earlier = self._deliveries(items)
         return {item.receipt_id: self._find(item, earlier[item.key]) for item in items}
+
+    handlers = dict.fromkeys(EVENTS, Handler(_send_all, _find_all))
 
     def check(self) -> list[Remark]:
         test_id = f"test_{uuid.uuid4().hex}"
@@ -176,7 +180,7 @@ class WebhookConnector(RemoteConnector):
         outcome: Outcome
         try:
             reply = outbound.request("POST", secrets["url"], body=body.encode(), headers=headers)
-            outcome = outcome_of(reply, costly_to_repeat=event in COSTLY_TO_REPEAT)
+            outcome = outcome_of(reply, costly_to_repeat=event not in CHEAP_TO_REPEAT)
             reason = f"http_{reply.status}"
         except outbound.NotDelivered as error:
             reason = error.reason

@@ -1,42 +1,37 @@
 """The bodies of webhooks. docs/connectors.md describes them for those who write a receiver."""
 
-from dataclasses import asdict
 from typing import Any
 
-from orders.connectors.instructions import (
-    ApplyTag,
-    Cancellation,
-    Exchange,
-    Instruction,
-    IssueCoupon,
-    Item,
-    Refund,
-)
+from pydantic_core import to_jsonable_python
+
+from orders.connectors.instructions import Instruction, Item
 from orders.sales.models import Customer
 from tenants.accounts.models import Store
 
 TEST, LOOK_UP = "connection.test", "delivery.lookup"
+# The event for each kind of action that a webhook can carry.
 EVENTS = {
-    ApplyTag.kind: "tag.apply",
-    IssueCoupon.kind: "coupon.issue",
-    Refund.kind: "order.refund",
-    Exchange.kind: "order.exchange",
-    Cancellation.kind: "order.cancel",
+    "issue_coupon": "coupon.issue",
+    "apply_tag": "tag.apply",
+    "refund": "order.refund",
+    "exchange": "order.exchange",
+    "cancellation": "order.cancel",
 }
-COSTLY_TO_REPEAT = frozenset(EVENTS[each.kind] for each in (Refund, Exchange, Cancellation))
+# After a 503 these are tried again. Any other event may have taken effect, and is unknown.
+CHEAP_TO_REPEAT = frozenset(("coupon.issue", "tag.apply", TEST, LOOK_UP))
 
 
 def event_data(
     store: Store, instruction: Instruction, item: Item, customer: Customer | None
 ) -> dict[str, Any]:
-    coupon = {"code": item.code, "currency": store.currency, "usage_limit": 1}
+    values = {name: value for name, value in vars(instruction).items() if name != "kind"}
     return {
         "id": item.key,
         "receipt": str(item.receipt_id),
         "store": store.code,
         "customer": customer and _customer(customer),
-        **asdict(instruction),
-        **(coupon if isinstance(instruction, IssueCoupon) else {}),
+        **to_jsonable_python(values),
+        **({"code": item.code} if item.code else {}),
     }
 
 

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 from django import forms
 
 from orders.connectors.forms import SecretField, SettingsForm
-from orders.connectors.instructions import ALL_ACTIONS
+from orders.connectors.webhook.events import EVENTS
 from tenants.base.outbound import check_address
 from tenants.base.refusals import Refusal
 
@@ -19,8 +19,8 @@ class WebhookForm(SettingsForm):
     )
     actions = forms.MultipleChoiceField(
         label="The receiver can",
-        choices=[(kind, kind.replace("_", " ").capitalize()) for kind in ALL_ACTIONS],
-        initial=list(ALL_ACTIONS),
+        choices=[(kind, kind.replace("_", " ").capitalize()) for kind in EVENTS],
+        initial=list(EVENTS),
         widget=forms.CheckboxSelectMultiple,
         help_text="Nothing else can be proposed for this store.",
     )

@@ -5,7 +5,6 @@ from django.db import transaction
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_variables
 
-from orders.connectors.instructions import IssueCoupon
 from orders.connectors.models import Connection
 from orders.connectors.services import require_connected
 from orders.connectors.upkeep import store_secrets
@@ -56,7 +55,7 @@ def coupons_answered_503(connection: Connection, webhook_ids: Collection[str]) -
     deliveries = WebhookDelivery.objects.filter(
         any_of("webhook_id", webhook_ids),
         connection=connection,
-        event=EVENTS[IssueCoupon.kind],
+        event=EVENTS["issue_coupon"],
         reason="http_503",
     )
     return set(deliveries.values_list("webhook_id", flat=True))

@@ -4,7 +4,7 @@ import pytest
 
 from agents.controls.budgets import standing
 from agents.controls.write_stop import set_write_stop
-from agents.execution.kinds.campaigns import CouponSteps
+from agents.execution.handlers.campaigns import CampaignHandler
 from agents.models import Execution, Receipt
 from orders.connectors.local.connector import LocalConnector
 from orders.imports.revert import revert_import
@@ -102,7 +102,7 @@ def test_a_write_stop_holds_the_rest_between_two_batches(shop, calls):
 def test_a_code_that_is_taken_fails_alone_and_releases_its_budget(shop, lapsed, monkeypatch):
     taken = shop.execute(lapsed).receipts.order_by("customer").last().code
     codes = iter([taken, "CFFRESH"])
-    monkeypatch.setattr(CouponSteps, "code_for", lambda *_: next(codes))
+    monkeypatch.setattr(CampaignHandler, "code_for", lambda *_: next(codes))
     execution = shop.execute(lapsed)
     assert (execution.status, execution.failed, execution.committed) == ("partly_failed", 1, 1)
     assert standing("offers", "USD").spent_minor == 1500

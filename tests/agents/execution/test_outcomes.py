@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from agents.controls.budgets import standing
 from agents.controls.write_stop import set_write_stop
-from agents.execution import books, executor, outcomes
+from agents.execution import executor, ledger, outcomes
 from agents.execution.decisions import cancel_execution
 from agents.execution.outcomes import MAX_TRIES
 from agents.models import Execution, Receipt
@@ -152,7 +152,7 @@ def test_a_receiver_that_asks_for_a_pause_gets_one(start, receiver, time_machine
 
 @pytest.mark.parametrize("lost", [APPLY_AND_HANG_UP, HANG_UP, 500, 504])
 @pytest.mark.parametrize("then", ["ask", "resend"])
-def test_a_lost_reply_keeps_its_budget_until_it_is_settled(shop, start, receiver, lost, then):
+def test_a_lost_reply_keeps_its_budget_until_it_is_resolved(shop, start, receiver, lost, then):
     receiver.ignores_repeats = then == "resend"
     receiver.script(lost)
     start(after_lost_reply=then)
@@ -173,7 +173,7 @@ def test_a_lost_reply_keeps_its_budget_until_it_is_settled(shop, start, receiver
         ("did_not_happen", ("partly_failed", "failed committed committed", 0, 2), 3),
     ],
 )
-def test_what_cannot_be_settled_waits_for_an_approver(
+def test_what_cannot_be_resolved_waits_for_an_approver(
     shop, start, receiver, decision, ends, requests
 ):
     receiver.script(HANG_UP)
@@ -311,8 +311,8 @@ def test_work_approved_for_one_connection_goes_to_no_other(shop, start, receiver
     assert (state(), receiver.requests) == (("cancelled", "", 0, 0), [])
 
 
-def test_nothing_more_is_begun_while_many_items_are_unsettled(start, receiver, monkeypatch):
-    monkeypatch.setattr(books, "MAX_UNSETTLED", 2)
+def test_nothing_more_is_begun_while_many_items_are_unresolved(start, receiver, monkeypatch):
+    monkeypatch.setattr(ledger, "MAX_UNRESOLVED", 2)
     monkeypatch.setattr(WebhookConnector, "batch_size", 1)
     receiver.behave = lambda event: HANG_UP
     start(5)

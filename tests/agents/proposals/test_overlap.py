@@ -5,8 +5,9 @@ from django.db.models import F
 
 from agents.controls.budgets import standing
 from agents.controls.policy import current_policy, publish_policy
+from agents.models import Receipt
 from orders.sales import links
-from orders.sales.models import Coupon, Customer
+from orders.sales.models import Customer
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.base.refusals import Refusal
 from tests.support.shop import TAG
@@ -47,7 +48,7 @@ def test_the_policy_can_forbid_it_and_the_advice_works(shop, lapsed, offered):
 
 @pytest.mark.parametrize(("days_ago", "overlapping"), [(30, 1), (31, 0)])
 def test_an_offer_is_recent_to_the_last_day(shop, lapsed, offered, days_ago, overlapping):
-    Coupon.objects.update(issued_at=F("issued_at") - timedelta(days_ago))
+    Receipt.objects.update(created_at=F("created_at") - timedelta(days_ago))
     assert shop.propose(lapsed).overlapping == overlapping
 
 

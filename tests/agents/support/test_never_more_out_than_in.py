@@ -14,10 +14,10 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from agents.actions.registry import parse_request
 from agents.controls.budgets import standing
 from agents.execution.decisions import cancel_execution
 from agents.models import Execution, Proposal, Receipt
-from agents.proposals.actions import stored_request
 from agents.proposals.returns import propose_return
 from orders.models import Order
 from tenants.accounts.actors import COMMAND_LINE
@@ -70,7 +70,7 @@ def test_no_more_money_or_stock_goes_out_than_came_in(apparel, settings):
                 lambda: propose_return(
                     actor=COMMAND_LINE,
                     order=Order.objects.get(number=action["order"]),
-                    request=stored_request(action),
+                    request=parse_request(action),
                     exception_reason="Goodwill." * is_exception,
                 )
             )

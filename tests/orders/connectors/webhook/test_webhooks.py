@@ -14,7 +14,7 @@ from tenants.base.outbound import Reply
 from tenants.base.refusals import Refusal
 from tests.support.connections import connect, drain
 from tests.support.receiver import HANG_UP, Receiver
-from tests.support.shop import TAG, command, run_scheduled, stored_state
+from tests.support.shop import TAG, command, coupon, run_scheduled, stored_state
 
 UNIT = do.Unit("O1-1-1", 1, "TEE-S", 2400)
 UNIT_SENT = {"name": "O1-1-1", "line": 1, "sku": "TEE-S", "amount_minor": 2400}
@@ -24,23 +24,29 @@ ORDER_SENT = {"order": "O1", "total_minor": 2400, "currency": "USD"}
 @pytest.mark.parametrize(
     ("instruction", "event", "data"),
     [
-        (do.ApplyTag("vip"), "tag.apply", {"tag": "vip"}),
+        (do.Instruction(kind="apply_tag", tag="vip"), "tag.apply", {"tag": "vip"}),
         (
-            do.IssueCoupon(500, 0, date(2027, 1, 2)),
+            coupon(valid_days=1).instruction("USD", date(2027, 1, 1)),
             "coupon.issue",
             {"code": "CODE", "amount_minor": 500, "currency": "USD", "expires_on": "2027-01-02"},
         ),
         (
-            do.Refund("O1", (UNIT,), 2400, "USD"),
+            do.Instruction(kind="refund", units=(UNIT,), **ORDER_SENT),
             "order.refund",
             {"units": [UNIT_SENT], **ORDER_SENT},
         ),
         (
-            do.Exchange("O1", (do.Replacement(UNIT, "TEE-M"),), 2400, "USD"),
+            do.Instruction(
+                kind="exchange", replacements=(do.Replacement(UNIT, "TEE-M"),), **ORDER_SENT
+            ),
             "order.exchange",
             {"replacements": [{"unit": UNIT_SENT, "sku": "TEE-M"}], **ORDER_SENT},
         ),
-        (do.Cancellation("O1", (UNIT,), 2400, "USD"), "order.cancel", ORDER_SENT),
+        (
+            do.Instruction(kind="cancellation", units=(UNIT,), **ORDER_SENT),
+            "order.cancel",
+            ORDER_SENT,
+        ),
     ],
 )
 def test_every_kind_arrives_signed(shop, receiver, instruction, event, data):
@@ -96,7 +102,7 @@ def test_an_owner_connects_tests_edits_and_disconnects_in_the_admin(shop, receiv
     page = f"{pages}{Connection.objects.get().pk}/"
     assert "It answers look-ups" in owner.post(f"{page}test/", follow=True).text
     owner.post(f"{page}edit/", {**values, "actions": ["refund"], "url": ""})
-    assert shop.store().supported_actions == ["refund"]
+    assert shop.api().get("stores/").json()["results"][0]["supported_actions"] == ["refund"]
     receiver.script(500)
     assert "The receiver answered 500" in owner.post(f"{page}test/", follow=True).text
     owner.post(f"{page}disconnect/")

@@ -1,29 +1,29 @@
-"""What each kind of action adds to approval and to the executor.
+"""What approval and the executor ask about the proposal that they are working on.
 
-All steps run under the audit lock. `withdrawn` and `without_consent` also run without it, before
-each request, so they must be quick and only read.
+There is one handler for campaigns and one for actions on an order. A kind of action needs no
+handler of its own here.
+
+Every method runs under the audit lock. `reason_to_cancel` and `without_consent` also run without
+it, before each request, so they must be quick and must only read.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import ClassVar
 
-from agents.controls.models import Purpose
 from agents.ledger.models import Execution
-from agents.proposals.models import Proposal, Recipient
+from agents.proposals.models import Proposal
 from orders.connectors.instructions import Instruction, Item
 from orders.connectors.outcomes import Refused
 from orders.sales.models import Customer
 from orders.sales.people import may_be_contacted
-from tenants.accounts.actors import Actor
 from tenants.database.bulk import any_of
 
 
 @dataclass(frozen=True)
 class Skipped:
-    """The item is no longer wanted, which is no failure."""
+    """The item is no longer wanted. This does not count as a failure."""
 
     reason: str
 
@@ -31,10 +31,7 @@ class Skipped:
 Objection = Skipped | Refused
 
 
-class Steps(ABC):
-    # The proposal's total is reserved from this budget at approval.
-    budget: ClassVar[Purpose]
-
+class ActionHandler(ABC):
     def __init__(self, proposal: Proposal) -> None:
         self.proposal = proposal
 
@@ -44,49 +41,49 @@ class Steps(ABC):
         """What one receipt takes from the budget."""
 
     @abstractmethod
-    def reserve(self, execution: Execution, actor: Actor) -> None:
-        """In the approval's transaction, which a Refusal rolls back."""
+    def reserve(self) -> None:
+        """Checks the proposal again, inside the approval's transaction. A Refusal undoes that."""
 
+    @abstractmethod
     def recipients(self, after: int, limit: int) -> Sequence[int | None]:
         """The next customer ids, ascending. None stands for the guest of a guest order."""
-        rows = Recipient.objects.filter(
-            proposal=self.proposal, held_out=False, customer_id__gt=after
-        )
-        return list(rows.order_by("customer_id").values_list("customer_id", flat=True)[:limit])
 
     def code_for(self, customer_id: int | None) -> str:
-        """The same whenever it is asked, so that a restored backup issues no second code."""
+        """The customer's discount code. It never varies, so a restored backup issues no second."""
         return ""
 
     def expires_on(self, execution: Execution) -> date | None:
         return None
 
-    def withdrawn(self) -> str:
-        """A reason to cancel all that has not been sent."""
+    def reason_to_cancel(self) -> str:
+        """If this is not empty, everything that has not been sent is cancelled."""
         return ""
 
     def without_consent(self, items: Sequence[Item]) -> list[Item]:
-        """Those whose customer has not agreed to marketing, if the action needs that."""
+        """The items whose customer has not agreed to marketing, if the action needs that."""
         if not self.proposal.needs_consent:
             return []
         customers = Customer.objects.filter(any_of("id", customer_ids(items)))
         willing = set(customers.filter(may_be_contacted()).values_list("pk", flat=True))
         return [item for item in items if item.customer_id not in willing]
 
-    @abstractmethod
-    def recheck(self, execution: Execution, items: Sequence[Item]) -> Mapping[int, Objection]:
-        """Before every batch, by receipt id. An exception only delays the work."""
+    def recheck(self, execution: Execution, items: Sequence[Item]) -> dict[int, Objection]:
+        """Runs before every batch, and returns by receipt id the items that must not be sent.
+
+        If it raises, the batch is tried again later.
+        """
+        return {item.receipt_id: Skipped("no_consent") for item in self.without_consent(items)}
 
     @abstractmethod
     def instruction(self, execution: Execution) -> Instruction:
-        """The same on every try."""
+        """What the connector is told. It must be the same on every try."""
 
     @abstractmethod
-    def settle(self, execution: Execution, items: Sequence[Item]) -> None:
-        """These took effect. It runs in the transaction that commits their receipts."""
+    def record_effect(self, execution: Execution, items: Sequence[Item]) -> None:
+        """Records that the items took effect, in the transaction that commits their receipts."""
 
     def release(self, execution: Execution) -> None:  # noqa: B027
-        """Once, when the execution has ended with something left undone."""
+        """Runs once, if the execution finishes with something left undone."""
 
 
 def customer_ids(items: Sequence[Item]) -> list[int]:

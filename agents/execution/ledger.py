@@ -1,4 +1,4 @@
-"""An execution's receipts, its counts and its budget, which only ever move together."""
+"""Changes an execution's receipts, counts and budget together, so that they always agree."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.controls import budgets
-from agents.execution.kinds.registry import steps_for
+from agents.execution.handlers import handler_for
 from agents.ledger.models import Execution, Receipt
 from agents.ledger.queries import open_receipts
 from orders.connectors.instructions import Item
@@ -22,30 +22,30 @@ from tenants.jobs.leases import Lease
 
 Status, State = Execution.Status, Receipt.Status
 
-# With this many items unsettled, something is wrong at the other end. No more are begun.
-MAX_UNSETTLED = 100
+# With this many items unresolved, something is wrong at the other end. No more are begun.
+MAX_UNRESOLVED = 100
 _PROGRESS = (
-    *("status", "reserved_minor", "committed", "skipped", "failed", "unknown", "unsettled"),
+    *("status", "reserved_minor", "committed", "skipped", "failed", "unknown", "unresolved"),
     *("last_customer", "started_on", "not_before", "held_for", "cancelled_for", "finished_at"),
 )
 
 
-class Books:
+class ExecutionLedger:
     def __init__(self, execution: Execution, actor: Actor = WORKER) -> None:
         self.execution, self.actor = execution, actor
-        self.steps = steps_for(execution.proposal)
+        self.handler = handler_for(execution.proposal)
         self._unwritten: set[int] = set()
 
     @contextmanager
-    def opened(self, lease: Lease | None = None) -> Iterator[None]:
-        """One transaction. A worker's commits only while it holds the lease."""
+    def transaction(self, lease: Lease | None = None) -> Iterator[None]:
+        """Make every change inside this. Given a lease, it commits only while that is held."""
         with audited():
             if lease:
                 lease.confirm()
             self.execution.refresh_from_db(fields=_PROGRESS)
             yield
             if not self.execution.finished_at:
-                self._balance()
+                self._update_status()
                 self.execution.save(update_fields=_PROGRESS)
 
     def receipts(self, status: str) -> QuerySet[Receipt]:
@@ -57,12 +57,12 @@ class Books:
         return [Item(row[0], row[1], row[2], f"{prefix}{row[1] or 0}", *row[3:]) for row in rows]
 
     def may_begin_more(self) -> bool:
-        return self.execution.not_begun > 0 and self.execution.unsettled < MAX_UNSETTLED
+        return self.execution.not_begun > 0 and self.execution.unresolved < MAX_UNRESOLVED
 
     def begin(self, limit: int) -> list[Item]:
-        """The next recipients. Each must be closed or kept open before this transaction ends."""
+        """Takes the next recipients. Pass each to `close` or `keep_open` in this transaction."""
         execution = self.execution
-        customers = self.steps.recipients(execution.last_customer, limit)
+        customers = self.handler.recipients(execution.last_customer, limit)
         if not customers:
             self.cancel("recipients_gone")
             return []
@@ -71,14 +71,14 @@ class Books:
         ids = reserve_ids(Receipt, len(customers))
         self._unwritten, prefix = set(ids), self.execution.key_prefix
         return [
-            Item(pk, who, self.steps.code_for(who), f"{prefix}{who or 0}")
+            Item(pk, who, self.handler.code_for(who), f"{prefix}{who or 0}")
             for pk, who in zip(ids, customers, strict=True)
         ]
 
     def keep_open(
         self, items: Sequence[Item], status: str, due_in: float | None = None, **fields: Any
     ) -> None:
-        """Their budget stays reserved. An unknown item that is never due waits for a person."""
+        """Keeps their budget reserved. An unknown item with no `due_in` waits for a person."""
         now = timezone.now()
         due_at = None if due_in is None else now + timedelta(seconds=due_in)
         self._write(items, status=status, open_since=now, due_at=due_at, **fields)
@@ -94,16 +94,16 @@ class Books:
             self._write(items, **final, open_since=None, due_at=None)
             named = [(item.receipt_id, item.reference[:200]) for item in items if item.reference]
             update_rows(Receipt, ["reference"], named)
-            self.steps.settle(execution, items)
+            self.handler.record_effect(execution, items)
         else:
             self._write(items, **final, open_since=None, due_at=None, code="", amount_minor=0)
-        amount = len(items) * self.steps.cost_each_minor
+        amount = len(items) * self.handler.cost_each_minor
         self._unreserve(amount, spent=amount if is_spent else 0)
         setattr(execution, status, getattr(execution, status) + len(items))
         record(self.actor, f"receipts.{status}", execution, count=len(items), amount=amount)
 
     def cancel(self, reason: str) -> None:
-        """What may already have taken effect stays open, with its budget."""
+        """Drops what is unsent. An item that may have taken effect stays open, with its budget."""
         self.execution.cancelled_for = self.execution.cancelled_for or reason
 
     def _without_possibly_applied(self, items: Sequence[Item], reason: str) -> list[Item]:
@@ -122,7 +122,7 @@ class Books:
         if not items:
             return
         for name, length in (("reason", 40), ("detail", 300), ("reference", 200)):
-            if name in fields:  # The other system's words can be anything.
+            if name in fields:  # These come from the other system, so clean and shorten them.
                 fields[name] = "".join(filter(str.isprintable, fields[name]))[:length]
         execution, ids = self.execution, [item.receipt_id for item in items]
         if ids[0] not in self._unwritten:
@@ -135,10 +135,10 @@ class Books:
             "execution_id": execution.pk,
             "store_id": execution.store_id,
             "kind": execution.proposal.action["kind"],
-            "amount_minor": self.steps.cost_each_minor,
+            "amount_minor": self.handler.cost_each_minor,
             "currency": execution.proposal.currency,
             "simulated": execution.simulated,
-            "expires_on": self.steps.expires_on(execution),
+            "expires_on": self.handler.expires_on(execution),
             "created_at": timezone.now(),
         }
         insert_rows(Receipt, varying, [item[: len(varying)] for item in items], **shared | fields)
@@ -148,30 +148,30 @@ class Books:
             budgets.adjust(self.execution.budget_month_id, reserved=-amount, spent=spent)
             self.execution.reserved_minor -= amount
 
-    def _balance(self) -> None:
+    def _update_status(self) -> None:
         """Brings the counts and the status into line with the receipts."""
         execution = self.execution
         if execution.cancelled_for:
             self.close(self.items(self.receipts(State.WAITING)), State.SKIPPED, "cancelled")
         still_open = open_receipts().filter(execution=execution).values_list("status", flat=True)
         states = Counter(() if execution.simulated else still_open)
-        execution.unsettled, execution.unknown = states.total(), states[State.UNKNOWN]
+        execution.unresolved, execution.unknown = states.total(), states[State.UNKNOWN]
         if not execution.not_begun:
-            kept = execution.unsettled * self.steps.cost_each_minor
+            kept = execution.unresolved * self.handler.cost_each_minor
             self._unreserve(execution.reserved_minor - kept)
 
         status = self._status()
         if status != execution.status:
             execution.status = status
             record(self.actor, f"execution.{status}", execution)
-        if not (execution.not_begun or execution.unsettled):
+        if not (execution.not_begun or execution.unresolved):
             execution.finished_at, execution.held_for = timezone.now(), ""
             if execution.committed < execution.proposal.recipients:
-                self.steps.release(execution)
+                self.handler.release(execution)
 
     def _status(self) -> str:
         execution = self.execution
-        if execution.unsettled > execution.unknown or self.may_begin_more():
+        if execution.unresolved > execution.unknown or self.may_begin_more():
             return Status.HELD if execution.held_for else Status.RUNNING
         if execution.unknown:
             return Status.UNKNOWN

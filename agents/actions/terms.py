@@ -4,6 +4,7 @@ from datetime import date, datetime
 
 from pydantic import BaseModel
 
+from orders.connectors import instructions
 from orders.returns.policy import Verdict, Weight
 from orders.returns.requests import Exchange, ReturnRequest
 from orders.returns.units import Unit
@@ -16,6 +17,9 @@ class UnitTerms(BaseModel):
     item: str
     paid_minor: int
     replacement_sku: str = ""
+
+    def for_connector(self) -> instructions.Unit:
+        return instructions.Unit(self.unit, self.line, self.sku, self.paid_minor)
 
 
 class Note(BaseModel):
@@ -32,7 +36,7 @@ class Terms(BaseModel):
     exception_reason: str
     order_imported_at: datetime | None
     asked_on: date  # The window is judged on this day, however long the approval takes.
-    estimate_minor: int | None = None  # of a refund whose amount the data does not settle
+    estimate_minor: int | None = None  # of a refund whose amount cannot be worked out exactly
     replaces: str | None = None  # the proposal for which an approver entered this one's amount
 
     @property

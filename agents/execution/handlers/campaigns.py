@@ -1,0 +1,141 @@
+"""Carries out any action for the members of a snapshot, going by what its kind declares."""
+
+import hmac
+from collections.abc import Collection, Sequence
+from datetime import date
+
+from django.db.models import QuerySet
+
+from agents.actions.codes import DiscountCode
+from agents.actions.registry import offer_names
+from agents.execution.handlers.base import ActionHandler, Objection, Skipped, customer_ids
+from agents.ledger.models import Execution, Receipt
+from agents.proposals.holdouts import in_running_holdout
+from agents.proposals.models import Proposal, Recipient
+from agents.proposals.overlap import overlap_now, overlap_refusal, recent_since
+from agents.proposals.services import require_unretracted
+from orders.connectors.instructions import Instruction, Item
+from orders.connectors.local.connector import LocalConnector
+from orders.connectors.registry import connector_of
+from orders.sales.people import one_for_each_address, one_for_each_person, with_links_and_addresses
+from orders.segments.queries import is_retracted
+from tenants.database.bulk import any_of
+
+# Without 0, O, 1 and I, which people misread. 32 divides 256, so every character is as likely.
+_CODE_CHARACTERS = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ" * 8
+_CODE_LENGTH = 12
+
+
+class CampaignHandler(ActionHandler):
+    def __init__(self, proposal: Proposal) -> None:
+        super().__init__(proposal)
+        self.action = proposal.campaign_action
+        self.has_codes = isinstance(self.action, DiscountCode)
+
+    @property
+    def cost_each_minor(self) -> int:
+        return self.action.cost_each_minor
+
+    def reserve(self) -> None:
+        require_unretracted(self.proposal.campaign_snapshot)
+        policy = self.proposal.policy
+        if self.action.is_offer and not policy.allow_overlapping_offers:
+            overlapping = overlap_now(self.proposal).recipients
+            if refusal := overlap_refusal(self.action, overlapping, policy):
+                raise refusal
+
+    def recipients(self, after: int, limit: int) -> Sequence[int | None]:
+        rows = Recipient.objects.filter(
+            proposal=self.proposal, held_out=False, customer_id__gt=after
+        )
+        return list(rows.order_by("customer_id").values_list("customer_id", flat=True)[:limit])
+
+    def code_for(self, customer_id: int | None) -> str:
+        if not self.has_codes:
+            return ""
+        digest = hmac.digest(self.proposal.code_seed.bytes, str(customer_id).encode(), "sha256")
+        return "CF" + digest[:_CODE_LENGTH].translate(_CODE_CHARACTERS).decode()
+
+    def expires_on(self, execution: Execution) -> date | None:
+        return self.action.expires_on(_first_day(execution))
+
+    def reason_to_cancel(self) -> str:
+        return "import_reverted" if is_retracted(self.proposal.campaign_snapshot) else ""
+
+    def recheck(self, execution: Execution, items: Sequence[Item]) -> dict[int, Objection]:
+        """Since the proposal, another campaign may have been approved, or records linked.
+
+        Where several reasons hold for one customer, the one that is added last is kept.
+        """
+        last_day = self.expires_on(execution)
+        if last_day and last_day < execution.store.today():
+            return {item.receipt_id: Skipped("coupon_expired") for item in items}
+        ids = customer_ids(items)
+        objections: dict[int, Objection] = {}
+        if reason := self.action.skip_repeats_as:
+            objections |= _skip(items, self._already_given(execution, ids), reason)
+        objections |= _skip(items, in_running_holdout(execution.store, ids), "in_holdout")
+        if self.proposal.skip_recently_offered:
+            objections |= _skip(items, self._offered_elsewhere(execution, ids), "recently_offered")
+        objections |= super().recheck(execution, items)
+        if self.action.is_offer:
+            left = [item for item in items if item.receipt_id not in objections]
+            objections |= _duplicates(execution, left)
+        return objections
+
+    def instruction(self, execution: Execution) -> Instruction:
+        return self.action.instruction(self.proposal.currency, _first_day(execution))
+
+    def record_effect(self, execution: Execution, items: Sequence[Item]) -> None:
+        """Segments read Counterfoil's own record, so it is kept for a connected store too."""
+        if not execution.simulated:
+            LocalConnector(execution.store).perform(self.instruction(execution), items)
+
+    def _offered_elsewhere(self, execution: Execution, ids: Sequence[int]) -> set[int]:
+        store = execution.store
+        offered = _sent_to(with_links_and_addresses(store, ids)).filter(
+            kind__in=offer_names(), created_at__gte=recent_since(store, self.proposal.policy)
+        )
+        return with_links_and_addresses(store, set(offered.exclude(execution=execution)))
+
+    def _already_given(self, execution: Execution, ids: Sequence[int]) -> set[int]:
+        """For a connected store, only what was sent counts, and not what was recorded here."""
+        if not execution.connection:
+            return self.action.already_given_to(ids)
+        handler = connector_of(execution.connection).handlers[self.action.kind]
+        if handler.checks_for_repeats:
+            return set()
+        same_action = {
+            f"execution__proposal__action__{name}": value
+            for name, value in self.proposal.action.items()
+        }
+        return set(
+            _sent_to(ids).filter(status=Receipt.Status.COMMITTED, simulated=False, **same_action)
+        )
+
+
+def _first_day(execution: Execution) -> date:
+    """Validity counts from the first send, so time spent held is not taken from the customer."""
+    return execution.started_on or execution.store.today()
+
+
+def _duplicates(execution: Execution, items: Sequence[Item]) -> dict[int, Objection]:
+    """A person or an address gets an offer once, even if records changed after the proposal."""
+    ids = customer_ids(items)
+    related = with_links_and_addresses(execution.store, ids).difference(ids)
+    served = list(_sent_to(related).filter(execution=execution))
+    people = one_for_each_person(ids, served)
+    addresses = one_for_each_address(people, served)
+    same_person = _skip(items, set(ids).difference(people), "same_person")
+    return same_person | _skip(items, set(people).difference(addresses), "same_address")
+
+
+def _skip(items: Sequence[Item], customers: set[int], reason: str) -> dict[int, Objection]:
+    return {item.receipt_id: Skipped(reason) for item in items if item.customer_id in customers}
+
+
+def _sent_to(ids: Collection[int]) -> QuerySet[Receipt, int]:
+    """Those of the customers who have a receipt that has taken effect, or still may."""
+    receipts = Receipt.objects.filter(any_of("customer_id", ids))
+    without_effect = (Receipt.Status.SKIPPED, Receipt.Status.FAILED)
+    return receipts.exclude(status__in=without_effect).values_list("customer_id", flat=True)

@@ -1,0 +1,3 @@
+from tests.support.connections import receiver
+
+__all__ = ["receiver"]
