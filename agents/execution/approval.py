@@ -58,8 +58,7 @@ def _approve(actor: Actor, proposal: Proposal, digest: str, tell_a_worker: bool 
     store = Store.objects.get(pk=proposal.store_id)
     connection = connection_of(store)
     execution = Execution.objects.create(
-        # Every item's key holds this id, so approving again after a restore must give the same.
-        id=uuid5(proposal.pk, "execution"),
+        id=_execution_id(proposal),
         store=store,
         proposal=proposal,
         connection=connection,
@@ -91,6 +90,16 @@ def _approve(actor: Actor, proposal: Proposal, digest: str, tell_a_worker: bool 
         reserved=proposal.total_minor,
     )
     return execution.pk
+
+
+def _execution_id(proposal: Proposal) -> UUID:
+    """Every item's key holds this id, so approving again after a restore must give the same.
+
+    Entering a refund's amount makes a new proposal, so the id follows from the first one.
+    """
+    while proposal.terms and (replaced := proposal.parsed_terms.replaces):
+        proposal = Proposal.objects.get(pk=replaced)
+    return uuid5(proposal.pk, "execution")
 
 
 def _digest_mismatch() -> Conflict:

@@ -9,6 +9,7 @@ from django.core.management import call_command
 from agents.models import Proposal, Receipt
 from orders.models import Connection
 from tenants.models import Tenant
+from tests.agents.support.test_refund_amounts import ONE_DISCOUNT, TEE, enter
 from tests.releases.make import FOLDER
 from tests.support.apparel import RETURNS_DAY, Apparel, cancel, exchange, refund
 from tests.support.connections import connect, drain
@@ -61,6 +62,33 @@ def test_every_kind_keeps_its_keys_and_codes_even_without_the_installations_key(
     assert enter_the_secrets_and_approve() == first
     assert len({event for event, _, _ in first}) == 5
     assert list(receiver.applied.values()) == [1] * 7
+
+
+@pytest.mark.slow
+def test_a_refund_keeps_its_key_however_often_its_amount_is_entered(
+    committed_shop, receiver, settings, tmp_path, time_machine
+):
+    settings.MEDIA_ROOT, file = tmp_path / "uploads", tmp_path / "backup.zip"
+    time_machine.move_to(f"{RETURNS_DAY} 12:00 +0000")
+    receiver.ignores_repeats = True
+    apparel = Apparel(committed_shop)
+    connect(committed_shop, receiver)
+    committed_shop.load(ONE_DISCOUNT)
+    estimate = apparel.propose(refund(TEE)).json()
+    assert command("backup", file)[0] == 0
+
+    def approve_after_entering(*amounts):
+        proposal = estimate
+        for amount in amounts:
+            proposal = enter(apparel, proposal, amount).json()
+        assert apparel.approve(proposal).status_code == 202
+        drain()
+
+    approve_after_entering(2500)
+    restore(file)
+    approve_after_entering(2400, 2500)
+
+    assert (len(receiver.events), list(receiver.applied.values())) == (2, [1])
 
 
 @pytest.mark.slow
