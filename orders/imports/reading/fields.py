@@ -37,7 +37,10 @@ _HAS_LEFT = re.compile(
     "|(markedas|reported)?spam(complaint|report(ed)?)?|complain(t|ed)|invalid(email)?"
 )
 # What a column of suppressions, bounces or complaints says of an address that has none.
-_DELIVERABLE = re.compile("(not|un)(suppressed|bounced|blocked)|soft(bounced?)?|active|ok|valid")
+_DELIVERABLE = re.compile(
+    "(not?|un|never)(suppress(ed|ions?)|bounce[ds]?|blocked|complain(ed|ts?)|spam)"
+    "|soft(bounced?)?|active|ok|valid|never|clean|clear|good|deliver(ed|able)"
+)
 _NEEDED_AMOUNTS = ("total", "unit_price", "line_total", "quantity")
 _PIECES = re.compile(r"(?<=\d) ?(?:x|pcs?|pieces?|units?|ea|each|stk)\.?\s*$", re.IGNORECASE)
 
