@@ -53,6 +53,10 @@ class QuarantineAdmin(RecordAdmin):
     ordering = ("-source__created_at", "line_number")
     actions = ("replay_selected", "dismiss_selected")
 
+    def get_list_display(self, request: Any) -> Any:
+        """A viewer can read neither the cells nor the detail, which quotes them."""
+        return self.list_display if OPERATOR.allows(request) else ("where", "why")
+
     def get_queryset(self, request: Any) -> QuerySet[QuarantinedRow]:
         # Joined, because a member may see a row of their store without seeing its import.
         return QuarantinedRow.objects.select_related("source")

@@ -8,6 +8,9 @@ from agents.harness.redaction import throughout, without_contacts
 from tenants.database.masking import HIDDEN, Mask, hide
 
 _ISSUED_CODE = re.compile(r"\bCF[2-9A-Z]{12}\b", re.IGNORECASE)
+# A phone number with its area code has 10 to 12 digits. Shopify's customer ids have 13.
+_BARE_PHONE = re.compile(r"(?<![\w.,])\d{10,12}(?![\w-])")
+_ONLY_A_PHONE = re.compile(r"\(?\d(?:[ ()./-]{0,2}\d){9,11}")
 
 
 def _identifier(value: Any) -> Any:
@@ -17,12 +20,22 @@ def _identifier(value: Any) -> Any:
 
 def _label(value: Any) -> Any:
     """For names and titles, in which someone may have typed a contact detail or a code."""
-    return throughout(value, lambda text: _ISSUED_CODE.sub(HIDDEN, without_contacts(text)))
+
+    def clean(text: str) -> str:
+        return _ISSUED_CODE.sub(HIDDEN, _BARE_PHONE.sub("[phone]", without_contacts(text)))
+
+    return throughout(value, clean)
 
 
 def _customer_id(value: Any) -> Any:
     """Some shops use the e-mail address or the phone number as the customer's id."""
-    return value if _label(value) == value else HIDDEN
+    is_contact = _label(value) != value or _ONLY_A_PHONE.fullmatch(str(value))
+    return HIDDEN if is_contact else value
+
+
+def _reference(value: Any) -> Any:
+    """A shop may answer with the coupon's code as its reference."""
+    return throughout(_identifier(value), lambda text: _ISSUED_CODE.sub(HIDDEN, text))
 
 
 def _only(*keys: str) -> Mask:
@@ -77,7 +90,7 @@ _IDENTIFIERS = {
     "agents.KnowledgeDocument": "sha256",
     "agents.Policy": "allowed_tags",
     "agents.Proposal": "order_number baseline currency digest proposed_via decided_as",
-    "agents.Receipt": "kind reason reference currency",
+    "agents.Receipt": "kind reason currency",
     "agents.Run": "model prompt_version playbook inputs code proposals",
     "agents.Schedule": "playbook",
     "agents.SupportMessage": "actions",
@@ -108,8 +121,10 @@ MASKS: dict[str, Mask] = {
     "orders.OrderVersion.content": _all_but("discount_code"),
     "agents.Proposal.action": _all_but("defect_quote"),
     "agents.Proposal.terms": _all_but("exception_reason", "detail"),
+    "agents.Receipt.reference": _reference,
     "agents.RunStep.content": _only(
         *("id", "call_id", "name", "tool", "finish", "ending", "error", "store", "status"),
         *("snapshot", "proposal", "escalation", "as_of", "data_runs_to", "currency", "total"),
+        *("rules", "action", "definition", "metric_version"),
     ),
 }

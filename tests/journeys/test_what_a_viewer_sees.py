@@ -84,7 +84,7 @@ def plant_text(shop, model, code):
     }.items():
         assert api.post(route, body).status_code < 300
     work()
-    Receipt.objects.update(detail=text)
+    Receipt.objects.update(detail=text, reference=code)
     label, own = f"{EMAIL} {PHONE} {code}", {"actor": COMMAND_LINE, "store": shop.store()}
     create_segment(**own, name=label, rules={"field": "tag", "op": "eq", "value": "vip"})
     add_document(**own, title="Help", file_name="a.md", content=f"# Helpline\n\n{label}".encode())
@@ -194,6 +194,26 @@ def test_a_ref_that_is_a_contact_detail_is_masked(shop):
     plant_customers(shop)
     customers = shop.api("viewer").get("customers/").json()["results"]
     assert [customer["ref"] for customer in customers] == ["C001", "C001b", *[HIDDEN] * 3]
+
+
+def test_a_phone_number_as_an_id_or_a_name_is_masked_however_it_is_written(shop):
+    phones = ["2025550110", "447700900461", "06.12.34.56.78", "guest-2025550110"]
+    ids = ["6012345678901", "10001"]
+    rows = "".join(f"{ref},Tel 2025550111\n" for ref in phones + ids)
+    shop.load(f"customer_id,name\n{rows}", "customers")
+    customers = shop.api("viewer").get("customers/").json()["results"]
+    assert sorted(customer["ref"] for customer in customers) == [*sorted(ids), *[HIDDEN] * 4]
+    assert "20255501" not in shop.browser("viewer").get(f"{shop.url}orders/customer/").text
+
+
+def test_a_viewer_can_follow_a_playbooks_steps(shop):
+    shop.lapsed_snapshot()
+    asked = {"store": "A", "playbook": "reactivation", "as_of": "2026-09-01"}
+    run = shop.api().post("runs/", asked).json()["id"]
+    work()
+    page = shop.browser("viewer").get(f"{shop.url}agents/run/{run}/change/").text
+    assert "for whom the last purchase was between 30 and 90 days ago" in page
+    assert f"Proposed {HIDDEN}" not in page
 
 
 def test_a_column_is_masked_however_it_is_selected(shop):

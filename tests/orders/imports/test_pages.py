@@ -105,7 +105,9 @@ def test_a_viewer_sees_a_row_but_neither_its_cells_nor_a_way_to_change_it(shop, 
     viewer = shop.browser("viewer")
     page = viewer.get(f"{rows}{held(3).pk}/change/")
     assert ("Unknown status" in page.text, page.context["form"]) == (True, None)
-    assert "SECRET5" not in page.text + viewer.get(rows).text
+    listed = viewer.get(rows).text
+    assert "SECRET5" not in page.text + listed
+    assert "[hidden]" not in listed
     viewer.post(rows, {"action": "dismiss_selected", "_selected_action": [held(3).pk]})
     assert viewer.post(f"{rows}{held(3).pk}/dismiss/").status_code == 403
     assert held(3).status == "open"
