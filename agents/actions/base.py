@@ -56,7 +56,7 @@ class CampaignAction(Action):
     # If getting it twice has no use, the reason for which those who have it are skipped.
     skip_repeats_as: ClassVar[str] = ""
     # The sentence under its worst-case cost.
-    cost_note: ClassVar[str] = "If every customer uses it."
+    cost_note: ClassVar[str] = "The budget is charged for each customer who gets it."
 
     @property
     @abstractmethod

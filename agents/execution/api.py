@@ -187,7 +187,7 @@ class ReceiptApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     @extend_schema(request=OutcomeDecision)
     @action(detail=True, methods=["post"])
     def decide(self, request: Request, pk: str) -> Response:
-        """Settles an unknown outcome, on the word of someone who has looked."""
+        """Records what a person found out about an unknown outcome."""
         receipt = self.get_object()
         decide_outcome(actor=self.actor, receipt=receipt, **dict(self.body(OutcomeDecision)))
         return self.respond(receipt)

@@ -1,4 +1,4 @@
-"""The page where a person settles what the reconciler could not."""
+"""The page where a person decides the outcomes that the reconciler could not resolve."""
 
 from django import forms
 from django.http import HttpResponseBase

@@ -13,6 +13,7 @@ from typing import Any
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from agents.actions.registry import discount_code_names
 from agents.controls import budgets
 from agents.escalations.services import escalate
 from agents.execution.coupons import require_codes
@@ -116,7 +117,9 @@ def review_codes_everywhere() -> None:
 
 
 def _expired(executions: QuerySet[Execution], runs_to: date | None) -> list[Execution]:
-    with_codes = executions.filter(proposal__action__kind="issue_coupon", committed__gt=F("voided"))
+    with_codes = executions.filter(
+        proposal__action__kind__in=discount_code_names(), committed__gt=F("voided")
+    )
     return [
         execution
         for execution in with_codes
@@ -169,10 +172,10 @@ def _charge_again(store: Store, used: set[str]) -> None:
             count, amount = len(amounts[execution.pk]), sum(amounts[execution.pk])
             _count_voided(execution, -count, -amount)
             record(WORKER, "codes.charged_again", execution, count=count, amount=amount)
-            _tell_someone(execution, count, amount)
+            _escalate_used_codes(execution, count, amount)
 
 
-def _tell_someone(execution: Execution, count: int, amount_minor: int) -> None:
+def _escalate_used_codes(execution: Execution, count: int, amount_minor: int) -> None:
     charged = _codes_worth(count, amount_minor, execution.proposal.currency)
     reason = (
         f"Orders have used codes that were voided, so the offers budget has been charged for "

@@ -21,7 +21,7 @@ class Audience:
 def audience_of(
     snapshot: Snapshot, *, needs_consent: bool, recently_offered: Collection[int] = ()
 ) -> Audience:
-    """Consent, links, addresses and holdouts are taken as they are now. It is never empty."""
+    """Applies consent, links, addresses and holdouts as they are now. Refuses if nobody is left."""
     members = members_of(snapshot)
     if needs_consent:
         members = members.filter(may_be_contacted())

@@ -1,12 +1,13 @@
 """The forms for proposing. The kind of action supplies its own fields, and these add the rest."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 
 from agents.actions.base import CampaignAction, OrderAction
 from agents.controls.policy import current_policy
 from orders.returns.policy import Facts
+from orders.returns.requests import ReturnRequest
 from tenants.accounts.models import Store
 from tenants.web.forms import MoneyField
 
@@ -36,7 +37,7 @@ class CampaignForm(forms.Form):
 
 
 class ReturnForm(forms.Form):
-    action: Any  # The kind's instance, once the form is valid.
+    action: ReturnRequest  # set once the form is valid
 
     def __init__(
         self,
@@ -60,7 +61,8 @@ class ReturnForm(forms.Form):
 
     def clean(self) -> None:
         if not self.errors:
-            self.action = self.kind.from_form(self.order_number, self.cleaned_data)
+            action = self.kind.from_form(self.order_number, self.cleaned_data)
+            self.action = cast(ReturnRequest, action)
 
 
 class AmountForm(forms.Form):

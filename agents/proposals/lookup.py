@@ -24,7 +24,7 @@ class LookupFailed(Exception):
 
 @contextmanager
 def looking_up() -> Iterator[None]:
-    """A savepoint, so that the transaction around it can still record an escalation."""
+    """Reads inside a savepoint, so that after an error the caller can still save an escalation."""
     if settings.SUPPORT_LOOKUP_FAIL:
         raise LookupFailed
     try:
@@ -35,7 +35,7 @@ def looking_up() -> Iterator[None]:
 
 
 def find_customer(store: Store, reference: str) -> Customer | None:
-    """One record, never those linked to it. An id wins over an address."""
+    """Finds one record, by the shop's id or else by e-mail address. Links are not followed."""
     customers = Customer.objects.filter(store=store)
     found = list(with_ref(customers, reference).order_by("pk"))
     if found:
@@ -56,7 +56,7 @@ def order_of(customer: Customer | None, number: str) -> Order:
 
 
 def read_facts(order: Order, skus: Collection[str] = (), without: UUID | None = None) -> Facts:
-    """A later file keeps the fields that it has no column for, so every version's file counts."""
+    """A column counts as known if the file of any version of the order had it."""
     sources = [order.import_id, *order.versions.values_list("import_id", flat=True)]
     readings = Import.objects.filter(pk__in=sources).values_list("reading", flat=True)
     columns = {name for reading in readings if reading for name in reading["columns"]}

@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
+from django.db.models import Q
+
 from agents.actions.base import CampaignAction
 from agents.actions.registry import offer_names
 from agents.controls.models import Policy
@@ -26,9 +28,11 @@ def recently_offered(store: Store, policy: Policy, but_for: Proposal | None = No
         pk__in=[but_for.pk] if but_for else []
     )
     awaiting = Recipient.objects.filter(proposal__in=list(under_way), held_out=False)
+    since = recent_since(store, policy)
     sent = offers.filter(
+        Q(execution__finished_at=None) | Q(execution__finished_at__gte=since),
         execution__receipts__status="committed",
-        execution__receipts__created_at__gte=recent_since(store, policy),
+        execution__receipts__created_at__gte=since,
     )
     # In this order, an execution that ends between the two reads is seen by the second.
     ids = set(awaiting.values_list("customer_id", flat=True))
@@ -44,7 +48,7 @@ class Overlap:
 
 
 def overlap_now(proposal: Proposal) -> Overlap:
-    """For a waiting proposal: another may have been approved since it was made."""
+    """Counts again for a waiting proposal, since another may have been approved meanwhile."""
     offered = recently_offered(proposal.store, proposal.policy, proposal)
     drawn = Recipient.objects.filter(proposal=proposal).values_list("customer_id", flat=True)
     recipients = set(drawn.filter(held_out=False))

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 POLICY = Actor(THE_POLICY, Role.APPROVER)
 
 
-def settle_if_allowed(proposal: Proposal) -> SupportAction:
+def decide_if_allowed(proposal: Proposal) -> SupportAction:
     """Call outside any transaction."""
     kind = proposal.action["kind"]
     with audited():

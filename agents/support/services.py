@@ -14,7 +14,7 @@ from agents.runs.driving import Assignment
 from agents.runs.models import Run
 from agents.runs.prompting import Prompt, load_prompt
 from agents.runs.services import LONGEST_TASK, run_here
-from agents.support.auto_approval import settle_if_allowed
+from agents.support.auto_approval import decide_if_allowed
 from agents.support.models import SupportMessage
 from agents.support.queries import recent_messages
 from agents.support.tools import SupportTools
@@ -74,7 +74,7 @@ def answer_message(
         Run.objects.filter(pk=run.pk).update(inputs={"customer": record.pk})
 
     outcome = tools.outcome
-    action = settle_if_allowed(outcome) if isinstance(outcome, Proposal) else outcome
+    action = decide_if_allowed(outcome) if isinstance(outcome, Proposal) else outcome
     answered = SupportMessage(
         store=store,
         customer=record,

@@ -130,7 +130,9 @@ class CampaignTools:
         """What has become of a proposal."""
         found = Proposal.objects.find(arguments.proposal)
         execution = Execution.objects.filter(proposal=found).first()
-        receipts = [found.action["kind"]] if execution and execution.committed else []
+        # The verifier knows every kind of discount code by the coupon's name.
+        kind = "issue_coupon" if found.is_coupon else found.action["kind"]
+        receipts = [kind] if execution and execution.committed else []
         return {
             **_summary(with_status().get(pk=found.pk)),
             RECEIPTS: [APPROVAL, *receipts] if execution else [],

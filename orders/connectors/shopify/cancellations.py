@@ -22,7 +22,7 @@ mutation CancelOrder($id: ID!, $note: String!, $notify: Boolean!) {
 }"""
 _JOB = "query CancellationJob($id: ID!) { job(id: $id) { done } }"
 _RUNNING = "cancellation_running"
-# Most jobs end within these, which spares the customer a wait for the first look-up.
+# Most jobs end within these waits, so the customer need not wait for the first look-up.
 POLL_AFTER_SECONDS = (0.2, 1, 2)
 
 
@@ -77,7 +77,7 @@ def _after_job(order: ShopOrder, job_id: str, item: Item) -> Done | Refused | Un
 
 
 def _outcome(order: ShopOrder, state: Node, item: Item) -> Done | Refused | Unknown:
-    """Of an order that is cancelled."""
+    """Says, of a cancelled order, whether we cancelled it and whether it has been repaid."""
     if not is_mark_of(item, (state["cancellation"] or {}).get("staffNote")):
         return Refused("already_cancelled", "Someone else has cancelled it in the shop.")
     if is_pending(each for each in state["transactions"] if each["kind"] == "REFUND"):

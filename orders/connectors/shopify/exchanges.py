@@ -92,7 +92,7 @@ def _variant(client: Client, sku: str, quantity: int) -> Node:
 
 
 def _return_lines(order: ShopOrder, coming_back: Counter[str], item: Item) -> list[Node]:
-    """A line's pieces may have left in several shipments."""
+    """Spreads the units over the shipments, since one line may have left in several."""
     path = ("returnableFulfillments",)
     first = order.client.query(_RETURNABLE, id=order.id)[path[0]]
     left, lines = coming_back.copy(), []

@@ -1,4 +1,4 @@
-"""How a look-up tells what we created in a shop, and when it may say that we created nothing."""
+"""What we create in a shop carries the item's key in a note, so that a look-up can find it."""
 
 from datetime import timedelta
 
@@ -25,7 +25,7 @@ def is_ours(note: str | None) -> bool:
 
 
 def not_found(item: Item) -> Absent | Unknown:
-    """For a mutation that has no idempotency key."""
+    """A mutation with no idempotency key counts as absent only once it cannot still arrive."""
     if item.sent_at and timezone.now() - item.sent_at < SURELY_OVER_AFTER:
         return Unknown("may_still_arrive", "The shop does not show it yet.")
     return Absent()

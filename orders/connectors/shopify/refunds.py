@@ -26,7 +26,8 @@ _ABOUT_THE_KEY = re.compile(r"idempoten|in progress|concurrent", re.IGNORECASE)
 def create_refund(client: Client, refund: Instruction, item: Item) -> Outcome:
     order = ShopOrder.find(client, refund.order)
     lines = order.lines()
-    state = order.read()  # Last, so that it shows an earlier try whose effect the lines show.
+    # This is read after the lines, so it includes any earlier try that has changed them.
+    state = order.read()
     if earlier := _ours(state, item):
         return _outcome(earlier)
     order.require_no_unseen_refund(state)
@@ -51,7 +52,7 @@ def create_refund(client: Client, refund: Instruction, item: Item) -> Outcome:
 
 
 def find_refund(client: Client, refund: Instruction, item: Item) -> Finding:
-    """The order is read first, because a key is forgotten after a day and a refund is not."""
+    """Looks for the refund on the order, since Shopify forgets an idempotency key after a day."""
     made = _ours(ShopOrder.find(client, refund.order).read(), item)
     return _outcome(made) if made else Repeatable()
 
@@ -74,7 +75,7 @@ def _outcome(made: Node) -> Done | Refused | Unknown:
 
 
 def _in_customers_currency(refund: Instruction, state: Node) -> Decimal:
-    """At the rate that the order was paid at, and never rounded up."""
+    """Converts the total at the rate that the order was paid at, rounding down."""
     due, currency = (
         to_decimal(refund.total_minor, refund.currency),
         state["presentmentCurrencyCode"],

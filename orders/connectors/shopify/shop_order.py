@@ -60,7 +60,7 @@ class ShopOrder:
 
     @classmethod
     def find(cls, client: Client, number: str) -> "ShopOrder":
-        """A name alone is not enough: names can repeat, and a file may be another shop's."""
+        """Matches by name, day and currency: names repeat, and a file may be another shop's."""
         stored = find_orders(client.store.pk, [number])
         found = client.query(_FIND, search=f"name:{quoted(number)}")["orders"]["nodes"]
         same = [
@@ -82,7 +82,7 @@ class ShopOrder:
         return cls(client, same[0]["id"], stored[0])
 
     def read(self, document: str = _STATE, **variables: object) -> Node:
-        """By default: its payments, refunds and cancellation, all as of one moment."""
+        """By default, reads the order's payments, refunds and cancellation in one request."""
         order: Node | None = self.client.query(document, id=self.id, **variables)["order"]
         if order is None:
             raise Unavailable("order_not_in_shop")
@@ -93,7 +93,7 @@ class ShopOrder:
         return self.client.all_nodes(first, _LINES, ("order", "lineItems"), id=self.id)
 
     def line_of(self, unit: Unit, lines: list[Node]) -> Node:
-        """By SKU or name, then by price, and among lines that are still alike, by position."""
+        """Finds the unit's line in the shop: by SKU or name, then by price, then by position."""
         stored = self.stored.content.lines
         own = next((line for line in stored if line.number == unit.line), None)
         if own is None:
@@ -109,14 +109,14 @@ class ShopOrder:
         return found[twins.index(own)]
 
     def quantities(self, units: Iterable[Unit], lines: list[Node]) -> Counter[str]:
-        """By the shop's line id."""
+        """Counts the units by the shop's line id. Declines any that it has already refunded."""
         wanted = Counter(self.line_of(unit, lines)["id"] for unit in units)
         if any(wanted[line["id"]] > line["refundableQuantity"] for line in lines):
             raise Declined("already_returned", "The shop has already refunded or removed it.")
         return wanted
 
     def require_no_unseen_refund(self, state: Node) -> None:
-        """The approver may be about to pay for what someone has just refunded in the shop."""
+        """Declines if the shop has a refund that the approver cannot have seen."""
         others = [refund for refund in state["refunds"] if not is_ours(refund["note"])]
         if any(is_pending(refund["transactions"]["nodes"]) for refund in others):
             raise Declined("order_changed", "A refund made in the shop is still pending.")

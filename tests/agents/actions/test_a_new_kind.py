@@ -1,14 +1,18 @@
 """A new kind of action is one class and one handler, and gets every check without asking."""
 
+from datetime import timedelta
 from typing import Literal
 
 import pytest
 from django import forms
 from django.urls import clear_url_caches
+from django.utils import timezone
 
 from agents.actions.base import REGISTERED, CampaignAction, register
+from agents.actions.codes import DiscountCode
 from agents.controls.budgets import set_limit, standing
 from agents.controls.policy import publish_policy
+from agents.execution.coupons import codes_for_shop
 from agents.models import Execution, Proposal, Receipt, Recipient
 from orders.connectors.base import Handler
 from orders.connectors.instructions import Item
@@ -46,10 +50,12 @@ MUG = SendGift(kind="send_gift", gift="mug")
 
 @pytest.fixture(autouse=True)
 def registered():
+    before = dict(REGISTERED)
     register(SendGift)
     clear_url_caches()
     yield
-    del REGISTERED["send_gift"]
+    REGISTERED.clear()
+    REGISTERED.update(before)
     clear_url_caches()
 
 
@@ -166,6 +172,41 @@ def test_a_connector_refuses_an_instruction_that_it_does_not_know(shop, kind):
     instruction, items = MUG.instruction("USD", store.today()), [Item(1, None, "", "key")]
     assert connector.perform(instruction, items) == {1: Refused("unsupported_action")}
     assert connector.look_up(instruction, items)[1].final
+
+
+def test_a_new_discount_gets_codes_their_download_and_their_expiry(
+    shop, lapsed, monkeypatch, time_machine
+):
+    @register
+    class HalfPrice(DiscountCode):
+        kind: Literal["half_price"]
+
+        noun = "half price"
+
+        @property
+        def cost_each_minor(self):
+            return 900
+
+        def describe_discount(self, currency):
+            return "50% off"
+
+        def discount_columns(self, currency):
+            return {"percent": 50}
+
+    handler = Handler(lambda _, __, items: {item.receipt_id: Done() for item in items})
+    monkeypatch.setitem(LocalConnector.handlers, "half_price", handler)
+    execution = shop.execute(lapsed, HalfPrice(kind="half_price", valid_days=2))
+    receipt, today = Receipt.objects.earliest("pk"), shop.store().today()
+    with codes_for_shop(actor=COMMAND_LINE, execution=execution) as file:
+        header, row, _ = file.read().decode("utf-8-sig").splitlines()
+    assert header.startswith("code,percent,currency,minimum_order,expires_on")
+    assert row.startswith(f"{receipt.code},50,USD,0.00,{today + timedelta(2)}")
+    assert standing("offers", "USD").spent_minor == 1800
+
+    time_machine.move_to(timezone.now() + timedelta(4))
+    columns = "order_id,customer_id,placed_at,total,discount_code"
+    shop.load(f"{columns}\nlater,p01,{today + timedelta(3)},9.00,{receipt.code}\n")
+    assert Execution.objects.get().voided == 1
 
 
 def test_two_kinds_cannot_share_a_name():
