@@ -1,5 +1,6 @@
 from dataclasses import asdict
 from datetime import timedelta
+from functools import cached_property
 from typing import Annotated, Any
 
 from django.db.models import QuerySet
@@ -20,6 +21,8 @@ from agents.proposals.models import LEFT_OUT, Proposal
 from agents.proposals.queries import STATUSES, with_status
 from agents.proposals.returns import enter_amount, propose_return
 from agents.proposals.services import HoldoutPercent, propose_campaign, reject_proposal
+from orders.connectors.models import ConnectionRole
+from orders.connectors.queries import live_connections
 from orders.returns.requests import Reference
 from orders.segments.models import Snapshot
 from tenants.accounts.actors import Role
@@ -106,7 +109,13 @@ class ProposalSerializer(RecordSerializer):
         return {reason: proposal.left_out.get(reason, 0) for reason in LEFT_OUT}
 
     def get_note(self, proposal: Proposal) -> str:
-        return LOAD_INTO_SHOP if proposal.is_coupon and proposal.store.connector == "local" else ""
+        is_local = proposal.is_coupon and proposal.store_id not in self._stores_with_a_shop
+        return LOAD_INTO_SHOP if is_local else ""
+
+    @cached_property
+    def _stores_with_a_shop(self) -> set[int]:
+        shops = live_connections().filter(role=ConnectionRole.SHOP)
+        return set(shops.values_list("store", flat=True))
 
 
 class ApprovedSerializer(serializers.Serializer[Any]):

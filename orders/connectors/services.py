@@ -10,7 +10,6 @@ from django.views.decorators.debug import sensitive_variables
 
 from orders.connectors.base import Remark
 from orders.connectors.forms import SettingsForm
-from orders.connectors.local.connector import LocalConnector
 from orders.connectors.models import Connection
 from orders.connectors.queries import connection_of
 from orders.connectors.registry import REMOTE_CONNECTORS, connector_of
@@ -47,7 +46,7 @@ def connect_store(
             settings=form.cleaned_settings(),
             encrypted_secrets=encrypt(json.dumps({**form.cleaned_secrets(), **generated})),
         )
-        _take_effect(connection)
+        sync_wanted.send(Connection, connection=connection)
         record(actor, "store.connected", connection, kind=kind, role=role)
     return connection, generated
 
@@ -66,7 +65,7 @@ def update_connection(*, actor: Actor, connection: Connection, values: Mapping[s
         connection.save(update_fields=["settings", "paused"])
         if secrets := form.cleaned_secrets():
             store_secrets(connection, **secrets)
-        _take_effect(connection)
+        sync_wanted.send(Connection, connection=connection)
         record(actor, "connection.updated", connection, secrets_replaced=sorted(secrets))
         wake_jobs()
 
@@ -78,8 +77,6 @@ def disconnect_store(*, actor: Actor, connection: Connection) -> None:
         require_connected(connection)
         connection.disconnected_at, connection.encrypted_secrets = timezone.now(), ""
         connection.save(update_fields=["disconnected_at", "encrypted_secrets"])
-        if connection.is_shop:
-            _point_store(connection.store, LocalConnector.kind)
         record(actor, "store.disconnected", connection, kind=connection.kind, role=connection.role)
         wake_jobs()
 
@@ -128,14 +125,3 @@ def _validated(
             raise error.__cause__
         raise invalid(f"{'settings' if name == '__all__' else name}: {error.messages[0]}")
     return form
-
-
-def _take_effect(connection: Connection) -> None:
-    if connection.is_shop:
-        _point_store(connection.store, connection.kind)
-    sync_wanted.send(Connection, connection=connection)
-
-
-def _point_store(store: Store, kind: str) -> None:
-    store.connector = kind
-    store.save(update_fields=["connector"])

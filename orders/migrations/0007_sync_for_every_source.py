@@ -14,25 +14,26 @@ from django.db import migrations, models
 from tenants.base.scope import all_tenants
 
 
-@all_tenants()
 def copy_syncs(apps: Any, schema_editor: Any) -> None:
-    Freshness, ShopHint, ShopSync, Sync, SyncHint = (
-        apps.get_model("orders", name)
-        for name in ("Freshness", "ShopHint", "ShopSync", "Sync", "SyncHint")
-    )
-    synced_at = dict(Freshness.objects.values_list("store", "synced_at"))
-    Sync.objects.bulk_create(
-        Sync(**row, synced_at=synced_at.get(row["store_id"])) for row in ShopSync.objects.values()
-    )
-    for sync in Sync.objects.filter(connection__disconnected_at=None):
-        hints = ShopHint.objects.filter(store_id=sync.store_id)
-        SyncHint.objects.bulk_create(
-            SyncHint(**row, connection_id=sync.connection_id)
-            for row in hints.values("tenant_id", "store_id", "webhook_id", "received_at")
+    with all_tenants():
+        Freshness, ShopHint, ShopSync, Sync, SyncHint = (
+            apps.get_model("orders", name)
+            for name in ("Freshness", "ShopHint", "ShopSync", "Sync", "SyncHint")
         )
-    # PostgreSQL does not alter a table whose deferred checks are still pending.
-    if schema_editor.connection.vendor == "postgresql":
-        schema_editor.connection.check_constraints()
+        synced_at = dict(Freshness.objects.values_list("store", "synced_at"))
+        Sync.objects.bulk_create(
+            Sync(**row, synced_at=synced_at.get(row["store_id"]))
+            for row in ShopSync.objects.values()
+        )
+        for sync in Sync.objects.filter(connection__disconnected_at=None):
+            hints = ShopHint.objects.filter(store_id=sync.store_id)
+            SyncHint.objects.bulk_create(
+                SyncHint(**row, connection_id=sync.connection_id)
+                for row in hints.values("tenant_id", "store_id", "webhook_id", "received_at")
+            )
+        # PostgreSQL does not alter a table whose deferred checks are still pending.
+        if schema_editor.connection.vendor == "postgresql":
+            schema_editor.connection.check_constraints()
 
 
 class Migration(migrations.Migration):

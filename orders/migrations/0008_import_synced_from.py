@@ -9,12 +9,12 @@ from tenants.base.scope import all_tenants
 SYNC_FILE = r"^Shopify (customers|products|orders) [0-9-]{10} [0-9.]{8}( part [0-9]+)?\.csv$"
 
 
-@all_tenants()
 def mark_synced_imports(apps: Any, schema_editor: Any) -> None:
-    imports = apps.get_model("orders.Import").objects
-    imports.filter(file_name__regex=SYNC_FILE, options__decimal_mark=".").update(
-        synced_from="Shopify"
-    )
+    with all_tenants():
+        imports = apps.get_model("orders.Import").objects
+        imports.filter(file_name__regex=SYNC_FILE, options__decimal_mark=".").update(
+            synced_from="Shopify"
+        )
 
 
 class Migration(migrations.Migration):

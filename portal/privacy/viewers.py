@@ -62,7 +62,7 @@ _IDENTIFIERS = {
     "tenants.AuditHead": "hash",
     "tenants.Job": "task queue",
     "tenants.KeyedRequest": "key fingerprint",
-    "tenants.Store": "code currency timezone connector",
+    "tenants.Store": "code currency timezone",
     "orders.AdReport": "file_sha256 timezone currency attribution_windows conversion_kinds sources",
     "orders.AdRow": "campaign detail attribution_window conversion_kind",
     "orders.Candidate": "findings",

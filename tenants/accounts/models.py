@@ -110,7 +110,6 @@ class Tenant(Locale):
 class Store(TenantModel, Locale):
     code = models.CharField(max_length=40)
     name = models.CharField(max_length=100)
-    connector = models.CharField(max_length=40, default="local", editable=False)
     auto_approve_up_to_minor = models.BigIntegerField(default=0, editable=False)
 
     store_field = "id"

@@ -1,5 +1,6 @@
 import pytest
 
+from agents.ledger.models import LOAD_INTO_SHOP
 from orders.connectors.services import connect_store, disconnect_store
 from orders.connectors.upkeep import pause_connection
 from tenants.accounts.actors import COMMAND_LINE
@@ -49,11 +50,8 @@ def test_a_store_has_one_connection_in_each_role(shop, mailer):
 
 def test_actions_never_go_to_a_mail_connection(shop, lapsed, mail):
     execution = shop.execute(lapsed)
-    assert (execution.status, execution.simulated, execution.connection) == (
-        "committed",
-        True,
-        None,
-    )
+    assert (execution.status, execution.connection) == ("committed", None)
+    assert shop.api().get(f"proposals/{execution.proposal_id}/").json()["note"] == LOAD_INTO_SHOP
 
 
 @pytest.mark.parametrize(
@@ -73,6 +71,7 @@ def test_the_shops_work_goes_on_whatever_becomes_of_mail(shop, lapsed, receiver,
 
     execution = proposal.execution
     assert (execution.status, execution.connection) == ("committed", connection)
+    assert shop.api().get(f"proposals/{proposal.pk}/").json()["note"] == ""
     stores = {store["code"]: store for store in shop.api().get("stores/").json()["results"]}
     assert stores["A"]["supported_actions"] == ["issue_coupon"]
 

@@ -106,7 +106,10 @@ def test_an_owner_connects_tests_edits_and_disconnects_in_the_admin(shop, receiv
     receiver.script(500)
     assert "The receiver answered 500" in owner.post(f"{page}test/", follow=True).text
     owner.post(f"{page}disconnect/")
-    assert (shop.store().connector, Connection.objects.get().secrets()) == ("local", {})
+    assert (Connection.objects.get().status, Connection.objects.get().secrets()) == (
+        "disconnected",
+        {},
+    )
 
 
 @pytest.mark.parametrize(
