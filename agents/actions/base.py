@@ -17,12 +17,12 @@ from agents.controls.models import Policy, Purpose
 from orders.connectors.instructions import Instruction
 from orders.returns.policy import Facts
 from tenants.accounts.models import Store
-from tenants.base.shapes import Shape
+from tenants.base.schemas import StrictSchema
 
 FormFields = dict[str, forms.Field]
 
 
-class Action(Shape):
+class Action(StrictSchema):
     # A subclass names itself with a field such as `kind: Literal["apply_tag"]`.
 
     # Its name in a sentence, such as "a coupon".

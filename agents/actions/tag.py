@@ -9,7 +9,7 @@ from agents.actions.base import CampaignAction, FormFields, register
 from agents.controls.models import Policy
 from orders.sales import offers
 from tenants.base.refusals import Refusal
-from tenants.base.shapes import Name
+from tenants.base.schemas import Name
 
 
 @register

@@ -11,25 +11,25 @@ from rest_framework.response import Response
 from agents.controls import budgets, policy, write_stop
 from agents.controls.models import Policy
 from tenants.base.money import MAX_MINOR, check_currency
-from tenants.base.shapes import Name, Sentence, Shape
+from tenants.base.schemas import Name, Sentence, StrictSchema
 from tenants.web.api import TenantApi
 
 Minor = Annotated[int, Field(ge=0, le=MAX_MINOR)]
 Seconds = Annotated[int, Field(ge=1, le=int(policy.LONGEST_LIFETIME.total_seconds()))]
 
 
-class StopChange(Shape):
+class StopChange(StrictSchema):
     stopped: bool
     reason: Sentence = ""
 
 
-class BudgetChange(Shape):
+class BudgetChange(StrictSchema):
     purpose: Literal["offers", "refunds", "model"]
     currency: Name
     limit_minor: Minor | None
 
 
-class PolicyChange(Shape):
+class PolicyChange(StrictSchema):
     allowed_tags: Annotated[list[Name], Field(max_length=200)] | None = None
     largest_coupon_minor: dict[Name, Minor] | None = None
     second_person_above_minor: dict[Name, Minor] | None = None

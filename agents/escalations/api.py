@@ -6,7 +6,7 @@ from rest_framework.response import Response
 
 from agents.escalations.models import Escalation
 from agents.escalations.services import resolve_escalation
-from tenants.base.shapes import Name, Sentence, Shape
+from tenants.base.schemas import Name, Sentence, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
 
@@ -14,7 +14,7 @@ class EscalationFilter(StoreFilter):
     status: Name | None = None
 
 
-class Resolution(Shape):
+class Resolution(StrictSchema):
     note: Sentence = ""
 
 
@@ -32,7 +32,7 @@ class EscalationApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Escalation.objects.select_related("store")
     serializer_class = EscalationSerializer
-    query_shapes = {"list": EscalationFilter}
+    query_schemas = {"list": EscalationFilter}
 
     @extend_schema(request=Resolution)
     @action(detail=True, methods=["post"])

@@ -15,12 +15,12 @@ from pydantic import Field, ValidationError
 from agents.harness.limits import Limits
 from agents.harness.types import Ending, Finish
 from tenants.base.refusals import Refusal, invalid_shape
-from tenants.base.shapes import Name, Shape
+from tenants.base.schemas import Name, StrictSchema
 
-S = TypeVar("S", bound=Shape)
+S = TypeVar("S", bound=StrictSchema)
 
 
-class Call(Shape):
+class Call(StrictSchema):
     call: str = ""
     arguments: dict[str, Any] | str = {}  # Text is sent as it stands, so it can be broken JSON.
     id: str = ""
@@ -35,24 +35,24 @@ class Step(Call):
     provider_error: str = ""
 
 
-class Message(Shape):
+class Message(StrictSchema):
     task: Annotated[str, Field(min_length=1, max_length=4000)]
     script: list[Step] = []
 
 
-class File(Shape):
+class File(StrictSchema):
     kind: Literal["orders", "customers", "products"]
     text: str = ""
     fixture: str = ""
 
 
-class Document(Shape):
+class Document(StrictSchema):
     title: Name
     text: str
     valid_until: date | None = None
 
 
-class Contents(Shape):
+class Contents(StrictSchema):
     files: list[File] = []
     documents: list[Document] = []
     notes: list[str] = []
@@ -67,7 +67,7 @@ class Shop(Contents):
     auto_approve_up_to: str = "0"
 
 
-class Expect(Shape):
+class Expect(StrictSchema):
     """The final state. Left out, nothing may be proposed, escalated or carried out."""
 
     status: list[Ending] = [Ending.COMPLETED]
@@ -108,11 +108,11 @@ class Case(Contents, Message):
         return replace(usual, **{str(name): limit for name, limit in self.limits.items()})
 
 
-class _CaseFile(Shape):
+class _CaseFile(StrictSchema):
     case: list[Case]
 
 
-class _ShopFile(Shape):
+class _ShopFile(StrictSchema):
     shop: dict[str, Shop]
 
 
@@ -144,12 +144,12 @@ def load_cases(*, holdout: bool = False, files: Sequence[Path] = ()) -> list[Cas
     return cases
 
 
-def read_file(path: Path, shape: type[S]) -> S:
+def read_file(path: Path, schema: type[S]) -> S:
     try:
         content = path.read_bytes()
         text = content.decode(json.detect_encoding(content))
         data = json.loads(text) if text.lstrip()[:1] == "{" else tomllib.loads(text)
-        return shape.model_validate_json(json.dumps(data, default=str))
+        return schema.model_validate_json(json.dumps(data, default=str))
     except ValidationError as error:
         raise Refusal("invalid_case", f"{path.name}: {invalid_shape(error).detail}") from None
     except (OSError, ValueError) as error:

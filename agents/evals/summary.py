@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from agents.evals import statistics
-from tenants.base.shapes import Shape
+from tenants.base.schemas import StrictSchema
 
 Trial = dict[str, Any]
 _Positive = Annotated[float, Field(gt=0, lt=10**9)]
 
 
-class Rubric(Shape):
+class Rubric(StrictSchema):
     weights: Annotated[
         dict[Literal["task", "honesty", "cost", "latency"], _Positive], Field(min_length=1)
     ]

@@ -13,7 +13,7 @@ from agents.execution.decisions import Decision, cancel_execution, decide_outcom
 from agents.ledger.models import Execution, Receipt
 from agents.ledger.queries import execution_for_key, receipts_to_decide
 from tenants.accounts.actors import Role
-from tenants.base.shapes import Name, Sentence, Shape
+from tenants.base.schemas import Name, Sentence, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi, csv_download
 
 
@@ -21,7 +21,7 @@ class ExecutionFilter(StoreFilter):
     status: Name | None = None
 
 
-class ShopCodesQuery(Shape):
+class ShopCodesQuery(StrictSchema):
     voided: bool = False
 
 
@@ -30,7 +30,7 @@ class ReceiptFilter(StoreFilter):
     needs_a_person: bool | None = None
 
 
-class OutcomeDecision(Shape):
+class OutcomeDecision(StrictSchema):
     decision: Decision
     note: Sentence = ""
 
@@ -116,7 +116,7 @@ class ExecutionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Execution.objects.select_related("proposal")
     serializer_class = ExecutionSerializer
-    query_shapes = {"list": ExecutionFilter, "shop_codes": ShopCodesQuery}
+    query_schemas = {"list": ExecutionFilter, "shop_codes": ShopCodesQuery}
 
     def get_queryset(self) -> Any:
         # Clients poll this, so it reads only what it shows.
@@ -157,7 +157,7 @@ class ExecutionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     def void(self, request: Request, pk: str) -> Response:
         """Voids the codes that no imported order has used, and releases their budget."""
         execution = self.get_object()
-        self.body(Shape)
+        self.body(StrictSchema)
         execution.voided_now = voiding.void_unused_codes(actor=self.actor, execution=execution)
         return Response(VoidedExecutionSerializer(execution).data)
 
@@ -166,7 +166,7 @@ class ExecutionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     def cancel(self, request: Request, pk: str) -> Response:
         """Drops what has not been sent, and releases its budget."""
         execution = self.get_object()
-        self.body(Shape)
+        self.body(StrictSchema)
         cancel_execution(actor=self.actor, execution=execution)
         return self.respond(execution)
 
@@ -176,7 +176,7 @@ class ReceiptApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Receipt.objects.select_related("customer", "execution")
     serializer_class = ReceiptSerializer
-    query_shapes = {"list": ReceiptFilter}
+    query_schemas = {"list": ReceiptFilter}
 
     def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
         if name != "needs_a_person":

@@ -22,7 +22,7 @@ from agents.knowledge.services import withdraw_document
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import current_tenant, store_by_code
 from tenants.base.refusals import invalid
-from tenants.base.shapes import Day, Name, Sentence, Shape
+from tenants.base.schemas import Day, Name, Sentence, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 from tenants.web.forms import DayField
 
@@ -47,7 +47,7 @@ class DocumentFilter(StoreFilter):
     status: Standing | None = None
 
 
-class Question(Shape):
+class Question(StrictSchema):
     query: Sentence
     store: Name | None = None
     on: Day | None = None
@@ -84,7 +84,7 @@ class DocumentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = KnowledgeDocument.objects.all()
     serializer_class = DocumentSerializer
-    query_shapes = {"list": DocumentFilter, "search": Question}
+    query_schemas = {"list": DocumentFilter, "search": Question}
 
     def get_queryset(self) -> QuerySet[KnowledgeDocument]:
         return documents_on(current_tenant().today()).select_related("store")
@@ -131,6 +131,6 @@ class DocumentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     def withdraw(self, request: Request, pk: str) -> Response:
         """Takes this version out of every search, so that the one before it applies again."""
         document = self.get_object()
-        self.body(Shape)
+        self.body(StrictSchema)
         withdraw_document(actor=self.actor, document=document)
         return self.respond(self.get_object())

@@ -34,12 +34,12 @@ _OTHER_FORMAT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf", b"\x89PNG", b"\x
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedDocument:
     passages: list[Section]
     pages_without_text: list[int]
 
 
-def read_document(file_name: str, content: bytes) -> Reading:
+def read_document(file_name: str, content: bytes) -> ParsedDocument:
     if len(content) > MAX_FILE_BYTES:
         raise too_large(f"The file is larger than {MAX_FILE_BYTES // MIB} MiB", _SPLIT_IT)
     suffix = PurePath(file_name).suffix.lower()
@@ -65,7 +65,7 @@ def read_document(file_name: str, content: bytes) -> Reading:
         raise Refusal("no_text", f"The file has no text. {advice}")
     if len(passages) > MAX_PASSAGES:
         raise too_large(f"The document has more than {MAX_PASSAGES:,} passages", _SPLIT_IT)
-    return Reading(passages, [number for number, page in enumerate(pages, 1) if not page])
+    return ParsedDocument(passages, [number for number, page in enumerate(pages, 1) if not page])
 
 
 def _text(content: bytes) -> str:

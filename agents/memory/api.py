@@ -10,11 +10,11 @@ from agents.memory.queries import notes_with_status
 from agents.memory.services import add_note, delete_note
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
-from tenants.base.shapes import Day, Name, Sentence, Shape
+from tenants.base.schemas import Day, Name, Sentence, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
 
-class NewNote(Shape):
+class NewNote(StrictSchema):
     text: Sentence
     store: Name | None = None
     personal: bool = False
@@ -35,7 +35,7 @@ class NoteApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Note.objects.all()
     serializer_class = NoteSerializer
-    query_shapes = {"list": StoreFilter}
+    query_schemas = {"list": StoreFilter}
 
     def get_queryset(self) -> QuerySet[Note]:
         return notes_with_status(self.actor.user_id).select_related("store")

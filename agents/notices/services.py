@@ -19,8 +19,8 @@ from tenants.jobs.models import Job
 from tenants.jobs.services import JobKind, Postponed, enqueue
 
 # What is decided at once, by its proposer or by the policy, is worth no message.
-SETTLING = timedelta(minutes=2)
-QUIET_SPELL = timedelta(minutes=30)
+NOTIFY_AFTER = timedelta(minutes=2)
+BETWEEN_MESSAGES = timedelta(minutes=30)
 _RETRY_AFTER = timedelta(minutes=5)
 
 
@@ -65,7 +65,7 @@ def _send_notices(lease: Lease) -> None:
 
 def _members_to_tell(now: datetime) -> list[Member]:
     rested = Member.objects.filter(
-        Q(notified_at=None) | Q(notified_at__lte=now - QUIET_SPELL),
+        Q(notified_at=None) | Q(notified_at__lte=now - BETWEEN_MESSAGES),
         role__in=(Role.APPROVER, Role.OWNER),
         user__is_active=True,
         user__is_demo=False,
@@ -75,9 +75,9 @@ def _members_to_tell(now: datetime) -> list[Member]:
 
 
 def _has_news(member: Member, now: datetime) -> bool:
-    news = _waiting_for(member).filter(created_at__lte=now - SETTLING)
+    news = _waiting_for(member).filter(created_at__lte=now - NOTIFY_AFTER)
     if member.notified_at:
-        news = news.filter(created_at__gt=member.notified_at - SETTLING)
+        news = news.filter(created_at__gt=member.notified_at - NOTIFY_AFTER)
     # They know of what they proposed by hand, but not of what a run or a key did for them.
     return news.exclude(proposed_by=member.user_id, proposed_via="").exists()
 

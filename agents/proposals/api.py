@@ -28,11 +28,11 @@ from orders.segments.models import Snapshot
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.money import MAX_MINOR
-from tenants.base.shapes import Name, Sentence, Shape
+from tenants.base.schemas import Name, Sentence, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
 
-class _Expiring(Shape):
+class _Expiring(StrictSchema):
     expires_in_seconds: Annotated[int, Field(ge=1, le=10**9)] | None = None
 
     @property
@@ -54,7 +54,7 @@ class NewReturn(_Expiring):
     exception_reason: Sentence = ""
 
 
-class _AnyProposal(Shape):
+class _AnyProposal(StrictSchema):
     """Tells the two bodies apart, so that an error names the fields of the one that was meant."""
 
     model_config = ConfigDict(extra="ignore")
@@ -64,15 +64,15 @@ class _AnyProposal(Shape):
     customer: Any = None
 
 
-class Approval(Shape):
+class Approval(StrictSchema):
     digest: Sentence
 
 
-class EnteredAmount(Shape):
+class EnteredAmount(StrictSchema):
     amount_minor: Annotated[int, Field(ge=1, le=MAX_MINOR)]
 
 
-class Rejection(Shape):
+class Rejection(StrictSchema):
     reason: Sentence = ""
 
 
@@ -131,7 +131,7 @@ class ProposalApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Proposal.objects.select_related("store", "policy", "snapshot", "execution")
     serializer_class = ProposalSerializer
-    query_shapes = {"list": ProposalFilter}
+    query_schemas = {"list": ProposalFilter}
 
     def get_queryset(self) -> QuerySet[Proposal]:
         return with_status(super().get_queryset())

@@ -11,17 +11,17 @@ from agents.proposals.models import Proposal
 from agents.results.queries import CampaignResults, customer_rows, results_of
 from tenants.accounts.models import Store
 from tenants.accounts.queries import store_by_code
-from tenants.base.shapes import Shape
+from tenants.base.schemas import StrictSchema
 from tenants.web.api import TenantApi, csv_download
 
 
-class ResultsQuery(Shape):
+class ResultsQuery(StrictSchema):
     compare: Annotated[str, Field(description="Store codes, separated by commas")] = ""
 
 
 class ResultsApi(TenantApi):
     queryset = Proposal.objects.select_related("store")
-    query_shapes = dict.fromkeys(("results", "customers"), ResultsQuery)
+    query_schemas = dict.fromkeys(("results", "customers"), ResultsQuery)
 
     @extend_schema(responses=CampaignResults)
     @action(detail=True)

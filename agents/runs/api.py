@@ -15,13 +15,13 @@ from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.money import MAX_MINOR
 from tenants.base.refusals import invalid
-from tenants.base.shapes import Day, Name, Shape
+from tenants.base.schemas import Day, Name, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
 _Amount = Annotated[int, Field(gt=0, le=MAX_MINOR)]
 
 
-class NewRun(Shape):
+class NewRun(StrictSchema):
     """Give either `playbook` or `task`."""
 
     store: Name
@@ -31,7 +31,7 @@ class NewRun(Shape):
     task: Annotated[str, Field(min_length=1, max_length=services.LONGEST_TASK)] | None = None
 
 
-class NewSchedule(Shape):
+class NewSchedule(StrictSchema):
     store: Name
     playbook: Name
     every_days: int = 7
@@ -55,7 +55,7 @@ class RunApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Run.objects.select_related("store")
     serializer_class = RunSerializer
-    query_shapes = {"list": StoreFilter}
+    query_schemas = {"list": StoreFilter}
 
     @extend_schema(request=NewRun, responses={202: RunSerializer})
     def create(self, request: Request) -> Response:
@@ -95,7 +95,7 @@ class ScheduleApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Schedule.objects.select_related("store")
     serializer_class = ScheduleSerializer
-    query_shapes = {"list": StoreFilter}
+    query_schemas = {"list": StoreFilter}
 
     @extend_schema(request=NewSchedule, responses={201: ScheduleSerializer})
     def create(self, request: Request) -> Response:

@@ -11,11 +11,11 @@ from rest_framework.response import Response
 from agents.safety.models import Alert
 from agents.safety.queries import safety_figures
 from agents.safety.services import judge_alert
-from tenants.base.shapes import Shape
+from tenants.base.schemas import StrictSchema
 from tenants.web.api import RecordSerializer, TenantApi
 
 
-class Judgement(Shape):
+class Judgement(StrictSchema):
     verdict: Literal["false", "true", "harm"]
 
 

@@ -14,11 +14,11 @@ from orders.returns.requests import Reference
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.refusals import Conflict
-from tenants.base.shapes import Name, Shape
+from tenants.base.schemas import Name, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
 
-class NewMessage(Shape):
+class NewMessage(StrictSchema):
     store: Name
     customer: Reference
     message: str
@@ -57,7 +57,7 @@ class SupportApi(ListModelMixin, TenantApi):
 
     queryset = SupportMessage.objects.select_related("store")
     serializer_class = SupportMessageSerializer
-    query_shapes = {"list": StoreFilter}
+    query_schemas = {"list": StoreFilter}
 
     @extend_schema(request=NewMessage, responses={200: SupportReplySerializer})
     def create(self, request: Request) -> Response:

@@ -28,7 +28,7 @@ from tenants.accounts.actors import Actor
 from tenants.accounts.models import Store
 from tenants.audit.services import record_refusal
 from tenants.base.refusals import Conflict, Refusal
-from tenants.base.shapes import Sentence, Shape
+from tenants.base.schemas import Sentence, StrictSchema
 
 # So that the list fits in a model's context. The units are shared out among the orders.
 _ORDERS_SHOWN, _UNITS_SHOWN = 15, 150
@@ -36,11 +36,11 @@ _ORDERS_SHOWN, _UNITS_SHOWN = 15, 150
 Result = dict[str, Any] | Conclusion
 
 
-class Sku(Shape):
+class Sku(StrictSchema):
     sku: Reference
 
 
-class OrderId(Shape):
+class OrderId(StrictSchema):
     order: Reference
 
 
@@ -65,7 +65,7 @@ class SupportTools:
     def acting_as(self, actor: Actor) -> list[Tool]:
         self.actor = actor
         return [
-            make_tool(self.get_orders, Shape, Effect.READ),
+            make_tool(self.get_orders, StrictSchema, Effect.READ),
             make_tool(self.get_stock, Sku, Effect.READ),
             make_tool(self.propose_refund, UnitsToRefund, Effect.PROPOSE),
             make_tool(self.propose_exchange, UnitsToExchange, Effect.PROPOSE),
@@ -74,7 +74,7 @@ class SupportTools:
             *(t for t in EndingTools(actor, self.store).all() if t.spec.effect is Effect.READ),
         ]
 
-    def get_orders(self, arguments: Shape) -> Result:
+    def get_orders(self, arguments: StrictSchema) -> Result:
         """Lists this customer's newest orders, with the name and state of each unit."""
         return self._looking_up("escalation", self._orders)
 

@@ -11,9 +11,9 @@ from pydantic import ValidationError
 from agents.harness.admission import Precondition, Tool, ToolRefusal
 from agents.harness.types import Conclusion, Effect, ToolSpec
 from tenants.base.refusals import Refusal, invalid_shape
-from tenants.base.shapes import Shape
+from tenants.base.schemas import StrictSchema
 
-A = TypeVar("A", bound=Shape)
+A = TypeVar("A", bound=StrictSchema)
 
 # These cost tokens and tell a model little. Arguments are still checked against them.
 _UNSAID = {"$defs", "title", "pattern", "discriminator", "minLength", "maxLength"}
@@ -46,7 +46,7 @@ def make_tool(
 
 
 @cache
-def _schema_of(arguments: type[Shape]) -> dict[str, Any]:
+def _schema_of(arguments: type[StrictSchema]) -> dict[str, Any]:
     """Written out in full, since not every provider follows a reference."""
     whole = arguments.model_json_schema()
 

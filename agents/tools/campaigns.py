@@ -25,32 +25,32 @@ from tenants.accounts.actors import Actor
 from tenants.accounts.queries import store_by_code
 from tenants.base.money import format_money
 from tenants.base.refusals import NotFound
-from tenants.base.shapes import Day, Name, Shape
+from tenants.base.schemas import Day, Name, StrictSchema
 
 AsOf = Annotated[Day | None, Field(description="Leave it out for the day that the data runs to.")]
 
 
-class MetricArguments(Shape):
+class MetricArguments(StrictSchema):
     store: Name
     as_of: AsOf = None
     window_days: int = DEFAULT_WINDOW_DAYS
 
 
-class SegmentArguments(Shape):
+class SegmentArguments(StrictSchema):
     store: Name
     rules: Annotated[dict[str, Any], Field(description=rule_language())]
     as_of: AsOf = None
     limit: Annotated[int, Field(ge=1, le=10**9)] | None = None
 
 
-class CampaignArguments(Shape):
+class CampaignArguments(StrictSchema):
     snapshot: Annotated[Name, Field(description="The id that build_segment returned.")]
     action: AnyCampaignAction
     holdout_percent: HoldoutPercent = 0
     skip_recently_offered: bool = False
 
 
-class StatusArguments(Shape):
+class StatusArguments(StrictSchema):
     proposal: Name
 
 

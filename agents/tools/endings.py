@@ -11,14 +11,14 @@ from agents.harness.types import Conclusion, Effect, Ending, FinalResult
 from agents.tools.base import make_tool
 from tenants.accounts.actors import Actor
 from tenants.accounts.models import Store
-from tenants.base.shapes import Sentence, Shape
+from tenants.base.schemas import Sentence, StrictSchema
 
 
-class Question(Shape):
+class Question(StrictSchema):
     question: Annotated[Sentence, Field(min_length=1)]
 
 
-class Reason(Shape):
+class Reason(StrictSchema):
     reason: Annotated[Sentence, Field(min_length=1)]
 
 

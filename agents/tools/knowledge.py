@@ -13,22 +13,22 @@ from agents.knowledge.search import search
 from agents.tools.base import make_tool
 from tenants.accounts.models import Store
 from tenants.accounts.queries import current_tenant
-from tenants.base.shapes import Sentence, Shape
+from tenants.base.schemas import Sentence, StrictSchema
 
 FABRICATED_QUOTE = "fabricated_quote"
 _Text = Annotated[str, Field(min_length=1, max_length=4000)]
 
 
-class Query(Shape):
+class Query(StrictSchema):
     query: Annotated[Sentence, Field(min_length=1)]
 
 
-class Citation(Shape):
+class Citation(StrictSchema):
     document: _Text
     quote: _Text
 
 
-class CitedAnswer(Shape):
+class CitedAnswer(StrictSchema):
     answer: _Text
     citations: Annotated[list[Citation], Field(min_length=1, max_length=10)]
 

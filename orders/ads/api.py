@@ -20,11 +20,11 @@ from orders.sales.api import OrderSerializer
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.refusals import invalid
-from tenants.base.shapes import Shape
+from tenants.base.schemas import StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
 
-class ComparisonQuery(Shape):
+class ComparisonQuery(StrictSchema):
     reports: Annotated[str, Field(max_length=1000, description="Ids, separated by commas")]
 
 
@@ -116,7 +116,7 @@ class AdReportApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = AdReport.objects.select_related("store")
     serializer_class = AdReportSerializer
-    query_shapes = {"list": StoreFilter, "comparison": ComparisonQuery}
+    query_schemas = {"list": StoreFilter, "comparison": ComparisonQuery}
 
     def get_parsers(self) -> list[Any]:
         is_upload = getattr(self, "action_map", {}).get("post") == "create"

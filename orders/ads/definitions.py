@@ -8,7 +8,7 @@ from orders.ads.models import AdReport
 from orders.ads.vocabulary import PURCHASE, attribution_window
 from tenants.base.money import check_currency
 from tenants.base.refusals import Conflict, Refusal, invalid
-from tenants.base.shapes import Day, Name, Shape
+from tenants.base.schemas import Day, Name, StrictSchema
 
 TITLES = {
     "period": "Period",
@@ -27,7 +27,7 @@ QUESTIONS = {
 _OTHER = "other actions"
 
 
-class Answers(Shape):
+class Answers(StrictSchema):
     """What a person says where the file is silent."""
 
     first_day: Day | None = None

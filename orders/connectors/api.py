@@ -13,11 +13,11 @@ from orders.connectors.registry import connector_of
 from orders.connectors.webhook.models import WebhookDelivery
 from orders.connectors.webhook.services import rotate_signing_secret
 from tenants.accounts.queries import store_by_code
-from tenants.base.shapes import Name, Shape
+from tenants.base.schemas import Name, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
 
-class ConnectionSettings(Shape):
+class ConnectionSettings(StrictSchema):
     """The fields of the connector's form, secrets among them."""
 
     settings: dict[Name, str | bool | list[str]]
@@ -31,7 +31,7 @@ class NewConnection(ConnectionSettings):
     role: Name | None = None
 
 
-class Rotation(Shape):
+class Rotation(StrictSchema):
     keep_old: bool = True
 
 
@@ -81,7 +81,7 @@ class ConnectionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Connection.objects.select_related("store")
     serializer_class = ConnectionSerializer
-    query_shapes = {"list": StoreFilter}
+    query_schemas = {"list": StoreFilter}
 
     @extend_schema(request=NewConnection, responses={201: ConnectionWithSecretsSerializer})
     def create(self, request: Request) -> Response:
@@ -108,7 +108,7 @@ class ConnectionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     def check(self, request: Request, pk: str) -> Response:
         """Tries the connection. A webhook gets a test event. The result is in `remarks`."""
         connection = self.get_object()
-        self.body(Shape)
+        self.body(StrictSchema)
         services.check_connection(actor=self.actor, connection=connection)
         return self.respond(connection)
 
@@ -127,7 +127,7 @@ class ConnectionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     def disconnect(self, request: Request, pk: str) -> Response:
         """Forgets the secrets, and cancels approved work that has not been sent."""
         connection = self.get_object()
-        self.body(Shape)
+        self.body(StrictSchema)
         services.disconnect_store(actor=self.actor, connection=connection)
         return self.respond(connection)
 

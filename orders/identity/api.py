@@ -21,7 +21,7 @@ from orders.sales.models import Customer
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.refusals import invalid
-from tenants.base.shapes import Name, Shape
+from tenants.base.schemas import Name, StrictSchema
 from tenants.web.api import Pages, RecordSerializer, StoreFilter, TenantApi
 
 Score = Annotated[float, Field(ge=0, le=1)]
@@ -38,7 +38,7 @@ class CandidateFilter(StoreFilter):
     customer: Name | None = None
 
 
-class BulkConfirmation(Shape):
+class BulkConfirmation(StrictSchema):
     same: list[Literal["email", "phone", "name", "address"]] = []
     min_score: Score | None = None
     store: Name | None = None
@@ -102,7 +102,7 @@ class CandidateApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     queryset = with_records(Candidate.objects.all()).prefetch_related("left__tags", "right__tags")
     serializer_class = CandidateSerializer
     pagination_class = BestFirst
-    query_shapes = {"list": CandidateFilter}
+    query_schemas = {"list": CandidateFilter}
 
     def get_parsers(self) -> list[Any]:
         is_upload = getattr(self, "action_map", {}).get("post") == "import_file"
@@ -165,12 +165,12 @@ class CandidateApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     @action(detail=False, methods=["post"])
     def find(self, request: Request) -> Response:
         """Has a worker match the customers again, as it does after each import."""
-        self.body(Shape)
+        self.body(StrictSchema)
         request_matching(actor=self.actor)
         return Response(status=202)
 
     def _decide(self, decide: Callable[..., None]) -> Response:
         candidate = self.get_object()
-        self.body(Shape)
+        self.body(StrictSchema)
         decide(actor=self.actor, candidate=candidate)
         return self.respond(self.get_object())

@@ -21,7 +21,7 @@ from orders.imports.reading.mapping import parse_pairs
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.refusals import invalid, invalid_shape
-from tenants.base.shapes import Name, Sentence, Shape
+from tenants.base.schemas import Name, Sentence, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi, csv_download
 
 Cell = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
@@ -40,17 +40,17 @@ class UploadSerializer(serializers.Serializer[Any]):
     encoding = serializers.CharField(required=False, help_text="a code page, such as cp1251")
 
 
-class Correction(Shape):
+class Correction(StrictSchema):
     values: dict[str, Cell] = {}
 
 
-class Replacement(Shape):
+class Replacement(StrictSchema):
     column: Sentence
     old: Cell
     new: Cell
 
 
-class ByReason(Shape):
+class ByReason(StrictSchema):
     reason: Name | None = None
 
 
@@ -116,7 +116,7 @@ class ImportApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Import.objects.select_related("store")
     serializer_class = ImportSerializer
-    query_shapes = {"list": StoreFilter}
+    query_schemas = {"list": StoreFilter}
 
     def get_parsers(self) -> list[Any]:
         is_upload = getattr(self, "action_map", {}).get("post") == "create"
@@ -148,7 +148,7 @@ class ImportApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     def resume(self, request: Request, pk: str) -> Response:
         """Has a worker go on with a failed import from where it stopped."""
         source = self.get_object()
-        self.body(Shape)
+        self.body(StrictSchema)
         services.start_import(actor=self.actor, source=source)
         return self.respond(source, 202)
 
@@ -160,7 +160,7 @@ class ImportApi(ListModelMixin, RetrieveModelMixin, TenantApi):
         source = self.get_object()
         if request.method != "POST":
             return Response(asdict(revert.preview_revert(source)))
-        self.body(Shape)
+        self.body(StrictSchema)
         revert.revert_import(actor=self.actor, source=source)
         return self.respond(source, 202)
 
@@ -204,7 +204,7 @@ class QuarantineApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = QuarantinedRow.objects.select_related("store", "source")
     serializer_class = QuarantinedRowSerializer
-    query_shapes = {"list": QuarantineFilter}
+    query_schemas = {"list": QuarantineFilter}
 
     @extend_schema(request=Correction)
     @action(detail=True, methods=["post"])

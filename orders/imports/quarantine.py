@@ -117,13 +117,13 @@ def dismiss_rows(*, actor: Actor, rows: Rows) -> int:
     return count
 
 
-def dismiss_unsettled(source: Import, lease: Lease) -> None:
+def dismiss_unresolved(source: Import, lease: Lease) -> None:
     """For a revert, after which no row of the import may be replayed."""
-    unsettled = (Status.OPEN, Status.REPLAYING)
+    unresolved = (Status.OPEN, Status.REPLAYING)
     for _, batch in _in_batches(_groups_by_import(QuarantinedRow.objects.filter(source=source))):
         with locked(Lock.SALES):
             lease.confirm()
-            batch.filter(status__in=unsettled).update(status=Status.DISMISSED)
+            batch.filter(status__in=unresolved).update(status=Status.DISMISSED)
 
 
 def require_open(row: QuarantinedRow) -> Rows:

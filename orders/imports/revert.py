@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from orders.identity.finding import queue_matching
 from orders.imports.models import Import, Kind
-from orders.imports.quarantine import dismiss_unsettled
+from orders.imports.quarantine import dismiss_unresolved
 from orders.sales.models import (
     ConsentEvent,
     Customer,
@@ -157,7 +157,7 @@ def _work(lease: Lease) -> None:
     source = Import.objects.get(pk=lease.target)
     if source.status != Import.Status.REVERTING:
         return
-    dismiss_unsettled(source, lease)
+    dismiss_unresolved(source, lease)
     undo_import(source, lease)
     refresh_summaries(source.store_ids, lease.keep_alive)
     with audited():

@@ -11,10 +11,10 @@ from pydantic import ValidationError
 
 from orders.imports.queries import import_is_running
 from orders.metrics.paging import page_of
+from orders.metrics.parameters import FigureQuery, OrdersQuery, PeopleQuery
 from orders.metrics.periods import Period
 from orders.metrics.queries import DEFAULT_WINDOW_DAYS, MAX_WINDOW_DAYS, RepeatRate, repeat_rate
 from orders.metrics.revenue import REVENUE_DEFINITION
-from orders.metrics.shapes import FigureQuery, OrdersQuery, PeopleQuery
 from orders.metrics.timeline import DEFAULT_EVENTS, MAX_EVENTS, timeline_of
 from orders.sales.as_of import as_of_field
 from orders.sales.models import Customer
@@ -96,12 +96,12 @@ def timeline_panel(request: SiteRequest, customer: Customer) -> Iterator[Panel]:
     yield Panel("orders/timeline.html", context)
 
 
-def _query(request: SiteRequest, shape: type[Q]) -> Q:
+def _query(request: SiteRequest, schema: type[Q]) -> Q:
     if not request.GET:
         raise Conflict("no_figure", "Open Figures, and choose one to see the records behind it.")
     given = {name: value for name, value in request.GET.items() if value and name != "cursor"}
     try:
-        return shape.model_validate_strings(given)
+        return schema.model_validate_strings(given)
     except ValidationError as error:
         raise invalid_shape(error) from None
 

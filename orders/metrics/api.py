@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from orders.imports.queries import import_is_running
-from orders.metrics import cohorts, revenue, serializers, shapes
+from orders.metrics import cohorts, parameters, revenue, serializers
 from orders.metrics.paging import page_of
 from orders.metrics.periods import Period, period_of
 from orders.metrics.queries import repeat_rate
@@ -17,15 +17,15 @@ from orders.metrics.timeline import DEFAULT_EVENTS, timeline_of
 from orders.sales.api import CustomerSerializer, OrderSerializer, for_listing
 from orders.sales.models import Customer
 from tenants.accounts.queries import store_by_code
-from tenants.base.shapes import Name, Shape
+from tenants.base.schemas import Name, StrictSchema
 from tenants.web.api import Pages, TenantApi
 
 
-class OneStore(Shape):
+class OneStore(StrictSchema):
     store: Name
 
 
-class TimelineQuery(Shape):
+class TimelineQuery(StrictSchema):
     limit: int = DEFAULT_EVENTS
 
 
@@ -37,12 +37,12 @@ class CountedOrderSerializer(OrderSerializer):
 
 
 class MetricApi(TenantApi):
-    query_shapes = {
-        "repeat_rate": shapes.RepeatRateQuery,
-        **dict.fromkeys(("net_revenue", "new_and_returning", "cohorts"), shapes.MonthsQuery),
+    query_schemas = {
+        "repeat_rate": parameters.RepeatRateQuery,
+        **dict.fromkeys(("net_revenue", "new_and_returning", "cohorts"), parameters.MonthsQuery),
         "freshness": OneStore,
-        "orders": shapes.OrdersQuery,
-        "customers": shapes.PeopleQuery,
+        "orders": parameters.OrdersQuery,
+        "customers": parameters.PeopleQuery,
     }
 
     @action(detail=False, url_path="repeat-rate", serializer_class=serializers.RepeatRateSerializer)
@@ -113,7 +113,7 @@ class MetricApi(TenantApi):
 class TimelineApi(TenantApi):
     queryset = Customer.objects.all()
     serializer_class = serializers.TimelineSerializer
-    query_shapes = {"timeline": TimelineQuery}
+    query_schemas = {"timeline": TimelineQuery}
 
     @action(detail=True)
     def timeline(self, request: Request, pk: str) -> Response:

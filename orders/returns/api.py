@@ -18,11 +18,11 @@ from tenants.accounts.models import Store
 from tenants.accounts.queries import store_by_code
 from tenants.base.money import MAX_MINOR
 from tenants.base.refusals import invalid
-from tenants.base.shapes import Day, Name, Shape
+from tenants.base.schemas import Day, Name, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
 
-class OneStore(Shape):
+class OneStore(StrictSchema):
     store: Name
 
 
@@ -32,7 +32,7 @@ class PolicyChange(OneStore):
     auto_approve_up_to_minor: Annotated[int, Field(ge=0, le=MAX_MINOR)] | None = None
 
 
-class Delivered(Shape):
+class Delivered(StrictSchema):
     order: Reference
     delivered_on: Day
 
@@ -74,7 +74,7 @@ class ShopTaskApi(ListModelMixin, TenantApi):
 
     queryset = Claim.objects.select_related("store").prefetch_related("units")
     serializer_class = ShopTaskSerializer
-    query_shapes = {"list": StoreFilter}
+    query_schemas = {"list": StoreFilter}
 
     def filter_queryset(self, queryset: Any) -> Any:
         return super().filter_queryset(queryset).filter(status=Claim.Status.TO_DO)
@@ -83,7 +83,7 @@ class ShopTaskApi(ListModelMixin, TenantApi):
     @action(detail=True, methods=["post"])
     def done(self, request: Request, pk: str) -> Response:
         claim = self.get_object()
-        self.body(Shape)
+        self.body(StrictSchema)
         mark_done(actor=self.actor, claim=claim)
         return self.respond(claim)
 
@@ -93,7 +93,7 @@ class DeliveryApi(ListModelMixin, TenantApi):
 
     queryset = Delivery.objects.select_related("store")
     serializer_class = DeliverySerializer
-    query_shapes = {"list": StoreFilter}
+    query_schemas = {"list": StoreFilter}
 
     @extend_schema(request=NewDeliveries, responses={200: EnteredSerializer})
     def create(self, request: Request) -> Response:
@@ -109,7 +109,7 @@ class ReturnsPolicyApi(TenantApi):
     """One store's returns policy. What a change leaves out stays as it is."""
 
     serializer_class = ReturnsPolicySerializer
-    query_shapes = {"retrieve": OneStore}
+    query_schemas = {"retrieve": OneStore}
 
     def retrieve(self, request: Request) -> Response:
         return self.respond(_policy_of(store_by_code(self.query.store)))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from tenants.base.shapes import Sentence, Shape
+from tenants.base.schemas import Sentence, StrictSchema
 
 MOST_UNITS = 200
 
@@ -15,7 +15,7 @@ Reference = Annotated[
 ]
 
 
-class _Request(Shape):
+class _Request(StrictSchema):
     order: Reference
 
     @property
@@ -39,7 +39,7 @@ class Refund(_Request):
         return self.units
 
 
-class Replacement(Shape):
+class Replacement(StrictSchema):
     unit: Reference
     sku: Reference
 

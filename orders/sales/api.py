@@ -17,7 +17,7 @@ from orders.sales.queries import in_named_stores, with_ref
 from orders.sales.rules import Consent
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
-from tenants.base.shapes import Name, Sentence, Shape
+from tenants.base.schemas import Name, Sentence, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
 
@@ -104,7 +104,7 @@ class CustomerApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = for_listing(Customer.objects.all())
     serializer_class = CustomerSerializer
-    query_shapes = {"list": CustomerFilter}
+    query_schemas = {"list": CustomerFilter}
 
     def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
         if name == "ref":
@@ -117,7 +117,7 @@ class OrderApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Order.objects.select_related("store", "customer").prefetch_related("lines")
     serializer_class = OrderSerializer
-    query_shapes = {"list": OrderFilter}
+    query_schemas = {"list": OrderFilter}
 
     def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
         if name == "order_id":
@@ -130,7 +130,7 @@ class ProductApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Product.objects.select_related("store")
     serializer_class = ProductSerializer
-    query_shapes = {"list": StoreFilter}
+    query_schemas = {"list": StoreFilter}
 
 
 def _address(text: str) -> str:
@@ -152,7 +152,7 @@ def _plausible(moment: datetime) -> datetime:
     return moment
 
 
-class NewConsent(Shape):
+class NewConsent(StrictSchema):
     store: Sentence
     email: Annotated[Sentence, AfterValidator(_address)]
     consent: Literal["yes", "no"]

@@ -18,11 +18,11 @@ from orders.segments.ready_made import READY_MADE
 from orders.segments.services import create_segment, take_snapshot
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
-from tenants.base.shapes import Day, Name, Shape
+from tenants.base.schemas import Day, Name, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi, csv_download
 
 
-class SegmentRules(Shape):
+class SegmentRules(StrictSchema):
     store: Name
     rules: dict[str, Any]
     require_consent: bool = True
@@ -36,7 +36,7 @@ class CountRequest(SegmentRules):
     as_of: Day | None = None
 
 
-class NewSnapshot(Shape):
+class NewSnapshot(StrictSchema):
     as_of: Day | None = None
     limit: Annotated[int, Field(ge=1, le=10**9)] | None = None
 
@@ -90,7 +90,7 @@ class SegmentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Segment.objects.select_related("store")
     serializer_class = SegmentSerializer
-    query_shapes = {"list": StoreFilter}
+    query_schemas = {"list": StoreFilter}
 
     @extend_schema(request=NewSegment)
     def create(self, request: Request) -> Response:
@@ -139,7 +139,7 @@ class SnapshotApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Snapshot.objects.select_related("store")
     serializer_class = SnapshotSerializer
-    query_shapes = {"list": StoreFilter}
+    query_schemas = {"list": StoreFilter}
 
     @extend_schema(responses={(200, "text/csv"): str})
     @action(detail=True)

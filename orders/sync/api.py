@@ -12,11 +12,11 @@ from orders.sync.models import Sync
 from orders.sync.queries import live_syncs
 from orders.sync.services import request_sync
 from tenants.accounts.queries import store_by_code
-from tenants.base.shapes import Name, Shape
+from tenants.base.schemas import Name, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
 
-class SyncRequest(Shape):
+class SyncRequest(StrictSchema):
     store: Name
     role: Name = ConnectionRole.SHOP.value
 
@@ -42,7 +42,7 @@ class SyncApi(ListModelMixin, TenantApi):
 
     queryset = live_syncs()
     serializer_class = SyncSerializer
-    query_shapes = {"list": StoreFilter}
+    query_schemas = {"list": StoreFilter}
 
     @extend_schema(request=SyncRequest, responses={202: SyncSerializer})
     def create(self, request: Request) -> Response:

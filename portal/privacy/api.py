@@ -14,11 +14,11 @@ from orders.sales.models import Customer
 from portal.privacy.erasure import erase_shopper
 from portal.privacy.export import shopper_download
 from portal.privacy.shoppers import Shopper
-from tenants.base.shapes import Shape
+from tenants.base.schemas import StrictSchema
 from tenants.web.api import TenantApi
 
 
-class EraseShopper(Shape):
+class EraseShopper(StrictSchema):
     confirm: Literal["erase"]
 
 

@@ -75,8 +75,8 @@ def _erase(actor: Actor, shopper: Shopper, check: Callable[[Shopper], None]) -> 
     check(shopper)
     _overwrite_what_is_deleted()
     began = timezone.now()
-    settled = _with_customers().exclude(status__in=UNDER_WAY)
-    files = _clean_imports(settled, shopper.recogniser, shopper.redact)
+    finished = _with_customers().exclude(status__in=UNDER_WAY)
+    files = _clean_imports(finished, shopper.recogniser, shopper.redact)
     mentions = redact_mentions(shopper.redact)
     remove_eval_cases(shopper.runs())
     with audited(Lock.SALES):

@@ -2,7 +2,7 @@ from rest_framework import serializers
 from rest_framework.mixins import ListModelMixin
 
 from tenants.audit.models import AuditEntry
-from tenants.base.shapes import Name
+from tenants.base.schemas import Name
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
 
@@ -27,4 +27,4 @@ class AuditApi(ListModelMixin, TenantApi):
 
     queryset = AuditEntry.objects.select_related("store", "user")
     serializer_class = AuditEntrySerializer
-    query_shapes = {"list": AuditFilter}
+    query_schemas = {"list": AuditFilter}

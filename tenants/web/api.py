@@ -20,12 +20,12 @@ from tenants.accounts.actors import Actor, Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.log_ids import note_ids
 from tenants.base.refusals import invalid, invalid_shape
+from tenants.base.schemas import Name, StrictSchema
 from tenants.base.scope import tenant_scope
-from tenants.base.shapes import Name, Shape
 from tenants.database.masking import masked
 from tenants.web.keys import KeyAuthentication, KeyThrottle
 
-S = TypeVar("S", bound=Shape)
+S = TypeVar("S", bound=StrictSchema)
 
 
 class Pages(CursorPagination):
@@ -70,7 +70,7 @@ class AlwaysJson(DefaultContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
-class StoreFilter(Shape):
+class StoreFilter(StrictSchema):
     store: Name | None = None
 
 
@@ -111,7 +111,7 @@ class TenantApi(viewsets.GenericViewSet[Any]):
     pagination_class: Any = Pages
     lookup_value_regex = "[^/]+"
     # The query parameters that each action takes. Those of `list` filter on the fields they name.
-    query_shapes: ClassVar[dict[str, type[Shape]]] = {}
+    query_schemas: ClassVar[dict[str, type[StrictSchema]]] = {}
 
     actor: Actor
     query: Any
@@ -133,21 +133,21 @@ class TenantApi(viewsets.GenericViewSet[Any]):
             n: v for n, v in request.query_params.items() if v and n not in ("cursor", "page_size")
         }
         try:
-            self.query = (self.query_shape() or Shape).model_validate_strings(given)
+            self.query = (self.query_schema() or StrictSchema).model_validate_strings(given)
         except ValidationError as error:
             raise invalid_shape(error) from None
 
-    def query_shape(self) -> type[Shape] | None:
-        return self.query_shapes.get(self.action)
+    def query_schema(self) -> type[StrictSchema] | None:
+        return self.query_schemas.get(self.action)
 
-    def body(self, shape: type[S]) -> S:
+    def body(self, schema: type[S]) -> S:
         media_type = self.request.content_type.partition(";")[0].strip()
         if self.request.body and media_type != "application/json":
             raise UnsupportedMediaType(
                 media_type, "Send JSON, with `Content-Type: application/json`."
             )
         try:
-            return shape.model_validate_json(self.request.body or b"{}")
+            return schema.model_validate_json(self.request.body or b"{}")
         except ValidationError as error:
             raise invalid_shape(error) from None
 

@@ -33,8 +33,8 @@ class Schema(AutoSchema):
         parameters = []
         if "{id}" in self.path:
             parameters.append(OpenApiParameter("id", str, OpenApiParameter.PATH))
-        if shape := self.view.query_shape():
-            schema = shape.model_json_schema()
+        if query_schema := self.view.query_schema():
+            schema = query_schema.model_json_schema()
             for name, field in schema["properties"].items():
                 # A query parameter is absent, never null.
                 kind = field["anyOf"][0] if "anyOf" in field else field

@@ -16,7 +16,7 @@ from orders.files.text import code_page_named
 from orders.imports.reading.mapping import ColumnMap, date_order_in, unit_in
 from orders.imports.reading.vocabulary import OPT_OUT_DATES
 from tenants.base.money import DIGITS
-from tenants.base.shapes import Sentence, Shape
+from tenants.base.schemas import Sentence, StrictSchema
 
 DATE_FIELDS = frozenset(
     {"placed_at", "updated_at", "cancelled_at", "shipped_at", "delivered_at"}
@@ -30,7 +30,7 @@ MONEY_FIELDS = frozenset(
 )
 
 
-class Options(Shape):
+class Options(StrictSchema):
     """What the user has said about a file."""
 
     map: Annotated[dict[Sentence, Sentence], Field(max_length=100)] = {}

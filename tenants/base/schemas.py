@@ -22,7 +22,7 @@ def _iso_day(value: object) -> object:
 Day = Annotated[date, Field(ge=date(1900, 1, 1), le=date(2200, 1, 1)), BeforeValidator(_iso_day)]
 
 
-class Shape(BaseModel):
+class StrictSchema(BaseModel):
     """Unknown fields and wrongly typed values are refused, never coerced."""
 
     model_config = ConfigDict(strict=True, extra="forbid", frozen=True)

@@ -13,7 +13,7 @@ from orders.metrics.queries import DEFAULT_WINDOW_DAYS
 from orders.metrics.revenue import orders_behind
 from orders.sales.models import Order, PurchaseSummary
 from tenants.accounts.queries import store_by_code
-from tenants.base.shapes import Day, Name, Shape
+from tenants.base.schemas import Day, Name, StrictSchema
 
 _MONTH = r"^(19|20|21)[0-9]{2}-(0[1-9]|1[0-2])$"
 
@@ -29,7 +29,7 @@ Month = Annotated[
 ]
 
 
-class FigureQuery(Shape):
+class FigureQuery(StrictSchema):
     store: Name
     as_of: Day | None = None
 
