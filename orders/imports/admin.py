@@ -18,9 +18,11 @@ from orders.imports.models import Import, Kind, QuarantinedRow
 from orders.imports.preview import preview
 from orders.imports.queries import saved_options
 from orders.imports.reading.conventions import Options
+from orders.imports.reading.vocabulary import label
 from orders.sales.models import Customer
 from orders.sales.rules import Consent
 from tenants.accounts.actors import Role
+from tenants.accounts.models import Store
 from tenants.web.api import csv_download
 from tenants.web.pages import OPERATOR, Access, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
@@ -30,15 +32,27 @@ from tenants.web.sites import MenuItem, tenant_site
 _OPERATOR_POST = Access(Role.OPERATOR, post_only=True)
 
 
+def stores_of(source: Import) -> list[Store]:
+    """Those that its rows went to, or else the one that it was uploaded for."""
+    if source.default_store and set(source.store_ids) <= {source.default_store.pk}:
+        return [source.default_store]
+    return list(Store.objects.filter(pk__in=source.store_ids))
+
+
 @admin.register(Import, site=tenant_site)
 class ImportAdmin(RecordAdmin):
     menu = MenuItem("Data", 1, "Imports", "upload_file")
     intro = "Every row of every file is accounted for, and the file itself is kept."
     when_empty = "Export the orders from your shop, and upload the file just as it is."
     template = "orders/import.html"
-    list_display = ("file_name", "kind", "status_badge", "outcome", "created_at")
+    list_display = ("file_name", "kind", "stores", "status_badge", "outcome", "created_at")
     list_filter = ("kind", "status")
+    list_select_related = ("default_store",)
     ordering = ("-created_at",)
+
+    @admin.display(description="store")
+    def stores(self, source: Import) -> str:
+        return ", ".join(map(str, stores_of(source))) or "Named in the file"
 
     @admin.display(description="rows")
     def outcome(self, source: Import) -> str:
@@ -69,6 +83,8 @@ class ImportAdmin(RecordAdmin):
                 "-count"
             ),
             "is_replaying": is_replaying,
+            "columns": {label(n): c for n, c in record.detected.get("columns", {}).items()},
+            "dates": {label(n): o for n, o in record.detected.get("date_orders", {}).items()},
             "dismissed": rows.filter(status=QuarantinedRow.Status.DISMISSED).count(),
             "lacks_consent": lacks_consent,
             "may_act": OPERATOR.allows(request),
@@ -124,8 +140,9 @@ class ImportAdmin(RecordAdmin):
 
         def proceed(form: MappingForm) -> str:
             store, remember = form.cleaned_data["store"], form.cleaned_data["remember"]
+            kind, chosen = form.answered(options)
             services.change_draft(
-                actor=request.actor, source=source, options=form.options(options), store=store
+                actor=request.actor, source=source, kind=kind, options=chosen, store=store
             )
             if "import" not in request.POST or preview(source).refusal:
                 return f"{self.url('wizard', source)}{'?remember=on' if remember else ''}"
@@ -182,5 +199,6 @@ class ImportAdmin(RecordAdmin):
             template="orders/import_revert.html",
             record=source,
             preview=revert.preview_revert(source),
+            stores=stores_of(source),
             crumbs=self.crumbs(source),
         )

@@ -1,11 +1,10 @@
-import json
 from dataclasses import asdict
 from typing import Annotated, Any
 from uuid import UUID
 
 from django.http import FileResponse
 from drf_spectacular.utils import extend_schema, inline_serializer
-from pydantic import Field, StringConstraints, ValidationError
+from pydantic import Field, StringConstraints
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
@@ -16,11 +15,10 @@ from rest_framework.response import Response
 from orders.imports import quarantine, revert, services
 from orders.imports.exports import quarantined_rows_csv
 from orders.imports.models import Import, Kind, QuarantinedRow
-from orders.imports.reading.conventions import Options
-from orders.imports.reading.mapping import parse_pairs
+from orders.imports.reading.conventions import options_from
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
-from tenants.base.refusals import invalid, invalid_shape
+from tenants.base.refusals import invalid
 from tenants.base.schemas import Name, Sentence, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi, csv_download
 
@@ -33,6 +31,9 @@ class UploadSerializer(serializers.Serializer[Any]):
     store = serializers.CharField(required=False)
     map = serializers.ListField(
         child=serializers.CharField(), required=False, help_text="FIELD=COLUMN, or a JSON object"
+    )
+    status = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="VALUE=MEANING, or a JSON object"
     )
     date_order = serializers.ChoiceField(["dmy", "mdy", "ymd"], required=False)
     decimal_mark = serializers.ChoiceField([".", ","], required=False)
@@ -138,7 +139,7 @@ class ImportApi(ListModelMixin, RetrieveModelMixin, TenantApi):
             file=given["file"],
             name=given["file"].name,
             store=store_by_code(given["store"]) if "store" in given else None,
-            options=_options(given),
+            options=options_from(given),
         )
         services.start_import(actor=self.actor, source=source)
         return self.respond(source, 202)
@@ -233,20 +234,3 @@ class QuarantineApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
 def _first(errors: Any) -> str:
     return _first(next(iter(errors.values()))) if isinstance(errors, dict) else str(errors[0])
-
-
-def _options(given: dict[str, Any]) -> Options:
-    pairs = given.get("map", [])
-    try:
-        is_json = len(pairs) == 1 and pairs[0].startswith("{")
-        return Options(
-            map=json.loads(pairs[0]) if is_json else parse_pairs(pairs),
-            date_order=given.get("date_order"),
-            decimal_mark=given.get("decimal_mark"),
-            sheet=given.get("sheet"),
-            encoding=given.get("encoding"),
-        )
-    except ValidationError as error:
-        raise invalid_shape(error) from None
-    except ValueError:
-        raise invalid("map: this is not valid JSON.") from None

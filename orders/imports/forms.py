@@ -1,16 +1,23 @@
-from typing import Any
+from typing import Any, get_args
 
 from django import forms
+from django.utils.text import capfirst
 
 from orders.imports.models import Kind, QuarantinedRow
 from orders.imports.preview import Preview
 from orders.imports.queries import suspect_cells
 from orders.imports.reading import vocabulary
-from orders.imports.reading.conventions import Options
+from orders.imports.reading.conventions import Meaning, Options
+from orders.imports.reading.questions import Choice
 from tenants.accounts.models import Store
 from tenants.web.forms import StoreField
 
 _FIELD_PREFIX = "map-"
+_STATUS_PREFIX = "status-"
+_MEANINGS = [
+    ("", "Hold its rows in quarantine"),
+    *((meaning, capfirst(meaning.replace("_", " "))) for meaning in get_args(Meaning)),
+]
 _CODE_PAGES = {
     "cp1252": "Western European (Windows)",
     "mac-roman": "Western European (Mac)",
@@ -83,14 +90,28 @@ class MappingForm(forms.Form):
 
     def __init__(self, kind: str, found: Preview, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.guessed = found.columns
+        self.kind, self.guessed = kind, found.columns
+        self._choices: dict[str, Choice] = {}
+        if question := found.question:
+            self._choices = {choice.flags: choice for choice in question.choices}
+            self.fields["answer"] = forms.ChoiceField(
+                label=question.sentence,
+                choices=[(flags, choice.label) for flags, choice in self._choices.items()],
+                required=False,
+                widget=forms.RadioSelect,
+            )
+        said = self.initial.get("statuses", {})
+        for value in (*said, *found.unknown_statuses):
+            self.fields[_STATUS_PREFIX + vocabulary.status_key(value)] = forms.ChoiceField(
+                label=value, choices=_MEANINGS, required=False, initial=said.get(value, "")
+            )
         sheets = [("", "Work it out from the file"), *((name, name) for name in found.sheets)]
         self.fields["sheet"].choices = sheets  # type: ignore[attr-defined]
         self._prominent = _ALWAYS_SHOWN[Kind(kind)] | found.columns.keys()
         choices = [("", "Not in this file"), *((name, name) for name in found.header)]
         for name in vocabulary.synonyms(kind):
             self.fields[_FIELD_PREFIX + name] = forms.ChoiceField(
-                label=name.replace("_", " ").capitalize().replace("Sku", "SKU"),
+                label=capfirst(vocabulary.label(name)),
                 choices=choices,
                 required=False,
                 initial=found.columns.get(name, ""),
@@ -102,20 +123,35 @@ class MappingForm(forms.Form):
     def other_columns(self) -> list[forms.BoundField]:
         return [field for name, field in self._columns().items() if name not in self._prominent]
 
-    def options(self, so_far: Options) -> Options:
+    def statuses(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name.startswith(_STATUS_PREFIX)]
+
+    def answered(self, so_far: Options) -> tuple[str, Options]:
+        """The kind of file and its options, with the answer to the question that was asked."""
+        said = self._options(so_far)
+        choice = self._choices.get(self.cleaned_data.get("answer", ""))
+        for name, value in choice.options.items() if choice else ():
+            said[name] = {**said[name], **value} if isinstance(value, dict) else value
+        if (kind := said.pop("kind", self.kind)) != self.kind:
+            said["map"] = {}
+        return kind, Options(**said)
+
+    def _options(self, so_far: Options) -> dict[str, Any]:
         """Only what the user has changed is recorded, so the rest is still worked out."""
         chosen = {name: self.cleaned_data[field.name] for name, field in self._columns().items()}
         changed = {n: column for n, column in chosen.items() if column != self.guessed.get(n, "")}
         is_same_sheet = self.cleaned_data["sheet"] == (so_far.sheet or "")
         is_same_text = self.cleaned_data["encoding"] == (so_far.encoding or "")
-        return Options(
+        meanings = {str(field.label): self.cleaned_data[field.name] for field in self.statuses()}
+        return so_far.model_dump() | {
+            "statuses": {value: meaning for value, meaning in meanings.items() if meaning},
             # The columns on the page were those of another sheet, or garbled.
-            map={**so_far.map, **changed} if is_same_sheet and is_same_text else {},
-            date_order=self.cleaned_data["date_order"] or None,
-            decimal_mark=self.cleaned_data["decimal_mark"] or None,
-            sheet=self.cleaned_data["sheet"] or None,
-            encoding=self.cleaned_data["encoding"] or None,
-        )
+            "map": {**so_far.map, **changed} if is_same_sheet and is_same_text else {},
+            "date_order": self.cleaned_data["date_order"] or None,
+            "decimal_mark": self.cleaned_data["decimal_mark"] or None,
+            "sheet": self.cleaned_data["sheet"] or None,
+            "encoding": self.cleaned_data["encoding"] or None,
+        }
 
     def _columns(self) -> dict[str, forms.BoundField]:
         prefixed = (field for field in self if field.name.startswith(_FIELD_PREFIX))

@@ -15,8 +15,7 @@ _COUNTS = ("accepted", "updated", "duplicates", "orders_created", "customers_cre
 
 def without_flags(advice: str, where: str) -> str:
     """For a page, which has a form where a command has flags."""
-    flag = r" with --(?:map|store|date-order|decimal-mark|sheet|encoding).*"
-    return re.sub(flag, f" {where}.", advice)
+    return re.sub(r" with (?:--[a-z]|import_).*", f" {where}.", advice, flags=re.DOTALL)
 
 
 class Kind(models.TextChoices):
@@ -88,6 +87,10 @@ class Import(TenantModel, Document):
     @property
     def notes(self) -> list[str]:
         return [without_flags(note, "on upload") for note in self.detected.get("notes", ())]
+
+    @property
+    def advice(self) -> str:
+        return without_flags(self.detail, "when you check the columns")
 
     @property
     def why_yeses_were_not_applied(self) -> list[tuple[int, str]]:

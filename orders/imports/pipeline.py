@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
+from math import inf
 from pathlib import Path
 
 from orders.files.records import Malformed
@@ -157,10 +158,14 @@ def staged(
 
 
 def dry_run(source: Import, table: Table, max_rows: int | None = None) -> RowReader:
-    """Counts on `source` what importing the table would do. Returns the reader of its rows."""
-    with staged(source, table, max_rows=max_rows) as file, closing(DryRunStore()) as customers:
+    """Counts on `source` what importing the table would do. Returns the reader of its rows.
+
+    After a failure the whole file is staged, since the cause may lie beyond `max_rows`.
+    """
+    most = None if source.status == Import.Status.FAILED else max_rows
+    with staged(source, table, max_rows=most) as file, closing(DryRunStore()) as customers:
         merger = merger_for(source, file.checker, customers)
-        while batch := file.check_next(BATCH_ROWS):
+        while source.rows < (max_rows or inf) and (batch := file.check_next(BATCH_ROWS)):
             source.count(merger.merge(batch))
     return file.checker.reader
 

@@ -1,20 +1,27 @@
 """The first rows of a file as they would be read, for the upload wizard."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from itertools import islice
 from typing import Any
 
-from orders.files.cells import BadCell
+from orders.files.cells import BadCell, clean
+from orders.files.records import Malformed
+from orders.files.table import Table
 from orders.files.text import WrongEncoding
 from orders.imports import pipeline
 from orders.imports.models import Import, without_flags
 from orders.imports.reading.mapping import distinct_names
+from orders.imports.reading.questions import Question
+from orders.imports.reading.rows import RowReader
+from orders.imports.reading.vocabulary import STATUS_FIELDS, label, status_key
 from tenants.base.refusals import Refusal
 
 ROWS_JUDGED = 5000
 _ROWS_SHOWN = 8
+_STATUSES_ASKED = 30
 
 
 @dataclass
@@ -27,7 +34,16 @@ class Preview:
     is_whole_file: bool = False
     sheets: list[str] = field(default_factory=list)
     has_code_page: bool = False
+    unknown_statuses: list[str] = field(default_factory=list)
     refusal: Refusal | None = None
+
+    @property
+    def question(self) -> Question | None:
+        return self.refusal if isinstance(self.refusal, Question) else None
+
+    @property
+    def labels(self) -> list[str]:
+        return list(map(label, self.columns))
 
     @property
     def advice(self) -> str:
@@ -44,6 +60,7 @@ def preview(source: Import) -> Preview:
     found = Preview(columns={name: told for name, told in source.options["map"].items() if told})
     trial = Import(
         **{name: getattr(source, name) for name in ("tenant_id", "kind", "file_name", "options")},
+        status=source.status,
         store=source.store,
         default_store=source.default_store,
     )
@@ -63,12 +80,26 @@ def preview(source: Import) -> Preview:
 
     found.report, found.is_whole_file = trial, trial.rows < ROWS_JUDGED
     found.columns = trial.detected["columns"]
+    found.unknown_statuses = _unknown_statuses(reader, table)
     rows = reader.parse(list(enumerate(found.as_written)))
     found.as_read = [
         rows.faults.get(at) or [_shown(rows[name][at]) for name in found.columns]
         for at in range(rows.size)
     ]
     return found
+
+
+def _unknown_statuses(reader: RowReader, table: Table) -> list[str]:
+    """Each once, however it is spelled, and the most frequent first."""
+    rows = [row for _, row in islice(table.rows(), ROWS_JUDGED) if not isinstance(row, Malformed)]
+    unknown: dict[str, str] = {}
+    for name in filter(reader.plan.columns.__contains__, STATUS_FIELDS):
+        for cell, _ in Counter(row[reader.plan.columns[name]] for row in rows).most_common():
+            try:
+                reader.parsers[name](cell)
+            except BadCell:
+                unknown.setdefault(status_key(cell), clean(cell))
+    return list(unknown.values())[:_STATUSES_ASKED]
 
 
 def _shown(value: Any) -> str:

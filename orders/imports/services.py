@@ -41,13 +41,15 @@ def upload(
     return _save_draft(actor, source)
 
 
-def change_draft(*, actor: Actor, source: Import, options: Options, store: Store | None) -> None:
+def change_draft(
+    *, actor: Actor, source: Import, kind: str, options: Options, store: Store | None
+) -> None:
     actor.require(Role.OPERATOR)
-    changed = _draft(actor, source.kind, source.file_name, store, options)
+    changed = _draft(actor, kind, source.file_name, store, options)
     with audited():
         _require_changeable(source)
         source.options, source.default_store = changed.options, changed.default_store
-        source.store = changed.store
+        source.kind, source.store = kind, changed.store
         source.save()
         record(actor, "import.changed", source)
 

@@ -10,8 +10,7 @@ from rich.progress import Progress
 from orders.files.amounts import DECIMAL_MARKS
 from orders.files.dates import DATE_ORDERS
 from orders.imports import services
-from orders.imports.reading.conventions import Options
-from orders.imports.reading.mapping import parse_pairs
+from orders.imports.reading.conventions import options_from
 from portal.management.base import Result, TenantCommand, named_store
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.base.money import format_money
@@ -31,6 +30,12 @@ class ImportCommand(TenantCommand):
             metavar="FIELD=COLUMN",
             help="read a field from this column; with no column, do not read it",
         )
+        parser.add_argument(
+            "--status",
+            action="append",
+            metavar="VALUE=MEANING",
+            help="say what a status means: paid, pending, failed, cancelled, refunded and so on",
+        )
         parser.add_argument("--date-order", choices=DATE_ORDERS)
         parser.add_argument("--decimal-mark", choices=DECIMAL_MARKS, metavar="MARK")
         parser.add_argument("--sheet", help="read only this sheet of a workbook")
@@ -45,13 +50,7 @@ class ImportCommand(TenantCommand):
             "kind": self.kind,
             "path": Path(options["file"]),
             "store": named_store(options["store"]) if options["store"] else None,
-            "options": Options(
-                map=parse_pairs(options["map"]),
-                date_order=options["date_order"],
-                decimal_mark=options["decimal_mark"],
-                sheet=options["sheet"],
-                encoding=options["encoding"],
-            ),
+            "options": options_from(options),
         }
         if options["dry_run"]:
             return services.dry_run(**arguments).report()
@@ -77,6 +76,8 @@ class ImportCommand(TenantCommand):
             self.console.print(f"  Not used: {', '.join(detected['unused_columns'])}")
         if skipped := [f"{count} {kind}" for kind, count in result["skipped"].items() if count]:
             self.console.print(f"  Rows that are not data: {', '.join(skipped)}")
+        if "unknown_status" in result["reasons"]:
+            self.console.print('  Say what an unknown status means with --status "VALUE=MEANING".')
         for note in detected["notes"]:
             self.console.print(f"  {note}", style="yellow")
         self.console.print(f"  Import {result['id']}" if result["id"] else "  Nothing was written.")

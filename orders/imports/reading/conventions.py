@@ -1,11 +1,12 @@
 """How a file is to be read: its columns, and the conventions that each of them follows."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from operator import itemgetter
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, ValidationError
 
 from orders.files.amounts import AmountSurvey, currency_code
 from orders.files.cells import clean
@@ -13,9 +14,10 @@ from orders.files.dates import DateStyle, DateSurvey
 from orders.files.records import Malformed, Record
 from orders.files.table import Table
 from orders.files.text import code_page_named
-from orders.imports.reading.mapping import ColumnMap, date_order_in, unit_in
-from orders.imports.reading.vocabulary import OPT_OUT_DATES
+from orders.imports.reading.mapping import ColumnMap, date_order_in, parse_pairs, unit_in
+from orders.imports.reading.vocabulary import OPT_OUT_DATES, status_key
 from tenants.base.money import DIGITS
+from tenants.base.refusals import invalid, invalid_shape
 from tenants.base.schemas import Sentence, StrictSchema
 
 DATE_FIELDS = frozenset(
@@ -29,6 +31,11 @@ MONEY_FIELDS = frozenset(
     | {"allocated_discount", "line_tax", "subtotal"}
 )
 
+_PAIRS = {"map": ("map", "total=Amount"), "statuses": ("status", "Done=paid")}
+Meaning = Literal[
+    "paid", "partially_paid", "pending", "failed", "cancelled", "refunded", "partially_refunded"
+]
+
 
 class Options(StrictSchema):
     """What the user has said about a file."""
@@ -38,6 +45,22 @@ class Options(StrictSchema):
     decimal_mark: Literal[".", ","] | None = None
     sheet: Sentence | None = None
     encoding: Annotated[Sentence, AfterValidator(code_page_named)] | None = None
+    statuses: Annotated[dict[Sentence, Meaning], Field(max_length=200)] = {}
+
+
+def options_from(given: Mapping[str, Any]) -> Options:
+    """From a command's flags or a request's fields, where pairs are a list or one JSON object."""
+    said = {name: given[name] for name in Options.model_fields if given.get(name) is not None}
+    try:
+        for name, (flag, example) in _PAIRS.items():
+            pairs = given.get(flag) or []
+            is_json = len(pairs) == 1 and pairs[0].startswith("{")
+            said[name] = json.loads(pairs[0]) if is_json else parse_pairs(pairs, example)
+        return Options(**said)
+    except ValidationError as error:
+        raise invalid_shape(error) from None
+    except ValueError:
+        raise invalid(f"{flag}: this is not valid JSON.") from None
 
 
 @dataclass
@@ -54,6 +77,7 @@ class ImportPlan:
     units: dict[str, str] = field(default_factory=dict)
     date_styles: dict[str, DateStyle] = field(default_factory=dict)
     decimal_marks: dict[str, str] = field(default_factory=dict)
+    statuses: dict[str, str] = field(default_factory=dict)  # by `status_key`
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -123,6 +147,7 @@ class Survey:
         preset = self.mapped.preset
         plan = unsurveyed(self.mapped)
         plan.notes += self._notes()
+        plan.statuses |= {status_key(value): said for value, said in options.statuses.items()}
         if len(self.addresses_of_zero) > 1 and "0" not in plan.guest_ids:
             plan.guest_ids = [*plan.guest_ids, "0"]
             plan.notes.append("The customer id 0 has several addresses, so it counts as none.")

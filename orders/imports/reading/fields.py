@@ -55,7 +55,10 @@ def parser_for(name: str, plan: ImportPlan) -> Callable[[str], Any]:
         return lru_cache(_CACHED_CELLS)(parse)
     if name == "customer_id":
         return partial(_customer_id, nobody(plan), plan.patterns.get(name))
-    return _PARSERS.get(name, read_text)
+    parse = _PARSERS.get(name, read_text)
+    if name in vocabulary.STATUS_FIELDS:
+        return lambda cell: plan.statuses.get(vocabulary.status_key(cell)) or parse(cell)
+    return parse
 
 
 def nobody(plan: ImportPlan) -> frozenset[str]:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from orders.files.cells import BadCell, clean, is_blank, narrow, read_yes_no, squash
 from orders.files.records import HeaderScore
 from orders.imports.reading import vocabulary
-from orders.imports.reading.vocabulary import Preset
+from orders.imports.reading.vocabulary import Preset, label
 from tenants.base.money import DIGITS
 from tenants.base.refusals import Refusal, invalid
 
@@ -58,10 +58,10 @@ class ColumnMap:
         return {name: self.header[at] for name, at in self.columns.items()}
 
 
-def parse_pairs(pairs: Sequence[str]) -> dict[str, str]:
-    """From `FIELD=COLUMN`, as commands and the API take it."""
+def parse_pairs(pairs: Sequence[str], example: str = "total=Amount") -> dict[str, str]:
+    """From `FIELD=COLUMN` or `VALUE=MEANING`, as commands and the API take them."""
     if wrong := [pair for pair in pairs if "=" not in pair]:
-        raise invalid(f"“{wrong[0]}” maps nothing. Write it like total=Amount.")
+        raise invalid(f"“{wrong[0]}” maps nothing. Write it like {example}.")
     return {name.strip(): column for name, _, column in (pair.partition("=") for pair in pairs)}
 
 
@@ -138,8 +138,8 @@ def map_columns(
             ):
                 raise Refusal(
                     "ambiguous_column",
-                    f"Both “{names[found[0]]}” and “{names[found[1]]}” could be {name}. "
-                    f'Say which with --map "{name}={names[found[0]]}".',
+                    f"Both “{names[found[0]]}” and “{names[found[1]]}” could be the "
+                    f'{label(name)}. Say which with --map "{name}={names[found[0]]}".',
                 )
             if found:
                 columns[name] = found[0]
@@ -191,8 +191,9 @@ def require_columns(kind: str, mapped: ColumnMap, *, has_store: bool) -> None:
         if not mapped.columns.keys() & set(choices):
             raise Refusal(
                 "missing_column",
-                f"No column looks like {' or '.join(choices[:2])}. Name it with --map "
-                f"{choices[0]}=COLUMN. The columns are: {', '.join(mapped.header[:30])[:600]}.",
+                f"No column looks like the {' or the '.join(map(label, choices[:2]))}. "
+                f"Name it with --map {choices[0]}=COLUMN. "
+                f"The columns are: {', '.join(mapped.header[:30])[:600]}.",
             )
     if not has_store and "store" not in mapped.columns:
         raise Refusal(

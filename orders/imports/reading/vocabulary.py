@@ -1,4 +1,4 @@
-"""Loads the two data files beside this one."""
+"""Loads the data files beside this one."""
 
 import tomllib
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import available_timezones
 
-from orders.files.cells import squash
+from orders.files.cells import clean, squash
 
 _SECTIONS = {
     "orders": ("shared", "orders", "people"),
@@ -15,6 +15,7 @@ _SECTIONS = {
     "products": ("shared", "products"),
 }
 
+STATUS_FIELDS = ("status", "order_status")
 # The fields of a customer file that say whether, and when, an address must no longer be mailed.
 OPT_OUT_FLAGS = ("opted_out", "list_status", "suppressed", "bounced", "complained")
 OPT_OUT_DATES = ("opted_out_at", "suppressed_at", "bounced_at", "complained_at")
@@ -63,6 +64,16 @@ def presets(kind: str) -> list[Preset]:
 def statuses() -> dict[str, str]:
     listed = _load("vocabulary.toml")["statuses"]
     return {word: status for status, words in listed.items() for word in _words(words)}
+
+
+def status_key(value: str) -> str:
+    """A status may be only a sign, such as a tick, of which squashing leaves nothing."""
+    return squash(value) or clean(value)
+
+
+def label(name: str) -> str:
+    """What a person calls a field."""
+    return str(_load("labels.toml").get(name, name.replace("_", " ")))
 
 
 @cache

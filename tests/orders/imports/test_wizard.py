@@ -1,5 +1,7 @@
 """Uploading a file in the admin: preview, correct, save, import."""
 
+import re
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -180,3 +182,39 @@ def test_text_in_another_alphabet_is_read_once_the_alphabet_is_chosen(shop):
     assert "Анна" in wizard.press(encoding="cp1251")
     assert wizard.finish(remember="on") == {"accepted": 1}
     assert "Анна" in Wizard(shop, content.replace(b"5.00", b"6.00")).page.text
+
+
+STAGES = table(
+    "order_id,date,total,status",
+    *(f"{n},2026-07-01,5.00,{s}" for n, s in enumerate(["Boxed", "BOXED", "Binned", "✓", "paid"])),
+)
+
+
+def test_each_unknown_status_is_asked_about_once(shop):
+    wizard = Wizard(shop, STAGES)
+    assert [field.label for field in wizard.page.context["form"].statuses()] == [
+        *("Boxed", "Binned", "✓")
+    ]
+    assert "3 accepted" in wizard.press(**{"status-boxed": "paid"})
+    assert wizard.finish(**{"status-binned": "cancelled"}) == {"accepted": 4, "unknown_status": 1}
+    assert wizard.source.options["statuses"] == {"Boxed": "paid", "Binned": "cancelled"}
+    assert [order(n).status for n in "012"] == ["paid", "paid", "cancelled"]
+
+
+def test_the_api_takes_the_meanings_of_statuses(shop):
+    api, upload = shop.api("operator"), TestThroughTheApi().upload
+    assert upload(api, STAGES, status="Boxed=lovely").status_code == 400
+    upload(api, STAGES, status=["boxed=pending", "Binned=failed", "✓=paid", "paid=refunded"])
+    work()
+    assert [order(n).status for n in "1234"] == ["pending", "failed", "paid", "refunded"]
+
+
+def test_pages_name_the_store_and_never_a_fields_code(shop):
+    wizard = Wizard(shop, table(ODD_HEAD, "1,2026-07-01,5.00"), store="B")
+    assert "No column looks like the order date. Name it below." in wizard.page.text
+    wizard.finish(**ODD_CHOICES)
+    imports = f"{shop.url}orders/import/"
+    assert "“Rung up” as order date" in wizard.browser.get(wizard.page.request["PATH_INFO"]).text
+    assert re.search(r"field-stores[^>]*>B<", wizard.browser.get(imports).text)
+    revert = wizard.browser.get(f"{imports}{wizard.source.pk}/revert/")
+    assert "to <strong>B</strong>" in revert.text
