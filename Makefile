@@ -3,15 +3,18 @@ PORT ?= 8000
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 
+# Without cached bytecode, every process that a test starts compiles the whole project again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-slow lint
 
 demo: .venv/requirements.installed
 	@exec $(BIN)/python manage.py demo --port $(PORT)
 
-test: .venv/requirements.installed
+test: .venv/requirements-test.installed
 	$(PYTEST) -m 'not slow'
 
-test-slow: .venv/requirements.installed
+test-slow: .venv/requirements-test.installed
 	$(PYTEST) -m slow
 
 lint: .venv/requirements-lint.installed
@@ -30,4 +33,4 @@ $(BIN)/pip:
 	$(BIN)/python -m pip install --quiet --requirement $<
 	@touch $@
 
-.venv/requirements-lint.installed: .venv/requirements.installed
+.venv/requirements-test.installed .venv/requirements-lint.installed: .venv/requirements.installed

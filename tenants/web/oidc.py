@@ -73,9 +73,7 @@ def _identity(provider: Any, request: HttpRequest) -> Identity:
     if not (isinstance(subject, str) and 0 < len(subject) <= 255 and subject.isprintable()):
         raise ValueError("The ID token has no usable subject.")
     if "email" not in claims and "userinfo_endpoint" in provider.server_metadata:
-        claims = provider.userinfo(token=token)
-        if claims["sub"] != subject:
-            raise ValueError("The user info is of another subject than the ID token.")
+        claims = provider.userinfo(token=token)  # Authlib refuses that of another subject.
     is_verified = claims.get("email_verified", settings.OIDC_TRUST_EMAIL) in (True, "true")
     email = str(claims.get("email") or "")
     return Identity(issuer, subject, email if is_verified and email.isprintable() else "")

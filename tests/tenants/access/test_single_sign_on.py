@@ -1,45 +1,37 @@
-"""Against oidc-provider-mock, a whole OpenID provider, on loopback."""
-
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-import requests
-from oidc_provider_mock import run_server_in_thread
 
 from tenants.access.second_factor import require_of_members
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.models import User
 from tests.support.installation import free_port
+from tests.support.openid_provider import CLIENT_ID, CLIENT_SECRET, OpenIdProvider, new_key
 from tests.support.shop import Browser, command
 from tests.support.signing_in import add_factor, is_in, sign_in, use_link
 
 
 @pytest.fixture(scope="module")
-def issuer():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # for the provider, which has no TLS
-        with run_server_in_thread() as server:
-            yield f"http://127.0.0.1:{server.server_port}"
+def provider():
+    with OpenIdProvider() as provider:
+        yield provider
 
 
 @pytest.fixture(autouse=True)
-def _configured(settings, issuer):
-    settings.OIDC_ISSUER = issuer
-    settings.OIDC_CLIENT_ID, settings.OIDC_CLIENT_SECRET = "counterfoil", "a secret"
+def _configured(settings, provider):
+    settings.OIDC_ISSUER = provider.url
+    settings.OIDC_CLIENT_ID, settings.OIDC_CLIENT_SECRET = CLIENT_ID, CLIENT_SECRET
 
 
 @pytest.fixture
-def visit(issuer):
+def visit(provider):
     """Signs in at the provider. Returns the browser, and where the provider sends it back."""
 
-    def visit(subject="d1", alter=lambda url: url, form=None, **claims):
-        claims = {"email": "Dana@acme.test", "email_verified": True, **claims}
-        given = {name: value for name, value in claims.items() if value is not None}
-        requests.put(f"{issuer}/users/{subject}", json=given).raise_for_status()
+    def visit(subject="d1", alter=lambda url: url, deny=False, key=None, user_info=None, **claims):
+        claims = {"sub": subject, "email": "Dana@acme.test", "email_verified": True, **claims}
         browser = Browser(headers={"Host": "localhost"})
         there = alter(browser.get("/sso/?next=/t/acme/").url)
-        reply = requests.post(there, data=form or {"sub": subject}, allow_redirects=False)
-        return browser, reply.headers["Location"]
+        return browser, provider.authorize(there, claims, deny=deny, key=key, user_info=user_info)
 
     return visit
 
@@ -73,7 +65,13 @@ def test_a_member_signs_in_by_address_first_and_by_subject_after(shop, dana, vis
         ({"email_verified": False}, "sso_unverified"),
         ({"email_verified": None}, "sso_unverified"),
         ({"email": None}, "sso_unverified"),
-        ({"form": {"action": "deny"}}, "sso_refused"),
+        ({"deny": True}, "sso_refused"),
+        ({"key": new_key()}, "sso_refused"),
+        ({"aud": "another client"}, "sso_refused"),
+        ({"iss": "another provider"}, "sso_refused"),
+        ({"exp": 1}, "sso_refused"),
+        ({"nonce": None}, "sso_refused"),
+        ({"alter": lambda url: url.replace("code_challenge=", "code_challenge=x")}, "sso_refused"),
         ({"alter": lambda url: url.replace("nonce=", "nonce=x")}, "sso_refused"),
         ({"alter": lambda url: url.replace("state=", "state=x")}, "sso_refused"),
     ],
@@ -81,6 +79,12 @@ def test_a_member_signs_in_by_address_first_and_by_subject_after(shop, dana, vis
 def test_nobody_else_gets_in(dana, visit, claims, code):
     assert outcome(*visit(**claims)) == code
     assert list(User.objects.values_list("email", "sso_subject")) == [(dana.email, "")]
+
+
+def test_an_address_outside_the_token_counts_only_for_the_same_subject(shop, dana, visit):
+    address = {"email": dana.email, "email_verified": True}
+    assert outcome(*visit(email=None, user_info={"sub": "other", **address})) == "sso_refused"
+    assert outcome(*visit(email=None, user_info={"sub": "d1", **address})) == shop.url
 
 
 def test_a_provider_can_be_trusted_where_it_is_silent_but_not_where_it_says_no(
