@@ -163,7 +163,7 @@ class _Export:
             yield f"Rows that give no spend, and add none: {len(blank):,}, from line {blank[0]}."
 
     def _data(self) -> Iterator[Record]:
-        characters = 0
+        characters, follows_a_total = 0, False
         for count, record in enumerate(self.table.rows()):
             characters += sum(map(len, record[1]))
             if count == MAX_ROWS or characters > MAX_CHARACTERS:
@@ -171,16 +171,16 @@ class _Export:
                     f"The report has more than {MAX_ROWS:,} rows or {MAX_CHARACTERS:,} characters",
                     "Download it by campaign.",
                 )
-            if self._total_label(record[1]):
+            if follows_a_total := bool(self._total_label(record[1], follows_a_total)):
                 self.skipped["footer"] += 1
             else:
                 yield record
 
-    def _total_label(self, row: list[str]) -> str:
+    def _total_label(self, row: list[str], follows_a_total: bool = False) -> str:
         """Google labels its totals. Meta's is the row that names nothing."""
         for at, cell in enumerate(row):
             if ":" in cell and vocabulary.is_total_label(
-                clean(cell), may_be_a_name=at in self._keys
+                clean(cell), may_be_a_name=at in self._keys and not follows_a_total
             ):
                 return clean(cell)
         return "Total" if self._keys and all(is_blank(row[at]) for at in self._keys) else ""

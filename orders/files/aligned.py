@@ -88,7 +88,14 @@ def _columns(header: str, lines: list[str], score: HeaderScore) -> _Columns:
         for (_, end), (start, _) in pairwise(spans)
     ]
     fitting = sum(not _cuts_a_word(row, cuts) for row in rows)
-    return _Columns(cuts, is_tight, is_lined_up=fitting * 4 >= len(rows) * 3)
+    is_lined_up = fitting * 4 >= len(rows) * 3
+    full = [row for row in rows if len(_CELL.findall(row)) == len(names) > 1]
+    # Rows that have a cell for each name may fall between the cuts by chance.
+    if len(full) * 2 > len(rows):
+        uncut = [_sliced(row, cuts) for row in full if not _cuts_a_word(row, cuts)]
+        if not is_lined_up or any("  " in cell for cells in uncut for cell in cells):
+            return _Columns([start - 1 for start, _ in names[1:]], False, is_lined_up=False)
+    return _Columns(cuts, is_tight, is_lined_up)
 
 
 def _split_name(header: str, start: int, end: int, inked: Counter[int], rows: int) -> list[_Span]:
@@ -118,16 +125,19 @@ def _cuts_a_word(line: str, cuts: list[int]) -> bool:
     return any(line[at : at + 1].strip() for at in cuts)
 
 
+def _sliced(line: str, cuts: list[int]) -> list[str]:
+    return [line[start:end].strip() for start, end in pairwise([0, *cuts, None])]
+
+
 def _records(text: Text, columns: _Columns) -> Iterator[Record]:
-    spans = list(pairwise([0, *columns.cuts, None]))
     with text.lines() as lines:
         for number, line in enumerate(map(_printed, lines), 1):
             cells = _CELL.findall(line)
-            sliced = [line[start:end].strip() for start, end in spans]
+            sliced = _sliced(line, columns.cuts)
             is_prose = len(cells) == 1 and cells[0] not in sliced and not columns.is_tight
             if columns.is_lined_up and not is_prose and not _cuts_a_word(line, columns.cuts):
                 yield number, sliced
-            elif len(cells) == len(spans) or len(cells) <= 1:
+            elif len(cells) == len(sliced) or len(cells) <= 1:
                 yield number, cells
             else:
                 yield number, Malformed(cells, "The cells do not line up with the headers.")

@@ -1,11 +1,13 @@
 """Amounts. Whether a comma is the decimal mark is decided from a whole column."""
 
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from orders.files.cells import BadCell, narrow, quoted
@@ -14,23 +16,12 @@ from tenants.base.refusals import Refusal
 
 DECIMAL_MARKS = (".", ",")
 
-_DOLLARS = "USD CAD AUD NZD SGD HKD TWD MXN BRL ARS CLP COP UYU DOP JMD TTD BBD BSD BZD FJD NAD XCD"
-_SYMBOLS = {
-    **{"$": _DOLLARS, "us$": "USD", "ca$": "CAD", "c$": "CAD", "a$": "AUD", "au$": "AUD"},
-    **{"nz$": "NZD", "hk$": "HKD", "s$": "SGD", "mx$": "MXN", "r$": "BRL", "nt$": "TWD"},
-    **{"€": "EUR", "euro": "EUR", "£": "GBP", "¥": "JPY CNY", "￥": "JPY CNY", "円": "JPY"},
-    **{"jp¥": "JPY", "cn¥": "CNY", "元": "CNY TWD", "₹": "INR", "rs": "INR PKR LKR NPR"},
-    **{"₩": "KRW", "₪": "ILS", "₺": "TRY", "₽": "RUB", "₴": "UAH", "₫": "VND", "₱": "PHP"},
-    **{"฿": "THB", "₦": "NGN", "zł": "PLN", "kč": "CZK", "ft": "HUF", "lei": "RON", "r": "ZAR"},
-    **{"kr": "SEK NOK DKK ISK", "fr": "CHF", "rm": "MYR", "rp": "IDR", "kd": "KWD", "bd": "BHD"},
-    **{"euros": "EUR", "dollar": _DOLLARS, "dollars": _DOLLARS, "yen": "JPY", "sfr": "CHF"},
-    **{"usdollar": "USD", "usdollars": "USD"},
-    **{"tl": "TRY", "zl": "PLN", "лв": "BGN", "руб": "RUB", "грн": "UAH", "đ": "VND", "원": "KRW"},
-    **{"s/": "PEN", "ksh": "KES", "jd": "JOD", "rmb": "CNY", "sg$": "SGD", "₨": "INR PKR LKR NPR"},
-}
+_DATA = tomllib.loads(Path(__file__).with_name("currencies.toml").read_text(encoding="utf-8"))
 _CURRENCIES = {
     **{code.lower(): (code,) for code in DIGITS},
-    **{symbol: tuple(codes.split()) for symbol, codes in _SYMBOLS.items()},
+    **{s: tuple(codes.split()) for names, codes in _DATA["symbols"].items() for s in names.split()},
+    # XXX is the code for no currency. With it, a letter never names one currency by itself.
+    **{letters: (*codes.split(), "XXX") for letters, codes in _DATA["letters"].items()},
 }
 
 _MAX_LENGTH = 60
@@ -80,7 +71,7 @@ def _read(text: str, mark: str) -> Amount | None:
         return None
     around = parts[1] + " " + parts[3]
     signs = re.sub(r"[^-+()]", "", around)
-    currencies = _currencies(re.sub(r"[-+().]", " ", around).lower().split())
+    currencies = _currencies(re.sub(r"[-+().\u200e\u200f]", " ", around).lower().split())
     if signs not in ("", "+", "-", "()") or currencies is None:
         return None
     value = Decimal(re.sub(r"\D", "", number[1]) + "." + (number[2] or "0"))

@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
 
 from orders.files.cells import NOTHING, BadCell, narrow, quoted, squash
+from orders.files.zones import read_zone
 from tenants.base.refusals import Refusal
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
@@ -30,11 +31,6 @@ _MONTHS = {
     name: number
     for number, names in enumerate(_MONTH_NAMES, 1)
     for name in (names[:3], *names.split())
-}
-_ZONE_HOURS = {
-    **{"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9},
-    **{"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7},
-    **{"aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13},
 }
 
 _TIME = re.compile(
@@ -71,6 +67,7 @@ class DateStyle:
     order: str | None = None
     # Excel day numbers and Unix times. A stray number in a column of dates is an error instead.
     numbers: bool = False
+    store_zone: str = ""  # This decides what an abbreviation such as CST means.
 
     def read(self, cell: str) -> datetime | None:
         """None for a blank. The result is naive when the cell gives no offset."""
@@ -85,6 +82,8 @@ class DateStyle:
         try:
             if len(text) <= _MAX_LENGTH and 1900 <= (moment := self._read(text)).year < 2100:
                 return moment
+        except BadCell:
+            raise
         except (ValueError, OverflowError, KeyError):
             pass
         raise BadCell("invalid_date", f"{quoted(cell)} is not a date. Write it like 2026-07-31.")
@@ -101,7 +100,10 @@ class DateStyle:
             return datetime.combine(_day(match[1], self.order), clock)
         clock = time()
         if match := _TIME.search(text):
-            clock, text = _clock(match), text[: match.start()] + (match["year"] or "")
+            clock, text = (
+                _clock(match, self.store_zone),
+                text[: match.start()] + (match["year"] or ""),
+            )
         return datetime.combine(_day(text, self.order), clock)
 
 
@@ -128,7 +130,7 @@ def _day(text: str, order: str | None) -> date:
     return _named_day(text)
 
 
-def read_time(cell: str) -> time | None:
+def read_time(cell: str, store_zone: str = "") -> time | None:
     """For files that keep the time of day in a column of its own."""
     text = _tidy(cell)
     if text in NOTHING:
@@ -136,15 +138,17 @@ def read_time(cell: str) -> time | None:
     try:
         # A workbook may put a day before the time, often the day that its calendar starts on.
         if len(text) <= _MAX_LENGTH and (match := _TIME.search(text)):
-            return _clock(match)
+            return _clock(match, store_zone)
         if re.fullmatch(r"0([.,]\d+)?", text):
             return _from_number(str(_EXCEL_DAYS.start), text[2:] or "0").time()
-    except (ValueError, KeyError):
+    except BadCell:
+        raise
+    except ValueError:
         pass
     raise BadCell("invalid_date", f"{quoted(cell)} is not a time. Write it like 14:30.")
 
 
-def _clock(match: re.Match[str]) -> time:
+def _clock(match: re.Match[str], store_zone: str) -> time:
     hour = int(match["hour"])
     if match["half"]:
         if hour > 12 and match["half"] == "a":
@@ -154,8 +158,8 @@ def _clock(match: re.Match[str]) -> time:
     if match["sign"]:
         offset = timedelta(hours=int(match["hours"]), minutes=int(match["minutes"] or 0))
         zone = timezone(-offset if match["sign"] == "-" else offset)
-    elif match["zone"]:
-        zone = timezone(timedelta(hours=_ZONE_HOURS[match["zone"]]))
+    elif match["zone"] and not (zone := read_zone(match["zone"], store_zone)):
+        raise ValueError("The letters after the time are not a zone.")
     microseconds = int((match["fraction"] or "")[:6].ljust(6, "0"))
     return time(hour, int(match["minute"] or 0), int(match["second"] or 0), microseconds, zone)
 

@@ -29,8 +29,9 @@ _TOTAL_LABEL = re.compile(
 _NOTE_LABEL = re.compile(
     r"(?:report |file )?(?:generated|exported|printed|downloaded)(?:$|:| (?:on|at|by|from|\d))"
     r"|page \d+(?:$| of | ?/)|end of (?:report|file|export|data|list)"
-    r"|\(?\d+ (?:rows?|records?)(?:\W*$| (?:selected|affected|in set|exported|found))"
-    r"|(?:(?:row|record) count|rows|records|count|source|notes?|report|filters?):"
+    r"|\(?\d+ (?:row|record)(?:s|\(s\))?"
+    r"(?:\W*$| (?:selected|affected|in set|exported|found|downloaded))"
+    r"|(?:(?:row|record) count|rows|records|count|source|notes?|report|filters?|seller id ?):"
     r"|(?:row count|record count|rows|records)$|# +[^\W\d]+ |©",
     re.IGNORECASE,
 )
@@ -111,7 +112,9 @@ class RowKinds:
         if not filled or _RULE.fullmatch("".join(filled.values())):
             return Kind.BLANK
         if kind := self._as_header(filled) or self._as_total(filled):
-            return kind
+            # A full row straight after the data may be a campaign called “Total: Clearance”.
+            is_a_name = kind is Kind.NOTE and not after_gap and ": " in next(iter(filled.values()))
+            return Kind.DATA if is_a_name else kind
         if isinstance(cells, Malformed) or len(self._name_set) < 2:
             return Kind.DATA
         return self._as_note(filled, is_short=len(cells) < self._width, after_gap=after_gap)
@@ -155,6 +158,8 @@ class RowKinds:
     def _as_note(self, filled: dict[int, str], *, is_short: bool, after_gap: bool) -> Kind:
         column = min(filled)
         first, *rest = filled.values()
+        if first.isdigit() and len(rest) == 1 and _NOTE_LABEL.match(f"{first} {rest[0]}"):
+            return Kind.FOOTER  # A count of the rows, with its number in a cell of its own.
         if _NOTE_LABEL.match(first) or (not rest and _TOTAL_LABEL.fullmatch(first)):
             if not rest:
                 return Kind.FOOTER

@@ -50,6 +50,9 @@ def test_the_same_file_again_adds_nothing_but_may_bring_answers(shop, capsys):
     [
         'Campaign report\n"March 1, 2026 - March 31, 2026"\nCampaign,Currency code,Cost\n'
         'Total: clearance,EUR,"1,200.25"\nBrand,EUR,34.25\nTotal: Account,EUR,"1,234.50"\n',
+        'Campaign report\n"March 1, 2026 - March 31, 2026"\nCampaign,Currency code,Cost\n'
+        'Brand,EUR,"1,200.25"\nTotal: Clearance,EUR,34.25\nTotal: Account,EUR,"1,234.50"\n'
+        "Total: Experiments,EUR,0.00\n",
         "Campaign report\nMar 1, 2026-Mar 31, 2026\nDay,Campaign,Currency code,Cost\n"
         "2026-03-04,Brand,EUR,1200.25\n2026-03-05,Brand,EUR,34.25\n"
         "2026-03-04,Total: Account,EUR,1200.25\n2026-03-05,Total: Account,EUR,34.25\n"
@@ -60,7 +63,13 @@ def test_the_same_file_again_adds_nothing_but_may_bring_answers(shop, capsys):
         "01/03/2026,31/03/2026,,,1234.5\n01/03/2026,31/03/2026,Spring,Red,1200.25\n"
         "01/03/2026,31/03/2026,Spring,Blue,34.25\n",
     ],
-    ids=["a campaign called Total", "by day", "in German", "Meta's summary row"],
+    ids=[
+        "a campaign called Total",
+        "and as the last one",
+        "by day",
+        "in German",
+        "Meta's summary row",
+    ],
 )
 def test_totals_are_never_counted_as_campaigns(shop, text):
     report = load_ads(shop, text)

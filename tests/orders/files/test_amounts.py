@@ -107,3 +107,19 @@ def test_a_column_that_does_not_decide_it_is_refused_by_name(cells, context):
     with pytest.raises(Refusal, match=r"“Total”.*--decimal-mark") as refusal:
         mark_of(cells, **context)
     assert refusal.value.code == "ambiguous_amounts"
+
+
+@pytest.mark.parametrize(
+    ("cell", "currency"),
+    [
+        ("৳2,450", "BDT"),
+        ("2,450 ₸", "KZT"),
+        ("GH₵2,450", "GHS"),
+        ("\u200f2,450 د.إ\u200f", "AED"),
+        ("Q2,450", "GTQ"),
+        ("2,450 дин.", "RSD"),
+    ],
+)
+def test_any_currency_may_be_written_with_its_symbol(cell, currency):
+    amount = read_amount(cell, ".")
+    assert (amount.value, amount.currencies[0]) == (2450, currency)

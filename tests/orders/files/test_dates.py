@@ -76,7 +76,7 @@ def test_a_time_and_an_offset_are_kept(cell, clock):
     "cell",
     [
         *["2026-07-32", "2026-02-29", "2026-07", "Jul-26", "July 31", "46234", "0026-07-31"],
-        *["2026-07-31 25:00", "2026-07-31 10:00 IST", "yesterday", "########", "," * 5000],
+        *["2026-07-31 25:00", "2026-07-31 10:00 XYZ", "yesterday", "########", "," * 5000],
     ],
 )
 def test_what_is_not_one_certain_date_is_a_bad_cell(cell):
@@ -135,3 +135,27 @@ def test_a_stray_number_among_dates_is_not_an_excel_day():
 @pytest.mark.parametrize("cell", ["18:00", "6:00:00 PM", "6pm", "0.75", "1899-12-30T18:00:00"])
 def test_a_time_may_stand_in_a_column_of_its_own(cell):
     assert read_time(cell).isoformat() == "18:00:00"
+
+
+@pytest.mark.parametrize(
+    ("zone", "store_zone", "hours"),
+    [
+        ("MESZ", "UTC", 2),
+        ("ACST", "UTC", 9.5),
+        ("PST", "UTC", -8),
+        ("PST", "Asia/Manila", 8),
+        ("CST", "America/New_York", -6),
+        ("CST", "Asia/Shanghai", 8),
+        ("IST", "Asia/Kolkata", 5.5),
+        ("IST", "Europe/Dublin", 1),
+    ],
+)
+def test_an_abbreviation_is_read_as_the_store_would_mean_it(zone, store_zone, hours):
+    moment = DateStyle(store_zone=store_zone).read(f"2026-07-02 10:00 {zone}")
+    assert moment.utcoffset().total_seconds() == hours * 3600
+
+
+@pytest.mark.parametrize("zone", ["CST", "IST", "AST"])
+def test_an_abbreviation_of_several_zones_is_not_guessed(zone):
+    with pytest.raises(BadCell, match="several time zones"):
+        DateStyle(store_zone="Europe/Berlin").read(f"2026-07-02 10:00 {zone}")

@@ -138,6 +138,24 @@ def test_a_row_of_units_gives_its_currency_to_the_header(table_of):
             [["1", "2026-07-02", "42.0"]],
             id="psql",
         ),
+        pytest.param(
+            "order_id     customer_id     placed_at     total     status\n"
+            "10000     Bo     2026-07-02 10:00     5.00     paid\n",
+            [["10000", "Bo", "2026-07-02 10:00", "5.00", "paid"]],
+            id="runs of spaces that only seem to line up",
+        ),
+        pytest.param(
+            "Beleg Nr     Wer kauft        Wann genau      Wie viel\n"
+            "1000    Al Berg   2026-07-02 10:00    15.00\n"
+            "1001  Ines de Carvalho  2026-07-02 10:00  5.00\n"
+            "1002  2026-07-02 10:00  7.00\n",
+            [
+                ["1000", "Al Berg", "2026-07-02 10:00", "15.00"],
+                ["1001", "Ines de Carvalho", "2026-07-02 10:00", "5.00"],
+                "malformed",
+            ],
+            id="runs of spaces under unknown names of two words",
+        ),
     ],
 )
 def test_printed_columns_are_read_by_where_they_stand(table_of, text, expected):
