@@ -37,6 +37,7 @@ class UploadSerializer(serializers.Serializer[Any]):
     )
     date_order = serializers.ChoiceField(["dmy", "mdy", "ymd"], required=False)
     decimal_mark = serializers.ChoiceField([".", ","], required=False)
+    overlap = serializers.ChoiceField(["same", "new"], required=False)
     sheet = serializers.CharField(required=False)
     encoding = serializers.CharField(required=False, help_text="a code page, such as cp1251")
 

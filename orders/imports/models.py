@@ -34,6 +34,8 @@ class Import(TenantModel, Document):
         REVERTING = "reverting"
         REVERTED = "reverted"
 
+    UNDONE = (Status.REVERTING, Status.REVERTED)
+
     kind = models.CharField(max_length=10, choices=Kind.choices)
     status = models.CharField(max_length=10, choices=Status.choices, default=Status.DRAFT)
     # Set only when every row goes to this store. Members with store limits see no other import.
@@ -50,6 +52,8 @@ class Import(TenantModel, Document):
     reading = models.JSONField(null=True)
     detected = models.JSONField(default=dict)
     skipped = models.JSONField(default=dict)
+    ends_at = models.DateTimeField(null=True)  # when the file's newest order was placed
+    series = models.CharField(max_length=6, blank=True)  # of orders without ids: see overlaps.py
 
     rows_in_file = models.PositiveBigIntegerField(null=True)
     groups_done = models.PositiveBigIntegerField(default=0)  # where a killed import resumes

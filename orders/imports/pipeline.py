@@ -7,22 +7,27 @@ them. Merge (`merging/`) compares that batch with the store's records and saves 
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from math import inf
 from pathlib import Path
 
-from orders.files.records import Malformed
+from orders.files.limits import unreadable
+from orders.files.records import Malformed, Record
 from orders.files.table import Table, open_table
 from orders.imports.checking.base import Batch, Checker
 from orders.imports.checking.customers import CustomerChecker
 from orders.imports.checking.orders import OrderChecker
 from orders.imports.checking.products import ProductChecker
+from orders.imports.file_ends import FileEnds, find_end
 from orders.imports.merging.base import Merger
 from orders.imports.merging.customers import CustomerMerger
 from orders.imports.merging.orders import OrderMerger
 from orders.imports.merging.products import ProductMerger
 from orders.imports.models import Import, Kind
+from orders.imports.overlaps import choose_series
 from orders.imports.reading import line_columns
 from orders.imports.reading.conventions import ImportPlan, Options, Survey, unsurveyed
 from orders.imports.reading.foreign_ids import foreign_id_notes, has_foreign_ids
@@ -32,9 +37,10 @@ from orders.imports.reading.product_rows import variant_rows
 from orders.imports.reading.rows import RowReader, Stores
 from orders.imports.reading.sheets import with_like_sheets
 from orders.imports.reading.vocabulary import OPT_OUT_DATES, OPT_OUT_FLAGS
-from orders.imports.staging import StagedRows
+from orders.imports.staging import Groups, StagedRows
 from orders.imports.stored_text import lenient_encoding
 from orders.sales.dry_run_store import DryRunStore
+from orders.sales.models import Order
 from tenants.accounts.models import Store
 from tenants.database.bulk import batches
 
@@ -57,6 +63,13 @@ _STAGES: dict[str, tuple[type[Checker], type[Merger]]] = {
 class StagedFile:
     rows: StagedRows
     checker: Checker
+    # Gives every row from the start. It is None for a preview that has staged only the first rows.
+    all_rows: Callable[[], Iterator[Groups]] | None
+
+    def judge_overlap(self, source: Import) -> None:
+        """Call it before the first batch is merged."""
+        if self.all_rows and self.checker.keys_need_conventions:
+            source.series = choose_series(source, self.checker.reader, self.all_rows())
 
     def check_next(self, size: int) -> Batch | None:
         groups = self.rows.take(size)
@@ -105,7 +118,22 @@ def checker_for(source: Import, plan: ImportPlan) -> Checker:
 
 
 def merger_for(source: Import, checker: Checker, dry_run: DryRunStore | None = None) -> Merger:
-    return _STAGES[source.kind][1](checker.reader, source, checker.imported_at, dry_run)
+    ends = FileEnds(source, reopen, is_dry_run=bool(dry_run))
+    return _STAGES[source.kind][1](checker.reader, source, checker.imported_at, ends, dry_run)
+
+
+def reopen(source: Import) -> tuple[Checker, Iterator[Record]]:
+    """The rows of a file that has been loaded, to be read just as they were then."""
+    plan = ImportPlan.from_json(source.reading or {})
+    table = table_of(source, is_lenient=True) if source.path.exists() else None
+    if table is None or table.header != plan.header:
+        raise unreadable(f"{source} is no longer stored as it was imported.")
+    return checker_for(source, plan), _records(source, table, plan.columns)
+
+
+def _records(source: Import, table: Table, columns: dict[str, int]) -> Iterator[Record]:
+    records = table.rows()
+    return variant_rows(records, columns, table) if source.kind == Kind.PRODUCTS else records
 
 
 @contextmanager
@@ -122,9 +150,7 @@ def staged(
     mapped = map_table(source, table)
     require_columns(source.kind, mapped, has_store=source.default_store is not None)
     survey, checker = Survey(table, mapped), checker_for(source, unsurveyed(mapped))
-    records = table.rows()
-    if source.kind == Kind.PRODUCTS:
-        records = variant_rows(records, mapped.columns, table)
+    records = _records(source, table, mapped.columns)
     with closing(StagedRows()) as rows:
         for some in batches(islice(records, max_rows), _SURVEYED_AT_ONCE):
             survey.add(some)
@@ -154,7 +180,13 @@ def staged(
         source.detected = {**table.detected, **plan.summary()}
         source.skipped = {kind: table.skipped[kind] for kind in SKIPPED_KINDS}
         source.rows_in_file = rows.count
-        yield StagedFile(rows, checker_for(source, plan))
+        checker, all_rows = checker_for(source, plan), partial(_from_start, copy(rows))
+        is_whole = rows.count != max_rows
+        stored = Order.objects.filter(store__in=checker.reader.reachable_stores)
+        # With no order to compare, the end is not needed yet, and is noted as the rows load.
+        if source.kind == Kind.ORDERS and is_whole and stored.exists():
+            source.ends_at = find_end(checker, (groups.records for groups in all_rows()))
+        yield StagedFile(rows, checker, all_rows if is_whole else None)
 
 
 def dry_run(source: Import, table: Table, max_rows: int | None = None) -> RowReader:
@@ -164,10 +196,15 @@ def dry_run(source: Import, table: Table, max_rows: int | None = None) -> RowRea
     """
     most = None if source.status == Import.Status.FAILED else max_rows
     with staged(source, table, max_rows=most) as file, closing(DryRunStore()) as customers:
+        file.judge_overlap(source)
         merger = merger_for(source, file.checker, customers)
         while source.rows < (max_rows or inf) and (batch := file.check_next(BATCH_ROWS)):
             source.count(merger.merge(batch))
     return file.checker.reader
+
+
+def _from_start(rows: StagedRows) -> Iterator[Groups]:
+    return iter(partial(copy(rows).take, BATCH_ROWS), None)
 
 
 def _gaps_in_orders(plan: ImportPlan) -> list[str]:

@@ -61,6 +61,7 @@ def preview(source: Import) -> Preview:
     trial = Import(
         **{name: getattr(source, name) for name in ("tenant_id", "kind", "file_name", "options")},
         status=source.status,
+        file_sha256=source.file_sha256,
         store=source.store,
         default_store=source.default_store,
     )

@@ -101,7 +101,11 @@ def _load(source: Import, file: pipeline.StagedFile, lease: Lease, progress: Pro
             with pace.timing(len(batch.records)), locked(Lock.SALES):
                 lease.confirm()
                 plan_for_bulk()
+                if not source.groups_done:  # Under the lock, as another till's file may be loading.
+                    file.judge_overlap(source)
                 tally = merger.merge(batch)
+                ends = filter(None, (source.ends_at, *tally.newest_orders))
+                source.ends_at = max(ends, default=None)
                 _quarantine(source, tally)
                 source.count(tally)
                 source.groups_done += batch.group_count

@@ -1,5 +1,6 @@
 """Taking a file in and starting its import: in a worker, or at once for a command."""
 
+import hashlib
 import tempfile
 from pathlib import Path
 from typing import IO
@@ -78,8 +79,8 @@ def start_import(*, actor: Actor, source: Import, remember: bool = False) -> Non
             SavedMapping.objects.update_or_create(
                 kind=source.kind,
                 header_digest=digest,
-                # Next month's workbook has the same headers, but other sheets.
-                defaults={"options": {**source.options, "sheet": None}},
+                # Next month's file has the same headers, but other sheets and other sales.
+                defaults={"options": {**source.options, "sheet": None, "overlap": None}},
             )
         _mark_queued(actor, source)
         enqueue(IMPORT_JOB, source.pk)
@@ -121,8 +122,10 @@ def dry_run(
     actor.require(Role.OPERATOR)
     source = _draft(actor, kind, path.name, store, options)
     with open_file(path) as file, tempfile.NamedTemporaryFile() as copy:
-        if not path.is_file():  # A pipe can be read only once.
-            copy_file(file, copy)
+        if path.is_file():
+            source.file_sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        else:  # A pipe can be read only once.
+            source.file_sha256 = copy_file(file, copy)
             path = Path(copy.name)
         pipeline.dry_run(source, pipeline.table_of(source, path))
     source.status = "dry_run"
@@ -170,7 +173,8 @@ def _lease_unfinished(actor: Actor, wanted: Import) -> Lease | None:
         default_store=wanted.default_store,
     )
     for source in unfinished:
-        if source.options == wanted.options and (lease := lease_here(IMPORT_JOB, source.pk)):
+        is_same = Options(**source.options) == Options(**wanted.options)
+        if is_same and (lease := lease_here(IMPORT_JOB, source.pk)):
             lease.confirm()
             if source.status == Import.Status.FAILED:
                 _mark_queued(actor, source)

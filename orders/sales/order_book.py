@@ -39,6 +39,11 @@ class StoredOrder(NamedTuple):
 _STORED = (*StoredOrder._fields[:-1], *_CONTENT)
 
 
+class Version(NamedTuple):
+    content: OrderContent
+    import_id: UUID
+
+
 class NewOrder(Protocol):
     @property
     def number(self) -> str: ...
@@ -72,12 +77,12 @@ def find_orders(store_id: int, numbers: Iterable[str]) -> list[StoredOrder]:
     return _with_lines(rows, lines)
 
 
-def earlier_versions(order_ids: Iterable[int]) -> dict[int, list[OrderContent]]:
-    versions: defaultdict[int, list[OrderContent]] = defaultdict(list)
+def earlier_versions(order_ids: Iterable[int]) -> dict[int, list[Version]]:
+    versions: defaultdict[int, list[Version]] = defaultdict(list)
     if order_ids := list(order_ids):
         stored = OrderVersion.objects.filter(any_of("order_id", order_ids))
-        for order_id, content in stored.values_list("order_id", "content"):
-            versions[order_id].append(OrderContent.from_json(content))
+        for pk, content, import_id in stored.values_list("order_id", "content", "import_id"):
+            versions[pk].append(Version(OrderContent.from_json(content), import_id))
     return versions
 
 

@@ -38,6 +38,11 @@ class ImportCommand(TenantCommand):
         )
         parser.add_argument("--date-order", choices=DATE_ORDERS)
         parser.add_argument("--decimal-mark", choices=DECIMAL_MARKS, metavar="MARK")
+        parser.add_argument(
+            "--overlap",
+            choices=("same", "new"),
+            help="whether rows with no order id that match stored orders are the same sales",
+        )
         parser.add_argument("--sheet", help="read only this sheet of a workbook")
         parser.add_argument(
             "--encoding", help="the code page of text that is not Unicode, such as cp1251"

@@ -73,7 +73,7 @@ _IDENTIFIERS = {
     "orders.CustomerTag": "tag",
     "orders.Delivery": "order_number",
     "orders.Erasure": "alias",
-    "orders.Import": "file_sha256 code",
+    "orders.Import": "file_sha256 code series",
     "orders.LastMatching": "fingerprint",
     "orders.Order": "number currency",
     "orders.OrderLine": "sku product variant",

@@ -35,6 +35,7 @@ class Tally:
     totals_minor: Counter[str] = field(default_factory=Counter)
     yeses_not_applied: Counter[str] = field(default_factory=Counter)
     store_ids: set[int] = field(default_factory=set)
+    newest_orders: list[datetime] = field(default_factory=list)  # of each store
 
     @property
     def rows(self) -> int:

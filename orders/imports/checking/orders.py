@@ -18,7 +18,7 @@ from tenants.base.digests import digest_of
 Positions = list[int]
 
 # This allows for an export whose times are in another zone than the store's.
-_GRACE = timedelta(days=1)
+GRACE = timedelta(days=1)
 
 
 class OrderChecker(Checker):
@@ -49,7 +49,7 @@ class OrderChecker(Checker):
         orders = self._build(parts, rows, batch)
         if self.keys_need_conventions:
             orders = self._numbered(orders, positions, groups)
-        latest = self.imported_at + _GRACE
+        latest = self.imported_at + GRACE
         for order in _one_version_each(orders, batch):
             if order.placed_at <= latest:
                 batch.by_store[order.store.id].append(order)

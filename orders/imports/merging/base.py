@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from orders.imports.checking.base import Batch, Tally
+from orders.imports.file_ends import FileEnds
 from orders.imports.models import Import
 from orders.imports.reading.rows import RowReader
 from orders.sales.consent import apply_consent
@@ -27,11 +28,13 @@ class Merger(ABC):
         reader: RowReader,
         source: Import,
         imported_at: datetime,
+        ends: FileEnds,
         dry_run: DryRunStore | None = None,
     ) -> None:
         """With `dry_run`, everything is counted as usual and the database is only read."""
         self.plan, self.import_id, self.imported_at = reader.plan, source.pk, imported_at
         self.is_sync, self.dry_run = bool(source.synced_from), dry_run
+        self.source, self.ends = source, ends
         self._stores = {store.pk: store for store in reader.stores.all}
         # This is called when the rest of a batch's work is mostly the database's.
         self.before_writing: Callable[[], object] = lambda: None

@@ -1,8 +1,8 @@
 """Decides what a later sight of an order means. Old files never roll an order back."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
 
 from orders.files.cells import BadCell
 from orders.imports.checking.order_builder import IncomingOrder
@@ -10,6 +10,9 @@ from orders.imports.checking.orders import conflict
 from orders.sales.order_book import StoredOrder
 from orders.sales.rules import Line, OrderContent
 from tenants.base.money import DIGITS
+
+# Of a file, beside the one that gave the stored order.
+Age = Literal["older", "newer", "unknown"]
 
 # An order only moves towards the higher numbers.
 _STAGE = {
@@ -21,6 +24,7 @@ _STAGE = {
     "refunded": 4,
     "cancelled": 4,
 }
+_PROGRESS = ("status", "refunded_minor", "shipped_at", "delivered_at")
 _CHARGES = {"shipping_minor": 1, "tax_minor": 1, "discount_minor": -1}
 # What only some sources say of a line. Learning it is no change to the order itself.
 _NO_BREAKDOWN: dict[str, Any] = dict.fromkeys(("allocated_discount_minor", "tax_minor", "taxable"))
@@ -31,6 +35,7 @@ def revised_content(
     stored: StoredOrder,
     earlier: Sequence[OrderContent],
     customer_id: int | None,
+    age: Callable[[], Age],
 ) -> OrderContent | None:
     """What the order becomes, or None when the file says nothing new. Raises for quarantine."""
     current = stored.content
@@ -52,14 +57,22 @@ def revised_content(
         return revised if _breakdown_matters(revised) else None
     if order.updated_at and stored.updated_at and order.updated_at > stored.updated_at:
         return revised
+    step = _step_backwards(current, revised)
     changes_customer = customer_id != current.customer_id
     for version in earlier:
         is_same_customer = not changes_customer or version.customer_id == customer_id
         again = _merged(order, version, highest)
         if is_same_customer and _without_breakdown(again) == _without_breakdown(version):
-            return None
-    if step := _step_backwards(current, revised):
+            # A newer file puts back what an older one has overwritten.
+            return revised if not step and age() == "newer" else None
+    if step:
         raise BadCell("stale_update", f"This looks like an old export: it would {step}.")
+    if not _only_moves_forwards(current, revised) and age() == "older":
+        raise BadCell(
+            "stale_update",
+            "This file ends before the one that gave the stored order, and differs from it in "
+            "more than a refund, a cancellation or its fulfilment.",
+        )
     return revised
 
 
@@ -138,6 +151,19 @@ def _may_be_one_line(line: dict[str, Any], old: Line, matched_on: list[str]) -> 
     if matched_on == ["sku"]:
         return bool(old.sku)
     return not (old.sku and line.get("sku")) or old.sku == line["sku"]
+
+
+def _only_moves_forwards(current: OrderContent, revised: OrderContent) -> bool:
+    """`revised` takes no step backwards. Another date for the same shipment is no step at all."""
+    rest = revised._replace(**{name: getattr(current, name) for name in _PROGRESS})
+    has_moved = _STAGE[revised.status] > _STAGE[current.status]
+    has_moved |= revised.refunded_minor > current.refunded_minor
+    return (
+        _without_breakdown(rest) == _without_breakdown(current)
+        and (has_moved or revised.status == current.status)
+        and current.shipped_at in (None, revised.shipped_at)
+        and current.delivered_at in (None, revised.delivered_at)
+    )
 
 
 def _step_backwards(current: OrderContent, revised: OrderContent) -> str | None:

@@ -1,17 +1,21 @@
 """Merges a batch of one store's orders: finds their customers, and creates or updates each."""
 
+from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 from orders.files.cells import BadCell
+from orders.imports import overlaps
 from orders.imports.checking.base import Batch, Tally
 from orders.imports.checking.order_builder import IncomingOrder
 from orders.imports.checking.orders import conflict
 from orders.imports.merging import order_changes
 from orders.imports.merging.base import Merger
+from orders.imports.merging.order_changes import Age
 from orders.sales import order_book
 from orders.sales.consent_rules import ConsentKind, Statement
 from orders.sales.customer_book import NO_DESCRIPTION, CustomerBook, Entry
-from orders.sales.order_book import Revision, StoredOrder
+from orders.sales.order_book import Revision, StoredOrder, Version
 from orders.sales.rules import Contact, OrderContent
 from tenants.accounts.models import Store
 
@@ -27,6 +31,9 @@ class _Comparison(NamedTuple):
 
 class OrderMerger(Merger):
     def merge_store(self, store: Store, items: list[IncomingOrder], batch: Batch) -> None:
+        batch.tally.newest_orders.append(max(map(attrgetter("placed_at"), items)))
+        if self.source.series:
+            items = overlaps.numbered(store.pk, items, self.source.series)
         orders = list(map(self._without_erased_shopper, items)) if self.erased else items
         found = order_book.find_orders(store.pk, [order.number for order in orders])
         stored = {old.number: old for old in found}
@@ -94,7 +101,7 @@ class OrderMerger(Merger):
         self,
         order: IncomingOrder,
         old: StoredOrder,
-        earlier: list[OrderContent],
+        earlier: list[Version],
         book: CustomerBook,
         tally: Tally,
     ) -> _Comparison:
@@ -118,7 +125,9 @@ class OrderMerger(Merger):
         if moves:
             known = book.find(order.contact)
             customer_id = (known and known.id) or _NOT_YET_SAVED
-        content = order_changes.revised_content(order, old, earlier, customer_id)
+        age = partial(self._age, order, old, earlier)
+        versions = [version.content for version in earlier]
+        content = order_changes.revised_content(order, old, versions, customer_id, age)
         is_newer = bool(order.updated_at) and order.updated_at != old.updated_at
         if content is None:
             tally.duplicates += len(order.rows)
@@ -130,6 +139,13 @@ class OrderMerger(Merger):
             raise conflict("It is on another row of this file, with other content.")
         tally.updated += len(order.rows)
         return _Comparison(book.find_or_create(order.contact) if moves else customer, content)
+
+    def _age(self, order: IncomingOrder, old: StoredOrder, earlier: list[Version]) -> Age:
+        """Earlier versions count too, since an old file may have moved the order forwards."""
+        compared = partial(self.ends.compared_with, zone=order.store.zone)
+        if not self.is_sync and any(compared(v.import_id) < 0 for v in (old, *earlier)):
+            return "older"
+        return "newer" if compared(old.import_id) > 0 else "unknown"
 
 
 def _count_created(orders: list[IncomingOrder], tally: Tally) -> None:

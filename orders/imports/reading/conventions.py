@@ -43,6 +43,7 @@ class Options(StrictSchema):
     map: Annotated[dict[Sentence, Sentence], Field(max_length=100)] = {}
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal_mark: Literal[".", ","] | None = None
+    overlap: Literal["same", "new"] | None = None
     sheet: Sentence | None = None
     encoding: Annotated[Sentence, AfterValidator(code_page_named)] | None = None
     statuses: Annotated[dict[Sentence, Meaning], Field(max_length=200)] = {}

@@ -1,0 +1,101 @@
+"""Rows without an order id that match stored orders may be the same sales, or another till's.
+
+Such an order's number is its key, which starts with its day, then a count among the identical
+orders, and then its file's series if it has one: `20260701-5f1c0de2a9b374-2-81c3fa`.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import count, groupby
+
+from orders.imports.checking.order_builder import IncomingOrder
+from orders.imports.models import Import
+from orders.imports.reading.questions import Choice, Question
+from orders.imports.reading.rows import RowReader
+from orders.imports.staging import Groups
+from orders.sales.models import Order
+from tenants.base.digests import digest_of
+
+# In place of a series: each row is paired with a stored order of any series, while there is one.
+PAIRED = "paired"
+
+_NUMBER = re.compile(r"(\d{8}-[0-9a-f]{14})-(\d+)(-[0-9a-f]{6})?")
+
+
+def key_in(number: str) -> str:
+    """What identical orders without an id have in common. An order's own id is left as it is."""
+    return found[1] if (found := _NUMBER.fullmatch(number)) else number
+
+
+def choose_series(source: Import, reader: RowReader, all_rows: Iterable[Groups]) -> str:
+    """Refuses a file that repeats only some of the stored orders of the days that they share."""
+    sheet, told = source.options.get("sheet"), source.options.get("overlap")
+    same_file = Import.objects.filter(
+        kind=source.kind, file_sha256=source.file_sha256, default_store=source.default_store
+    )
+    for earlier in same_file.filter(groups_done__gt=0).exclude(status__in=Import.UNDONE):
+        if earlier.options.get("sheet") == sheet and "order_id" not in earlier.reading["columns"]:
+            return earlier.series  # So the same file again never adds an order.
+    if told:
+        return PAIRED if told == "same" else digest_of([source.file_sha256, sheet])[:6]
+    if not Order.objects.filter(store__in=reader.reachable_stores).exists():
+        return ""
+    repeated = left_out = 0
+    for store_id, day, keys in _days(reader, all_rows):
+        stored = Counter(key_in(number) for number, _ in _stored(store_id, day, day))
+        repeated += (stored & keys).total()
+        left_out += (stored - keys).total()
+    if repeated and left_out:
+        raise Question(
+            "ambiguous_overlap",
+            f"The file has no order ids. Stored orders match {repeated:,} of its rows, but it "
+            f"lacks {left_out:,} of those stored for the same days. Are they the same sales?",
+            Choice("They are the same sales, exported again", overlap="same"),
+            Choice("They are other sales, such as another till's", overlap="new"),
+        )
+    return PAIRED if repeated else ""
+
+
+def numbered(store_id: int, orders: list[IncomingOrder], series: str) -> list[IncomingOrder]:
+    """The orders come in the order of their keys, numbered as if no other file existed."""
+    if series != PAIRED:
+        return [order._replace(number=f"{order.number}-{series}") for order in orders]
+    stored: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for number, status in _stored(store_id, key_in(orders[0].number), key_in(orders[-1].number)):
+        stored[key_in(number)][number] = status
+    twins = groupby(orders, lambda order: key_in(order.number))
+    return [order for key, own in twins for order in _paired(key, list(own), stored[key])]
+
+
+def _paired(
+    key: str, orders: list[IncomingOrder], stored: dict[str, str]
+) -> Iterator[IncomingOrder]:
+    """Equal statuses are paired first, or a refund could move to a twin and count twice."""
+    # A replayed row's count starts after those that its file has loaded.
+    loaded = int(orders[0].number.rpartition("-")[2]) - 1
+    by_status = defaultdict(list)
+    for number in sorted(stored, key=lambda number: (len(number), number))[loaded:][::-1]:
+        by_status[stored[number]].append(number)
+    alike = [own.pop() if (own := by_status[order.content.status]) else "" for order in orders]
+    rest = (number for own in by_status.values() for number in reversed(own))
+    unused = (number for n in count(1) if (number := f"{key}-{n}") not in stored)
+    for order, number in zip(orders, alike, strict=True):
+        yield order._replace(number=number or next(rest, "") or next(unused))
+
+
+def _days(reader: RowReader, all_rows: Iterable[Groups]) -> Iterator[tuple[int, str, Counter[str]]]:
+    """How often the file has each key, for one store and one day at a time."""
+    rows = (row for groups in all_rows for row in zip(groups.keys, groups.records, strict=True))
+    for day, own in groupby(rows, lambda row: row[0][:8]):
+        keys: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        for key, (_, cells) in own:
+            if day.isdigit() and (store := reader.store_of(cells)):
+                keys[store.pk][key] += 1
+        yield from ((store_id, day, counts) for store_id, counts in keys.items())
+
+
+def _stored(store_id: int, first: str, last: str) -> list[tuple[str, str]]:
+    """The number and status of each order without an id, between two keys or two days."""
+    orders = Order.objects.filter(store_id=store_id, number__range=(first, f"{last}z"))
+    return [row for row in orders.values_list("number", "status") if _NUMBER.fullmatch(row[0])]
