@@ -6,7 +6,7 @@ from itertools import count
 from typing import NamedTuple
 from uuid import UUID
 
-from orders.sales.consent_rules import QUARANTINED_ROW, UNDECIDED, ConsentKind, Statement, decide
+from orders.sales.consent_rules import QUARANTINED_ROW, ConsentKind, Statement, decide
 from orders.sales.dry_run_store import DryRunStore
 from orders.sales.models import ConsentEvent, Customer
 from tenants.database.bulk import find_rows, insert_rows
@@ -36,6 +36,8 @@ class ConsentLedger:
         self.opt_outs: dict[str, dict[str, _Event]] = {}
         self._own: defaultdict[int, list[_Event]] = defaultdict(list)
         self._new: dict[int, _Event] = {}
+        # What each record's own events come to, until it gets another.
+        self._decided: dict[int, Statement] = {}
         self._ids = dry_run.ids if dry_run else count(_AFTER_EVERY_ID)
 
     def records_at(self, emails: Iterable[str]) -> dict[int, str]:
@@ -54,10 +56,14 @@ class ConsentLedger:
     def read_events(self, customer_ids: Iterable[int]) -> None:
         for event in self._read("customer_id", set(customer_ids)):
             self._own[event.customer_id].append(event)
+        self._decided.clear()
 
     def standing(self, customer_id: int, email: str) -> Statement:
-        history = self._history(customer_id, email)
-        return decide(history) if history else UNDECIDED
+        if email in self.opt_outs:
+            return decide(self._history(customer_id, email))
+        if customer_id not in self._decided:
+            self._decided[customer_id] = decide(self._history(customer_id, email))
+        return self._decided[customer_id]
 
     def is_from_this_import(self, customer_id: int, said: Statement) -> bool:
         return self.import_id is not None and any(
@@ -103,12 +109,15 @@ class ConsentLedger:
             insert_rows(ConsentEvent, fields, values, store_id=self.store_id)
 
     def _history(self, customer_id: int, email: str) -> list[Statement]:
-        events = (*self._own.get(customer_id, ()), *self.opt_outs.get(email, {}).values())
-        return [event.said for event in sorted(events, key=lambda event: event.id)]
+        events = self._own[customer_id]
+        if email in self.opt_outs:
+            events = sorted([*events, *self.opt_outs[email].values()], key=lambda event: event.id)
+        return [event.said for event in events]
 
     def _append(self, customer_id: int, said: Statement, *, is_carried: bool) -> None:
         event = _Event(next(self._ids), customer_id, self.import_id, is_carried, said)
         self._new[event.id] = event
+        self._decided.pop(customer_id, None)
         self._own[customer_id].append(event)
         if said.email:
             self._note_opt_out(event)

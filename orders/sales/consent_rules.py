@@ -1,12 +1,11 @@
 """Decides a customer's consent to marketing from everything that they have said."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, time, timedelta
+from operator import attrgetter
 from typing import NamedTuple
 
 from django.db import models
-
-from orders.sales.rules import Consent
 
 # The source of a no whose row cannot be read whole. Such a no has no reliable date.
 QUARANTINED_ROW = "quarantined row"
@@ -19,6 +18,12 @@ class ConsentKind(models.TextChoices):
     ORDER = "order"  # a ticked box on an order
     UNSUBSCRIBE = "unsubscribe"  # also a complaint, a bounce or a suppression
     CORRECTION = "correction"  # an operator's yes, given as of now
+
+
+# An import decides for every ticked order, and looking up an enum's member is slow.
+_ORDER, _UNSUBSCRIBE = ConsentKind.ORDER, ConsentKind.UNSUBSCRIBE
+_CORRECTION = ConsentKind.CORRECTION
+_rank = attrgetter("rank")
 
 
 class NotApplied(models.TextChoices):
@@ -44,7 +49,7 @@ class Statement(NamedTuple):
 
     @property
     def is_no(self) -> bool:
-        return self.value == Consent.NO
+        return self.value == "no"
 
     @property
     def rank(self) -> tuple[datetime, bool]:
@@ -69,16 +74,15 @@ def decide(history: Sequence[Statement]) -> Statement:
     stored before it. A yes on an order counts only if a subscription has followed the last
     unsubscribe.
     """
-    corrections = [at for at, said in enumerate(history) if said.kind == ConsentKind.CORRECTION]
-    counted = history[corrections[-1] :] if corrections else history
-    apart_from_orders = latest(said for said in counted if said.kind != ConsentKind.ORDER)
-    unsubscribe = latest(said for said in counted if said.kind == ConsentKind.UNSUBSCRIBE)
-    subscription = latest(s for s in counted if not s.is_no and s.kind != ConsentKind.ORDER)
-    return apart_from_orders if unsubscribe.rank > subscription.rank else latest(counted)
-
-
-def latest(statements: Iterable[Statement]) -> Statement:
-    return max(statements, key=lambda said: said.rank, default=UNDECIDED)
+    corrections = [at for at, said in enumerate(history) if said.kind == _CORRECTION]
+    counted = sorted(history[max(corrections, default=0) :], key=_rank, reverse=True)
+    apart_from_orders = [said for said in counted if said.kind != _ORDER]
+    for said in apart_from_orders:
+        if said.kind == _UNSUBSCRIBE:
+            return apart_from_orders[0]
+        if not said.is_no:
+            break
+    return counted[0] if counted else UNDECIDED
 
 
 def why_not_applied(yes: Statement, no: Statement, now: datetime) -> NotApplied:
