@@ -84,11 +84,27 @@ class StagedRows:
 
     def _select(self, query: str, **values: Any) -> Groups:
         rows = self._database.execute(query, values).fetchall()
-        records = [(line, cells.split(_BETWEEN)) for _, line, cells, _ in rows]
-        for at, (_, line, _, problem) in enumerate(rows):
-            if problem:
-                records[at] = line, Malformed(records[at][1], problem)
-        return Groups([row[0] for row in rows], records)
+        return Groups([row[0] for row in rows], _Records(rows))
+
+
+class _Records(Sequence[Record]):
+    """A row is split into its cells when it is asked for, since text takes far less memory."""
+
+    def __init__(self, rows: list[Any]) -> None:
+        self._rows = rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, slice):
+            return list(map(_record, self._rows[at]))
+        return _record(self._rows[at])
+
+
+def _record(row: tuple[str, int, str, str]) -> Record:
+    _, line, text, problem = row
+    return line, Malformed(text.split(_BETWEEN), problem) if problem else text.split(_BETWEEN)
 
 
 def natural(key: str) -> str:

@@ -1,11 +1,31 @@
 """A batch of rows, held column by column, so that a rule runs once for each distinct value."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from orders.files.cells import BadCell
 
 _FAULTY = object()
+
+
+class _Refused(NamedTuple):
+    fault: BadCell
+
+
+class Memo(dict[Any, Any]):
+    """What a rule gives for each value, worked out when that value is first looked up."""
+
+    def __init__(self, rule: Callable[[Any], Any]) -> None:
+        super().__init__({_FAULTY: None})
+        self._rule, self.has_refused = rule, False
+
+    def __missing__(self, value: Any) -> Any:
+        try:
+            result = self[value] = self._rule(value)
+        except BadCell as bad:
+            result = self[value] = _Refused(bad.with_traceback(None))
+            self.has_refused = True
+        return result
 
 
 class Columns(dict[str, Sequence[Any]]):
@@ -25,20 +45,22 @@ class Columns(dict[str, Sequence[Any]]):
 
     def apply(self, rule: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
         """Gives `rule` each row's values in `columns`. Where it raises BadCell, that is a fault."""
-        is_single = len(columns) == 1
-        rows: list[Any] = list(columns[0] if is_single else zip(*columns, strict=True))
-        for at in self.faults:
-            rows[at] = _FAULTY
-        results, refused = dict.fromkeys(rows), {}
-        for row in results:
-            if row is not _FAULTY:
-                try:
-                    results[row] = rule(row) if is_single else rule(*row)
-                except BadCell as bad:
-                    refused[row] = bad.with_traceback(None)
-        if refused:
-            self.faults |= {at: refused[row] for at, row in enumerate(rows) if row in refused}
-        return list(map(results.__getitem__, rows))
+        rows: Iterable[Any]
+        if len(columns) == 1:
+            memo, rows = Memo(rule), columns[0]
+        else:
+            memo, rows = Memo(lambda row: rule(*row)), zip(*columns, strict=True)
+        if self.faults:
+            rows = [_FAULTY if at in self.faults else row for at, row in enumerate(rows)]
+        return self.without_refusals(list(map(memo.__getitem__, rows)), memo)
+
+    def without_refusals(self, results: list[Any], memo: Memo) -> list[Any]:
+        """What the memo's rule refused becomes a blank, and its row gets the fault."""
+        for at, result in enumerate(results if memo.has_refused else ()):
+            if isinstance(result, _Refused):
+                self.faults.setdefault(at, result.fault)
+                results[at] = None
+        return results
 
     def require(self, name: str, fault: BadCell) -> None:
         for at, value in enumerate(self[name]):

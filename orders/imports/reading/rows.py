@@ -10,7 +10,7 @@ from typing import Any
 from orders.files.amounts import Amount
 from orders.files.cells import BadCell, quoted, read_id
 from orders.files.records import Malformed, Record
-from orders.imports.reading.columns import Columns
+from orders.imports.reading.columns import Columns, Memo
 from orders.imports.reading.conventions import COUNT_FIELDS, MONEY_FIELDS, ImportPlan
 from orders.imports.reading.fields import nobody, parser_for
 from orders.sales.customer_book import DESCRIPTIONS
@@ -23,6 +23,8 @@ Values = dict[str, Any]
 # For each amount of a row that has a currency symbol, the currencies that the symbol could mean.
 Symbols = tuple[tuple[str, ...], ...]
 
+# The cells of this many rows stay in the processor's cache while each column is parsed.
+_PARSED_AT_ONCE = 200
 _FLOAT_NOISE = Decimal("0.001")
 
 
@@ -63,25 +65,33 @@ class RowReader:
 
         An amount is a Decimal, and the column `symbols` has each row's currency symbols.
         """
-        rows, table = Columns(len(records)), [cells for _, cells in records]
-        for at, cells in enumerate(table):
-            if isinstance(cells, Malformed):
-                rows.faults[at] = BadCell("malformed_row", cells.problem)
+        rows, columns = Columns(len(records)), self.plan.columns
         for name, cell in self.plan.fixed.items():
             rows[name] = [parser_for(name, self.plan)(cell)] * rows.size
+        memos = {
+            name: Memo(partial(_parse_cell, self.parsers[name], self.plan.header[at]))
+            for name, at in columns.items()
+        }
+        values: dict[str, list[Any]] = {name: [] for name in columns}
+        for start in range(0, rows.size, _PARSED_AT_ONCE):
+            table = [cells for _, cells in records[start : start + _PARSED_AT_ONCE]]
+            for at, cells in enumerate(table, start):
+                if isinstance(cells, Malformed):
+                    rows.faults[at] = BadCell("malformed_row", cells.problem)
+            by_position = list(zip(*table, strict=False))  # A malformed row may be wider.
+            for name, at in columns.items():
+                values[name] += map(memos[name].__getitem__, by_position[at])
+
         symbols: dict[int, Symbols] = {}
-        # Only a malformed row can be wider than the header.
-        by_position = list(zip(*table, strict=False)) or [()] * len(self.plan.header)
-        for name, at in self.plan.columns.items():
-            parse = partial(_parse_cell, self.parsers[name], self.plan.header[at])
-            rows[name] = rows.apply(parse, by_position[at])
+        for name in columns:
+            rows[name] = rows.without_refusals(values[name], memos[name])
             if name in MONEY_FIELDS:
                 _note_symbols(rows[name], symbols)
             if name in MONEY_FIELDS or name in COUNT_FIELDS:
                 rows[name] = [amount and amount.value for amount in rows[name]]
         if symbols:
             rows["symbols"] = list(map(symbols.get, range(rows.size)))
-        for name in self.plan.columns:
+        for name in columns:
             if name in MONEY_FIELDS and (unit := self.plan.unit(name)) in ("cents", "minor"):
                 in_major = partial(self._in_major_units, unit)
                 rows[name] = rows.apply(in_major, rows[name], rows["currency"], rows["store"])
