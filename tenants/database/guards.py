@@ -12,7 +12,7 @@ from django.db import connections, models, transaction
 from tenants.base.scope import all_tenants
 from tenants.database import append_only
 from tenants.database.faults import GuardFault
-from tenants.database.row_security import finish_row_security, row_security_faults
+from tenants.database.row_security import grant_restricted_role, row_security_faults
 
 
 def install_guards(*, using: str, apps: Any = installed_apps, **kwargs: Any) -> None:
@@ -26,7 +26,7 @@ def install_guards(*, using: str, apps: Any = installed_apps, **kwargs: Any) -> 
             for statement in fault.repair:
                 cursor.execute(statement)
         if connection.vendor == "postgresql":
-            finish_row_security(connection, up_to_date)
+            grant_restricted_role(connection)
 
 
 def guard_faults(using: str) -> list[GuardFault]:

@@ -14,8 +14,6 @@ class Lock(IntEnum):
     AUDIT = 1
     # Held while customers and orders change, so that two imports create nothing twice.
     SALES = 2
-    # Taken only by the triggers of `references.py`.
-    PARENTS = 3
 
 
 @contextmanager

@@ -7,7 +7,6 @@ from django.db import models, transaction
 from django.db.backends.utils import truncate_name
 
 from tenants.database.faults import GuardFault
-from tenants.database.references import renewed_checks, statement_level_key
 
 TENANT_SETTING = "counterfoil.tenant"
 ALL_TENANTS = "*"
@@ -63,11 +62,8 @@ def row_security_faults(
         return [*_policy_faults(cursor, tables), *_key_faults(cursor, tenant_models)]
 
 
-def finish_row_security(connection: Any, tenant_models: Sequence[type[models.Model]]) -> None:
+def grant_restricted_role(connection: Any) -> None:
     with connection.cursor() as cursor:
-        for _, _, renewal in _same_tenant_constraints(tenant_models):
-            if renewal:
-                cursor.execute(renewal)
         cursor.execute(_GRANT_RESTRICTED_ROLE)
     connection.choose_role()
 
@@ -111,7 +107,7 @@ def _key_faults(cursor: Any, tenant_models: Sequence[type[models.Model]]) -> Ite
         "SELECT conname FROM pg_constraint WHERE connamespace = current_schema()::regnamespace"
     )
     stored = {name for (name,) in cursor.fetchall()}
-    wanted = {name: statement for name, statement, _ in _same_tenant_constraints(tenant_models)}
+    wanted = dict(_same_tenant_constraints(tenant_models))
     for name, statement in wanted.items():
         if name not in stored:
             yield GuardFault(f"The constraint {name} is missing.", (statement,))
@@ -124,30 +120,25 @@ def _key_faults(cursor: Any, tenant_models: Sequence[type[models.Model]]) -> Ite
 
 def _same_tenant_constraints(
     tenant_models: Sequence[type[models.Model]],
-) -> Iterator[tuple[str, str, str]]:
+) -> Iterator[tuple[str, str]]:
     """A plain foreign key accepts another tenant's row. One on (tenant, id) refuses it.
 
-    Gives each one's name, the SQL that installs it, and any that brings it up to date.
+    Gives each one's name, and the SQL that installs it.
     """
     for model in tenant_models:
         table = model._meta.db_table
-        # Each check halves the speed of a bulk load, so bulk tables name the one that they keep.
+        # Each check slows a bulk load, so bulk tables name the one that they keep.
         only = getattr(model, "checked_relations", None)
         for field in model._meta.concrete_fields:
             if field.related_model not in tenant_models or (only and field.name not in only):
                 continue
             parent = field.related_model._meta.db_table  # type: ignore[union-attr]
             link = truncate_name(f"{table}_{field.name}_same_tenant", 63)
-            if getattr(model, "checked_by_statement", False):
-                names = (link, table, str(field.column), parent, TENANT_SETTING)
-                yield link, statement_level_key(*names), renewed_checks(*names)
-                continue
             key = truncate_name(f"{parent}_in_tenant", 63)
-            yield key, f"ALTER TABLE {parent} ADD CONSTRAINT {key} UNIQUE (tenant_id, id)", ""
+            yield key, f"ALTER TABLE {parent} ADD CONSTRAINT {key} UNIQUE (tenant_id, id)"
             yield (
                 link,
                 f"ALTER TABLE {table} ADD CONSTRAINT {link} "
                 f"FOREIGN KEY (tenant_id, {field.column}) REFERENCES {parent} (tenant_id, id) "
                 "DEFERRABLE INITIALLY DEFERRED",
-                "",
             )

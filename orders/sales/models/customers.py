@@ -25,8 +25,6 @@ class Customer(BulkStoreModel):
     consent_source = models.CharField(max_length=100, blank=True)
     import_id = models.UUIDField(null=True)  # the import that created the record
 
-    checked_by_statement = True
-
     class Meta:
         constraints = (
             models.UniqueConstraint(fields=("store", "external_id"), name="customer_external_id"),

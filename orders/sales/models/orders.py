@@ -29,7 +29,6 @@ class Order(BulkStoreModel):
     import_id = models.UUIDField()  # the import that wrote this version
 
     checked_relations = ("customer",)
-    checked_by_statement = True
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("store", "number"), name="order_number"),)
@@ -56,7 +55,6 @@ class OrderLine(BulkStoreModel):
     taxable = models.BooleanField(null=True)
 
     checked_relations = ("order",)
-    checked_by_statement = True
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("order", "number"), name="line_number"),)
@@ -72,4 +70,3 @@ class OrderVersion(BulkStoreModel):
     replaced_at = models.DateTimeField()
 
     checked_relations = ("order",)
-    checked_by_statement = True

@@ -23,7 +23,6 @@ class PurchaseSummary(BulkStoreModel):
     spent_minor = models.BigIntegerField()  # net of refunds, in the store's currency only
 
     checked_relations = ("customer",)
-    checked_by_statement = True
 
     class Meta:
         indexes = (models.Index(fields=("store", "first_on"), name="summary_first_purchase"),)
