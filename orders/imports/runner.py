@@ -1,18 +1,15 @@
 """Loads an import a batch at a time. Each commits with its counts, so a kill loses nothing."""
 
 import gc
-import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache, partial
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
 from uuid import UUID
 
 from django.utils import timezone
 
 from orders.identity.finding import queue_matching
 from orders.imports import pipeline
-from orders.imports.checking.base import Rejected, Tally
+from orders.imports.checking.base import Batch, Rejected, Tally
 from orders.imports.erasing import without_erased
 from orders.imports.models import Import, QuarantinedRow
 from orders.imports.revert import end_retraction, retract, undo_import
@@ -23,6 +20,7 @@ from orders.sales.summaries import refresh_summaries
 from tenants.accounts.actors import WORKER
 from tenants.audit.services import audited, record, record_refusal
 from tenants.base.disk import refusing_full_disk
+from tenants.base.forking import computed_ahead
 from tenants.base.refusals import Refusal
 from tenants.database.bulk import commit_lazily, delete_rows, insert_rows, plan_for_bulk
 from tenants.database.locks import Lock, locked
@@ -47,7 +45,7 @@ def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
     try:
         with (
             refusing_full_disk(),
-            _tuned_interpreter(),
+            _rare_garbage_collection(),
             pipeline.staged(source, pipeline.table_of(source), lease.keep_alive) as file,
         ):
             if "store" not in file.checker.plan.columns:
@@ -87,17 +85,13 @@ def _start_again(source: Import, lease: Lease) -> None:
 
 
 def _load(source: Import, file: pipeline.StagedFile, lease: Lease, progress: Progress) -> None:
-    """The next batch is checked in a thread, while the database writes and commits this one."""
     merger = pipeline.merger_for(source, file.checker)
     most = min(4 * pipeline.BATCH_ROWS, _LARGEST_BATCH_CELLS // len(merger.plan.header))
     pace = Pace(pipeline.BATCH_ROWS, most)
     file.rows.skip(source.groups_done)
-    batch = file.check_next(pace.size)
     analyse_at = pipeline.BATCH_ROWS
-    with ThreadPoolExecutor(max_workers=1) as thread:
-        while batch:
-            check_next = cache(partial(thread.submit, file.check_next, pace.size))
-            merger.before_writing = check_next
+    with closing(_checked_batches(file, pace)) as batches:
+        for batch in batches:
             with pace.timing(len(batch.records)), locked(Lock.SALES):
                 lease.confirm()
                 plan_for_bulk()
@@ -111,27 +105,30 @@ def _load(source: Import, file: pipeline.StagedFile, lease: Lease, progress: Pro
                 source.groups_done += batch.group_count
                 source.save()
                 commit_lazily()
-                check_next()
             progress(source)
-            batch = check_next().result()
             # Plans made for an empty table would get slower with every batch.
-            if source.rows >= (analyse_at if batch else pipeline.BATCH_ROWS):
+            if source.rows >= min(analyse_at, max(source.rows_in_file, pipeline.BATCH_ROWS)):
                 refresh_statistics(Customer, Order, OrderLine, ConsentEvent)
                 analyse_at = source.rows * 8
 
 
+def _checked_batches(file: pipeline.StagedFile, pace: Pace) -> Generator[Batch, None, None]:
+    """After the first, each batch is checked in a child process while the one before is merged."""
+    if first := file.check_next(pace.size):
+        yield first
+        if len(first.records) < file.rows.count:
+            yield from computed_ahead(file.check_next, lambda: pace.size)
+
+
 @contextmanager
-def _tuned_interpreter() -> Iterator[None]:
-    thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
-    # A batch is many small objects without cycles, which the collector would scan in vain.
+def _rare_garbage_collection() -> Iterator[None]:
+    """A batch is many small objects without cycles, which the collector would scan in vain."""
+    thresholds = gc.get_threshold()
     gc.set_threshold(1_000_000)
-    # By default, each reply of the database would wait 5 ms for the reading thread to yield.
-    sys.setswitchinterval(0.0002)
     try:
         yield
     finally:
         gc.set_threshold(*thresholds)
-        sys.setswitchinterval(interval)
 
 
 def _fail(import_id: UUID, refusal: Refusal | None = None) -> None:

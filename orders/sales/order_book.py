@@ -1,7 +1,7 @@
 """Reads and writes a batch of one store's orders. Use it under the sales lock."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
@@ -91,9 +91,7 @@ def create_orders(
     import_id: UUID,
     orders: Sequence[NewOrder],
     customer_ids: Sequence[int | None],
-    once_sent: Callable[[], object],
 ) -> None:
-    """`once_sent` is called when the rest of the work is mostly the database's."""
     if not orders:
         return
     contents = [order.content for order in orders]
@@ -106,7 +104,7 @@ def create_orders(
     }
     summaries.mark_stale(store_id, customer_ids)
     summaries.advance_freshness(store_id, max(columns["placed_on"]))
-    insert_columns(Order, columns, once_sent=once_sent, store_id=store_id, import_id=import_id)
+    insert_columns(Order, columns, store_id=store_id, import_id=import_id)
     _insert_lines(store_id, zip(columns["id"], map(attrgetter("lines"), contents), strict=True))
 
 

@@ -1,7 +1,7 @@
 """Reads and writes many rows of the tenant in scope, in the fastest way that each database has."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -147,17 +147,8 @@ def insert_rows(
         insert_columns(model, dict(zip(fields, zip(*rows, strict=True), strict=True)), **shared)
 
 
-def insert_columns(
-    model: type[models.Model],
-    columns: Columns,
-    *,
-    once_sent: Callable[[], object] = lambda: None,
-    **shared: Any,
-) -> None:
-    """`insert_rows`, for values that are already held field by field.
-
-    `once_sent` is called when the rest of the work is the database's, and the interpreter is free.
-    """
+def insert_columns(model: type[models.Model], columns: Columns, **shared: Any) -> None:
+    """`insert_rows`, for values that are already held field by field."""
     first, *others = columns
     if not columns[first]:
         return
@@ -170,15 +161,12 @@ def insert_columns(
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             with staged_in_postgresql(cursor, model, varying):
-                once_sent()
                 cursor.execute(f"INSERT {into} {select} FROM staged", shared_values)
         elif len(columns[first]) >= _SQLITE_STAGED_FROM:
             with staged_in_sqlite(list(varying.values())) as staged:
-                once_sent()
                 # OR FAIL leaves undoing to the transaction, which saves a journal.
                 cursor.execute(f"INSERT OR FAIL {into} {select} FROM {staged}", shared_values)
         else:
-            once_sent()
             rows = [(*shared_values, *row) for row in zip(*varying.values(), strict=True)]
             cursor.executemany(f"INSERT {into} VALUES ({_marks(rows[0])})", rows)
 

@@ -4,7 +4,7 @@ A batch is merged under the sales lock, with a fixed number of queries however m
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -36,8 +36,6 @@ class Merger(ABC):
         self.is_sync, self.dry_run = bool(source.synced_from), dry_run
         self.source, self.ends = source, ends
         self._stores = {store.pk: store for store in reader.stores.all}
-        # This is called when the rest of a batch's work is mostly the database's.
-        self.before_writing: Callable[[], object] = lambda: None
 
     def merge(self, batch: Batch) -> Tally:
         for store_id, items in batch.by_store.items():

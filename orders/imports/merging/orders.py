@@ -76,7 +76,7 @@ class OrderMerger(Merger):
         if self.dry_run:
             return
         customer_ids = [buyer.id if buyer else None for buyer in buyers]
-        order_book.create_orders(store.pk, self.import_id, new, customer_ids, self.before_writing)
+        order_book.create_orders(store.pk, self.import_id, new, customer_ids)
         revisions = [
             Revision(
                 stored[order.number],

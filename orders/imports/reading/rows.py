@@ -60,6 +60,10 @@ class RowReader:
             )
         self.header_currency = units.pop() if units else None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its parsers cannot be pickled, so they are made anew."""
+        return RowReader, (self.plan, self.stores)
+
     def parse(self, records: Sequence[Record]) -> Columns:
         """Each distinct cell of a column is parsed once.
 
