@@ -133,8 +133,6 @@ def _take_in_turn(
 
 
 def _update_records(ledger: ConsentLedger, addresses: Mapping[int, str]) -> None:
-    fields = ("id", *CONSENT_FIELDS)
-    stored = set(find_rows(Customer, fields, "id", addresses, store_id=ledger.store_id))
     standing = {pk: ledger.standing(pk, email) for pk, email in addresses.items()}
     rows = [(pk, said.value, said.at, said.source) for pk, said in standing.items()]
-    update_rows(Customer, CONSENT_FIELDS, [row for row in rows if row not in stored])
+    update_rows(Customer, CONSENT_FIELDS, rows)

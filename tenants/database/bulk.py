@@ -9,20 +9,17 @@ from django.core.exceptions import EmptyResultSet
 from django.db import connection, models
 
 from tenants.base.scope import current_tenant_id
-from tenants.database.columns import Columns as Columns
 from tenants.database.columns import (
+    Columns,
     column_names,
     column_type,
-    for_database,
     from_database,
     model_field,
 )
-from tenants.database.staging import staged_in_postgresql, staged_in_sqlite
+from tenants.database.staging import execute_staged
 
 T = TypeVar("T")
 Row = Sequence[Any]
-
-_SQLITE_STAGED_FROM = 200
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -154,48 +151,34 @@ def insert_columns(model: type[models.Model], columns: Columns, **shared: Any) -
         return
     # Most columns of a batch hold one value throughout, which need be sent only once.
     shared |= {name: columns[name][0] for name in others if _is_constant(columns[name])}
-    varying = for_database(model, {name: columns[name] for name in columns if name not in shared})
+    varying = {name: column for name, column in columns.items() if name not in shared}
     shared_columns, shared_values = _shared(model, shared)
-    into = f"INTO {model._meta.db_table} ({shared_columns}, {column_names(model, varying)})"
-    select = f"SELECT {_marks(shared_values)}, *"
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            with staged_in_postgresql(cursor, model, varying):
-                cursor.execute(f"INSERT {into} {select} FROM staged", shared_values)
-        elif len(columns[first]) >= _SQLITE_STAGED_FROM:
-            with staged_in_sqlite(list(varying.values())) as staged:
-                # OR FAIL leaves undoing to the transaction, which saves a journal.
-                cursor.execute(f"INSERT OR FAIL {into} {select} FROM {staged}", shared_values)
-        else:
-            rows = [(*shared_values, *row) for row in zip(*varying.values(), strict=True)]
-            cursor.executemany(f"INSERT {into} VALUES ({_marks(rows[0])})", rows)
+    # OR FAIL leaves undoing to the transaction, which saves SQLite a journal for each statement.
+    insert = "INSERT OR FAIL" if connection.vendor == "sqlite" else "INSERT"
+    sql = (
+        f"{insert} INTO {model._meta.db_table} ({shared_columns}, {column_names(model, varying)}) "
+        f"SELECT {_marks(shared_values)}, * FROM {{staged}}"
+    )
+    execute_staged(sql, shared_values, model, varying)
 
 
 def update_rows(model: type[models.Model], fields: Sequence[str], rows: Sequence[Row]) -> None:
-    """Each row is a primary key followed by the new values of `fields`. Needs a transaction."""
+    """Each row is a primary key followed by the new values of `fields`. Needs a transaction.
+
+    A row that has those values already is not written.
+    """
     if not rows:
         return
     latest = {row[0]: row for row in rows}.values()
-    columns = for_database(
-        model, dict(zip(["id", *fields], zip(*latest, strict=True), strict=True))
+    columns = dict(zip(["id", *fields], zip(*latest, strict=True), strict=True))
+    table, names = model._meta.db_table, column_names(model, fields)
+    new = ", ".join(f"staged.column{number}" for number in range(2, len(fields) + 2))
+    is_not, row = ("IS NOT", "") if connection.vendor == "sqlite" else ("IS DISTINCT FROM", "ROW")
+    sql = (
+        f"UPDATE {table} SET ({names}) = {row}({new}) FROM {{staged}} WHERE id = staged.column1 "
+        f"AND tenant_id + 0 = {current_tenant_id():d} AND ({names}) {is_not} ({new})"
     )
-    table, names = model._meta.db_table, [column_names(model, [name]) for name in fields]
-    in_tenant = f"{table}.tenant_id + 0 = {current_tenant_id():d}"
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            assignments = ", ".join(f"{name} = staged.{name}" for name in names)
-            with staged_in_postgresql(cursor, model, columns):
-                cursor.execute(
-                    f"UPDATE {table} SET {assignments} FROM staged "
-                    f"WHERE {table}.id = staged.id AND {in_tenant}"
-                )
-            return
-        assignments = ", ".join(f"{name} = %s" for name in names)
-        ids, *values = columns.values()
-        cursor.executemany(
-            f"UPDATE {table} SET {assignments} WHERE id = %s AND {in_tenant}",
-            list(zip(*values, ids, strict=True)),
-        )
+    execute_staged(sql, [], model, columns)
 
 
 def insert_from(

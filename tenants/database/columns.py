@@ -70,7 +70,7 @@ def for_database(model: type[models.Model], columns: Columns) -> Columns:
 def from_database(
     model: type[models.Model], fields: Sequence[str], rows: list[tuple[Any, ...]]
 ) -> list[tuple[Any, ...]]:
-    """The values as the ORM would give them."""
+    """The values as the ORM would give them. Equal values are converted once, and are shared."""
     if not rows:
         return rows
     database = connections[DEFAULT_DB_ALIAS]  # `connection` is a proxy, too slow for each value.
@@ -78,5 +78,6 @@ def from_database(
     for at, name in enumerate(fields):
         column = model_field(model, name).cached_col
         for convert in database.ops.get_db_converters(column) + column.get_db_converters(database):
-            columns[at] = [v if v is None else convert(v, column, database) for v in columns[at]]
+            converted = {v: convert(v, column, database) for v in set(columns[at]) - {None}}
+            columns[at] = list(map(converted.get, columns[at]))
     return list(zip(*columns, strict=True))
