@@ -25,19 +25,27 @@ _PLAIN_ID = re.compile(r"[0-9]+|[A-Za-z#][A-Za-z_-]*[0-9][\w-]*", re.ASCII)
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,\xa0\u202f]\d{3})+")
 _SCIENTIFIC = re.compile(r"\d[.,](\d+)[eE]\+?(\d{1,3})|\d[eE]\+\d+")
 
+
+def squash(text: str) -> str:
+    """Without case, accents, spaces and punctuation: how headers and keywords are compared."""
+    return "".join(c for c in unicodedata.normalize("NFKD", text).casefold() if c.isalnum())
+
+
 _YES = (
     "yes y true t 1 on x ✓ ✔ ✅ ☑ checked subscribed subscribe optin optedin accepted granted "
-    "agreed consented ja j oui si sim wahr vrai vero verdadero verdadeiro waar"
+    "agreed consented ja j oui si sim wahr vrai vero verdadero verdadeiro waar "
+    "tak ano igen kylla evet da ya да так истина ναι כן نعم はい 是 예"
 )
 _NO = (
     "no n false f 0 off ✗ ✘ ❌ ☐ unchecked unsubscribed unsubscribe optout optedout declined "
     "denied revoked withdrawn refused cleaned suppressed donotemail donotcontact "
-    "nein nee nej nei non nao falsch faux falso onwaar"
+    "nein nee nej nei non nao falsch faux falso onwaar nie ne nem ei hayır hayir nu tidak "
+    "нет не ні ложь όχι לא لا いいえ 否 아니오 아니요"
 )
 _UNKNOWN = "unknown pending notsubscribed nonsubscribed neversubscribed transactional notset ?"
 _ANSWERS: dict[str, bool | None] = {
-    **dict.fromkeys(_YES.split(), True),
-    **dict.fromkeys(_NO.split(), False),
+    **{squash(word) or word: True for word in _YES.split()},
+    **{squash(word) or word: False for word in _NO.split()},
     **dict.fromkeys(_UNKNOWN.split()),
 }
 
@@ -72,11 +80,6 @@ def narrow(cell: str) -> str:
 
 def is_blank(cell: str) -> bool:
     return clean(cell).lower() in NOTHING
-
-
-def squash(text: str) -> str:
-    """Without case, accents, spaces and punctuation: how headers and keywords are compared."""
-    return "".join(c for c in unicodedata.normalize("NFKD", text).casefold() if c.isalnum())
 
 
 def is_fault(text: str) -> bool:

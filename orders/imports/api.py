@@ -35,6 +35,9 @@ class UploadSerializer(serializers.Serializer[Any]):
     status = serializers.ListField(
         child=serializers.CharField(), required=False, help_text="VALUE=MEANING, or a JSON object"
     )
+    charge = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="FIELD=order, or FIELD=line"
+    )
     date_order = serializers.ChoiceField(["dmy", "mdy", "ymd"], required=False)
     decimal_mark = serializers.ChoiceField([".", ","], required=False)
     overlap = serializers.ChoiceField(["same", "new"], required=False)

@@ -11,7 +11,7 @@ from orders.files.table import Table
 from orders.files.writing import write_csv
 from orders.imports import pipeline
 from orders.imports.models import Import, QuarantinedRow
-from orders.imports.reading.conventions import ImportPlan, unsurveyed
+from orders.imports.reading.conventions import ImportPlan, Options, unsurveyed
 from orders.imports.storage import keep_file
 from orders.sales.customer_book import DESCRIPTIONS
 from orders.sales.erased import ERASED, Erased
@@ -105,7 +105,7 @@ def opened(source: Import, erased: Erased, redact: Redact) -> tuple[Table, Rows]
     if source.reading and source.reading["header"] == table.header:
         plan = ImportPlan.from_json(source.reading)
     else:
-        plan = unsurveyed(pipeline.map_table(source, table))
+        plan = unsurveyed(pipeline.map_table(source, table), Options(**source.options))
     return table, Rows(source, plan, erased, redact)
 
 

@@ -7,17 +7,13 @@ from orders.imports.models import Kind, QuarantinedRow
 from orders.imports.preview import Preview
 from orders.imports.queries import suspect_cells
 from orders.imports.reading import vocabulary
-from orders.imports.reading.conventions import Meaning, Options
+from orders.imports.reading.conventions import CustomerMeaning, Options, OrderMeaning
 from orders.imports.reading.questions import Choice
 from tenants.accounts.models import Store
 from tenants.web.forms import StoreField
 
 _FIELD_PREFIX = "map-"
 _STATUS_PREFIX = "status-"
-_MEANINGS = [
-    ("", "Hold its rows in quarantine"),
-    *((meaning, capfirst(meaning.replace("_", " "))) for meaning in get_args(Meaning)),
-]
 _CODE_PAGES = {
     "cp1252": "Western European (Windows)",
     "mac-roman": "Western European (Mac)",
@@ -100,10 +96,14 @@ class MappingForm(forms.Form):
                 required=False,
                 widget=forms.RadioSelect,
             )
+        meanings = [("", "Hold its rows in quarantine")] + [
+            (meaning, capfirst(meaning.replace("_", " ")))
+            for meaning in get_args(OrderMeaning if kind == Kind.ORDERS else CustomerMeaning)
+        ]
         said = self.initial.get("statuses", {})
         for value in (*said, *found.unknown_statuses):
             self.fields[_STATUS_PREFIX + vocabulary.status_key(value)] = forms.ChoiceField(
-                label=value, choices=_MEANINGS, required=False, initial=said.get(value, "")
+                label=value, choices=meanings, required=False, initial=said.get(value, "")
             )
         sheets = [("", "Work it out from the file"), *((name, name) for name in found.sheets)]
         self.fields["sheet"].choices = sheets  # type: ignore[attr-defined]

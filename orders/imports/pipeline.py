@@ -31,11 +31,17 @@ from orders.imports.overlaps import choose_series
 from orders.imports.reading import line_columns
 from orders.imports.reading.conventions import ImportPlan, Options, Survey, unsurveyed
 from orders.imports.reading.foreign_ids import foreign_id_notes, has_foreign_ids
-from orders.imports.reading.lookalikes import lookalike_notes
-from orders.imports.reading.mapping import ColumnMap, header_score, map_columns, require_columns
+from orders.imports.reading.mapping import (
+    ColumnMap,
+    header_score,
+    map_columns,
+    require_columns,
+    require_kind,
+)
 from orders.imports.reading.product_rows import variant_rows
 from orders.imports.reading.rows import RowReader, Stores
 from orders.imports.reading.sheets import with_like_sheets
+from orders.imports.reading.unread import UnreadColumns, sales_only
 from orders.imports.reading.vocabulary import OPT_OUT_DATES, OPT_OUT_FLAGS
 from orders.imports.staging import Groups, StagedRows
 from orders.imports.stored_text import lenient_encoding
@@ -128,12 +134,13 @@ def reopen(source: Import) -> tuple[Checker, Iterator[Record]]:
     table = table_of(source, is_lenient=True) if source.path.exists() else None
     if table is None or table.header != plan.header:
         raise unreadable(f"{source} is no longer stored as it was imported.")
-    return checker_for(source, plan), _records(source, table, plan.columns)
+    return checker_for(source, plan), _records(source, table, plan)
 
 
-def _records(source: Import, table: Table, columns: dict[str, int]) -> Iterator[Record]:
-    records = table.rows()
-    return variant_rows(records, columns, table) if source.kind == Kind.PRODUCTS else records
+def _records(source: Import, table: Table, plan: ImportPlan) -> Iterator[Record]:
+    if source.kind == Kind.PRODUCTS:
+        return variant_rows(table.rows(), plan.columns, table)
+    return sales_only(table.rows(), plan, table) if source.kind == Kind.ORDERS else table.rows()
 
 
 @contextmanager
@@ -147,38 +154,46 @@ def staged(
 
     What was found is noted on `source`, which is not saved.
     """
-    mapped = map_table(source, table)
+    mapped, options = map_table(source, table), Options(**source.options)
+    # A sync's columns are known, and once rows have been loaded it is too late to ask.
+    may_ask = not (source.synced_from or source.groups_done)
+    if may_ask:
+        require_kind(source.kind, mapped, options.map)
     require_columns(source.kind, mapped, has_store=source.default_store is not None)
-    survey, checker = Survey(table, mapped), checker_for(source, unsurveyed(mapped))
-    records = _records(source, table, mapped.columns)
+    survey, checker = Survey(table, mapped), checker_for(source, unsurveyed(mapped, options))
+    unread = UnreadColumns(source.kind, mapped, options.map, checker.reader)
+    records = _records(source, table, checker.plan)
     with closing(StagedRows()) as rows:
         for some in batches(islice(records, max_rows), _SURVEYED_AT_ONCE):
             survey.add(some)
+            unread.add(some)
             if not checker.keys_need_conventions:
                 rows.add(some, checker.keys_of(some))
             keep_alive()
 
         currencies = {store.currency for store in checker.reader.reachable_stores}
-        plan = survey.conclude(Options(**source.options), currencies)
+        plan = survey.conclude(options, currencies)
+        if may_ask:
+            unread.ask(reader_for(source, plan))
         if source.synced_from:
             plan.preset = f"{source.synced_from} sync"  # This is recorded as the source of consent.
         if checker.keys_need_conventions:
             checker = checker_for(source, plan)
-            for some in batches(islice(table.rows(), max_rows), BATCH_ROWS):
+            for some in batches(islice(_records(source, table, plan), max_rows), BATCH_ROWS):
                 rows.add(some, checker.keys_of(some))
                 keep_alive()
         if source.kind == Kind.ORDERS:
             several = rows.groups_of_several_rows(line_columns.ORDERS_TO_JUDGE_BY)
-            line_columns.decide_line_columns(reader_for(source, plan), several)
-            line_columns.note_lines_without_prices(plan, several)
-            plan.notes += _gaps_in_orders(plan) + lookalike_notes(mapped, table.sample)
+            is_unknown = may_ask and not plan.preset
+            line_columns.decide_line_columns(reader_for(source, plan), several, options, is_unknown)
+            plan.notes += _gaps_in_orders(plan, table)
         elif source.kind == Kind.CUSTOMERS:
             plan.notes += foreign_id_notes(mapped)
             if _CONSENT.isdisjoint(plan.columns | plan.fixed):
                 plan.notes.append("No column holds consent, so nobody's consent changes.")
         source.reading = plan.to_json()
         source.detected = {**table.detected, **plan.summary()}
-        source.skipped = {kind: table.skipped[kind] for kind in SKIPPED_KINDS}
+        source.skipped = {kind: table.skipped[kind] for kind in (*SKIPPED_KINDS, *+table.skipped)}
         source.rows_in_file = rows.count
         checker, all_rows = checker_for(source, plan), partial(_from_start, copy(rows))
         is_whole = rows.count != max_rows
@@ -207,8 +222,15 @@ def _from_start(rows: StagedRows) -> Iterator[Groups]:
     return iter(partial(copy(rows).take, BATCH_ROWS), None)
 
 
-def _gaps_in_orders(plan: ImportPlan) -> list[str]:
+def _gaps_in_orders(plan: ImportPlan, table: Table) -> list[str]:
     notes = []
+    for name, *cells in zip(plan.header, *table.sample, strict=False):
+        if "email" not in plan.columns and sum("@" in cell for cell in cells) * 2 > len(cells):
+            notes.append(
+                f'If “{name}” has the buyers\' addresses, name it with --map "email={name}".'
+            )
+    if "unit_price" in plan.columns and not plan.columns.keys() & {"quantity", "total"}:
+        notes.append("No column holds a quantity, so each line is one piece.")
     if not plan.columns.keys() & {"customer_id", "email", "phone"}:
         notes.append("No column identifies customers, so every order is a guest order.")
     if "order_id" not in plan.columns:

@@ -16,6 +16,7 @@ from orders.imports.models import Import, without_flags
 from orders.imports.reading.mapping import distinct_names
 from orders.imports.reading.questions import Question
 from orders.imports.reading.rows import RowReader
+from orders.imports.reading.unread import sales_only
 from orders.imports.reading.vocabulary import STATUS_FIELDS, label, status_key
 from tenants.base.refusals import Refusal
 
@@ -82,7 +83,8 @@ def preview(source: Import) -> Preview:
     found.report, found.is_whole_file = trial, trial.rows < ROWS_JUDGED
     found.columns = trial.detected["columns"]
     found.unknown_statuses = _unknown_statuses(reader, table)
-    rows = reader.parse(list(enumerate(found.as_written)))
+    shown = islice(sales_only(table.rows(), reader.plan, table), _ROWS_SHOWN)
+    rows = reader.parse(list(shown))
     found.as_read = [
         rows.faults.get(at) or [_shown(rows[name][at]) for name in found.columns]
         for at in range(rows.size)
@@ -99,7 +101,8 @@ def _unknown_statuses(reader: RowReader, table: Table) -> list[str]:
             try:
                 reader.parsers[name](cell)
             except BadCell:
-                unknown.setdefault(status_key(cell), clean(cell))
+                if status_key(cell) not in reader.plan.statuses:
+                    unknown.setdefault(status_key(cell), clean(cell))
     return list(unknown.values())[:_STATUSES_ASKED]
 
 

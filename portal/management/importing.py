@@ -34,7 +34,13 @@ class ImportCommand(TenantCommand):
             "--status",
             action="append",
             metavar="VALUE=MEANING",
-            help="say what a status means: paid, pending, failed, cancelled, refunded and so on",
+            help="say what a status means: paid, pending, cancelled, refunded, not_a_sale, ...",
+        )
+        parser.add_argument(
+            "--charge",
+            action="append",
+            metavar="FIELD=order|line",
+            help="say whether a charge that each line repeats counts once, or for every line",
         )
         parser.add_argument("--date-order", choices=DATE_ORDERS)
         parser.add_argument("--decimal-mark", choices=DECIMAL_MARKS, metavar="MARK")
@@ -79,7 +85,11 @@ class ImportCommand(TenantCommand):
         self.console.print(f"  Columns: {columns}")
         if detected["unused_columns"]:
             self.console.print(f"  Not used: {', '.join(detected['unused_columns'])}")
-        if skipped := [f"{count} {kind}" for kind, count in result["skipped"].items() if count]:
+        if skipped := [
+            f"{count} {kind.replace('_', ' ')}"
+            for kind, count in result["skipped"].items()
+            if count
+        ]:
             self.console.print(f"  Rows that are not data: {', '.join(skipped)}")
         if "unknown_status" in result["reasons"]:
             self.console.print('  Say what an unknown status means with --status "VALUE=MEANING".')

@@ -19,8 +19,9 @@ _LINE_TEXTS = ("sku", "product", "variant")
 # Lines of one order that disagree on these cannot be trusted to be one order.
 _MUST_AGREE = frozenset(
     {"customer_id", "email", "status", "order_status", "paid", "cancelled", "fully_refunded"}
-    | {"currency", "total", "refunded", "shipping", "discount", "tax"}
+    | {"fulfillment_status", "currency", "total", "refunded", "shipping", "discount", "tax"}
 )
+_PRICE = ("quantity", "unit_price", "line_total", "line_discount")
 _LATEST_WINS = ("updated_at", "shipped_at", "delivered_at")
 _CHARGES = ("shipping", "discount", "tax")
 
@@ -129,7 +130,10 @@ class OrderBuilder:
             repeat(tuple(lines)),
             contacts,
             self.reader.descriptions(orders),
-            orders["consent"],
+            [
+                yes and not out
+                for yes, out in zip(orders["consent"], orders["opted_out"], strict=True)
+            ],
             positions,
         )
         built: list[Built] = list(map(IncomingOrder._make, fields))
@@ -216,7 +220,10 @@ class OrderBuilder:
         kept = [at for at in compress(count(), rows["is_line"]) if owners[at] not in orders.faults]
         items, owners = rows.take(kept), [owners[at] for at in kept]
         currency = items["currency"] = list(map(orders["currency"].__getitem__, owners))
-        price = map(items.__getitem__, ("quantity", "unit_price", "line_total", "line_discount"))
+        for rate in filter(items.__contains__, ("discount_percent", "discount_rate")):
+            parts = map(items.__getitem__, (rate, *_PRICE))
+            items["line_discount"] = items.apply(rules.discount_by_rate, *parts)
+        price = map(items.__getitem__, _PRICE)
         priced = [
             line or rules.NO_PRICE for line in items.apply(rules.price_line, *price, currency)
         ]

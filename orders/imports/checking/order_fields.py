@@ -9,7 +9,10 @@ from orders.imports.reading.rows import Symbols, check_symbol, exact_minor, roun
 from orders.sales.rules import PAID_STATUSES
 
 # The arguments of `status_of`.
-STATUS = ("status", "order_status", "paid", "fully_refunded", "cancelled", "cancelled_at")
+STATUS = (
+    *("status", "order_status", "fulfillment_status"),
+    *("paid", "fully_refunded", "cancelled", "cancelled_at"),
+)
 
 _ZERO = Decimal(0)
 _MAX_QUANTITY = 10**9
@@ -24,6 +27,7 @@ def at_time_of_day(day: datetime | None, clock: time | None) -> datetime | None:
 def status_of(
     payment: str | None,
     stage: str | None,
+    fulfilment: str | None,
     is_paid: bool | None,
     is_refunded: bool | None,
     is_cancelled: bool | None,
@@ -31,9 +35,9 @@ def status_of(
 ) -> str | None:
     """A payment that still says `paid` does not outweigh a column that takes the order back."""
     status = payment or stage
-    if cancelled_at or is_cancelled or "cancelled" in (status, stage):
+    if cancelled_at or is_cancelled or "cancelled" in (status, stage, fulfilment):
         return "cancelled"
-    if is_refunded or stage == "refunded":
+    if is_refunded or "refunded" in (stage, fulfilment):
         return "refunded"
     if status in PAID_STATUSES and stage == "partially_refunded":
         return stage
@@ -119,6 +123,17 @@ def price_line(
         gross - discount,
         gross.is_signed(),
     )
+
+
+def discount_by_rate(
+    rate: Decimal | None,
+    quantity: Decimal | None,
+    unit_price: Decimal,
+    line_total: Decimal | None,
+    besides: Decimal | None,
+) -> Decimal:
+    gross = (1 if quantity is None else quantity) * unit_price if line_total is None else line_total
+    return abs(gross * (rate or 0)) + abs(besides or 0)
 
 
 def allocated_discount_minor(

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -90,9 +91,12 @@ class OrderChecker(Checker):
 
     def _by_sale(self, rows: Positions, records: Sequence[Record]) -> list[Positions]:
         """Each row is alone, except that refunds go with the first sale."""
-        column, is_refund = self.plan.columns["event"], self.reader.parsers["event"]
-        refunds = [at for at in rows if is_refund(records[at][1][column])]
-        sales = [at for at in rows if not is_refund(records[at][1][column])]
+        sales = []
+        for at in rows:
+            with suppress(BadCell):  # A row of an unknown type may be a refund.
+                if not self.reader.parsers["event"](records[at][1][self.plan.columns["event"]]):
+                    sales.append(at)
+        refunds = sorted(set(rows) - set(sales))
         return [sales[:1] + refunds, *([sale] for sale in sales[1:])]
 
     def _build(self, parts: list[Positions], rows: Columns, batch: Batch) -> list[IncomingOrder]:

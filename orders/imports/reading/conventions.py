@@ -31,10 +31,18 @@ MONEY_FIELDS = frozenset(
     | {"allocated_discount", "line_tax", "subtotal"}
 )
 
-_PAIRS = {"map": ("map", "total=Amount"), "statuses": ("status", "Done=paid")}
-Meaning = Literal[
-    "paid", "partially_paid", "pending", "failed", "cancelled", "refunded", "partially_refunded"
-]
+# The options that are given as pairs, each with its flag and an example.
+_PAIRS = {
+    "map": ("map", "total=Amount"),
+    "statuses": ("status", "Done=paid"),
+    "charges": ("charge", "shipping=order"),
+}
+OrderMeaning = Literal[
+    "paid", "partially_paid", "pending", "failed", "cancelled", "refunded", "partially_refunded",
+    "not_a_sale",
+]  # fmt: skip
+CustomerMeaning = Literal["unsubscribed", "unchanged"]
+Charge = Literal["shipping", "discount", "tax", "refunded"]
 
 
 class Options(StrictSchema):
@@ -46,7 +54,10 @@ class Options(StrictSchema):
     overlap: Literal["same", "new"] | None = None
     sheet: Sentence | None = None
     encoding: Annotated[Sentence, AfterValidator(code_page_named)] | None = None
-    statuses: Annotated[dict[Sentence, Meaning], Field(max_length=200)] = {}
+    statuses: Annotated[
+        dict[Sentence, Literal[OrderMeaning, CustomerMeaning]], Field(max_length=200)
+    ] = {}
+    charges: dict[Charge, Literal["order", "line"]] = {}
 
 
 def options_from(given: Mapping[str, Any]) -> Options:
@@ -79,6 +90,8 @@ class ImportPlan:
     date_styles: dict[str, DateStyle] = field(default_factory=dict)
     decimal_marks: dict[str, str] = field(default_factory=dict)
     statuses: dict[str, str] = field(default_factory=dict)  # by `status_key`
+    # The user chose these fields' columns for words that matter, so none may go unknown.
+    strict: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -146,9 +159,8 @@ class Survey:
 
     def conclude(self, options: Options, store_currencies: set[str]) -> ImportPlan:
         preset = self.mapped.preset
-        plan = unsurveyed(self.mapped)
+        plan = unsurveyed(self.mapped, options)
         plan.notes += self._notes()
-        plan.statuses |= {status_key(value): said for value, said in options.statuses.items()}
         if len(self.addresses_of_zero) > 1 and "0" not in plan.guest_ids:
             plan.guest_ids = [*plan.guest_ids, "0"]
             plan.notes.append("The customer id 0 has several addresses, so it counts as none.")
@@ -188,17 +200,10 @@ class Survey:
                 f"The text is not UTF-8, and was read as Western European: “{guess.example}”. "
                 "If that is garbled, name its code page with --encoding."
             )
-        columns = self.mapped.columns
-        if "unit_price" in columns and "total" not in columns:
-            notes += [
-                f"“{name}” is a percentage, and was not applied to the totals."
-                for at, name in enumerate(self.mapped.header)
-                if "%" in name and at not in columns.values()
-            ]
         return notes
 
 
-def unsurveyed(mapped: ColumnMap) -> ImportPlan:
+def unsurveyed(mapped: ColumnMap, options: Options) -> ImportPlan:
     preset = mapped.preset
     return ImportPlan(
         header=mapped.header,
@@ -208,6 +213,8 @@ def unsurveyed(mapped: ColumnMap) -> ImportPlan:
         guest_ids=preset.guest_ids,
         per_line=list(preset.per_line),
         units=preset.units,
+        statuses={status_key(k): said for k, said in (preset.statuses | options.statuses).items()},
+        strict=[name for name in ("event", "list_status") if options.map.get(name)],
         patterns={
             name: pattern
             for name, pattern in preset.patterns.items()

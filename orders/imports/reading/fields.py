@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -23,6 +24,8 @@ from orders.files.cells import (
 from orders.files.dates import DateStyle, read_time
 from orders.imports.reading import vocabulary
 from orders.imports.reading.conventions import COUNT_FIELDS, DATE_FIELDS, ImportPlan
+from orders.imports.reading.signs import is_only, mentions, says, yes_stops_mail
+from orders.sales.rules import PAID_STATUSES, Status
 
 MAX_ID_LENGTH = 255
 _CACHED_CELLS = 20_000
@@ -30,17 +33,17 @@ _NOBODY = frozenset({"guest", "anonymous", "unknown", "walk-in", "walk in", "wal
 _EMAIL = re.compile(r"(?:.*<|mailto:)?([^\s@<>,;]+@[^\s@<>,;]+\.[^\s@<>,;.]+)>?")
 _PLAIN_EMAIL = re.compile(r"[a-z0-9._+-]{1,64}@[a-z0-9.-]{1,170}\.[a-z]{2,12}")
 _EXTENSION = re.compile(r"(?<=\d{4}),? ?(?:x|ext\.?) ?\d{1,6}$", re.IGNORECASE)
-_TAKEN_BACK = re.compile("cancell?ed|void(ed)?|refunded")
-_HAS_LEFT = re.compile(
-    "unsub(scribed?)?|opt(ed)?out|withdrawn|revoked|cleaned|donot(e?mail|contact)|dnc|junk|blocked"
-    "|(user|manually)?suppressed|(block|black|deny)listed|(hard)?bounced?|bouncing|undeliverable"
-    "|(markedas|reported)?spam(complaint|report(ed)?)?|complain(t|ed)|invalid(email)?"
-)
-# What a column of suppressions, bounces or complaints says of an address that has none.
-_DELIVERABLE = re.compile(
-    "(not?|un|never)(suppress(ed|ions?)|bounce[ds]?|blocked|complain(ed|ts?)|spam)"
-    "|soft(bounced?)?|active|ok|valid|never|clean|clear|good|deliver(ed|able)"
-)
+# These mean an opt-out only as a whole cell.
+_HAS_LEFT = re.compile("withdrawn|revoked|cleaned|junk|blocked|bouncing|invalid(email)?")
+_ZERO_OR_EMPTY = re.compile(r'[\[\]{}" ]*|\D{0,4}0[-0.,:/ ]*\D{0,4}')
+_FLAG_SIGNS = {"cancelled": "cancelled", "fully_refunded": "refunded"}
+_FLAG_SIGNS |= dict.fromkeys(("opted_out", "suppressed", "bounced", "complained"), "opt_out")
+# What a field that does not hold a status makes of each meaning that a person can give a word.
+_MEANT: dict[str, dict[str, Any]] = {
+    "paid": {status: status in PAID_STATUSES for status in Status.values},
+    "event": {"paid": None, "partially_paid": None, "refunded": True, "partially_refunded": True},
+    "list_status": {"unsubscribed": True, "unchanged": False},
+}
 _NEEDED_AMOUNTS = ("total", "unit_price", "line_total", "quantity")
 _PIECES = re.compile(r"(?<=\d) ?(?:x|pcs?|pieces?|units?|ea|each|stk)\.?\s*$", re.IGNORECASE)
 
@@ -56,9 +59,39 @@ def parser_for(name: str, plan: ImportPlan) -> Callable[[str], Any]:
     if name == "customer_id":
         return partial(_customer_id, nobody(plan), plan.patterns.get(name))
     parse = _PARSERS.get(name, read_text)
+    header = plan.header[plan.columns[name]] if name in plan.columns else ""
+    if name == "order_status" and "status" not in plan.columns:
+        parse = _status
+    elif name in ("cancelled", "fully_refunded") and mentions(header, "reason"):
+        parse = is_flagged
+    elif name in ("event", "list_status"):
+        parse = partial(_is_refund if name == "event" else _list_status, name in plan.strict)
+    if _is_turned_round(name, header):
+        parse = partial(_turned_round, parse, None if "consent" in name else True)
     if name in vocabulary.STATUS_FIELDS:
-        return lambda cell: plan.statuses.get(vocabulary.status_key(cell)) or parse(cell)
+        meant = _MEANT.get(name) or {status: status for status in Status.values}
+        said = {key: meant[meaning] for key, meaning in plan.statuses.items() if meaning in meant}
+        return lru_cache(1000)(
+            lambda cell: said[key] if (key := vocabulary.status_key(cell)) in said else parse(cell)
+        )
     return parse
+
+
+def _is_turned_round(name: str, header: str) -> bool:
+    """Whether a yes under this header, such as “Not unsubscribed”, is a no for the field."""
+    if name in ("consent", "other_consent"):
+        return bool(yes_stops_mail(header))
+    if name == "paid":
+        return bool(says("unpaid", header)) or says("paid", header) is False
+    return name in _FLAG_SIGNS and says(_FLAG_SIGNS[name], header) is False
+
+
+def _turned_round(parse: Callable[[str], Any], for_a_no: bool | None, cell: str) -> Any:
+    """A word such as `unsubscribed` keeps its meaning. Not having opted out is no consent."""
+    with suppress(BadCell):
+        if not mentions(cell, "opt_out", "consent") and (answer := read_yes_no(cell)) is not None:
+            return False if answer else for_a_no
+    return parse(cell)
 
 
 def nobody(plan: ImportPlan) -> frozenset[str]:
@@ -123,32 +156,84 @@ def _postcode(cell: str) -> str:
     return re.sub(r"^(\d+)\.0$", r"\1", read_text(cell))
 
 
-@lru_cache(1000)
+def _unknown(cell: str) -> BadCell:
+    return BadCell("unknown_status", f"{quoted(cell)} is not a known status. Say what it means.")
+
+
 def _status(cell: str) -> str | None:
     if is_blank(cell) and not clean(cell).startswith("#"):  # A failed look-up does not mean paid.
         return None
     if status := vocabulary.statuses().get(squash(cell)):
         return status
-    raise BadCell(
-        "unknown_status",
-        f"{quoted(cell)} is not a known status. Use paid, pending, refunded or cancelled.",
-    )
+    raise _unknown(cell)
 
 
-@lru_cache(1000)
 def _order_status(cell: str) -> str | None:
     """Beside a payment status, a shop's own stages such as `Packing` change nothing."""
     word = squash(cell)
-    return vocabulary.statuses().get(word) or (
-        "cancelled" if word.startswith("cancelled") else None
+    if status := vocabulary.statuses().get("cancelled" if word.startswith("cancelled") else word):
+        return status
+    if says("cancelled", cell) or says("refunded", cell):
+        raise _unknown(cell)  # It may be only a request, or only a part.
+    return None
+
+
+def _is_paid(cell: str) -> bool | None:
+    try:
+        return read_yes_no(cell)
+    except BadCell:
+        return _status(cell) in PAID_STATUSES
+
+
+def _fulfilment(cell: str) -> str | None:
+    """Any other stage is `open`, so that one cancelled line does not cancel its whole order."""
+    status = _order_status(cell)
+    return status if status in ("cancelled", "refunded") or is_blank(cell) else "open"
+
+
+def _is_refund(is_ledger: bool, cell: str) -> bool | None:
+    if vocabulary.statuses().get(squash(cell)) == "refunded" or is_only("refunded", cell):
+        return True
+    is_sale = (
+        not is_ledger
+        or is_blank(cell)
+        or (
+            mentions(cell, "sale", "means_of_payment")
+            and not mentions(cell, "not_a_sale", "maybe_not_a_sale", "unpaid")
+        )
     )
+    if not is_sale or mentions(cell, "refunded", "cancelled"):
+        raise _unknown(cell)
+    return None
+
+
+def _list_status(is_strict: bool, cell: str) -> bool:
+    if has_left(cell) or is_blank(cell):
+        return has_left(cell)
+    is_listed = says("listed", cell) or mentions(cell, "consent", "opt_out")
+    if says("cancelled", cell) or (is_strict and not is_listed):
+        raise _unknown(cell)
+    return False
+
+
+def _rate(whole: int, cell: str) -> Decimal | None:
+    """A fraction of the price, from a column in which `whole` stands for all of it."""
+    if is_blank(cell):
+        return None
+    if number := re.fullmatch(r"-?(\d*[.,]?\d+) ?(%?)", narrow(cell)):
+        rate = Decimal(number[1].replace(",", ".")) / (100 if number[2] else whole)
+        if rate <= 1:
+            return rate
+    raise BadCell("invalid_amount", f"{quoted(cell)} is not a discount from 0 to {whole}.")
 
 
 @lru_cache(1000)
 def _happened(cell: str) -> bool | None:
     """Under `Cancelled` or `Unsubscribed`: yes or no, the word itself, or the day that it was."""
-    if _TAKEN_BACK.fullmatch(squash(cell)):
+    if vocabulary.statuses().get(squash(cell)) in ("cancelled", "refunded"):
         return True
+    if _denies(cell):
+        return False
     try:
         return read_yes_no(cell)
     except BadCell:
@@ -172,9 +257,9 @@ def _consent(cell: str) -> bool | None:
 
 
 @lru_cache(1000)
-def _is_flagged(cell: str) -> bool:
-    """Mail tools write a yes, a count, a date or a reason here, so any other words are a reason."""
-    if is_blank(cell) or _DELIVERABLE.fullmatch(squash(cell)) or re.fullmatch(r'[\[\]{}" ]*', cell):
+def is_flagged(cell: str) -> bool:
+    """Tools write a yes, a count, a date or a reason here, so any other words are a reason."""
+    if is_blank(cell) or _ZERO_OR_EMPTY.fullmatch(clean(cell)):
         return False
     try:
         return bool(_opted_out(cell))
@@ -185,7 +270,14 @@ def _is_flagged(cell: str) -> bool:
 @lru_cache(1000)
 def has_left(cell: str) -> bool:
     """Whether the cell names an unsubscribe, a complaint, a bounce or a suppression."""
-    return bool(_HAS_LEFT.fullmatch(squash(cell)))
+    is_named = says("opt_out", cell) and not mentions(cell, "not_an_opt_out")
+    return bool(is_named or _HAS_LEFT.fullmatch(squash(cell)))
+
+
+def _denies(cell: str) -> bool:
+    """Such as `Not cancelled`, `Never bounced` or `OK`."""
+    denied = (says(sign, cell) is False for sign in ("cancelled", "refunded", "opt_out"))
+    return any(denied) or is_only("nothing", cell)
 
 
 @lru_cache(1000)
@@ -219,13 +311,15 @@ def _time_zone(cell: str) -> ZoneInfo | None:
 _PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("order_id", "sku", "product_id"), _id),
     **dict.fromkeys(("consent", "other_consent"), _consent),
-    **dict.fromkeys(("suppressed", "bounced", "complained"), _is_flagged),
-    **dict.fromkeys(("on_sale", "paid"), lru_cache(1000)(read_yes_no)),
+    **dict.fromkeys(("suppressed", "bounced", "complained"), is_flagged),
+    "order_status": _order_status,
+    "fulfillment_status": _fulfilment,
+    "on_sale": lru_cache(1000)(read_yes_no),
+    "paid": _is_paid,
+    "discount_percent": partial(_rate, 100),
+    "discount_rate": partial(_rate, 1),
     **dict.fromkeys(("cancelled", "fully_refunded"), _happened),
     "opted_out": _opted_out,
-    "list_status": has_left,
-    "order_status": _order_status,
-    "event": lambda cell: squash(cell) == "refund" or None,
     "store": _store,
     "email": read_email,
     "phone": _phone,

@@ -9,13 +9,15 @@ from functools import lru_cache
 from orders.files.cells import BadCell, clean, is_blank, narrow, read_yes_no, squash
 from orders.files.records import HeaderScore
 from orders.imports.reading import vocabulary
+from orders.imports.reading.questions import Choice, Question
+from orders.imports.reading.signs import mentions, says
 from orders.imports.reading.vocabulary import Preset, label
 from tenants.base.money import DIGITS
 from tenants.base.refusals import Refusal, invalid
 
 LINE_FIELDS = frozenset(
     {"sku", "product", "variant", "quantity", "line_discount", "compare_at_price", "on_sale"}
-    | {"allocated_discount", "line_tax", "taxable"}
+    | {"allocated_discount", "line_tax", "taxable", "discount_percent", "discount_rate"}
 )
 # Two columns for any other field would leave a figure or an identity in doubt.
 _DESCRIPTIVE = {"name", "first_name", "last_name", "address", "address2", "city", "postcode"}
@@ -176,12 +178,6 @@ def map_columns(
 
 
 def require_columns(kind: str, mapped: ColumnMap, *, has_store: bool) -> None:
-    if kind == "customers" and _holds_orders(mapped.header):
-        raise Refusal(
-            "wrong_kind",
-            "This is an export of orders, where a no only means that a box was not ticked. "
-            "Import it as orders: that brings its customers too.",
-        )
     needs: dict[str, list[tuple[str, ...]]] = {
         "orders": [("placed_at",), ("total", "unit_price", "line_total")],
         "customers": [("customer_id", "email", "phone")],
@@ -199,6 +195,53 @@ def require_columns(kind: str, mapped: ColumnMap, *, has_store: bool) -> None:
         raise Refusal(
             "missing_column", "The file has no store column. Name its store with --store."
         )
+
+
+def require_kind(kind: str, mapped: ColumnMap, told: Mapping[str, str]) -> None:
+    """Naming the order date says that a file holds orders, whatever it looks like."""
+    if kind == "customers" and _holds_orders(mapped.header):
+        other, why = "orders", ", where a no only means that a box was not ticked"
+    elif kind == "orders" and "placed_at" not in told and (other := _holds_instead(mapped)):
+        why = ", not of orders"
+    else:
+        return
+    choice = Choice(f"Import it as {other}", kind=other)
+    raise Question("wrong_kind", f"This looks like an export of {other}{why}.", choice)
+
+
+def _holds_instead(mapped: ColumnMap) -> str:
+    """A file of customers may have a date and a total, but it has no number for an order."""
+    keys, read = set(map(_key, mapped.header)), mapped.columns.keys()
+    has_id = _key(mapped.named.get("order_id", "id")) not in _NOT_ONLY_OF_ORDERS
+    if mapped.preset.name or has_id:
+        return ""
+    if (
+        "placed_at" not in read
+        and _lists(keys, "products", "sku")
+        and _lists(keys, "products", "price", "stock")
+    ):
+        return "products" if keys.isdisjoint({"quantity", "qty"}) else ""
+    has_amount = not read.isdisjoint({"total", "unit_price", "line_total"})
+    has_order_date = _ORDER_DATE.search(_key(mapped.named.get("placed_at", "")))
+    if read.isdisjoint({"email", "phone", "customer_id"}) or (has_amount and has_order_date):
+        return ""
+    known = {key for names in vocabulary.synonyms("customers").values() for key in names}
+    is_of_people = "consent" in read or any(mentions(name, "opt_out") for name in mapped.header)
+    has_history = any(mentions(name, "customers") for name in mapped.header)
+    is_customers = (
+        _preset("customers", keys, "").name
+        or has_history
+        or (
+            not has_amount
+            and not has_order_date
+            and (is_of_people or keys <= known | {"createdat"})
+        )
+    )
+    return "customers" if is_customers else ""
+
+
+def _lists(keys: set[str], kind: str, *fields: str) -> bool:
+    return any(keys.intersection(vocabulary.synonyms(kind)[name]) for name in fields)
 
 
 def _holds_orders(header: Sequence[str]) -> bool:
@@ -223,19 +266,14 @@ def _take_opt_outs(
     """Each field of opt-outs has the same effect, so a second such column takes a spare one."""
     for at, key in enumerate(keys):
         fields = _opt_out_fields(key, _filled(sample, at))
-        if not fields or fields[0] in told:
+        if not fields or fields[0] in told or says("opt_out", names[at]) is False:
             continue
         if columns.get("region") == at and "region" not in told:
             del columns["region"]  # This “State” is that of a subscription.
         if at in columns.values():
             continue
-        if not (free := [name for name in fields if name not in columns and name not in told]):
-            raise Refusal(
-                "unread_column",
-                f"“{names[at]}” looks like one more column of opt-outs than can be read. "
-                f'Say which column counts with --map "{fields[0]}=COLUMN".',
-            )
-        columns[free[0]] = at
+        if free := [name for name in fields if name not in columns and name not in told]:
+            columns[free[0]] = at
 
 
 def _opt_out_fields(key: str, cells: list[str]) -> tuple[str, ...]:

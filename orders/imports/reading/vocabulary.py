@@ -15,7 +15,8 @@ _SECTIONS = {
     "products": ("shared", "products"),
 }
 
-STATUS_FIELDS = ("status", "order_status")
+# The fields whose words a person can give a meaning.
+STATUS_FIELDS = ("status", "order_status", "fulfillment_status", "paid", "event", "list_status")
 # The fields of a customer file that say whether, and when, an address must no longer be mailed.
 OPT_OUT_FLAGS = ("opted_out", "list_status", "suppressed", "bounced", "complained")
 OPT_OUT_DATES = ("opted_out_at", "suppressed_at", "bounced_at", "complained_at")
@@ -33,11 +34,12 @@ class Preset:
     guest_ids: list[str] = field(default_factory=list)
     patterns: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
+    statuses: dict[str, str] = field(default_factory=dict)
     unless_named: list[str] = field(default_factory=list)
 
 
 @cache
-def _load(name: str) -> dict[str, Any]:
+def load(name: str) -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
 
 
@@ -50,19 +52,19 @@ def synonyms(kind: str) -> dict[str, list[str]]:
     """Each field of a kind of file, with its squashed headers, best first."""
     found: dict[str, list[str]] = {}
     for section in _SECTIONS[kind]:
-        for name, listed in _load("vocabulary.toml")["headers"][section].items():
+        for name, listed in load("vocabulary.toml")["headers"][section].items():
             found.setdefault(name, []).extend(_words(listed))
     return found
 
 
 @cache
 def presets(kind: str) -> list[Preset]:
-    return [Preset(**preset) for preset in _load("presets.toml").get(kind, [])]
+    return [Preset(**preset) for preset in load("presets.toml").get(kind, [])]
 
 
 @cache
 def statuses() -> dict[str, str]:
-    listed = _load("vocabulary.toml")["statuses"]
+    listed = load("vocabulary.toml")["statuses"]
     return {word: status for status, words in listed.items() for word in _words(words)}
 
 
@@ -73,7 +75,7 @@ def status_key(value: str) -> str:
 
 def label(name: str) -> str:
     """What a person calls a field."""
-    return str(_load("labels.toml").get(name, name.replace("_", " ")))
+    return str(load("labels.toml").get(name, name.replace("_", " ")))
 
 
 @cache
@@ -83,5 +85,5 @@ def time_zones() -> dict[str, str]:
     return {
         **{squash(name.rpartition("/")[2]): name for name in names},
         **{squash(name): name for name in names},
-        **{squash(alias): name for alias, name in _load("vocabulary.toml")["time_zones"].items()},
+        **{squash(alias): name for alias, name in load("vocabulary.toml")["time_zones"].items()},
     }

@@ -142,10 +142,7 @@ def test_a_store_called_na_is_not_taken_for_a_blank(shop):
 
 
 def test_the_report_says_what_was_left_unread(shop):
-    rows = [["id", "date", "price", "Discount %"], [1, "2026-03-04", 5, 10]]
+    rows = [["id", "date", "price", "Aisle"], [1, "2026-03-04", 5, 10]]
     detected = shop.load(workbook({"July": rows, "August": rows})).detected
-    assert detected["unused_columns"] == ["Discount %"]
-    assert detected["notes"][:2] == [
-        "These sheets were not read: August. Choose one with --sheet.",
-        "“Discount %” is a percentage, and was not applied to the totals.",
-    ]
+    assert detected["unused_columns"] == ["Aisle"]
+    assert detected["notes"][0] == "These sheets were not read: August. Choose one with --sheet."

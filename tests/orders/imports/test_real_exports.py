@@ -33,9 +33,9 @@ def test_a_status_may_be_spread_over_several_columns(shop, amount, header, cells
     assert order("1").status == status
 
 
-def test_a_status_that_the_user_has_mapped_stands_alone(shop):
+def test_a_status_that_the_user_has_mapped_can_stand_alone(shop):
     text = table("Order,Date,Total,Status,Payment Status", "1,2026-07-01,10,void,paid")
-    shop.load(text, map={"status": "Payment Status"})
+    shop.load(text, map={"status": "Payment Status", "order_status": ""})
     assert order("1").status == "paid"
 
 
@@ -128,7 +128,8 @@ def test_what_a_spreadsheet_has_destroyed_is_not_taken_for_a_guest_or_for_paid(s
 
 def test_lines_without_a_price_column_get_advice_that_works(shop):
     text = table("id,date,sku,qty,Amount", "1,2026-01-02,A,2,10", "1,2026-01-02,B,1,12")
-    assert '--map "line_total=Amount"' in shop.load(text).detected["notes"][0]
+    with pytest.raises(Refusal, match='--map "line_total=Amount"'):
+        shop.load(text)
     shop.load(text, store="B", map={"line_total": "Amount"})
     assert order("1", "B").total_minor == 2200
 
@@ -204,10 +205,9 @@ def test_orders_without_ids_are_known_again_after_excel_drops_their_seconds(shop
 
 
 def test_the_report_points_to_unread_columns_that_would_change_a_default(shop):
-    text = table("id,date,price,phone,Outcome,Money", "1,2026-01-02,5,,refunded,EUR")
-    status, currency, quantity = shop.load(text).detected["notes"]
-    assert '--map "status=Outcome"' in status
-    assert '--map "currency=Money"' in currency
+    text = table("id,date,price,phone,Reach at", "1,2026-01-02,5,,a@example.test")
+    email, quantity = shop.load(text).detected["notes"]
+    assert '--map "email=Reach at"' in email
     assert "one piece" in quantity
 
 

@@ -218,3 +218,22 @@ def test_pages_name_the_store_and_never_a_fields_code(shop):
     assert re.search(r"field-stores[^>]*>B<", wizard.browser.get(imports).text)
     revert = wizard.browser.get(f"{imports}{wizard.source.pk}/revert/")
     assert "to <strong>B</strong>" in revert.text
+
+
+def test_a_column_in_doubt_is_one_question_even_far_down_a_long_file(shop, monkeypatch):
+    monkeypatch.setattr(preview, "ROWS_JUDGED", 1)
+    rows = "1,2026-07-01,5.00,", "2,2026-07-01,5.00,2026-07-02"
+    wizard = Wizard(shop, table("id,date,total,Storniert am", *rows))
+    assert (wizard.finish(), wizard.source.code) == ({}, "unread_column")
+    assert "--map" not in wizard.browser.get(wizard.page.request["PATH_INFO"]).text
+    wizard.page = wizard.browser.get(wizard.url)
+    assert "Does “Storniert am” say which orders were cancelled?" in wizard.page.text
+    assert wizard.finish(answer='--map "cancelled=Storniert am"') == {"accepted": 2}
+    assert order("2").status == "cancelled"
+
+
+def test_a_customers_export_left_on_orders_becomes_one_with_a_click(shop):
+    wizard = Wizard(shop, (FIXTURES / "exports/shopify_customers.csv").read_bytes())
+    assert "This looks like an export of customers" in wizard.page.text
+    assert "Recognised: Shopify customers" in wizard.press(answer="import_customers")
+    assert (wizard.finish(), wizard.source.kind) == ({"accepted": 3}, "customers")

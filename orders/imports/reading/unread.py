@@ -1,0 +1,332 @@
+"""Refuses a file in which a column that is not read could change money or consent.
+
+Each such column is judged by its header and by its distinct values, over the whole file. A value
+raises no doubt where the columns that are read already say as much about its row.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from operator import itemgetter
+from typing import Any
+
+from orders.files.cells import BadCell, clean, is_blank, quoted, read_yes_no, squash
+from orders.files.records import Malformed, Record
+from orders.files.table import Table
+from orders.imports.reading import vocabulary
+from orders.imports.reading.conventions import ImportPlan
+from orders.imports.reading.fields import has_left, is_flagged
+from orders.imports.reading.line_columns import ask_about_rate
+from orders.imports.reading.mapping import ColumnMap
+from orders.imports.reading.questions import Choice, Question
+from orders.imports.reading.rows import RowReader
+from orders.imports.reading.signs import is_only, mentions, says, yes_stops_mail
+from orders.imports.reading.vocabulary import (
+    OPT_OUT_DATES,
+    OPT_OUT_FLAGS,
+    STATUS_FIELDS,
+    label,
+    status_key,
+)
+from orders.sales.rules import PAID_STATUSES
+from tenants.base.money import DIGITS
+
+# A column with more values than this holds names or notes, unless its header says otherwise.
+_FEW_VALUES = 60
+_LONGEST_STATUS = 60
+_NUMBER = re.compile(r"(?:[^\d\s]{1,3} ?)?-?\d[\d.,'’\s]*(?:\D{1,4})?")
+_CHARGES = {"discount": "discount", "tax": "tax", "delivery": "shipping"}
+_STAGES = ("order_status", "fulfillment_status")
+_NO_EVENT = ("not_a_sale", "pending", "failed", "cancelled")
+_NOT_PERSONAL = re.compile(r"[^@\d]{1,30}")
+
+# Names the entry of `doubts` in signs.toml that a cell raises, if any.
+Judge = Callable[[str], str | None]
+
+
+@dataclass
+class _Column:
+    name: str
+    judge: Judge
+    is_telling: bool  # by its header alone
+    values: dict[str, str | None] = field(default_factory=dict)  # each with its doubt
+    examples: dict[str, str] = field(default_factory=dict)  # by doubt
+
+
+class UnreadColumns:
+    def __init__(
+        self, kind: str, mapped: ColumnMap, told: Mapping[str, str], reader: RowReader
+    ) -> None:
+        self.kind, self.mapped, self.told, self.reader = kind, mapped, told, reader
+        self.read = mapped.columns
+        ignored = set(map(squash, mapped.preset.ignore))
+        judge_of = {"orders": self._of_orders, "customers": _of_customers}.get(kind)
+        self.columns = {
+            at: _Column(name, *judge_of(name))
+            for at, name in enumerate(mapped.header)
+            if judge_of and at not in self.read.values() and squash(name) not in ignored
+            if not mentions(name, "harmless")
+        }
+        if "event" in self.read and "event" not in told and not mapped.preset.name:
+            # This column was taken for its refunds, but it may show that the file is a ledger.
+            self.columns[self.read["event"]] = _Column(mapped.named["event"], _of_ledger, False)
+        self._watched = dict(self.columns)
+        # A row for each value of a discount. One with many values is an amount, and no rate.
+        self._discounts: dict[str, dict[str, list[str]]] = {
+            name: {}
+            for name in ("discount", "line_discount")
+            if name in self.read and name not in told and not mapped.preset.name
+        }
+
+    def add(self, records: Sequence[Record]) -> None:
+        rows = [cells for _, cells in records if not isinstance(cells, Malformed)]
+        for name, examples in list(self._discounts.items()):
+            examples.update(zip(map(itemgetter(self.read[name]), rows), rows, strict=True))
+            if len(examples) > _FEW_VALUES:
+                del self._discounts[name]
+        for at, column in list(self._watched.items()):
+            cells = set(map(itemgetter(at), rows))
+            if len(new := cells - column.values.keys()) + len(column.values) > _FEW_VALUES:
+                if not column.is_telling:
+                    del self._watched[at], self.columns[at]
+                    continue
+                column.values, new = {}, cells
+            column.values |= {cell: None if is_blank(cell) else column.judge(cell) for cell in new}
+            for row in rows if any(map(column.values.get, cells)) else ():
+                doubt = column.values[row[at]]
+                if doubt and doubt not in column.examples and not self._is_covered(doubt, row):
+                    column.examples[doubt] = clean(row[at])
+            if column.examples and column.is_telling:
+                del self._watched[at]
+
+    def ask(self, surveyed: RowReader) -> None:
+        """Columns that raise one doubt are asked about together, since one no answers for all."""
+        suspects = defaultdict(list)
+        for column in self.columns.values():
+            for doubt in filter(lambda doubt: _stands(doubt, column), column.examples):
+                suspects[doubt].append(column)
+        for doubt, about in vocabulary.load("signs.toml")["doubts"].items():
+            if suspects[doubt] and (choices := list(self._choices(about, suspects[doubt]))):
+                names = " or ".join(_shown(column, doubt) for column in suspects[doubt])
+                raise Question("unread_column", f"Does {names} {about['asks']}?", *choices)
+        for name, examples in self._discounts.items():
+            ask_about_rate(surveyed, name, list(enumerate(examples.values())))
+
+    def _choices(self, about: dict[str, Any], columns: list[_Column]) -> Iterator[Choice]:
+        """None once the user has said that there is no such column, or which of two counts."""
+        fields = [name for names in about["choices"] for name in names]
+        if "" in map(self.told.get, (*fields, *about.get("also", ()))):
+            return
+        free = [
+            next((name for name in names if name not in self.read), "")
+            for names in about["choices"]
+        ]
+        offered = list(filter(None, free)) or [fields[0]]
+        if not any(free) and not self.told.keys().isdisjoint(fields):
+            return
+        current = self.mapped.named.get(offered[0], "")
+        for column in columns:
+            for name in offered:
+                which = quoted(column.name) if len(columns) > 1 else "it"
+                yield Choice(f"Yes, read {which} as “{label(name)}”", map={name: column.name})
+        if current and current != columns[0].name:
+            yield Choice(f"No, only “{current}” counts", map={offered[0]: current})
+        else:
+            yield Choice(
+                f"No, leave {'them' if len(columns) > 1 else 'it'} unread", map={offered[0]: ""}
+            )
+
+    def _is_covered(self, doubt: str, row: list[str]) -> bool:
+        """Whether the row is opted out, or is no paid sale, by the columns that are read."""
+        cells = {name: row[at] for name, at in self.read.items()} | self.reader.plan.fixed
+
+        def value(name: str) -> Any:
+            return self.reader.parsers[name](cells[name]) if cells.get(name) else None
+
+        def is_set(*names: str) -> bool:
+            return any(is_flagged(cells.get(name, "")) for name in names)
+
+        with suppress(BadCell):
+            if self.kind == "customers":
+                answers = [name for name in ("consent", "other_consent") if name in self.read]
+                return (
+                    self.reader.plan.fixed.get("consent") == "no"
+                    or is_set(*OPT_OUT_DATES)
+                    or any(map(value, OPT_OUT_FLAGS))
+                    or any(has_left(cells[name]) for name in answers)
+                    or (doubt == "consent" and False in map(value, answers))
+                )
+            if doubt == "opted_out":
+                return not value("consent")
+            amounts = (cells.get(name, "") for name in ("quantity", "unit_price", "line_total"))
+            is_credit = any(cell.lstrip().startswith(("-", "(")) for cell in amounts)
+            if doubt == "event" and self.read.get("event") is not None:
+                return status_key(cells["event"]) in self.reader.plan.statuses
+            if is_set("refunded") or value("event") or (is_credit and doubt != "event"):
+                return True
+            return doubt != "refunded" and (
+                is_set("cancelled_at")
+                or any(map(value, ("cancelled", "fully_refunded")))
+                or value("paid") is False
+                or value("status") not in (None, *PAID_STATUSES)
+                or any(value(name) in ("cancelled", "refunded") for name in _STAGES)
+            )
+        # The row goes to quarantine, but it will be replayed with the same columns.
+        return False
+
+    def _of_orders(self, header: str) -> tuple[Judge, bool]:
+        """How to judge a column's cells, and whether its header alone gives it away."""
+        if mentions(header, "of_something_else") and not mentions(header, "order"):
+            is_of_orders = mentions(header, "refunded", "cancelled") and not mentions(header, "tax")
+        else:
+            is_of_orders = True
+        if "consent" in self.read and mentions(header, "opt_out") and _is_about_email(header):
+            return _when_set("opted_out", says("opt_out", header)), True
+        if charge := self._charge_in(header):
+            neutral = "1" if charge == "quantity" else ""
+            return (lambda cell: charge if _amount(cell) not in ("", neutral) else None), True
+        if not is_of_orders:
+            return self._currency_in, False
+        if mentions(header, "cancelled"):
+            return _when_set("cancelled", says("cancelled", header)), True
+        if says("refunded", header):
+            flag = _when_set("fully_refunded", True)
+            return (lambda cell: flag(cell) if _amount(cell) in ("", "1") else "refunded"), True
+        if mentions(header, "refunded"):
+            return _when_set("fully_refunded", False), True
+        if is_only("unpaid", header):
+            return _when_set("paid", True), True
+        if is_only("paid", header):
+            flag = _when_set("paid", False)
+            return (lambda cell: flag(cell) or self._status_in("payment", cell)), False
+        return (lambda cell: self._status_in(header, cell)), mentions(header, "status")
+
+    def _charge_in(self, header: str) -> str | None:
+        """Where no column holds the total, every column that adds up to it matters."""
+        if "total" in self.read or self.mapped.preset.name or mentions(header, "not_a_charge"):
+            return None
+        if mentions(header, "refunded", "cancelled", "status", "type"):
+            return None
+        for sign, name in _CHARGES.items():
+            if mentions(header, sign):
+                if mentions(header, "rate") and name != "shipping":
+                    return "discount_percent" if name == "discount" else None
+                return None if name in self.read and name != "discount" else name
+        lacks_quantity = "unit_price" in self.read and "quantity" not in self.read
+        return "quantity" if lacks_quantity and mentions(header, "quantity") else None
+
+    def _status_in(self, header: str, cell: str) -> str | None:
+        is_status = mentions(header, "status")
+        if len(cell) > _LONGEST_STATUS or (len(cell.split()) > 4 and not is_status):
+            return None
+        is_type = mentions(header, "type") and not mentions(header, "not_a_type_of_row")
+        is_payment, known = mentions(header, "payment"), vocabulary.statuses().get(squash(cell))
+        is_taken_back = says("cancelled", cell) or says("refunded", cell)
+        if is_taken_back and not mentions(cell, "harmless"):
+            if mentions(header, "delivery"):
+                return "fulfillment_status"
+            is_event = is_type and not is_status and says("refunded", cell)
+            return "event" if is_event and "event" not in self.read else "status"
+        if mentions(header, "delivery"):
+            return None
+        if says("not_a_sale", cell) or (is_type and not is_payment and _of_ledger(cell)):
+            return "event"
+        is_unpaid = known in ("pending", "failed") or says("unpaid", cell)
+        if self.read.keys().isdisjoint(("status", "order_status")):
+            is_in_doubt = is_status and known != "paid" and not is_only("paid", cell)
+            if is_unpaid or is_in_doubt or known in ("cancelled", "refunded"):
+                return "status"
+        return "paid" if is_unpaid and is_payment else self._currency_in(cell)
+
+    def _currency_in(self, cell: str) -> str | None:
+        if "currency" in self.read or self.reader.header_currency:
+            return None
+        own, code = {store.currency for store in self.reader.reachable_stores}, cell.strip().upper()
+        return "currency" if code in DIGITS and own != {code} else None
+
+
+def sales_only(records: Iterator[Record], plan: ImportPlan, table: Table) -> Iterator[Record]:
+    """Leaves out, and counts, the rows whose status or type means that they are no sale."""
+    left_out = {}
+    for name in filter(plan.columns.__contains__, STATUS_FIELDS):
+        meanings = _NO_EVENT if name == "event" else ("not_a_sale",)
+        if keys := {key for key, meaning in plan.statuses.items() if meaning in meanings}:
+            left_out[plan.columns[name]] = keys
+    key_of = lru_cache(1000)(status_key)
+
+    def is_sale(record: Record) -> bool:
+        cells = record[1]
+        if isinstance(cells, Malformed) or all(
+            key_of(cells[at]) not in left_out[at] for at in left_out
+        ):
+            return True
+        table.skipped["not_sales"] += 1
+        return False
+
+    return filter(is_sale, records) if left_out else records
+
+
+def _of_customers(header: str) -> tuple[Judge, bool]:
+    stops = yes_stops_mail(header)
+    if not _is_about_email(header):
+        return (lambda cell: None), False
+    if stops:
+        return _when_set("opted_out", True), True
+    flag = _when_set("opted_out" if mentions(header, "opt_out") else "consent", False)
+
+    def judge(cell: str) -> str | None:
+        if len(cell) <= _LONGEST_STATUS and "@" not in cell and has_left(cell):
+            return "list_status"
+        if mentions(header, "status") and (says("gone", cell) or says("cancelled", cell)):
+            return "list_status" if mentions(header, "consent", "email") else None
+        return None if stops is None else flag(cell)
+
+    return judge, stops is False or mentions(header, "status")
+
+
+def _is_about_email(header: str) -> bool:
+    is_other_channel = mentions(header, "other_channel") and not mentions(header, "email")
+    return not is_other_channel and not mentions(header, "not_an_opt_out", "rate")
+
+
+def _of_ledger(cell: str) -> str | None:
+    return "event" if mentions(cell, "not_a_sale", "maybe_not_a_sale") else None
+
+
+def _when_set(doubt: str, is_yes: bool | None) -> Judge:
+    """Under a header that is turned round, such as “Not cancelled”, it is a no that tells."""
+
+    def judge(cell: str) -> str | None:
+        with suppress(BadCell):
+            return doubt if (is_flagged(cell) if is_yes else read_yes_no(cell) is False) else None
+        return None
+
+    return judge
+
+
+def _amount(cell: str) -> str:
+    """Blank for a zero, and for what is no number. A one is “1”, however it is written."""
+    if not _NUMBER.fullmatch(text := clean(cell)) or not re.search("[1-9]", text):
+        return ""
+    return "" if re.search(r"\d\.\d\d?\.\d", text) else re.sub(r"^1[.,]0$", "1", text)
+
+
+def _stands(doubt: str, column: _Column) -> bool:
+    """Beside “Cash”, a transfer is a way to pay. Among sizes, ALL is not Albania's currency."""
+    values = [cell.strip() for cell in column.values if not is_blank(cell)]
+    if doubt == "currency":
+        return all(cell.upper() in DIGITS for cell in values)
+    if doubt == "event" and any(is_only("means_of_payment", cell) for cell in values):
+        return any(mentions(cell, "not_a_sale", "refunded") for cell in values)
+    return True
+
+
+def _shown(column: _Column, doubt: str) -> str:
+    example = column.examples[doubt]
+    is_shown = not column.is_telling or mentions(column.name, "status")
+    if is_shown and _NOT_PERSONAL.fullmatch(example):
+        return f"{quoted(column.name)} (with {quoted(example)})"
+    return quoted(column.name)
