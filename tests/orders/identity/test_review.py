@@ -77,6 +77,9 @@ def test_nothing_crosses_tenants(shop):
 
 def test_a_waiting_pair_is_withdrawn_when_its_evidence_goes(shop):
     ann(shop, "a", "b")
+    assert list(pairs(shop.api())) == ["ab"]
+    # In two steps, since a new name with a new address is quarantined as someone else.
+    shop.load(HEADER + "b,Tom Marsh,ann@example.test,yes\n", "customers")
     shop.load(HEADER + "b,Tom Marsh,tom@example.test,yes\n", "customers")
     work()
 

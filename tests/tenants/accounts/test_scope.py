@@ -14,7 +14,8 @@ TENANT_MODELS = [model for model in OUR_MODELS if issubclass(model, TenantModel)
 
 def test_only_the_platforms_own_tables_are_outside_the_scope():
     unscoped = {model.__name__ for model in OUR_MODELS if model not in TENANT_MODELS}
-    assert unscoped == {"Tenant", "User", "PlatformWriteStop"}
+    # Forms are sent outside any tenant too, and only the sender's session can read a stored reply.
+    assert unscoped == {"Tenant", "User", "PlatformWriteStop", "FormSubmission"}
 
 
 def test_every_table_with_a_store_applies_store_limits():
