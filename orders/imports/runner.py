@@ -32,7 +32,7 @@ from tenants.jobs.services import JobKind
 Progress = Callable[[Import], None]
 
 # While they stay quick, a large file's batches grow fourfold, but to no more cells than this.
-_LARGEST_BATCH_CELLS = 800_000
+LARGEST_BATCH_CELLS = 800_000
 
 
 def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
@@ -86,7 +86,7 @@ def _start_again(source: Import, lease: Lease) -> None:
 
 def _load(source: Import, file: pipeline.StagedFile, lease: Lease, progress: Progress) -> None:
     merger = pipeline.merger_for(source, file.checker)
-    most = min(4 * pipeline.BATCH_ROWS, _LARGEST_BATCH_CELLS // len(merger.plan.header))
+    most = min(4 * pipeline.BATCH_ROWS, LARGEST_BATCH_CELLS // len(merger.plan.header))
     pace = Pace(pipeline.BATCH_ROWS, most)
     file.rows.skip(source.groups_done)
     analyse_at = pipeline.BATCH_ROWS

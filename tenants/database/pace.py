@@ -8,7 +8,7 @@ from django.db import connection
 
 # SQLite's one lock holds up every write, a write-stop too. PostgreSQL's holds up only sales.
 _SECONDS = {"sqlite": 0.6, "postgresql": 2.5}
-_MOST_GROWTH = 2
+_MOST_GROWTH = 3
 
 
 class Pace:

@@ -70,6 +70,7 @@ def result():
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(pipeline, "BATCH_ROWS", 6)
+    monkeypatch.setattr(runner, "LARGEST_BATCH_CELLS", 0)
 
 
 @pytest.fixture

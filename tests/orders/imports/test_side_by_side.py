@@ -2,7 +2,7 @@
 
 import pytest
 
-from orders.imports import pipeline
+from orders.imports import pipeline, runner
 from orders.models import Order
 from tests.orders.imports.helpers import load_with_rival, order, outcome, table
 from tests.support.shop import command
@@ -17,6 +17,7 @@ def orders(numbers, status="paid", buyer="c1"):
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(pipeline, "BATCH_ROWS", 2)
+    monkeypatch.setattr(runner, "LARGEST_BATCH_CELLS", 0)
 
 
 def test_a_stored_order_is_found_by_a_later_batch(shop):
