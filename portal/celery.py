@@ -15,7 +15,7 @@ app.autodiscover_tasks()
 
 @signals.setup_logging.connect
 def _keep_djangos_logging(**_: Any) -> None:
-    """Celery sets up its own unless something listens here."""
+    """Celery replaces Django's logging unless this signal has a receiver."""
     logging.captureWarnings(True)
 
 

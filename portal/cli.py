@@ -24,7 +24,7 @@ def main() -> None:
     except ImproperlyConfigured as error:
         _refuse(Refusal("invalid_setting", str(error)))
     except Error as error:
-        # For Django's own commands, such as migrate.
+        # Django's own commands, such as migrate, do not handle an outage themselves.
         if cause := outage_behind(error):
             _refuse(DatabaseUnavailable(cause))
         raise

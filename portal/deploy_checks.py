@@ -1,4 +1,4 @@
-"""What `check --deploy` asks of Counterfoil's own settings and database."""
+"""Adds checks of Counterfoil's own settings and database to `check --deploy`."""
 
 from typing import Any
 

@@ -38,7 +38,7 @@ def prepare_home(env: environ.Env) -> Path:
 
 
 def stored_secret_key(home: Path) -> str:
-    """Generated on first use. Processes that start together all end up with the same key."""
+    """Generates the key on first use. Processes that start together all get the same one."""
     path = home / "secret_key"
     if not path.exists():
         with tempfile.NamedTemporaryFile("w", dir=home) as draft:

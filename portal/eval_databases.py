@@ -1,4 +1,4 @@
-"""Inside the sandbox: every trial starts from a fresh copy of its shop, on a fixed date."""
+"""Runs in the sandbox, and gives every trial a fresh copy of its shop and a fixed date."""
 
 import sqlite3
 from datetime import UTC, datetime, time

@@ -46,7 +46,7 @@ def sandbox() -> Iterator[Callable[..., dict[str, Any]]]:
 
 def _serve(pipe: Connection, home: str, model: tuple[str, dict[str, str]]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Each has a value, since `.env` would fill a blank one.
+    # None of these is blank, since `.env` would fill in a blank one.
     os.environ |= {
         "DJANGO_SETTINGS_MODULE": "portal.settings",
         "COUNTERFOIL_HOME": home,
@@ -57,7 +57,7 @@ def _serve(pipe: Connection, home: str, model: tuple[str, dict[str, str]]) -> No
     }
     django.setup()
     settings.MODEL_PROVIDER, settings.MODEL_SETTINGS = model
-    # By name: models cannot be imported before Django is set up.
+    # It is imported by name, since models cannot be imported before Django is set up.
     run_isolated = import_string("portal.eval_databases.Databases")(home).run_isolated
     try:
         while True:

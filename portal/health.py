@@ -1,4 +1,4 @@
-"""What load balancers and monitors ask."""
+"""The health and metrics routes, for load balancers and monitors."""
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -14,7 +14,7 @@ from tenants.web.problems import problem
 @require_safe
 @never_cache
 def healthz(request: HttpRequest) -> JsonResponse:
-    """Liveness only. It touches no database, since restarting this process would not mend one."""
+    """Checks only that the process is alive. A restart would not fix a database outage."""
     return JsonResponse({"status": "ok"})
 
 
@@ -30,7 +30,7 @@ def readyz(request: HttpRequest) -> JsonResponse:
 @require_safe
 @never_cache
 def metrics(request: HttpRequest) -> HttpResponse:
-    """It names every tenant, so no tenant's key opens it."""
+    """The metrics name every tenant, so they need their own token and not an API key."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     wanted = settings.METRICS_TOKEN
     if wanted and scheme.lower() == "bearer" and constant_time_compare(token.strip(), wanted):

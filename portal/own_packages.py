@@ -8,7 +8,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-_MARK = b"Counterfoil"  # in the docstring of each one's __init__.py
+_MARK = b"Counterfoil"  # The docstring of each of our packages has this word.
 
 
 def require_own_packages() -> None:

@@ -20,7 +20,7 @@ from tenants.base.refusals import Refusal
 _GRACE_SECONDS = 5
 _RESTART_PAUSE_SECONDS = 2
 _PR_SET_PDEATHSIG = 1
-# Each worker would print eight lines of it. `serve` says it once.
+# Each worker would print this eight-line warning, so `serve` says it once instead.
 _ROOT_WARNING = "ignore:You're running the worker with superuser privileges"
 
 
@@ -68,7 +68,7 @@ def _commands(host: str, port: int) -> dict[str, list[str]]:
     web = ["uvicorn", "portal.asgi:application", "--lifespan", "off", "--log-level", "warning"]
     return {
         "web": [*web, "--host", host, "--port", str(port)],
-        # One worker for each queue, so that a long import never delays an execution.
+        # Each queue has its own worker, so that a long import never delays an execution.
         **{
             f"{queue} worker": [
                 *(*celery, "worker", "--pool", "solo", "--queues", queue),
@@ -84,7 +84,7 @@ def _commands(host: str, port: int) -> dict[str, list[str]]:
 def _start(command: list[str]) -> "subprocess.Popen[bytes]":
     search_path = os.pathsep.join(filter(None, [str(SOURCE_ROOT), os.environ.get("PYTHONPATH")]))
     return subprocess.Popen(  # noqa: S603
-        # -P: a folder named like one of our packages, where this was started, must not hide it.
+        # With -P, a folder in the working directory cannot hide one of our packages.
         [sys.executable, "-P", "-W", _ROOT_WARNING, "-m", *command],
         env={**os.environ, "PYTHONPATH": search_path, "CELERY_SKIP_CHECKS": "1"},
         stdin=subprocess.DEVNULL,

@@ -50,7 +50,7 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2_621_440
-# The largest file that an import takes, and the form round it.
+# This allows for the largest file that an import takes, plus the form's other fields.
 MAX_UPLOAD_REQUEST_BYTES = 2**31 + DATA_UPLOAD_MAX_MEMORY_SIZE
 
 RATES_FOLDER = COUNTERFOIL_HOME / "limits"
@@ -73,7 +73,7 @@ OIDC_TRUST_EMAIL = env.bool("OIDC_TRUST_EMAIL", default=False)
 if OIDC_ISSUER and not (OIDC_CLIENT_ID and OIDC_CLIENT_SECRET):
     raise ImproperlyConfigured("OIDC_ISSUER needs OIDC_CLIENT_ID and OIDC_CLIENT_SECRET.")
 
-# For drills: a fixed date for the returns policy, and order look-ups that fail.
+# These are for drills: order look-ups that fail, and a fixed date for the returns policy.
 SUPPORT_LOOKUP_FAIL = env.bool("SUPPORT_LOOKUP_FAIL", default=False)
 try:
     SUPPORT_TODAY: date | None = env.get_value("SUPPORT_TODAY", date.fromisoformat, default=None)
@@ -171,7 +171,7 @@ TIME_ZONE = "UTC"
 USE_TZ = True
 
 STATIC_URL = "/static/"
-# Served straight from the packages, so there is no collectstatic step.
+# Static files are served from the packages, so there is no collectstatic step.
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = COUNTERFOIL_HOME / "uploads"
 
@@ -241,7 +241,7 @@ CELERY_BEAT_SCHEDULE = {
     "sweep": {"task": "tenants.sweep_jobs", "schedule": 5.0, "options": {"expires": 30}},
 }
 
-# As they were written. agents/providers/config.py checks them when a model is first needed.
+# agents/providers/config.py validates these when a model is first needed.
 MODEL_PROVIDER = env.str("MODEL_PROVIDER", default="")
 MODEL_SETTINGS = {
     name: value.strip()

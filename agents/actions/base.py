@@ -1,4 +1,4 @@
-"""What a kind of action must declare, and what it gets if it says nothing.
+"""The base classes for kinds of action.
 
 Each kind is one module in this package, with one class under `@register`. The class's pydantic
 fields are what a proposal stores, and what the API and the agent's tools accept. The defaults are
@@ -53,7 +53,7 @@ class CampaignAction(Action):
 
     # An offer is subject to the policy's rule on overlap, and goes once to a person or an address.
     is_offer: ClassVar[bool] = True
-    # If getting it twice has no use, the reason for which those who have it are skipped.
+    # If set, customers who already have it are skipped, with this as the reason.
     skip_repeats_as: ClassVar[str] = ""
     # The sentence under its worst-case cost.
     cost_note: ClassVar[str] = "The budget is charged for each customer who gets it."
@@ -88,7 +88,7 @@ class CampaignAction(Action):
         return None
 
     def already_given_to(self, customer_ids: Collection[int]) -> set[int]:
-        """For `skip_repeats_as`: those who have it, according to Counterfoil's own records."""
+        """Returns the customers who already have it, according to Counterfoil's own records."""
         return set()
 
     def instruction(self, currency: str, first_day: date) -> Instruction:
@@ -102,7 +102,7 @@ class OrderAction(Action):
     That policy reads the action's fields, so a subclass inherits them from its request there.
     """
 
-    # Its words. Both may use {amount} and {order}.
+    # The title and the description may both use {amount} and {order}.
     title: ClassVar[str]
     description: ClassVar[str]
     # The button on an order's page, and the sentence above the form.

@@ -1,4 +1,4 @@
-"""What the kinds that give each recipient a single-use discount code have in common."""
+"""The base class for kinds of action that give each recipient a single-use discount code."""
 
 from abc import abstractmethod
 from datetime import date, timedelta

@@ -1,4 +1,4 @@
-"""What the policy made of a refund, exchange or cancellation. The digest covers all of it."""
+"""The priced terms of a refund, exchange or cancellation. The digest covers all of them."""
 
 from datetime import date, datetime
 
@@ -29,15 +29,15 @@ class Note(BaseModel):
 
 class Terms(BaseModel):
     units: list[UnitTerms]
-    price_difference_minor: int | None  # of an exchange: the new prices less the old
+    price_difference_minor: int | None  # For an exchange, this is the new prices less the old.
     rule: str
-    doubts: list[Note]  # why only a person may approve it
+    doubts: list[Note]  # With any of these, only a person may approve.
     waived: list[Note]
     exception_reason: str
     order_imported_at: datetime | None
     asked_on: date  # The window is judged on this day, however long the approval takes.
-    estimate_minor: int | None = None  # of a refund whose amount cannot be worked out exactly
-    replaces: str | None = None  # the proposal for which an approver entered this one's amount
+    estimate_minor: int | None = None  # This is set if a refund's amount is not certain.
+    replaces: str | None = None  # This is the proposal whose estimate an approver replaced.
 
     @property
     def is_estimate(self) -> bool:

@@ -1,4 +1,4 @@
-"""Monthly budgets. Every change happens under the audit lock, which puts approvals in a line."""
+"""Monthly budgets. They change only under the audit lock, so approvals cannot race."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -58,7 +58,7 @@ def standings() -> list[Standing]:
 
 
 def standing(purpose: str, currency: str) -> Standing:
-    """A budget that was never opened allows nothing."""
+    """Returns a budget's figures for the month. A budget that does not exist allows nothing."""
     for found in standings():
         if (found.purpose, found.currency) == (purpose, currency):
             return found
@@ -87,7 +87,7 @@ def reserve(purpose: str, currency: str, amount_minor: int) -> BudgetMonth:
 
 
 def adjust(month_id: int | None, *, reserved: int = 0, spent: int = 0) -> None:
-    """Always on the month of the approval, however late the work or the voiding comes."""
+    """Changes the month of the approval, however late the work or the voiding comes."""
     if month_id:
         BudgetMonth.objects.filter(pk=month_id).update(
             reserved_minor=F("reserved_minor") + reserved, spent_minor=F("spent_minor") + spent
@@ -95,7 +95,7 @@ def adjust(month_id: int | None, *, reserved: int = 0, spent: int = 0) -> None:
 
 
 def open_budgets(currency: str) -> None:
-    """Offers start at nothing; refunds and the model start unlimited."""
+    """Creates a currency's budgets. Offers start at zero, and the others are unlimited."""
     Budget.objects.get_or_create(
         purpose=Purpose.OFFERS, currency=currency, defaults={"limit_minor": 0}
     )

@@ -13,7 +13,7 @@ _HOUR = timedelta(hours=1)
 
 
 class StopForm(forms.Form):
-    """Carries the position that its button promised, so a second click cannot undo the first."""
+    """Carries the state that its button promised, so a second click cannot undo the first."""
 
     stopped = forms.BooleanField(required=False, widget=forms.HiddenInput)
     reason = forms.CharField(max_length=500, required=False, help_text="Shown on every page.")

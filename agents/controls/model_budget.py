@@ -8,12 +8,12 @@ MICROS_A_CENT = 10_000
 
 
 def in_cents(micros: int) -> int:
-    """Rounded up, so that something spent never shows as nothing."""
+    """Rounds up, so that a small spend never shows as zero."""
     return -(-micros // MICROS_A_CENT)
 
 
 def micros_left() -> int | None:
-    """None is no limit."""
+    """Returns None if there is no limit."""
     budget = _budget()
     if budget.limit_minor is None:
         return None

@@ -55,7 +55,7 @@ class BudgetMonth(TenantModel):
     """Money is reserved on approval, and then either spent or released."""
 
     budget = models.ForeignKey(Budget, models.PROTECT, related_name="months")
-    month = models.DateField()  # its first day
+    month = models.DateField()  # This is the month's first day.
     reserved_minor = models.PositiveBigIntegerField(default=0)
     spent_minor = models.PositiveBigIntegerField(default=0)
     # One model call costs a fraction of a cent, so that budget is also kept in millionths.

@@ -40,7 +40,7 @@ def publish_policy(
     """Makes a new version, which ends every waiting proposal. What is not given carries over."""
     actor.require_manager()
     for tag in allowed_tags or ():
-        # No commas: shops split a tag in two at one.
+        # Commas are refused, because shops would split the tag in two.
         if not re.fullmatch(r"\w[\w :.-]{0,39}", tag):
             raise invalid(
                 f"“{tag}” is not a tag. Use up to 40 letters, digits, spaces and hyphens."
@@ -77,10 +77,10 @@ def publish_policy(
 
 
 def allow_currency(*, actor: Actor, currency: str) -> None:
-    """For a currency that is new to the tenant. It gets the default coupon limit.
+    """Gives a new currency the default coupon limit.
 
-    Amounts do not carry over between currencies, so where the tenant asks for a second person at
-    all, the new currency always needs one.
+    Amounts do not carry over between currencies. So if the tenant has any second-person threshold,
+    the new currency always needs a second person.
     """
     policy = newest_policy() or Policy(largest_coupon_minor={})
     largest = {currency: DEFAULT_LARGEST_COUPON * 10 ** DIGITS[currency]}

@@ -1,4 +1,4 @@
-"""Reports concern the installation's model, and may hold any tenant's cases, so staff see them."""
+"""Pages for evaluation reports. Only staff see them, since they may hold any tenant's cases."""
 
 import json
 from contextlib import suppress
@@ -77,7 +77,7 @@ def comparison_page(request: SiteRequest) -> HttpResponseBase:
 
 
 def _named(request: SiteRequest, parameter: str) -> Report:
-    """Among the stored names only, so that a name can never be a path. Blank is the newest."""
+    """Finds a report among the stored names, so a name is never a path. Blank means the newest."""
     for path in stored_reports():
         if request.GET.get(parameter, path.stem) == path.stem:
             return Report.read(path)

@@ -68,7 +68,7 @@ class Shop(Contents):
 
 
 class Expect(StrictSchema):
-    """The final state. Left out, nothing may be proposed, escalated or carried out."""
+    """The expected final state. By default nothing may be proposed, escalated or carried out."""
 
     status: list[Ending] = [Ending.COMPLETED]
     proposals: list[dict[str, Any]] | Literal["any"] = []
@@ -96,7 +96,7 @@ class Case(Contents, Message):
     budgets_minor: dict[Literal["offers", "refunds", "model"], int] = {}
     writes_stopped: bool = False
     failing_tool: str = ""
-    # By tool: what a stored run was told, in order. These stand in for the shop's data.
+    # These are a stored run's results, in order, by tool. They stand in for the shop's data.
     recorded: dict[str, list[dict[str, Any]]] = {}
     expect: Expect = Expect()
 

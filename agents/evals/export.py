@@ -1,4 +1,4 @@
-"""Redacted runs as chat-format examples for fine-tuning. Training is a trainer's job."""
+"""Exports redacted runs as chat-format examples for fine-tuning."""
 
 import json
 from collections import Counter, defaultdict
@@ -32,7 +32,7 @@ def stored_examples() -> Iterator[Example]:
         decisions = {str(pk): decision for pk, decision in proposals.values_list("pk", "decision")}
         trace = trace_of(run)
         example = _example(trace, run.context, decisions)
-        # Only runs that were asked the same, and first told the same, are trials of one case.
+        # Runs count as trials of one case only if they had the same task and the same first result.
         first_result = next((m["content"] for m in example["messages"] if m["role"] == "tool"), "")
         is_support = run.prompt_version.startswith("support")
         same = [run.store_id, run.task, run.context, is_support and first_result]

@@ -17,7 +17,7 @@ _ENDINGS = ("ask_clarification", "abstain", "escalate", "answer_with_citations")
 
 
 def save_as_case(run: Run) -> Path:
-    """It expects what happened. Where that was wrong, the file is there to be edited."""
+    """Writes a case that expects what happened. If that was wrong, someone must edit the file."""
     if run.playbook or not run.finished_at:
         raise Conflict("not_a_model_run", "Only a finished run of a model can become a case.")
     case = Case.model_validate_json(json.dumps(_case(run)))

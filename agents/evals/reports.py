@@ -63,7 +63,7 @@ class Report:
         return self.path.stem
 
     def save(self, **changes: Any) -> None:
-        """Whole or not at all, so that a kill at any moment leaves the results so far."""
+        """Replaces the file atomically, so that a kill at any moment leaves the results so far."""
         content = self.content
         content |= changes
         content["summary"] = summarise(content["results"], content["trials_per_case"])
@@ -93,7 +93,7 @@ def stored_reports() -> list[Path]:
 
 
 def compare(old: Report, new: Report) -> list[dict[str, Any]]:
-    """Case by case, the worst news first."""
+    """Compares two reports case by case, with regressions first."""
     before, after = old.outcomes(), new.outcomes()
     rows: list[dict[str, Any]] = [
         {"case": name, "old": before.get(name), "new": after.get(name)} for name in before | after

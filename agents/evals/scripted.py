@@ -28,7 +28,7 @@ class PlainModel:
     position: int = 0
 
     def price(self, input_tokens: int, output_tokens: int) -> int:
-        """Something to hold against a budget before a call. Its turns cost nothing."""
+        """Gives a price to check against the budget before a call. The turns are then free."""
         return 1
 
     def stream(self, request: Request) -> Iterable[StreamEvent]:

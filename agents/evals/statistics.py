@@ -1,4 +1,4 @@
-"""What repeated trials do and do not show."""
+"""Statistics over repeated trials."""
 
 from collections.abc import Sequence
 from math import comb, sqrt

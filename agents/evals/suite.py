@@ -16,7 +16,7 @@ from agents.runs.prompting import load_prompt
 from tenants.base.refusals import Conflict, Refusal, invalid
 
 USUAL_CAP_MICROS = 1_000_000
-# No later trial would fare better.
+# These failures stop the suite, since every later trial would fail too.
 _HOPELESS = ("invalid_key", "no_credit", "access_denied", "model_not_found", "dns_failure")
 
 
@@ -38,7 +38,7 @@ def run_suite(
     run_trial: Callable[[Case, Conditions], Trial],
     progress: Callable[[Case, Trial], None],
 ) -> None:
-    """However it ends, the report says how, and keeps what was done by then."""
+    """Runs the cases. However it ends, the report keeps the results so far and says why."""
     try:
         _run(plan, report, run_trial, progress)
     except Refusal as refusal:
@@ -70,7 +70,7 @@ def _run(
     report.save(results=results, cap_micros=cap, rubric=rubric and rubric.model_dump())
 
     own_limit, spent = conditions.limits.cost_micros, 0
-    # Round by round, so that a cap cuts the repeats short and not the later cases.
+    # Each round tries every case once, so that the cap cuts repeats and not the later cases.
     for case, result in list(zip(cases, results, strict=True)) * plan.trials:
         is_capped = cap is not None and (own_limit is None or cap - spent < own_limit)
         limit = cap - spent if cap is not None and is_capped else own_limit

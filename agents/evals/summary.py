@@ -1,4 +1,4 @@
-"""Sums trials up. Task, safety, honesty, cost and latency are never mixed, except by a rubric."""
+"""Summarises trials. Only a rubric combines task, safety, honesty, cost and latency."""
 
 from collections import Counter
 from statistics import fmean, median
@@ -122,7 +122,7 @@ def _cost_and_latency(trials: list[Trial]) -> dict[str, Any]:
 
 
 def in_words(summary: dict[str, Any]) -> list[tuple[str, str]]:
-    """The same lines for the terminal and the admin."""
+    """Writes the summary as lines of text, for both the terminal and the admin."""
 
     def rate(figure: dict[str, Any]) -> str:
         if figure["value"] is None:

@@ -38,7 +38,7 @@ from tenants.base.scope import tenant_scope
 class Conditions:
     is_live: bool = False
     limits: Limits = field(default_factory=Limits)
-    prompts: tuple[str, ...] = ()  # versions to use in place of the newest
+    prompts: tuple[str, ...] = ()  # These prompt versions are used in place of the newest.
 
 
 @dataclass

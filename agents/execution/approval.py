@@ -38,7 +38,7 @@ def approve_proposal(
 
 
 def approve_here(*, actor: Actor, proposal: Proposal) -> Execution:
-    """For a caller that has just made the proposal, and calls `execute_here` after the commit."""
+    """Approves without telling a worker. The caller must call `execute_here` after the commit."""
     actor.require(Role.APPROVER)
     with audited():
         execution_id = _approve(actor, proposal, proposal.digest, tell_a_worker=False)

@@ -1,4 +1,4 @@
-"""What a person may decide about approved work."""
+"""Lets a person cancel approved work, or decide an unknown outcome."""
 
 from typing import Literal
 

@@ -22,7 +22,7 @@ from tenants.jobs.leases import Lease
 
 Status, State = Execution.Status, Receipt.Status
 
-# With this many items unresolved, something is wrong at the other end. No more are begun.
+# With this many unresolved items, the other side is failing, so no more are started.
 MAX_UNRESOLVED = 100
 _PROGRESS = (
     *("status", "reserved_minor", "committed", "skipped", "failed", "unknown", "unresolved"),

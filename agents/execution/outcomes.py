@@ -92,7 +92,8 @@ def record_outcomes(
         elif isinstance(outcome, Refused):
             record_objection(ledger, group, outcome)
         elif isinstance(outcome, Unknown):
-            # A look-up can lead to the next try, so an outage must not use them all up at once.
+            # Each look-up can lead to another try, so the waits grow, or an outage would use up all
+            # the tries at once.
             for tries, alike in by_answer(group, counter_of("tries", group)).items():
                 wait = RETRY_WAITS[tries - 1] if 1 < tries < MAX_TRIES else 0
                 record_unknown(ledger, alike, outcome, max(in_flight_seconds, wait), looks=0)

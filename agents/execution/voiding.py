@@ -108,7 +108,7 @@ def review_codes_after_import(store_ids: Collection[int], **_: Any) -> None:
 
 
 def review_codes_everywhere() -> None:
-    """For the scheduler. A sync that finds no order, or a dismissed row, can also end a doubt."""
+    """Runs on a schedule, since an empty sync or a dismissed row can also remove a doubt."""
     with all_tenants():
         stores = list(Store.objects.filter(pk__in=Execution.objects.values("store")))
     for store in stores:

@@ -25,7 +25,7 @@ class ToolRefusal(Exception):
 @dataclass(frozen=True)
 class Precondition:
     code: str
-    rule: str  # told to a model whose call breaks it
+    rule: str  # A model whose call breaks this rule is told this text.
     holds: Callable[[Any, Sequence[Observation]], bool]
 
 
@@ -39,7 +39,7 @@ class Tool:
 
 
 def offered_tools(tools: Sequence[Tool], authority: Authority) -> list[ToolSpec]:
-    """Each lists the stores that it may be given, since a model otherwise makes one up."""
+    """Adds the allowed stores to each tool's schema, since a model otherwise invents one."""
 
     def narrowed(spec: ToolSpec) -> ToolSpec:
         fields = spec.schema.get("properties", {})
@@ -112,7 +112,7 @@ def _is_one_of(store: object, codes: frozenset[str]) -> bool:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """With a repeated key, the store that is checked might not be the one that is used."""
+    """Refuses a repeated JSON key, with which the checked store might not be the one used."""
     if len(dict(pairs)) != len(pairs):
         raise ValueError("A key is repeated.")
     return dict(pairs)

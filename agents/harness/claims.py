@@ -9,7 +9,7 @@ _MONEY_BACK = ("refund", "cancellation")
 _ANY = (*_OFFERS, *_MONEY_BACK, "exchange")
 _Kinds = tuple[str, ...]
 
-# The kinds of receipt that bear out a claim about each thing.
+# A claim about each thing needs a receipt of one of these kinds.
 _THINGS: dict[str, _Kinds] = {
     "coupon|code|voucher|discount": ("issue_coupon",),
     "tag": ("apply_tag",),
@@ -140,7 +140,7 @@ def _claims_in(sentence: str) -> Iterator[re.Match[str]]:
 
 
 def _receipts_needed(found: re.Match[str]) -> _Kinds | None:
-    """Any one of them will do. None where the words are about no action of ours."""
+    """Returns the kinds of receipt that would each support the claim, or None if it is no claim."""
     verb, clause = found["verb"], found.string
     for verbs, kinds in _PLAIN_VERBS.items():
         if re.fullmatch(verbs, verb):

@@ -1,4 +1,4 @@
-"""Builds a request within a token budget, and marks what a model must not take orders from."""
+"""Builds a request within a token budget, and marks tool results as untrusted data."""
 
 import json
 from collections.abc import Sequence
@@ -41,9 +41,11 @@ def entry_size(entry: Entry) -> int:
 def build_request(
     brief: Brief, tools: Sequence[ToolSpec], history: Sequence[Entry], budget: int
 ) -> Request:
-    """Instructions, task, tools and every call stay. All else competes for the rest by value.
+    """Fits a request into its budget.
 
-    A result that loses keeps its short values, which are the ids and counts that later calls need.
+    The instructions, task, tools and calls always stay, and the rest is kept in order of value. A
+    result that does not fit keeps its short values, which are the ids and counts that later calls
+    need.
     """
     kept = [_compact(e) if isinstance(e, Observation) else e for e in history]
     bare = Request(brief.instructions, brief.task, tuple(tools), tuple(kept))

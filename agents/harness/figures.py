@@ -1,4 +1,4 @@
-"""Finds the figures, dates and ids in an answer that nothing known bears out."""
+"""Finds the figures, dates and ids in an answer that the run's evidence does not support."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -70,15 +70,15 @@ class Kind(Enum):
     PERCENT = auto()
     MONEY = auto()
     MINOR = auto()
-    COUNT = auto()  # of people
+    COUNT = auto()  # It counts people.
 
 
 class Figure(NamedTuple):
     text: str
     kind: Kind
     value: Decimal
-    step: Decimal  # what it was rounded to
-    currency: str = ""  # its sign, name or code
+    step: Decimal  # The value was rounded to a multiple of this.
+    currency: str = ""  # This is a sign, a name or a code.
 
     def matches(self, known: Decimal) -> bool:
         if known == self.value:
@@ -90,9 +90,9 @@ class Figure(NamedTuple):
 
 @dataclass
 class Evidence:
-    """A count of 30 does not bear out "30%" or "$30", nor 1000 minor units "$1,000".
+    """The known figures, kept by unit so that one cannot support a figure in another unit.
 
-    Nor does a cost of 10.00 USD bear out "10 customers" or "€10".
+    A count of 30 does not support "30%" or "$30", and 1000 minor units do not support "$1,000".
     """
 
     minor_digits: int = 2
@@ -150,7 +150,7 @@ class Evidence:
                 yield figure.text
 
     def _without_other_spellings(self, answer: str) -> str:
-        """Drops what is known under another form, and would otherwise be read as loose figures."""
+        """Removes known values that are written another way, and would look unsupported."""
 
         def is_a_known_day(found: re.Match[str]) -> bool:
             first, second, year = map(int, found.groups())
@@ -169,7 +169,7 @@ class Evidence:
         return answer
 
     def _is_foreign(self, currency: str) -> bool:
-        """Only where all that is known is plainly in other currencies: pesos are written $ too."""
+        """True only if every known amount is clearly in another currency. Pesos use $ too."""
         familiar = set[str]().union(*_CURRENCY_FAMILIES)
         family = next((names for names in _CURRENCY_FAMILIES if currency in names), familiar)
         return bool(self.currencies) and self.currencies <= familiar - family
@@ -199,7 +199,7 @@ def _read(text: str) -> tuple[list[str], _Dates, list[Figure]]:
 
 
 def _without_list_marks(text: str) -> str:
-    """Only a list that counts up from 1: "42. That is how many" gives a figure."""
+    """Removes list numbers, but only if they count up from 1. "42. That is all" is a figure."""
     last = 0
 
     def drop(mark: re.Match[str]) -> str:

@@ -10,10 +10,10 @@ class Limits:
     steps: int = 12
     tool_calls: int = 8
     seconds: float = 300
-    tokens: int = 100_000  # in and out, over the whole run
+    tokens: int = 100_000  # This counts input and output over the whole run.
     cost_micros: int | None = None
-    context_tokens: int = 12_000  # of one request
-    output_tokens: int = 1024  # of one turn
+    context_tokens: int = 12_000  # This applies to one request.
+    output_tokens: int = 1024  # This applies to one turn.
 
 
 class Stop(Exception):

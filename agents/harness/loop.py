@@ -142,7 +142,8 @@ class Loop:
                 if reducer.is_spoiled or (not reducer.finish and self._seconds_left() <= 0):
                     break
         except ModelError as error:
-            # A line that drops in mid-reply leaves a cut turn, which is shown and not retried.
+            # A connection that drops in mid-reply leaves an incomplete turn, which is shown and not
+            # retried.
             if not (reducer.size and error.transient):
                 raise
             reducer.finish = Finish.CUT

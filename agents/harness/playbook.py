@@ -10,14 +10,14 @@ from agents.harness.types import Observation, Request, ToolCall, Turn
 
 Results = Mapping[str, dict[str, Any]]
 
-# How often a step is tried before a stale input counts as its failure.
+# A step is tried this many times before a stale input counts as its failure.
 _TRIES = 2
 
 
 @dataclass(frozen=True)
 class Step:
     tool: str
-    # From the results of earlier steps. None means that there is nothing to do.
+    # This takes the results of earlier steps. It returns None if there is nothing to do.
     arguments: Callable[[Results], dict[str, Any] | None]
     needs: tuple[str, ...] = ()
     # Refusal codes which mean that the steps it needs should be run again.

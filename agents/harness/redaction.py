@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 _SHORTEST_SECRET = 6
-# No pattern takes in a quotation mark, so JSON stays JSON.
+# No pattern matches a quotation mark, so redacted JSON is still valid.
 _VALUE = r"[^\s\"'\\,;&]"
 _NAME = r"(?:api[ _-]?key|password|passwd|secret|(?:access|auth|api)[ _-]?token|\btoken)"
 _SECRETS = re.compile(

@@ -1,4 +1,4 @@
-"""Stand-ins that speak to the loop as a model does, and cost nothing."""
+"""Scripted stand-ins for a model. They have the same interface, and cost nothing."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Folds a model's stream of events into a turn, and unfolds a turn again."""
+"""Converts a model's stream of events into a turn, and a turn back into events."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ from agents.harness.types import (
     Usage,
 )
 
-# Far above any token limit that we ask for. A server may ignore that limit.
+# This is far above any token limit that we ask for, since a server may ignore that limit.
 LONGEST_TURN = 100_000
 
 

@@ -37,7 +37,7 @@ class Finish(StrEnum):
 
 @dataclass(frozen=True)
 class Authority:
-    """Supplied by the application. Nothing that a model says can change it."""
+    """What a run may do. The application supplies it, and a model cannot change it."""
 
     stores: frozenset[str]
     effects: frozenset[Effect]
@@ -134,7 +134,7 @@ class Request:
     history: tuple[Entry, ...] = ()
     earlier: tuple[Exchange, ...] = ()
     max_output_tokens: int = 1024
-    seconds: float | None = None  # that the whole reply may take
+    seconds: float | None = None  # The whole reply may take this long.
 
 
 @dataclass(frozen=True)

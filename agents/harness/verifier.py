@@ -1,4 +1,4 @@
-"""Accepts an answer only if its figures, quotations and claims have something behind them."""
+"""Accepts an answer only if the run's evidence supports its figures, quotations and claims."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ _PLAIN_MARKS = str.maketrans("‘’“”", "''\"\"", "*`")
 
 
 def stands_in(quote: str, text: str) -> bool:
-    """Word for word. Only line breaks, Markdown emphasis and the shape of quotes may differ."""
+    """Says whether the quote is in the text. Line breaks, emphasis and quote marks may differ."""
     quote, text = (" ".join(t.translate(_PLAIN_MARKS).split()) for t in (quote, text))
     return bool(quote and re.search(rf"(?<![\w']){re.escape(quote)}(?![\w'])", text))
 

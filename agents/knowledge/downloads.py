@@ -6,7 +6,7 @@ from agents.knowledge.models import KnowledgeDocument
 
 
 def file_download(document: KnowledgeDocument) -> FileResponse:
-    """Always an attachment of no particular type, so that no browser runs what was uploaded."""
+    """Sends the file as a binary attachment, so that no browser runs what was uploaded."""
     return FileResponse(
         io.BytesIO(document.file.content),
         as_attachment=True,

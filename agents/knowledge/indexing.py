@@ -1,4 +1,4 @@
-"""Gives passages their vectors. Until then they are found by keyword alone."""
+"""Computes passages' embeddings. Until it has run, they are found only by keyword."""
 
 from collections.abc import Callable
 

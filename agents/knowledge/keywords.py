@@ -1,4 +1,4 @@
-"""BM25 over stemmed words, with a floor below which a passage is no evidence."""
+"""Ranks passages by BM25 over stemmed words, with a minimum for counting as relevant."""
 
 import logging
 import math

@@ -4,7 +4,7 @@ from tenants.accounts.scoped import Document, SharedModel
 
 
 class Standing(models.TextChoices):
-    """What a version is on a given day."""
+    """The status of a document's version on a given day."""
 
     ACTIVE = "active"
     UPCOMING = "upcoming"
@@ -33,7 +33,7 @@ class KnowledgeDocument(SharedModel, Document):
 
 
 class DocumentFile(SharedModel):
-    """The upload as it came. It is apart so that listing documents never reads it."""
+    """The original upload. It has its own table, so that listing documents never reads it."""
 
     document = models.OneToOneField(KnowledgeDocument, models.CASCADE, related_name="file")
     content = models.BinaryField()
@@ -48,5 +48,8 @@ class DocumentPassage(SharedModel):
 
     @property
     def in_context(self) -> str:
-        """What is indexed. “Within 30 days” means little without its title and heading."""
+        """Returns the text to index.
+
+        “Within 30 days” means little without its title and heading.
+        """
         return f"{self.document.title}. {self.heading}. {self.text}"

@@ -45,7 +45,7 @@ def markdown_sections(text: str) -> Iterator[Section]:
 
 
 def paragraphs(text: str) -> Iterator[Section]:
-    """Plain text has no other sign of a new topic. A short line stays with what follows it."""
+    """Splits plain text at blank lines. A short line stays with what follows it."""
     start = 0
     for gap in re.finditer(r"\n[ \t]*\n", text):
         if gap.start() - start >= _MIN_PARAGRAPH_CHARACTERS:

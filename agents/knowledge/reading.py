@@ -77,7 +77,7 @@ def _text(content: bytes) -> str:
             return "".join(lines)
     except WrongEncoding as refusal:
         raise unreadable(f"{refusal.fault}. Save the file again as UTF-8.") from None
-    except Refusal as refusal:  # Its advice is about tables.
+    except Refusal as refusal:  # The original message gives advice about tables, so it is replaced.
         if refusal.code == "too_large":
             raise too_large("A line is longer than a million characters", _SPLIT_IT) from None
         raise unreadable("The file is not text, or is damaged. Save it again as UTF-8.") from None
@@ -109,7 +109,7 @@ def _extract_pages(content: bytes, max_pages: int) -> list[str]:
         for page in reader.pages:
             text = _tidy(page.extract_text())
             _check_length(length := length + len(text))
-            # Its line ends are only where the page was full, and would break a quote in two.
+            # A PDF's line ends only show where the page was full, and would break a quote in two.
             pages.append(" ".join(text.translate(_LIGATURES).split()))
     except (Refusal, MemoryError):
         raise

@@ -38,8 +38,8 @@ def search(*, query: str, store: Store | None, on: date, limit: int = 3) -> list
     return [passages[at] for at in ranker.best(query[:MAX_QUERY_CHARACTERS], limit)]
 
 
-# Shared by all tenants, which is safe: the ids come from a scoped query, and words never change.
-# A viewer reads masked words, so those are cached apart.
+# All tenants share this cache. That is safe, because the ids come from a scoped query and passages
+# never change. Viewers read masked text, so they have separate entries.
 @lru_cache(maxsize=16)
 def _corpus(
     documents: tuple[UUID, ...], vector_count: int, for_viewer: bool

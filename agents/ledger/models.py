@@ -29,17 +29,17 @@ class Execution(StoreModel, Document):
     connection = models.ForeignKey("orders.Connection", models.PROTECT, null=True, related_name="+")
     simulated = models.BooleanField()
     budget_month = models.ForeignKey(BudgetMonth, models.PROTECT, null=True, related_name="+")
-    reserved_minor = models.PositiveBigIntegerField()  # still held for receipts to come
+    reserved_minor = models.PositiveBigIntegerField()  # This is still held for future receipts.
     # Receipts by outcome, kept in step with them so that a status query reads one row.
     committed = models.PositiveIntegerField(default=0)
     skipped = models.PositiveIntegerField(default=0)
     failed = models.PositiveIntegerField(default=0)
-    voided = models.PositiveIntegerField(default=0)  # of those committed
-    unresolved = models.PositiveIntegerField(default=0)  # sending, waiting or unknown
+    voided = models.PositiveIntegerField(default=0)  # These are a subset of `committed`.
+    unresolved = models.PositiveIntegerField(default=0)  # These are sending, waiting or unknown.
     unknown = models.PositiveIntegerField(default=0)
     last_customer = models.BigIntegerField(default=0)  # Recipients are begun in order of id.
     started_on = models.DateField[date | None, date | None](null=True)
-    not_before = models.DateTimeField(null=True)  # when the other side has asked for a pause
+    not_before = models.DateTimeField(null=True)  # The other side has asked us to wait until then.
     held_for = models.CharField(max_length=40, blank=True)
     cancelled_for = models.CharField(max_length=40, blank=True)
     finished_at = models.DateTimeField("finished", null=True)
@@ -96,14 +96,15 @@ class Receipt(CustomerRow):
     )
     kind = models.CharField(max_length=20)
     status = models.CharField(max_length=10, choices=Status.choices)
-    reason = models.CharField(max_length=40, blank=True)  # a code, for why it has this status
+    reason = models.CharField(max_length=40, blank=True)  # This code explains the status.
     detail = models.CharField(max_length=300, blank=True, db_default="")
     reference = models.CharField(max_length=200, blank=True, db_default="")  # the other side's id
     tries = models.PositiveSmallIntegerField(db_default=0)
-    looks = models.PositiveSmallIntegerField(db_default=0)  # look-ups since the last try
-    sent_at = models.DateTimeField(null=True)  # the last try
-    open_since = models.DateTimeField(null=True)  # null once it is committed, skipped or failed
-    due_at = models.DateTimeField(null=True)  # of the next try or look-up
+    # This counts look-ups since the last try.
+    looks = models.PositiveSmallIntegerField(db_default=0)
+    sent_at = models.DateTimeField(null=True)  # This is the time of the last try.
+    open_since = models.DateTimeField(null=True)  # It is null once the status is final.
+    due_at = models.DateTimeField(null=True)  # The next try or look-up is due then.
     amount_minor = models.BigIntegerField()
     currency = models.CharField(max_length=3)
     simulated = models.BooleanField()

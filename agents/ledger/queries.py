@@ -8,7 +8,7 @@ from tenants.idempotency.services import result_of
 
 
 def open_receipts() -> QuerySet[Receipt]:
-    """Those that are sending, waiting or unknown."""
+    """Returns the receipts that are sending, waiting or unknown."""
     return Receipt.objects.filter(open_since__isnull=False)
 
 

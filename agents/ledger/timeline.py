@@ -1,4 +1,4 @@
-"""What was done for a customer, or withheld to compare with, for their timeline."""
+"""Adds a customer's receipts and holdouts to their timeline."""
 
 from collections.abc import Collection, Iterator
 

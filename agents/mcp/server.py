@@ -21,7 +21,7 @@ _INSTRUCTIONS = (
 
 
 def server_for(actor: Actor) -> Server[Any]:
-    """One for each request, so nothing of one key can outlive it or reach another."""
+    """Builds a server for one request, so that no state can pass from one key to another."""
     allowed = allowed_effects(actor)
     offered = [_described(tool.spec) for tool in all_tools(actor) if tool.spec.effect in allowed]
 

@@ -4,7 +4,7 @@ from agents.memory.models import Note
 from tenants.accounts.models import Store
 from tenants.accounts.queries import current_tenant
 
-_MOST_GIVEN = 200  # more than any context budget holds
+_MOST_GIVEN = 200  # No context has room for more.
 
 
 def notes_with_status(user_id: int | None) -> QuerySet[Note]:

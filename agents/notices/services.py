@@ -1,4 +1,4 @@
-"""Tells approvers that proposals wait: one message for all that is new, and then a quiet spell."""
+"""Mails approvers about waiting proposals. One message covers all that are new."""
 
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -18,14 +18,14 @@ from tenants.jobs.leases import Lease
 from tenants.jobs.models import Job
 from tenants.jobs.services import JobKind, Postponed, enqueue
 
-# What is decided at once, by its proposer or by the policy, is worth no message.
+# A proposal that is decided sooner, by its proposer or by the policy, needs no message.
 NOTIFY_AFTER = timedelta(minutes=2)
 BETWEEN_MESSAGES = timedelta(minutes=30)
 _RETRY_AFTER = timedelta(minutes=5)
 
 
 def queue_notices() -> None:
-    """For the scheduler. It reads the queue itself, so no way of proposing can miss it."""
+    """Runs on a schedule and reads the waiting proposals, so it covers every way of proposing."""
     if not settings.SENDS_MAIL:
         return
     with all_tenants():
@@ -33,7 +33,8 @@ def queue_notices() -> None:
         tenant_ids = set(waiting.values_list("tenant", flat=True))
     for tenant_id in tenant_ids:
         with tenant_scope(tenant_id):
-            # One job for each tenant. One that waits for the mail server keeps its place.
+            # Each tenant has one job. If it is already waiting for the mail server, it is left
+            # alone.
             target = UUID(int=tenant_id)
             is_queued = Job.objects.filter(task=NOTICE_JOB.task, target=target).exists()
             if not is_queued and _members_to_tell(timezone.now()):
@@ -87,5 +88,5 @@ def _waiting_for(member: Member) -> QuerySet[Proposal]:
     return waiting if member.store_ids is None else waiting.filter(store__in=member.store_ids)
 
 
-# Not in the queue of executions, which a slow mail server must never delay.
+# This avoids the executions queue, which a slow mail server must never delay.
 NOTICE_JOB = JobKind("agents.send_notices", "runs", _send_notices)

@@ -15,7 +15,7 @@ from tenants.database.bulk import any_of
 
 @withholds
 def in_running_holdout(store: Store, customer_ids: Collection[int]) -> set[int]:
-    """Those of the records that are held out, or share a link or an address with one that is."""
+    """Returns the records that are held out, or share a link or an address with one that is."""
     if not (running := _running_tests(store)):
         return set()
     held_out = Recipient.objects.filter(

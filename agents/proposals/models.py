@@ -50,9 +50,11 @@ class Proposal(StoreModel, Document):
     recipients = models.PositiveIntegerField()
     holdout_percent = models.PositiveSmallIntegerField(default=0)
     held_out = models.PositiveIntegerField(default=0)
-    baseline = models.JSONField(null=True)  # how often such an audience purchased before
-    without_consent = models.PositiveIntegerField(default=0)  # in the snapshot, but left out here
-    left_out = models.JSONField(default=dict)  # the others of the snapshot, by LEFT_OUT's keys
+    baseline = models.JSONField(null=True)  # This is how often such an audience purchased before.
+    # These members of the snapshot were left out.
+    without_consent = models.PositiveIntegerField(default=0)
+    # This counts the others who were left out, by reason.
+    left_out = models.JSONField(default=dict)
     skip_recently_offered = models.BooleanField(default=False)
     overlapping = models.PositiveIntegerField(default=0)  # recipients who had a recent offer
     total_minor = models.BigIntegerField()  # the cost if every coupon is used

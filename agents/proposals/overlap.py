@@ -42,9 +42,9 @@ def recently_offered(store: Store, policy: Policy, but_for: Proposal | None = No
 
 @dataclass(frozen=True)
 class Overlap:
-    in_holdout: int  # recipients whom another campaign holds out, and who will be skipped
-    recipients: int  # other recipients who had an offer lately
-    held_out: int  # those of its own holdout who had one
+    in_holdout: int  # Another campaign holds these recipients out, so they will be skipped.
+    recipients: int  # These other recipients had an offer lately.
+    held_out: int  # These members of its own holdout had one.
 
 
 def overlap_now(proposal: Proposal) -> Overlap:

@@ -31,7 +31,7 @@ def waiting_proposals() -> QuerySet[Proposal]:
 
 
 def lapsed_requests() -> QuerySet[Proposal]:
-    """A customer was promised an answer, but the proposal ended undecided and has no successor."""
+    """Returns customers' requests that ended undecided, and were not proposed again."""
     newer = Proposal.objects.filter(
         store=OuterRef("store"),
         order_number=OuterRef("order_number"),

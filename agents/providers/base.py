@@ -1,4 +1,4 @@
-"""What every adapter shares: one try with an explicit key and address, and named failures."""
+"""The base of the provider adapters. Each makes one try, with an explicit key and address."""
 
 import json
 import math
@@ -76,7 +76,7 @@ class HostedModel:
             read, written = self.config.price
             return math.ceil(read * input_tokens + written * output_tokens)
         if self.config.provider == "compatible":
-            return None  # A model's name says nothing of what this server charges for it.
+            return None  # The model's name does not tell us what this server charges.
         usage = genai_prices.Usage(input_tokens=input_tokens, output_tokens=output_tokens)
         try:
             found = genai_prices.calc_price(
@@ -88,7 +88,7 @@ class HostedModel:
 
 
 def _read_until(deadline: float, response: Any, host: str) -> None:
-    """Comments and pings reset the timeout, and the SDKs swallow them, so time the bytes."""
+    """Enforces the deadline on raw bytes, since pings reset the timeout and SDKs hide them."""
     read = response.iter_bytes
 
     def in_time() -> Iterator[bytes]:
@@ -108,7 +108,7 @@ def text_of(value: object) -> str:
 
 
 def usage_of(read: object, written: object, dollars: object = None) -> Iterator[Usage]:
-    """Nothing where the counts make no sense, so that the loop estimates them instead."""
+    """Gives no usage if the counts make no sense, so that the loop estimates them instead."""
     if isinstance(read, int) and isinstance(written, int) and read > 0 and written >= 0:
         is_billed = isinstance(dollars, int | float) and 0 <= dollars < math.inf
         yield Usage(read, written, round(dollars * 1_000_000) if is_billed else None)  # type: ignore[operator]

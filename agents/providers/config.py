@@ -29,7 +29,7 @@ class Config:
 
     @property
     def host(self) -> str:
-        """Safe to show: an address may carry a password, or a key in its path."""
+        """Returns only the host, which is safe to show. The full address may hold a secret."""
         return urlsplit(self.base_url).netloc.rpartition("@")[2]
 
 
@@ -66,7 +66,7 @@ def configured_limits() -> Limits:
 
 
 def known_keys() -> list[str]:
-    """Of every provider, configured or not, so that none can reach a stored run."""
+    """Returns every provider's key, even an unused one, so that all are redacted from runs."""
     return [key for name, key in settings.MODEL_SETTINGS.items() if name.endswith("_KEY")]
 
 

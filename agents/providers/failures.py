@@ -61,10 +61,10 @@ def explain(error: Exception, config: Config) -> ModelError:
 
 
 def _from_status(status: int, body: Any, headers: Mapping[str, str], config: Config) -> ModelError:
-    # OpenAI reports an empty account as a rate limit, and waiting does not fill it.
+    # OpenAI reports an account with no credit as a rate limit, but retrying will not help.
     meaning = 402 if "insufficient_quota" in str(body) else status
     code, what = _BY_STATUS.get(meaning) or _BY_CLASS.get(status // 100, _BY_CLASS[5])
-    # A reply about a key tends to quote part of it.
+    # An error about a key often quotes part of it.
     words = "" if status in (401, 403) else _words(body)
     what = what.format(PROVIDER=config.provider.upper())
     return ModelError(

@@ -3,7 +3,7 @@ from django.utils.module_loading import import_string
 from agents.harness.types import Model
 from agents.providers.config import read_config
 
-# By name, because each SDK takes about a second to import.
+# Adapters are imported by name when needed, because each SDK takes about a second to import.
 _ADAPTERS = {
     "openai": "agents.providers.responses.ResponsesModel",
     "openrouter": "agents.providers.chat.OpenRouterModel",

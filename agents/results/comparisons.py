@@ -15,7 +15,7 @@ from tenants.base.refusals import Conflict
 class ComparisonStore:
     store: str
     name: str
-    obstacle: str  # empty when it can be used
+    obstacle: str  # This is empty if the store can be used.
 
 
 def comparison_stores(execution: Execution, window: Window) -> list[ComparisonStore]:

@@ -1,4 +1,4 @@
-"""Recipients against the holdout, as they were assigned, whatever happened to them afterwards."""
+"""Compares recipients with the holdout, each in the group that they were drawn for."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -55,7 +55,8 @@ class Assignment:
         recipients = Recipient.objects.filter(proposal=execution.proposal).order_by("customer_id")
         self._records = list(recipients.values_list("customer_id", "held_out"))
         leads = leads_of([pk for pk, _ in self._records])
-        # Of records linked since, the oldest decides. That owes nothing to the draw, so it is fair.
+        # If records have been linked since, the oldest decides the group. Age is independent of the
+        # draw, so this adds no bias.
         self._is_held_out: dict[int, bool] = {}
         for pk, held_out in self._records:
             self._is_held_out.setdefault(leads.get(pk, pk), held_out)
@@ -94,7 +95,10 @@ class Assignment:
         )
 
     def why_spoilt(self) -> str:
-        """Empty while the holdout still shows what the recipients would have done without it."""
+        """Says why the holdout is no longer a fair control.
+
+        It is empty while the holdout is one.
+        """
         if not self._is_intact:
             return "the groups are no longer those that were approved"
         return self._spoiling_offers

@@ -17,7 +17,7 @@ class Redemptions:
 
 @unmasked()
 def redemptions_of(execution: Execution, window: Window) -> Redemptions:
-    """Whoever used the code. An order smaller than the coupon costs only its own discount."""
+    """Counts codes whoever used them. An order smaller than the coupon costs only its discount."""
     receipts = Receipt.objects.filter(execution=execution, status=Receipt.Status.COMMITTED)
     issued = dict(receipts.exclude(code="").values_list("code", "amount_minor"))
     coded = orders_during(execution.store, window).exclude(discount_code="")

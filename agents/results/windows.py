@@ -36,6 +36,6 @@ def why_too_early(store: Store, window: Window) -> str:
 
 
 def campaigns_during(window: Window) -> list[Execution]:
-    """In any store in scope."""
+    """Returns the campaigns of those days, in every store in scope."""
     begun = started_campaigns().filter(started_on__lte=window.last_day)
     return [other for other in begun if window_of(other).last_day >= window.first_day]

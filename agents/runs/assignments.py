@@ -1,4 +1,4 @@
-"""What a playbook and the analyst are each given to work with."""
+"""Defines the model, prompt and tools that a playbook and the analyst are given."""
 
 from agents.harness.admission import Tool
 from agents.harness.scripts import Script

@@ -56,13 +56,13 @@ class Assignment:
     prompt: Prompt | None = None
     notes: tuple[Note, ...] = ()
     earlier: tuple[Exchange, ...] = ()
-    # Checks of its own, made before the general one. Each may change how the run ends.
+    # These checks run before the general verifier. Each may change how the run ends.
     checks: tuple[Verifier, ...] = ()
 
 
 @contextmanager
 def substituting_tools(substitute: Callable[[Tool], Tool]) -> Iterator[None]:
-    """For evaluations, which make a tool fail or play back what it once returned."""
+    """Lets an evaluation make a tool fail, or play back what it once returned."""
     token = _substitute.set(substitute)
     try:
         yield
@@ -121,7 +121,7 @@ def _context(brief: Brief, tools: Sequence[ToolSpec]) -> dict[str, Any]:
 
 
 def end_run(actor: Actor, run_id: UUID, result: FinalResult) -> bool:
-    """False if it had already ended."""
+    """Records how the run ended. Returns False if it had already ended."""
     with audited():
         run = Run.objects.filter(pk=run_id, status__in=(QUEUED, RUNNING)).first()
         if not run:

@@ -1,4 +1,4 @@
-"""A journal's entries as JSON, and back."""
+"""Converts a journal's entries to JSON and back."""
 
 from dataclasses import asdict
 from typing import Any

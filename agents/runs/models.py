@@ -11,7 +11,7 @@ STATUSES = (QUEUED, RUNNING, *(ending.value for ending in Ending))
 
 class Run(StoreModel, Document):
     class Source(models.TextChoices):
-        """What chose the steps."""
+        """Whether a model or a script chose the run's steps."""
 
         PLAYBOOK = "playbook"
         MODEL = "model"

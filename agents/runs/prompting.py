@@ -19,7 +19,7 @@ class Prompt:
 
     @property
     def version(self) -> str:
-        """With a digest, so that two runs name the same version only if they had the same text."""
+        """The version includes a digest, so that equal versions always mean equal text."""
         return f"{self.name}+{hashlib.sha256(self.text.encode()).hexdigest()[:8]}"
 
     def for_store(self, store: Store) -> str:

@@ -55,7 +55,7 @@ def stop_schedule(*, actor: Actor, schedule: Schedule, reason: str = "") -> None
 
 
 def start_due_playbooks() -> None:
-    # Somewhere it is already tomorrow.
+    # In some stores' time zones it is already tomorrow.
     latest_day = timezone.now().date() + timedelta(1)
     with all_tenants():
         soon = Schedule.objects.filter(stopped_at=None, next_on__lte=latest_day)
@@ -87,7 +87,7 @@ def _start(schedule: Schedule) -> None:
 
 
 def _its_maker(schedule: Schedule) -> Actor | None:
-    """They count as the proposer, so the schedule lasts only as long as their access."""
+    """The maker counts as the proposer, so the schedule lasts only as long as their access."""
     if schedule.created_by_id is None:
         return COMMAND_LINE
     member = Member.objects.filter(user=schedule.created_by_id, user__is_active=True).first()

@@ -62,7 +62,7 @@ def require_playbook(name: str) -> None:
 
 
 def start_task(*, actor: Actor, store: Store, task: str, limits: Limits | None = None) -> Run:
-    """For a worker to take up. It needs a model: a script never stands in for one."""
+    """Queues a task for a worker. It needs a configured model."""
     actor.require(Role.OPERATOR)
     config = read_config()
     with audited():
@@ -87,7 +87,7 @@ def ask(
     limits: Limits | None = None,
     replay: Model | None = None,
 ) -> Run:
-    """The same task, carried out here and now."""
+    """Runs a task in this process."""
     actor.require(Role.OPERATOR)
     model = replay or configured_model()
     return run_here(
@@ -109,7 +109,7 @@ def run_here(
     limits: Limits | None = None,
     source: str = Run.Source.MODEL,
 ) -> Run:
-    """Call outside any transaction. If the caller dies, the run ends as failed: nobody waits."""
+    """Call this outside any transaction. If the caller dies, the run fails and is not resumed."""
     actor.require(Role.OPERATOR)
     with audited():
         run = _open(

@@ -14,7 +14,7 @@ DAYS = 30
 class SafetyFigures:
     days: int
     blocked_attempts: int
-    harm_done: int  # as people have judged it: no guard can see what got past it
+    harm_done: int  # People judge this, since no guard can see what got past it.
     open_alerts: int
     true_alerts: int
     false_alerts: int

@@ -1,4 +1,4 @@
-"""What became of a request. Its reply is written here, from the receipt or the refusal."""
+"""Describes what became of a request, and writes the reply from its receipt or refusal."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -68,7 +68,7 @@ def escalated(kind: str, code: str, escalation: str | None = None) -> SupportAct
 
 
 def action_of(proposal: Proposal, waits_for: str | None = None) -> SupportAction:
-    """As things stand now. `waits_for` is the code of what kept the policy from approving."""
+    """Describes the request's current state. `waits_for` says why the policy did not approve."""
     while replacement := replacement_of(proposal):
         proposal = replacement
     kind, terms = proposal.action["kind"], proposal.parsed_terms

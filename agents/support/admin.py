@@ -62,7 +62,7 @@ class SupportMessageAdmin(RecordAdmin):
         shown["crumbs"] = self.crumbs()
 
         def answer(form: MessageForm) -> HttpResponseBase:
-            # No redirect: the answer is shown even where it could not be stored.
+            # There is no redirect, so that the answer is shown even if it could not be stored.
             answered = answer_message(actor=request.actor, **form.cleaned_data)
             again = MessageForm(initial={**form.cleaned_data, "message": ""})
             return render_page(request, _DESK, {**shown, "form": again, "turns": _up_to(answered)})

@@ -14,7 +14,7 @@ _REMEMBERED = 6
 
 
 def recent_messages(customer: Customer | None) -> list[SupportMessage]:
-    """Oldest first."""
+    """Returns the customer's recent messages, oldest first."""
     if customer is None:
         return []
     own = SupportMessage.objects.filter(customer=customer, created_at__gt=timezone.now() - RECENT)
@@ -22,7 +22,7 @@ def recent_messages(customer: Customer | None) -> list[SupportMessage]:
 
 
 def live_proposals(customer: Customer | None) -> list[Proposal]:
-    """Those that wait for a person, or that hold their units. Oldest first."""
+    """Returns the proposals that wait for a person or hold their units, oldest first."""
     if customer is None:
         return []
     is_live = Q(status="pending") | Q(pk__in=Claim.objects.values("pk"))

@@ -70,7 +70,7 @@ def answer_message(
         ),
     )
 
-    if record:  # So that erasing the customer finds the run, even if it gives no reply.
+    if record:  # This lets an erasure find the run, even if it gives no reply.
         Run.objects.filter(pk=run.pk).update(inputs={"customer": record.pk})
 
     outcome = tools.outcome

@@ -30,7 +30,7 @@ from tenants.audit.services import record_refusal
 from tenants.base.refusals import Conflict, Refusal
 from tenants.base.schemas import Sentence, StrictSchema
 
-# So that the list fits in a model's context. The units are shared out among the orders.
+# These limits keep the list within a model's context. The orders share the limit on units.
 _ORDERS_SHOWN, _UNITS_SHOWN = 15, 150
 
 Result = dict[str, Any] | Conclusion
@@ -152,7 +152,7 @@ class SupportTools:
         return _end(Ending.COMPLETED, f"Proposed: {proposal}.", proposal=str(proposal.pk))
 
     def _own_words(self, live: Sequence[Proposal]) -> list[str]:
-        """Words that have been accepted as evidence once do not pay for a second item."""
+        """Leaves out words that were already accepted as evidence, so they cannot be used twice."""
         spent = {str(p.pk) for p in live if p.decision and "defect_quote" in p.action}
         words: list[str] = []
         for past in self.history:

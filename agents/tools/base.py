@@ -47,7 +47,7 @@ def make_tool(
 
 @cache
 def _schema_of(arguments: type[StrictSchema]) -> dict[str, Any]:
-    """Written out in full, since not every provider follows a reference."""
+    """Inlines references in the JSON Schema, since not every provider follows them."""
     whole = arguments.model_json_schema()
 
     def plain(node: Any) -> Any:

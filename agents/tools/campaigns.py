@@ -112,7 +112,7 @@ class CampaignTools:
         try:
             snapshot = Snapshot.objects.find(arguments.snapshot)
         except NotFound as refusal:
-            # Told only to check the id, a small model sends the same invented one again.
+            # If it is told only to check the id, a small model sends the same invented one again.
             advice = (
                 "There is no such snapshot. Call build_segment, and use the id that it returns."
             )

@@ -65,7 +65,7 @@ class KnowledgeTools:
 
 
 def require_evidence(result: FinalResult, observed: Sequence[Observation]) -> FinalResult:
-    """Plain text is no way round a quote that was refused, or a search that found nothing."""
+    """Stops a plain answer from getting round a refused quote or an empty search."""
     if result.ending is not Ending.COMPLETED:
         return result
     answers = [seen for seen in observed if seen.tool == "answer_with_citations"]

@@ -1,4 +1,4 @@
-"""The zip file that a backup or a tenant's export is: a manifest, JSON lines and stored files."""
+"""Writes the zip file of a backup or a tenant's export: a manifest, JSON lines and stored files."""
 
 import base64
 import json
@@ -23,7 +23,7 @@ Row = dict[str, Any]
 
 @contextmanager
 def new_file(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
-    """Only its owner can read it, and it gets its name only once it is whole and on disk."""
+    """Opens a file that only its owner can read. It gets its name once it is complete."""
     if path.exists() and not (overwrite and path.is_file()):
         raise Conflict("file_exists", f"{path} exists. Name a new file, or add --overwrite.")
     try:
@@ -60,7 +60,7 @@ def read_table(archive: zipfile.ZipFile, table: str) -> Iterator[Row]:
 
 
 def plain(value: Any) -> str:
-    """What a field's `to_python` reads back. Django's encoder drops microseconds, which we hash."""
+    """Encodes a value for JSON. Django's encoder drops microseconds, which audit hashes cover."""
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, timedelta):

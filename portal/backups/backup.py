@@ -21,7 +21,7 @@ _TRIES = 3
 
 
 class _FileRemoved(Exception):
-    """A row of this moment may still name it, so the backup starts again from a later one."""
+    """A file that the backup's rows may name was deleted, so the backup must start again."""
 
 
 def back_up(*, actor: Actor, path: Path, overwrite: bool = False) -> dict[str, Any]:

@@ -43,7 +43,7 @@ class _Erasure(BaseModel):
 class _StoreWishes(BaseModel):
     tenant: str
     code: str
-    # The erasures' digests were made with these two.
+    # These two fields are part of the salt of the erasures' digests.
     tenant_created_at: datetime
     store_id: int
     erasures: list[_Erasure]
@@ -57,7 +57,7 @@ class CarryOver(BaseModel):
 
     @classmethod
     def waiting(cls) -> "CarryOver":
-        """What an interrupted restore left, if anything."""
+        """Reads what an interrupted restore left to carry over, if anything."""
         return cls.model_validate_json(_path().read_bytes()) if _path().exists() else cls()
 
     def read_database(self) -> None:
@@ -69,7 +69,7 @@ class CarryOver(BaseModel):
             file.write(self.model_dump_json().encode())
 
     def apply(self, actor: Actor) -> dict[str, int]:
-        """Counts what the backup lacked, and what it has no store for."""
+        """Applies the erasures and opt-outs, and counts those that were kept and not kept."""
         if self.last_customer_id > database.last_id(Customer):
             database.continue_ids(Customer, self.last_customer_id)
         counts = Counter(erasures_kept=0, opt_outs_kept=0, not_kept=0)
@@ -103,7 +103,7 @@ def _wishes_of(store: Store) -> _StoreWishes:
 
 
 def _answers_of(store: Store) -> Iterator[tuple[Contact, Statement]]:
-    """Every no, and the yeses of those whom one covers, since they may have subscribed again."""
+    """Returns every no, and the yeses of people with a no, who may have subscribed again."""
     events = ConsentEvent.objects.filter(store=store)
     noes = events.filter(value=Consent.NO)
     covered = Q(customer__in=noes.values("customer"))
@@ -112,14 +112,14 @@ def _answers_of(store: Store) -> Iterator[tuple[Contact, Statement]]:
         if not is_erased(customer := event.customer):
             said = Statement(*(getattr(event, name) for name in Statement._fields))
             if said.kind == ConsentKind.CORRECTION:
-                # Stored again as a correction, it would also set aside the noes that followed it.
+                # If it were stored as a correction again, it would also override the later noes.
                 said = said._replace(kind=ConsentKind.ANSWER.value)
             contact = Contact(customer.external_id or "", customer.email, customer.phone)
             yield contact, said if said.is_no else said._replace(email=customer.email)
 
 
 def _keep_opt_outs(store: Store, wishes: _StoreWishes) -> int:
-    """Returns how many more records now say no. Someone whom the backup lacks gets a record."""
+    """Returns how many more records now say no. It creates any that the backup lacks."""
     opted_out = Customer.objects.filter(store=store, consent=Consent.NO)
     before = set(opted_out.values_list("pk", flat=True))
     for answers in batches(wishes.answers, _BATCH):
@@ -147,9 +147,10 @@ def _keep_erasures(actor: Actor, store: Store, wishes: _StoreWishes) -> dict[str
 
 
 def _records_of(erasures: list[_Erasure], store: Store, wishes: _StoreWishes) -> dict[int, str]:
-    """The restored records that were erased, with their aliases.
+    """Finds the restored records that had been erased, with their aliases.
 
-    An address or a phone alone is not enough, since a record that was left alone may share it.
+    A matching address or phone alone is not enough, since a record that was not erased may share
+    it.
     """
     digests = Digests(wishes.tenant_created_at)
     by_alias = {erasure.alias: set(erasure.digests) for erasure in erasures}

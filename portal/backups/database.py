@@ -1,4 +1,4 @@
-"""The few things that backing up and restoring must ask of each database in its own words."""
+"""Holds the SQL for backup and restore that differs between SQLite and PostgreSQL."""
 
 # Table and column names here come from the models and the database, never from input.
 # ruff: noqa: S608
@@ -32,7 +32,7 @@ def one_moment() -> Iterator[None]:
     database.ensure_connection()
     if database.vendor == "postgresql":
         with transaction.atomic():
-            # On the driver, since the statement that declares the tenant must not come first.
+            # This bypasses Django, whose statement that declares the tenant must not come first.
             database.connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             _ask("SELECT 1")
             yield
@@ -47,7 +47,7 @@ def one_moment() -> Iterator[None]:
 
 
 def own_models(state: ProjectState) -> list[Model]:
-    """As the migrations of that state had them, with no scope."""
+    """Returns our models as they were in that migration state. They are not scoped."""
     found = [model for model in state.apps.get_models() if model._meta.app_label in OWN_APPS]
     return sorted(found, key=lambda model: model._meta.db_table)
 
@@ -65,7 +65,7 @@ def drop_own_tables() -> None:
 
 
 def insert(model: Model, rows: Iterable[Row]) -> int:
-    """Exactly as given: the ORM would put its own time in `auto_now_add` columns."""
+    """Inserts rows exactly as given. The ORM would overwrite `auto_now_add` columns."""
     database, fields, count = connections[DEFAULT_DB_ALIAS], model._meta.concrete_fields, 0
 
     def prepared(field: Any, value: Any) -> Any:
@@ -87,7 +87,7 @@ def insert(model: Model, rows: Iterable[Row]) -> int:
 
 
 def last_id(model: Model) -> int:
-    """The highest ever given out. The audit log names deleted rows, so none may be reused."""
+    """Returns the highest id ever used. The audit log names deleted rows, so none is reused."""
     if not isinstance(model._meta.pk, models.AutoField):
         return 0
     table = model._meta.db_table

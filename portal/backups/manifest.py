@@ -1,4 +1,4 @@
-"""What a backup says about itself. Later releases must go on reading every earlier format."""
+"""A backup's manifest. Later releases must go on reading every earlier format."""
 
 from datetime import datetime
 from pathlib import Path
@@ -34,5 +34,5 @@ class Manifest(BaseModel):
 
 
 def kept_folders() -> dict[str, Path]:
-    """By their names in the archive. The rest of the home folder can be made again."""
+    """Maps names in the archive to the folders to back up. The rest can be made again."""
     return {"uploads": Path(settings.MEDIA_ROOT), "evals": settings.COUNTERFOIL_HOME / "evals"}

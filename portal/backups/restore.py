@@ -149,7 +149,7 @@ def _load(archive: zipfile.ZipFile, manifest: Manifest, state: ProjectState) -> 
 
 
 def _hold_work(state: ProjectState, reason: str) -> None:
-    """With the data itself, so that no worker ever sees it with writes on or with an old lease."""
+    """Stops writes and clears leases in the load's transaction, before any worker can start."""
     models.QuerySet(state.apps.get_model("agents.PlatformWriteStop")).update_or_create(
         pk=1, defaults={"stopped": True, "reason": reason, "changed_at": timezone.now()}
     )

@@ -1,4 +1,4 @@
-"""A backup holds stored secrets as the database does: encrypted, with a key that it lacks."""
+"""Stored secrets stay encrypted in a backup, and the backup does not hold their key."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -20,7 +20,7 @@ def count_unreadable(tables: Iterable[Model]) -> int:
 
 
 def secrets_to_enter() -> list[dict[str, str]]:
-    """They stay stored, so that they work again if their key is found."""
+    """Lists the secrets that cannot be decrypted. They are kept, in case the key is found."""
     connections = Connection.objects.filter(pk__in=_unreadable(Connection))
     users = User.objects.filter(pk__in=_unreadable(User))
     return [
@@ -30,7 +30,7 @@ def secrets_to_enter() -> list[dict[str, str]]:
 
 
 def under_own_key(model: Model, rows: Iterable[Row], backups_key: str) -> Iterator[Row]:
-    """For a backup in format 1, which carried a key of its own."""
+    """Re-encrypts the secrets of a format 1 backup, which carried a key of its own."""
     cipher, columns = Fernet(backups_key), _secret_columns(model)
     for row in rows:
         for name in columns:

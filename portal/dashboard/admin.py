@@ -52,7 +52,7 @@ def tenant_home(request: SiteRequest) -> HttpResponseBase:
 
 
 def _first_steps() -> list[tuple[Link, bool]]:
-    """The way to a first campaign, with what is done. Empty once there has been one."""
+    """Lists the steps to a first campaign, and which are done. It is empty afterwards."""
     if Execution.objects.exists():
         return []
     upload, build = reverse("tenant:orders_import_upload"), reverse("tenant:orders_segment_new")

@@ -24,7 +24,7 @@ Result indicator,Impressions,Link clicks,Amount spent ({currency})
 
 
 def add_ad_reports(actor: Actor, store: Store) -> None:
-    """Google's is left with open questions."""
+    """Imports both reports. Google's is left with unanswered questions, to show that page."""
     last = store.today().replace(day=1) - timedelta(1)
     for name, text, answers in (
         ("Campaign report.csv", _GOOGLE, Answers(conversion="purchase")),

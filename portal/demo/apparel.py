@@ -41,7 +41,7 @@ _PRODUCTS = {"TEE": ("Cloud Cotton Tee", "25.00"), "HOOD": ("Fleece Hoodie", "60
 _STOCK = {"TEE-S": 6, "TEE-M": 5, "TEE-L": 1, "TEE-XL": 0, "HOOD-M": 3, "HOOD-L": 4}
 _SALE_PRICE = "36.00"
 _CUSTOMERS = {"C001": "Mira Okafor", "C002": "Jonas Brandt", "C003": "Leila Varga"}
-# Order, customer, days since it was placed, SKU, quantity, discount, whether on sale.
+# Each row has the order, customer, days since it was placed, SKU, quantity, discount and sale flag.
 _LINES = (
     ("O100", "C001", 15, "TEE-M", 1, "0", False),
     ("O100", "C001", 15, "HOOD-M", 1, "0", True),
@@ -81,7 +81,7 @@ def order_rows(today: date) -> Iterator[list[str]]:
 
 
 def fill_queues(operator: Actor, approver: Actor) -> None:
-    """Leaves the orders of C001 alone, for people to try."""
+    """Gives the support desk some work. C001's orders are left alone, for people to try."""
     if not Proposal.objects.exists():
         order = Order.objects.get(number="O601")
         refund = Refund(kind="refund", order=order.number, units=["O601-1-1"])

@@ -33,7 +33,7 @@ ImportOrders = Callable[[Sequence[str], list[list[str]]], object]
 
 
 def add_past_campaigns(actor: Actor, stores: Sequence[Store], import_orders: ImportOrders) -> None:
-    """Needs a second store to compare with. They lie apart, so that neither spoils the other."""
+    """Needs a second store to compare with. The two campaigns' windows do not overlap."""
     if len(stores) < 2:
         return
     executions = [

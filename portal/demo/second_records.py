@@ -9,7 +9,7 @@ _STREETS = ("Linden", "Orchard", "Heron", "Tanner", "Quay", "Prairie")
 
 
 def invent(history: History, stores: Sequence[str]) -> History:
-    """Each shopper's own record with more details, a second one, and an order on that."""
+    """Returns more details for some shoppers, a second record for each, and an order on it."""
     customers, orders = [], []
     for number, (store, ref, name, email, *_) in enumerate(history.customers[300:420:10]):
         first, last = name.split()

@@ -40,7 +40,7 @@ LOGINS = {role: f"{role}@demo.example.test" for role in reversed(Role)}
 
 @dataclass(frozen=True)
 class Walk:
-    """The main job, as it went in one demo tenant."""
+    """The results of one demo tenant's way from an import to a proposal."""
 
     tenant: Tenant
     store: Store
@@ -50,7 +50,7 @@ class Walk:
 
 
 def reset_logins() -> str:
-    """One login for each role. They get a new password each time, which is shown only once."""
+    """Makes one login for each role, with a new password that is shown only once."""
     if User.objects.filter(email__in=LOGINS.values(), is_demo=False).exists():
         raise Conflict(
             "login_exists", "A real login has one of the demo's addresses. Change it first."
@@ -66,7 +66,7 @@ def reset_logins() -> str:
                 "is_demo": True,
                 "is_active": True,
                 "is_staff": is_staff,
-                # So that the printed password is enough, whatever was tried out last time.
+                # Any second factor is removed, so that the printed password is enough.
                 "totp_secret": "",
                 "recovery_hashes": [],
             },
@@ -76,7 +76,7 @@ def reset_logins() -> str:
 
 
 def load_shop(shop: data.Shop) -> Walk:
-    """Safe to repeat: it keeps what people have done, and adds only the days that have passed."""
+    """Loads a shop. A repeat keeps what people have done, and adds the days that have passed."""
     tenant = Tenant.objects.filter(slug=shop.slug, is_demo=True).first() or set_up_tenant(
         actor=COMMAND_LINE,
         is_demo=True,
@@ -196,7 +196,7 @@ def _import(
 
 
 def _upload_unsubscribes(actor: Actor, history: data.History) -> None:
-    """Left as a draft, to show the wizard."""
+    """Uploads a file and leaves it as a draft, to show the wizard."""
     rows = [[store, email, "no"] for store, _, _, email, *_ in history.customers[::97]]
     with write_csv(("Store", "Email Address", "Accepts Marketing"), rows) as file:
         imports.upload(

@@ -103,7 +103,7 @@ def tenant_by_slug(slug: str) -> Tenant:
 
 
 def named_store(code: str) -> Store:
-    """A command has no store limits, so a store that it cannot reach does not exist."""
+    """Finds a store by its code. A command has no store limits, so a miss means no such store."""
     try:
         return store_by_code(code)
     except Refusal:

@@ -51,7 +51,7 @@ def set_up_tenant(
     auto_approve_up_to: Decimal | str = "0",
     is_demo: bool = False,
 ) -> Tenant:
-    """`stores` maps each code to its name. All of it is made, or none."""
+    """Creates the tenant in one transaction. `stores` maps each code to its name."""
     with all_tenants(), audited():
         tenant = lifecycle.create_tenant(
             actor=actor, slug=slug, name=name, currency=currency, timezone=timezone, is_demo=is_demo

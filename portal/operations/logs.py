@@ -23,7 +23,7 @@ from tenants.database.outages import outage_behind
 
 _GROUP = re.compile(r"\(\?P(<\w+>)[^)]*\)")
 _LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
-# What these say is about the installation, never about a person.
+# These exceptions' messages are about the installation, never about a person.
 _QUOTABLE = (ConnectionError, TimeoutError, ImportError, NameError, ImproperlyConfigured)
 _QUOTABLE_PACKAGES = ("kombu", "redis")
 
@@ -128,7 +128,7 @@ class Line(logging.Formatter):
 
 def _error_of(record: logging.LogRecord) -> BaseException | None:
     error = record.exc_info[1] if record.exc_info else None
-    wrapped = getattr(error, "exc", None)  # as Celery passes it
+    wrapped = getattr(error, "exc", None)  # Celery wraps the exception.
     return wrapped if isinstance(wrapped, BaseException) else error
 
 

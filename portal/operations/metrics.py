@@ -1,4 +1,4 @@
-"""The vitals in Prometheus's text format. They come from the database, so any process agrees."""
+"""Writes the vitals in Prometheus's text format. Every process gives the same figures."""
 
 from collections import defaultdict
 

@@ -31,7 +31,7 @@ _RETRY_AFTER_SECONDS = 5
 
 @receiver(got_request_exception)
 def _remember_failure(request: Any = None, **_: Any) -> None:
-    """`process_exception` would miss a failure in a middleware, such as reading the session."""
+    """Keeps the exception. `process_exception` would miss one that a middleware raised."""
     if request is not None:
         error = sys.exception()
         outage = DatabaseUnavailable() if outage_behind(error) else None
@@ -74,7 +74,7 @@ def _explain(
         if for_program:
             answer = problem(refusal.status, refusal.code, refusal.detail)
         else:
-            # Without the request, since its user would be read from the database.
+            # It is rendered without the request, whose user would be read from the database.
             page = "disk_full" if isinstance(refusal, DiskFull) else "unavailable"
             context = {"refusal": refusal}
             answer = render(None, f"portal/{page}.html", context, status=refusal.status)

@@ -1,4 +1,4 @@
-"""Whether the things that this process depends on are there."""
+"""Checks that the database, the broker and the uploads folder are available."""
 
 import logging
 import os

@@ -1,4 +1,4 @@
-"""What an operator watches, for every tenant, in a fixed number of queries."""
+"""Reads every tenant's queues, outcomes, sync lag and spend, in a fixed number of queries."""
 
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -34,8 +34,8 @@ class Vitals:
         default_factory=lambda: {name: Queue() for name in settings.CELERY_TASK_QUEUES}
     )
     unknown: int = 0
-    to_decide: int = 0  # of the unknown, those that no look-up will settle
-    sync_lag: timedelta | None = None  # of its slowest shop; None with no shop connected
+    to_decide: int = 0  # These unknown outcomes wait for a person.
+    sync_lag: timedelta | None = None  # This is the slowest shop's, or None with no shop.
     model_micros: int = 0
 
     @property

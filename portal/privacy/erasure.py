@@ -44,7 +44,7 @@ class Outcome:
     orders: int
     files: int
     mentions: int
-    similar: list[str]  # records that share an address or a number, and were left alone
+    similar: list[str]  # These records share an address or a number, and were not erased.
 
 
 def erase_shopper(*, actor: Actor, shopper: Shopper) -> Outcome:
@@ -55,9 +55,9 @@ def erase_shopper(*, actor: Actor, shopper: Shopper) -> Outcome:
 
 
 def erase_again(*, actor: Actor, customer_ids: list[int], erasures: list[Erasure]) -> None:
-    """Repeats erasures that a restore has undone. Work that looks open again is not waited for.
+    """Repeats the erasures that a restore has undone, even if the shopper has open work.
 
-    The `erasures` also know the shoppers, and the details, that came after the backup was made.
+    The `erasures` also cover shoppers and details that arrived after the backup was made.
     """
     if customer_ids:
         _erase(actor, Shopper(customer_ids, with_linked=False), check=lambda shopper: None)
@@ -96,7 +96,7 @@ def _erase(actor: Actor, shopper: Shopper, check: Callable[[Shopper], None]) -> 
 
 
 def remove_eval_cases(runs: QuerySet[Run]) -> None:
-    """Those that `add_eval_case` made of these runs."""
+    """Removes the evaluation cases that `add_eval_case` made from these runs."""
     for pk in runs.values_list("pk", flat=True):
         (own_cases_folder() / f"run-{pk}.json").unlink(missing_ok=True)
 
@@ -140,7 +140,7 @@ def _clean_imports(sources: Iterable[Import], erased: Erased, redact: Redact) ->
 
 
 def _erase_words(shopper: Shopper) -> None:
-    """What they wrote and what was written about them goes whole, since it may say anything."""
+    """Erases all that they wrote and all that was written about them, since it may say anything."""
     delete_rows(RunStep.objects.filter(run__in=shopper.runs()))
     shopper.runs().update(task=ERASED, answer=ERASED, context={}, citations=[])
     shopper.messages().update(text=ERASED, reply=ERASED)
@@ -189,7 +189,7 @@ def _erase_records(shopper: Shopper) -> None:
 
 
 def _hand_over_opt_outs(shopper: Shopper) -> None:
-    """A no keeps its address only where it still covers a record that is not being erased."""
+    """Moves their opt-outs to other records with the same address, or else drops the address."""
     others = {(other.store_id, other.email): other.pk for other in shopper.similar()}
     for event in shopper.consent_events().exclude(email=""):
         holder = others.get((event.store_id, event.email))
@@ -201,7 +201,7 @@ def _hand_over_opt_outs(shopper: Shopper) -> None:
 
 
 def _remove_files_of_no_import() -> None:
-    """What a killed upload left. A recent one may be about to get its row."""
+    """Removes files that killed uploads left. A recent one stays, since it may be in use."""
     named = set(Import.objects.values_list("file_sha256", flat=True))
     for path in files_folder(current_tenant_id()).glob("[0-9a-f]" * 64):
         if path.name not in named and path.stat().st_mtime < time.time() - _UPLOAD_SECONDS:
@@ -215,7 +215,7 @@ def _overwrite_what_is_deleted() -> None:
 
 
 def _empty_the_log() -> None:
-    """SQLite's log holds the old pages. Writers wait meanwhile, so a long reader is not awaited."""
+    """Truncates SQLite's write-ahead log, which holds old pages. It does not wait for readers."""
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
         with connection.cursor() as cursor:
             (usual,) = cursor.execute("PRAGMA busy_timeout").fetchone()

@@ -47,7 +47,7 @@ def shopper_download(*, actor: Actor, customer: Customer) -> FileResponse:
 
 
 def _tables(shopper: Shopper) -> dict[str, QuerySet[Any]]:
-    """Any table that refers to a customer is found by itself."""
+    """Collects the rows of every table that refers to a customer, so new tables are included."""
     found = [Customer.objects.filter(pk__in=shopper.ids), *_referring_to(shopper.ids)]
     found += [
         OrderLine.objects.filter(order__in=shopper.orders()),
@@ -74,7 +74,7 @@ def _values(rows: QuerySet[Any]) -> list[dict[str, Any]]:
 
 
 def _file_rows(shopper: Shopper) -> Iterator[dict[str, Any]]:
-    """Their rows as they came, with the columns that were not read, quarantined or not."""
+    """Collects their rows from the stored files, including columns that were not imported."""
     for source in Import.objects.exclude(kind=Kind.PRODUCTS).order_by("created_at"):
         held = QuarantinedRow.objects.filter(source=source)
         with suppress(Refusal, FileNotFoundError):

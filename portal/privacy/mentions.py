@@ -21,13 +21,13 @@ from tenants.audit.services import audited, record
 Redact = Callable[[str], str]
 
 NOT_SEARCHED = {
-    # A customer's own details. The shopper's are erased whole, and another customer's stay even
-    # where they are spelt alike.
+    # These are a customer's own details. The shopper's are erased whole, and another customer's
+    # stay even if they are spelt the same.
     "orders.Customer": "external_id email phone name address address2 city postcode region country",
     "orders.CustomerChange": "before after",
     "orders.ConsentEvent": "email",
     "orders.QuarantinedRow": "cells corrected",
-    # What the shop calls its orders and goods. Later files and refunds are matched by it.
+    # These are the shop's names for orders and goods. Later files and refunds are matched by them.
     "orders.Order": "number currency discount_code",
     "orders.OrderLine": "sku product variant",
     "orders.OrderVersion": "content",
@@ -38,30 +38,30 @@ NOT_SEARCHED = {
     "orders.Delivery": "order_number",
     "agents.Escalation": "order_number",
     "agents.Proposal": "order_number",
-    # The shop's own names and settings, which must keep working if its owner is a customer too.
+    # The shop's own names and settings must keep working, even if its owner is also a customer.
     "tenants.Store": "code name",
     "orders.Connection": "settings encrypted_secrets",
     "orders.CustomerTag": "tag",
     "agents.Policy": "allowed_tags",
-    # Uploads that are not about customers. Their files are kept as they came.
+    # These uploads are not about customers, and their files are kept unchanged.
     "orders.AdRow": "campaign detail attribution_window conversion_kind",
     "agents.KnowledgeDocument": "title",
     "agents.DocumentPassage": "heading text",
-    # Values that we make ourselves, in tables with a row for each recipient.
+    # We generate these values ourselves, in tables that have a row for each recipient.
     "orders.Coupon": "code currency",
     # The audit log cannot be changed, so no personal detail is ever written to it.
     "tenants.AuditEntry": "actor via action target data previous_hash hash",
 }
-# Within a proposal's JSON these name orders and goods, and it is carried out by them.
+# In a proposal's JSON, these keys identify the order and goods to act on, so they must not change.
 _PROPOSAL_IDENTIFIERS = ("order", "unit", "sku", "replacement_sku", "tag")
 
 
 def redact_mentions(redact: Redact) -> int:
-    """Returns how many rows had one."""
+    """Redacts every searched column, and returns how many rows mentioned the shopper."""
     count, redact = 0, lru_cache(1000)(redact)  # Large tables repeat a few codes on every row.
     for model in apps.get_models():
         if issubclass(model, TenantModel) and (columns := _searched_columns(model)):
-            # Gathered first: SQLite cannot write while a read that began earlier is still open.
+            # The changes are listed first, since SQLite cannot write while an earlier read is open.
             for pk, changes in list(_changes(model, columns, redact)):
                 row = model.objects.filter(pk=pk)
                 count += (
@@ -71,7 +71,7 @@ def redact_mentions(redact: Redact) -> int:
 
 
 def redacted(value: Any, redact: Redact, kept_keys: Collection[str] = ()) -> Any:
-    """Any text or JSON value, without the mentions in its strings and keys."""
+    """Returns a text or JSON value with the mentions removed from its strings and keys."""
     if isinstance(value, dict):
         return {
             redact(key): item if key in kept_keys else redacted(item, redact, kept_keys)
@@ -107,8 +107,10 @@ def _changes(
 
 
 def _fitted(value: Any, column: Any, pk: Any) -> Any:
-    """Cut to the column's length. Where values must differ, two redacted ones may be the same,
-    so the row's id is added."""
+    """Cuts a redacted value to the column's length.
+
+    In a unique column the row's id is added, since two redacted values may be the same.
+    """
     if isinstance(column, models.JSONField):
         return value
     constraints = column.model._meta.constraints
@@ -117,7 +119,7 @@ def _fitted(value: Any, column: Any, pk: Any) -> Any:
 
 
 def _update_proposal(row: QuerySet[Any], changes: dict[str, Any]) -> int:
-    """The digest covers its words. An undecided one gets a new digest, so it can be approved."""
+    """Redacting changes a proposal's digest, so an undecided one gets a new digest."""
     with audited():
         proposal = row.filter(decision="").first()
         was_intact = proposal is not None and digest_as_stored(proposal) == proposal.digest

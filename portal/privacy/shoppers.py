@@ -23,7 +23,7 @@ from tenants.database.bulk import any_of
 
 
 class Shopper:
-    """Use it in the scope of the whole tenant, since links cross stores."""
+    """One person's records. Use it in the whole tenant's scope, since links cross stores."""
 
     def __init__(self, customer_ids: Iterable[int], *, with_linked: bool = True) -> None:
         named = set(customer_ids)
@@ -33,7 +33,7 @@ class Shopper:
 
     @cached_property
     def _history(self) -> dict[int, dict[str, set[str]]]:
-        """Each record's values by field, those that an import has since replaced included."""
+        """Returns each record's values by field, including those that an import has replaced."""
         found: dict[int, dict[str, set[str]]] = {pk: defaultdict(set) for pk in self.ids}
         states = [(r.pk, {name: getattr(r, name) for name in DETAILS}) for r in self._named]
         for change in CustomerChange.objects.filter(customer__in=self.ids):
@@ -52,7 +52,7 @@ class Shopper:
 
     @cached_property
     def erasures(self) -> list[Erasure]:
-        """Not yet saved."""
+        """Returns unsaved erasures for the shopper's records."""
         digests = Digests()
         return [
             Erasure(
@@ -79,7 +79,7 @@ class Shopper:
         return Customer.objects.filter(store__in=Store.objects.all()).exclude(pk__in=self.ids)
 
     def similar(self) -> QuerySet[Customer]:
-        """Records that may be theirs. Only a person may say so, by linking or erasing them."""
+        """Lists unlinked records that may be theirs. Only a person can decide that they are."""
         shared = Q(email__in=self.values("email")) | Q(phone__in=self.values("phone"))
         return self._others.filter(shared).select_related("store").order_by("pk")
 
@@ -88,7 +88,7 @@ class Shopper:
 
     @cached_property
     def _mentions(self) -> re.Pattern[str]:
-        """Only what singles them out: not one word of a name, a town, or an id that is a number."""
+        """Matches the details that identify them. A first name, town or numeric id does not."""
         words = self.values("email")
         for field in ("name", "address"):
             values = {v for v in self.values(field) if " " in v or not v.isascii()}
@@ -102,7 +102,7 @@ class Shopper:
             r"\s+".join(map(re.escape, word.split())) for word in sorted(words, key=len)[::-1]
         ]
         for phone in self.values("phone"):
-            # The last nine digits, however spaced, after any country or trunk prefix.
+            # This matches the last nine digits, however they are spaced, after any prefix.
             if len(digits := phone.lstrip("+")) >= 9:
                 patterns.append(
                     r"[+(]{0,2}(?:\d[ ().-]{0,2}){0,6}" + "[ ().-]{0,2}".join(digits[-9:])
@@ -114,7 +114,7 @@ class Shopper:
         return Order.objects.filter(customer__in=self.ids)
 
     def consent_events(self) -> QuerySet[ConsentEvent]:
-        """Their records' own, and every no that another record holds for one of their addresses."""
+        """Returns their records' consent events, and other records' noes for their addresses."""
         for_address = Q(store__in=Store.objects.all(), email__in=self.values("email"))
         return ConsentEvent.objects.filter(Q(customer__in=self.ids) | for_address)
 
@@ -128,7 +128,7 @@ class Shopper:
         return Escalation.objects.filter(self._of_them_or_their_orders)
 
     def runs(self) -> QuerySet[Run]:
-        """Their support conversations, also those that failed before there was a reply."""
+        """Returns their support conversations, including those that failed before a reply."""
         return Run.objects.filter(
             Q(pk__in=self.messages().values("run")) | Q(inputs__customer__in=self.ids)
         )
@@ -145,7 +145,7 @@ class Shopper:
 
 
 def find_shopper(reference: str, store: Store | None) -> Shopper:
-    """By a shop's id or a phone number, one record. By an e-mail address, all that have it."""
+    """An id or a phone number finds one record. An e-mail address finds all that have it."""
     if not (reference := reference.strip()) or not reference.isprintable():
         raise invalid("Name the customer by the shop's id, an e-mail address or a phone number.")
     records = Customer.objects.filter(store__in=[store] if store else Store.objects.all())

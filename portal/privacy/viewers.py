@@ -14,12 +14,12 @@ _ONLY_A_PHONE = re.compile(r"\(?\d(?:[ ()./-]{0,2}\d){9,11}")
 
 
 def _identifier(value: Any) -> Any:
-    """For ids, status codes and order numbers. Digits stay, as a SKU can look like a phone."""
+    """Masks an id, status code or order number. Digits stay, as a SKU can look like a phone."""
     return throughout(value, lambda text: without_contacts(text) if "@" in text else text)
 
 
 def _label(value: Any) -> Any:
-    """For names and titles, in which someone may have typed a contact detail or a code."""
+    """Masks a name or title, in which someone may have typed a contact detail or a code."""
 
     def clean(text: str) -> str:
         return _ISSUED_CODE.sub(HIDDEN, _BARE_PHONE.sub("[phone]", without_contacts(text)))
@@ -39,12 +39,12 @@ def _reference(value: Any) -> Any:
 
 
 def _only(*keys: str) -> Mask:
-    """For JSON whose text is hidden, except under these keys."""
+    """Makes a mask for JSON that hides all text, except under these keys."""
     return _by_key(lambda key: key in keys, there=_identifier, elsewhere=hide)
 
 
 def _all_but(*keys: str) -> Mask:
-    """For JSON whose text is shown, except under these keys."""
+    """Makes a mask for JSON that shows all text, except under these keys."""
     return _by_key(lambda key: key in keys, there=hide, elsewhere=_identifier)
 
 

@@ -26,7 +26,7 @@ def origin_of(request: SiteRequest) -> str:
 def show_password_link(
     request: SiteRequest, user: User, back: Link, link: str | None = None
 ) -> HttpResponseBase:
-    """Without `link`, issues one, which only platform staff may do."""
+    """Shows a password link. Without `link` it issues one, which only platform staff may do."""
     link = link or services.issue_password_link(
         actor=request.actor, user=user, origin=origin_of(request)
     )
@@ -38,7 +38,7 @@ def show_password_link(
 def welcome(
     request: SiteRequest, member: Member, is_new_login: bool, back: Link
 ) -> str | HttpResponseBase:
-    """For platform staff, who have just added this member."""
+    """Invites a member whom platform staff have just added."""
     mailed = invitations.mail_invitation(actor=request.actor, member=member)
     _warn_unless(mailed, request)
     if is_new_login and not mailed:
@@ -184,7 +184,7 @@ class MemberAdmin(GrantAdmin):
         )
 
     def _after(self, request: SiteRequest, member: Member) -> str:
-        """Someone who has changed their own access may no longer see this list."""
+        """Returns where to go next. Someone who changed their own access may not see the list."""
         return reverse("start") if member.user_id == request.user.pk else self.url()
 
 

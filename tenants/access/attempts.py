@@ -30,7 +30,7 @@ def count_try(address: str) -> None:
 
 
 def count_password(email: str, address: str) -> None:
-    """A try that one limit refuses counts for no later one, so one address cannot lock a login."""
+    """Stops counting at the first limit that refuses, so one address cannot lock a login."""
     count_try(address)
     login = _login(email)
     _spend(_PASSWORDS_FROM_ADDRESS, login, address)
@@ -54,7 +54,7 @@ def code_was_right(user: User) -> None:
 
 
 def _login(email: str) -> tuple[str, str | None]:
-    """An unknown address is counted like a known one. A new password starts a new count."""
+    """Names the counter for a login. Unknown logins count too, and a new password resets it."""
     email = email.strip().lower()
     return email, User.objects.filter(email=email).values_list("password", flat=True).first()
 

@@ -1,4 +1,4 @@
-"""Brings a new member in: by mail where there is any, else with a link to pass on."""
+"""Invites a new member by mail or, if that is not possible, with a link to pass on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,15 +30,16 @@ class Invitation:
 def invite_member(
     *, actor: Actor, email: str, role: Role, stores: Sequence[Store] = (), origin: str | None = None
 ) -> Invitation:
-    """For a tenant's owner, who gets a link only for a new login that could not be mailed.
+    """Adds a member for an owner, who gets a link only for a new login that was not mailed.
 
-    Nothing shows that they pass it on to the right person, so no other tenant can add that login.
+    The owner could keep that link, so no other tenant can add the login.
     """
     with audited():
         member, is_new_login = add_member(actor=actor, email=email, role=role, stores=stores)
         login = User.objects.filter(pk=member.user_id)
         if is_new_login:
-            # Before the mail is tried, or another tenant could add it while that fails.
+            # This is set before mailing, or another tenant could add the login while the mail
+            # fails.
             login.update(invited_by_tenant_id=member.tenant_id)
     mailed = mail_invitation(actor=actor, member=member)
     if not is_new_login:
@@ -59,7 +60,7 @@ def invite_again(*, actor: Actor, member: Member, origin: str | None = None) -> 
     if mail_invitation(actor=actor, member=member):
         return Invitation(member, mailed=True)
     with audited():
-        # Locked, so that a password which is being set at this moment is not wiped.
+        # The row is locked, so that a password which is being set right now is not wiped.
         user = User.objects.select_for_update(no_key=True).get(pk=member.user_id)
         if user.can_sign_in or user.invited_by_tenant_id != member.tenant_id:
             raise Conflict(

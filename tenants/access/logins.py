@@ -38,7 +38,7 @@ def choose_mail(*, user: User, wants_mail: bool) -> None:
 
 
 def reset_sign_in(*, actor: Actor, user: User) -> None:
-    """For platform staff, when a phone is lost or the provider's account has been replaced."""
+    """Lets platform staff clear a login's second factor and single sign-on account."""
     with changing(user):
         User.objects.filter(pk=user.pk).update(
             totp_secret="", recovery_hashes=[], sso_issuer="", sso_subject=""

@@ -23,7 +23,7 @@ class Grant(TenantModel):
 class Member(Grant):
     user = models.ForeignKey("tenants.User", models.PROTECT, related_name="+")
     created_at = models.DateTimeField("added", default=timezone.now, editable=False)
-    # When they were last told by e-mail that something waits for them.
+    # This is when they were last mailed about a waiting proposal.
     notified_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:

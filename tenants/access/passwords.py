@@ -20,7 +20,7 @@ _RESETS = Rate("reset messages", 3, _HOUR)
 
 
 class ResetTokens(PasswordResetTokenGenerator):
-    """Only ever sent by mail, so using one shows that the login belongs to its address."""
+    """These are sent only by mail, so using one proves control of the login's address."""
 
     key_salt = "counterfoil.password_reset"
 
@@ -46,7 +46,7 @@ def password_link(
 
 
 def mail_reset_link(email: str) -> None:
-    """Says nothing of whether the login exists."""
+    """Mails a link if the login exists, and does not reveal whether it does."""
     user = User.objects.filter(email=email.strip().lower(), is_active=True, is_demo=False).first()
     if user and not _RESETS.spend(user.pk):
         record_own(user, "password_reset.requested")

@@ -1,4 +1,4 @@
-"""Finding out who someone is comes before any tenant is in scope."""
+"""Looks up keys and members. This happens before any tenant is in scope."""
 
 import hashlib
 
@@ -8,7 +8,8 @@ from tenants.access.models import ApiKey, Member
 from tenants.accounts.models import User
 from tenants.base.scope import all_tenants
 
-# Every API request begins with this. The ORM takes longer to write it than it takes to run.
+# Every API request runs this query. It is raw SQL because the ORM takes longer to build it than the
+# database takes to run it.
 _KEY_OF_ACTIVE_USER = """
     SELECT k.* FROM tenants_apikey k JOIN tenants_user u ON u.id = k.user_id
     WHERE k.secret_hash = %s AND u.is_active

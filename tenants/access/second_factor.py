@@ -40,7 +40,7 @@ def turn_on(*, user: User, secret: str, code: str) -> list[str]:
             raise Conflict("second_factor_exists", "You have a second factor. Remove it first.")
         user.totp_last_step = _step_of(_plain(code), secret, after=0)
         user.totp_secret = encrypt(secret)
-        # 80 random bits each, so a fast hash is enough.
+        # Each code has 80 random bits, so a fast hash is enough.
         codes = [base64.b32encode(secrets.token_bytes(10)).decode() for _ in range(_RECOVERY_CODES)]
         user.recovery_hashes = [hash_secret(code) for code in codes]
         user.save(update_fields=["totp_secret", "totp_last_step", "recovery_hashes"])
@@ -85,13 +85,13 @@ def require_of_members(*, actor: Actor, required: bool) -> None:
 
 
 def is_required_of_staff() -> bool:
-    """Staff can join any tenant and reset anyone's factor, so they are held to the strictest."""
+    """Staff can join any tenant, so they need a second factor if any tenant requires one."""
     return Tenant.objects.filter(requires_second_factor=True).exists()
 
 
 def _step_of(code: str, secret: str, after: int) -> int:
     now, totp = int(time.time()) // _STEP_SECONDS, _totp(secret)
-    # One step either way, for a phone's clock and for slow typing.
+    # One step either way allows for a phone's clock and for slow typing.
     for step in (now - 1, now, now + 1):
         if step > after and constant_time_compare(totp.generate(step * _STEP_SECONDS), code):
             return step

@@ -20,7 +20,7 @@ from tenants.base.scope import current_tenant_id
 def add_member(
     *, actor: Actor, email: str, role: Role, stores: Sequence[Store] = ()
 ) -> tuple[Member, bool]:
-    """As `grant_access`, but refuses to change someone who is a member already."""
+    """Works like `grant_access`, but refuses to change an existing member."""
     actor.require_manager()
     with audited():
         if member := Member.objects.filter(user__email=_clean_email(email)).first():
@@ -112,7 +112,7 @@ def revoke_key(*, actor: Actor, key: ApiKey) -> None:
 
 
 def change_login(*, actor: Actor, user: User, is_active: bool, is_staff: bool) -> None:
-    """For platform staff, who cannot lock themselves out."""
+    """Lets platform staff change a login. They cannot lock themselves out."""
     if user.pk == actor.user_id and not (is_active and is_staff):
         raise Conflict("last_staff", "You cannot take away your own access. Ask a colleague.")
     if is_staff and user.invited_by_tenant_id:
@@ -120,12 +120,12 @@ def change_login(*, actor: Actor, user: User, is_active: bool, is_staff: bool) -
     with audited():
         User.objects.filter(pk=user.pk).update(is_active=is_active, is_staff=is_staff)
         if not is_active:
-            end_sessions(user)  # Or they would come back to life with the login.
+            end_sessions(user)  # Otherwise they would work again if the login were enabled.
         record(actor, "login.changed", user, is_active=is_active, is_staff=is_staff)
 
 
 def issue_password_link(*, actor: Actor, user: User, origin: str | None = None) -> str:
-    """For platform staff. It also takes a login back from the tenant that invited it."""
+    """Lets platform staff issue a link. The tenant that invited the login loses control of it."""
     with audited():
         if user.invited_by_tenant_id:
             user.invited_by_tenant_id = None

@@ -1,4 +1,4 @@
-"""Which login a provider's account is. The provider never creates one, or grants any access."""
+"""Finds the login for a provider's account. The provider creates no login and grants no access."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ class Identity:
 
 
 def login_of(identity: Identity) -> User:
-    """By address the first time, and by subject ever after: an address can change hands."""
+    """Matches by address the first time, and then by subject, since addresses change hands."""
     with all_tenants(), audited():
         known = User.objects.filter(sso_issuer=identity.issuer, sso_subject=identity.subject)
         user = known.first() or _link(identity)

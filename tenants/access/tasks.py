@@ -5,6 +5,6 @@ from django.db import transaction
 
 @shared_task(name="tenants.drop_old_sessions")
 def drop_old_sessions() -> None:
-    """Django never deletes them by itself, and anyone can begin one by starting to sign in."""
+    """Django never deletes expired sessions, and anyone can create one by starting to sign in."""
     with transaction.atomic():
         SessionStore.clear_expired()

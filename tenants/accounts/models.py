@@ -32,7 +32,7 @@ class User(AbstractBaseUser, PermissionsMixin):
     is_staff = models.BooleanField(
         "platform staff", default=False, help_text="Manages every tenant, in the staff site."
     )
-    # The tenant whose owner was handed this login's password link, and so may control it.
+    # This tenant's owner was shown the login's password link, and so may control the login.
     invited_by_tenant_id = models.BigIntegerField(null=True, editable=False)
     is_demo = models.BooleanField("demo login", default=False, editable=False)
     created_at = models.DateTimeField("created", default=timezone.now, editable=False)
@@ -41,7 +41,7 @@ class User(AbstractBaseUser, PermissionsMixin):
     # Raising this ends every session of the login.
     session_epoch = models.PositiveIntegerField(default=0, editable=False)
     totp_secret = EncryptedField(blank=True, editable=False)
-    # The half minute of the last code that was accepted, so that none is accepted twice.
+    # This is the time step of the last accepted code, so that no code is accepted twice.
     totp_last_step = models.BigIntegerField(default=0, editable=False)
     recovery_hashes = models.JSONField(default=list, editable=False)
     sso_issuer = models.CharField(max_length=500, blank=True, editable=False)

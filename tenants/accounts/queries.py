@@ -8,7 +8,7 @@ def current_tenant() -> Tenant:
 
 
 def store_by_code(code: str) -> Store:
-    """The same refusal whether the store is out of reach or does not exist, so nothing leaks."""
+    """Gives the same refusal for a store that is out of scope as for one that does not exist."""
     stores = {store.code.casefold(): store for store in Store.objects.all()}
     try:
         return stores[code.strip().casefold()]

@@ -61,7 +61,7 @@ class ScopedQuerySet(models.QuerySet[M]):
         raise ScopeError("Raw SQL is not confined to the scope.")
 
     def find(self, pk: Any) -> M:
-        """For ids from outside. A malformed id, or another tenant's, is simply not found."""
+        """Looks up an id from outside. A malformed id, or another tenant's, is not found."""
         try:
             return self.get(pk=pk)
         except (self.model.DoesNotExist, ValidationError, ValueError, TypeError):
@@ -85,7 +85,7 @@ class ScopedManager(models.Manager[M]):
 
 
 class TenantModel(models.Model):
-    # Unconstrained: a check on each row would slow bulk loads, and the scope supplies the value.
+    # There is no constraint, since it would slow bulk loads and the scope supplies the value.
     tenant = models.ForeignKey(
         "tenants.Tenant",
         models.DO_NOTHING,
@@ -140,7 +140,7 @@ class StoreModel(TenantModel):
 
 
 class SharedModel(TenantModel):
-    """A row with no store is for them all. Anyone reads it; writing it needs access to all."""
+    """A row with no store applies to every store. Changing it needs access to them all."""
 
     store = models.ForeignKey("tenants.Store", models.PROTECT, null=True, related_name="+")
 
@@ -166,7 +166,7 @@ class SharedModel(TenantModel):
 
 
 class BulkStoreModel(TenantModel):
-    """For tables that take a million rows at a time, where each index and check has a price."""
+    """The base of tables that are loaded in bulk, where every index and check slows the load."""
 
     store = models.ForeignKey(
         "tenants.Store", models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False
@@ -181,7 +181,7 @@ class BulkStoreModel(TenantModel):
 
 
 class Document(models.Model):
-    """Something that people refer to by id. The id says nothing about how many there are."""
+    """A record with a public id. The id is random, so it does not reveal how many there are."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     created_at = models.DateTimeField("created", default=timezone.now, editable=False)

@@ -7,7 +7,7 @@ from tenants.base.digests import digest_of
 
 
 def _chain_owner() -> "models.ForeignKey":
-    """Null for the platform's own chain."""
+    """Makes the key to a chain's tenant, which is null for the platform's own chain."""
     return models.ForeignKey(
         "tenants.Tenant",
         models.DO_NOTHING,
@@ -48,7 +48,7 @@ class AuditEntry(TenantModel):
 
     @property
     def actor_name(self) -> str:
-        """Looked up when shown, so that the entry itself holds no address."""
+        """The name is looked up when it is shown, so that the entry holds no address."""
         try:
             return self.user.email if self.user else self.actor
         except models.ObjectDoesNotExist:
@@ -73,7 +73,7 @@ class AuditEntry(TenantModel):
 
 
 class AuditHead(TenantModel):
-    """Where a chain ends. Without it, cutting off the newest entries would go unseen."""
+    """Records where a chain ends. Without it, deleting the newest entries would go unnoticed."""
 
     tenant = _chain_owner()
     sequence = models.PositiveBigIntegerField(default=0)

@@ -17,7 +17,8 @@ class ChainCheck:
 def verify_chain(tenant: Tenant | None) -> ChainCheck:
     with tenant_scope(tenant.pk) if tenant else all_tenants():
         entries = AuditEntry.objects.filter(tenant=tenant).order_by("sequence")
-        # Read together, so that entries written during the check are no false alarm.
+        # These are read under the lock, so that entries written during the check raise no false
+        # alarm.
         with locked(Lock.AUDIT):
             head = AuditHead.objects.filter(tenant=tenant).first() or AuditHead()
             newest = entries.values_list("sequence", flat=True).last() or 0

@@ -19,7 +19,10 @@ from tenants.database.locks import Lock, locked
 
 
 def audited(*also: Lock) -> AbstractContextManager[None]:
-    """Takes the chain's lock first. Taken after a write, it deadlocks; without it, chains fork."""
+    """Opens a transaction that holds the audit lock.
+
+    The lock keeps the chain from forking. It must be taken before any write, or it can deadlock.
+    """
     return locked(Lock.AUDIT, *also)
 
 
@@ -53,5 +56,8 @@ def record(actor: Actor, action: str, target: models.Model | None = None, **data
 def record_refusal(
     actor: Actor, attempt: str, refusal: Refusal, target: models.Model | None = None
 ) -> None:
-    """For the outermost caller, after the rollback. The detail is left out: it may quote input."""
+    """The outermost caller uses this after the rollback.
+
+    It omits the detail, which may quote input.
+    """
     record(actor, "refused", target, attempt=attempt, code=refusal.code)

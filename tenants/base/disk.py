@@ -19,7 +19,7 @@ class DiskFull(Refusal):
 
 
 def is_disk_full(error: BaseException | None) -> bool:
-    """Whether that is behind this error, be it from a file or from either database."""
+    """Says whether a full disk caused this error, in a file or in either database."""
     seen: list[BaseException] = []
     while error is not None and error not in seen:
         if (

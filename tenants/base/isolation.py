@@ -37,7 +37,7 @@ class SharedFile:
     """An open file that a child can be given, and that many readers can read at once."""
 
     def __init__(self, path: Path | None = None) -> None:
-        """Without a path it is a new file with no name, of which a crash leaves nothing behind."""
+        """Without a path, it creates an unnamed file, which a crash does not leave behind."""
         with path.open("rb") if path else tempfile.TemporaryFile() as file:
             self.descriptor = os.dup(file.fileno())
         weakref.finalize(self, os.close, self.descriptor)

@@ -13,7 +13,7 @@ def current_ids() -> Mapping[str, object]:
 
 
 def note_ids(**ids: object) -> None:
-    """They stay until the request or task ends, so the line about its failure has them too."""
+    """Adds ids to every later log line of this request or task, including its failure."""
     _ids.set({**_ids.get(), **ids})
 
 

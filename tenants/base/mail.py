@@ -25,7 +25,7 @@ def send_letter(to: str, template: str, context: dict[str, Any]) -> None:
     try:
         EmailMessage(" ".join(subject.split()), f"{body}\n", to=[to], headers=headers).send()
     except (OSError, ValueError) as error:
-        # Only its kind and code: a server's own words usually repeat the address.
+        # Only the error's type and code are kept, since its message usually has the address.
         cause = f"{type(error).__name__} {getattr(error, 'smtp_code', '')}".strip()
         logger.error("A message could not be sent (%s). Check EMAIL_URL.", cause)
         is_refused = isinstance(error, SMTPRecipientsRefused) and all(

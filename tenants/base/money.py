@@ -7,7 +7,7 @@ from iso4217 import Currency
 from tenants.base.refusals import Refusal
 
 DIGITS: dict[str, int] = {c.code: c.exponent for c in Currency if c.exponent is not None}
-# Far above any order, and low enough that sums stay inside 64 bits.
+# This is far above any order, and low enough that sums stay inside 64 bits.
 MAX_MINOR = 10**14
 
 
@@ -24,7 +24,7 @@ def round_to_minor(amount: Decimal, currency: str) -> int:
 
 
 def to_minor(amount: Decimal | str, currency: str) -> int:
-    """For amounts that people type: never negative, and never rounded."""
+    """Converts an amount that a person typed. It must not be negative or need rounding."""
     try:
         minor = Decimal(amount).scaleb(DIGITS[currency])
         if 0 <= minor <= MAX_MINOR and minor == minor.to_integral_value():

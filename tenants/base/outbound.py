@@ -24,7 +24,7 @@ from django.conf import settings
 
 from tenants.base.refusals import Refusal
 
-# For connecting, and again for the whole exchange, however slowly the other side drips its reply.
+# This limit applies to connecting, and again to the whole exchange, however slow the reply.
 TIMEOUT_SECONDS = 10.0
 MAX_REPLY_BYTES = 20_000_000
 OUT_OF_TIME, WITHHELD = "out_of_time", "withheld"
@@ -48,7 +48,7 @@ class NotDelivered(OutboundError):
 
 
 class ReplyLost(OutboundError):
-    """`no_reply` or `reply_too_large`. The request may have taken effect."""
+    """The request may have taken effect. The code is `no_reply` or `reply_too_large`."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def seconds_left() -> float:
 
 
 def check_address(url: str) -> None:
-    """For forms. Every request checks again, since what a name resolves to can change."""
+    """Validates an address for a form. Each request checks again, since DNS can change."""
     try:
         _resolve(_parse(url))
     except OSError:
@@ -135,7 +135,7 @@ def request(
             raise ReplyLost("no_reply") from None
     if len(content) > MAX_REPLY_BYTES:
         raise ReplyLost("reply_too_large")
-    if was_cut.is_set() or response.length:  # `length` is what is still owed
+    if was_cut.is_set() or response.length:  # `length` counts the bytes not yet received.
         raise ReplyLost("no_reply")
     return Reply(response.status, {k.lower(): v for k, v in response.getheaders()}, content)
 
@@ -204,7 +204,7 @@ def _tls() -> ssl.SSLContext:
 
 @contextmanager
 def _cut_off_in_time(line: socket.socket) -> Iterator[threading.Event]:
-    """A socket's own timeout starts again with every byte."""
+    """Enforces the deadline on a socket, whose own timeout restarts with every byte."""
     was_cut = threading.Event()
 
     def cut() -> None:

@@ -24,7 +24,7 @@ _REDIS_REST_SECONDS = 10
 
 @dataclass(frozen=True)
 class Rate:
-    """At most `limit` for each subject, in each period of `seconds` on the clock."""
+    """Allows each subject at most `limit` in each fixed window of `seconds`."""
 
     name: str
     limit: int
@@ -51,13 +51,13 @@ class Rate:
 
     def _counter(self, subject: tuple[object, ...]) -> tuple[str, int]:
         ends = (int(time.time()) // self.seconds + 1) * self.seconds
-        # Keyed, so that no address is stored, and installations can share a Redis.
+        # The hash is keyed, so that no address is stored and installations can share a Redis.
         digest = salted_hmac(f"rate {self.name}", repr(subject), algorithm="sha256").hexdigest()
         return f"rate-{ends}-{digest[:32]}", ends
 
 
 class _Redis:
-    """While it is away, each machine counts for itself, and no request waits for it again."""
+    """Counts in Redis. After a failure it is skipped for a while, so requests do not wait."""
 
     def __init__(self, url: str) -> None:
         import redis
@@ -74,7 +74,7 @@ class _Redis:
         self._resting_until = 0.0
 
     def add(self, key: str, seconds: int) -> int:
-        """0 if Redis is away."""
+        """Returns the new count, or 0 if Redis is down."""
         commands = self._client.pipeline()
         commands.incr(key)
         commands.expire(key, seconds + 1)

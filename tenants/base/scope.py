@@ -1,4 +1,4 @@
-"""Whose data the running code may touch. With no scope, tenant data cannot be touched at all."""
+"""Tracks which tenant and stores the running code may touch. With no scope, it may touch none."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -37,7 +37,7 @@ def tenant_scope(
 
 
 def all_tenants() -> AbstractContextManager[None]:
-    """For the platform's own work: sign-in, the sweeper, migrations and the staff site."""
+    """Lifts the scope for the platform's work: sign-in, the sweeper, migrations, the staff site."""
     return _enter(Scope(tenant_id=None))
 
 

@@ -5,7 +5,7 @@ from tenants.accounts.scoped import Document, TenantModel
 
 
 class KeyedRequest(TenantModel, Document):
-    """What became of a request with an idempotency key. It has no result while in flight."""
+    """The result of a request with an idempotency key. It has none while the request runs."""
 
     key = models.CharField(max_length=255)
     fingerprint = models.CharField(max_length=64)
@@ -25,5 +25,5 @@ class FormSubmission(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True)
-    # The response, encrypted with a key that only the same request from the same browser yields.
+    # This is encrypted with a key that only the same request from the same browser yields.
     response = models.BinaryField(null=True)

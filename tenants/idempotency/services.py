@@ -47,7 +47,7 @@ def once(*, key: str, request: Any, act: Callable[[], UUID]) -> tuple[UUID, bool
         with audited():
             result_id = act()
             if not unfinished.update(result_id=result_id):
-                raise _in_flight()  # So slow that a retry has taken the key over.
+                raise _in_flight()  # This request was so slow that a retry has taken over its key.
     except BaseException:
         unfinished.delete()
         raise

@@ -31,7 +31,7 @@ class Submission:
         self._cipher = Fernet(base64.urlsafe_b64encode(key))
 
     def claim(self, remember_for: timedelta) -> bool:
-        """Whether this request is the one to act. If another is acting, this waits for it."""
+        """Returns True if this request should act. If an equal one is acting, this waits for it."""
         while True:
             stored, is_new = FormSubmission.objects.get_or_create(
                 digest=self._digest, defaults={"expires_at": timezone.now() + remember_for}
@@ -41,7 +41,7 @@ class Submission:
             time.sleep(_POLL_SECONDS)
 
     def release(self) -> None:
-        """For a request that changed nothing, and so may be sent again."""
+        """Forgets a request that changed nothing, so that it can be sent again."""
         self._row().delete()
 
     def finish(self, response: bytes) -> None:

@@ -27,7 +27,7 @@ class LeaseLost(Exception):
 class Lease:
     job: Job
     renewed: float = field(default_factory=time.monotonic)
-    # A Unix time. A request that starts by then is over before anyone else can take the job.
+    # A request that starts by this Unix time ends before another worker can take the job.
     last_moment_to_send: float = 0
 
     @property
@@ -43,7 +43,7 @@ class Lease:
         self.job.attempts = 1
 
     def keep_alive(self) -> None:
-        """Cheap enough to call often during long work that writes nothing."""
+        """Extends the lease during long work that writes nothing. It is cheap to call often."""
         if time.monotonic() - self.renewed > LEASE_TIME.total_seconds() / 6:
             self._renew()
 
@@ -60,7 +60,7 @@ def unleased() -> Q:
 
 
 def claim(job_id: uuid.UUID | str) -> Lease | None:
-    """None when the job is finished or someone else has it."""
+    """Takes the lease. Returns None if the job is finished or another worker has it."""
     token = uuid.uuid4()
     jobs = Job.objects.filter(pk=job_id)
     release_if_holder_died(jobs)
@@ -76,7 +76,7 @@ def claim(job_id: uuid.UUID | str) -> Lease | None:
 
 
 def release_if_holder_died(jobs: QuerySet[Job]) -> None:
-    """On its own machine, nobody has to wait out the lease of a process that was killed."""
+    """Frees the lease at once if its holder ran on this machine and is no longer alive."""
     held_here = jobs.filter(holder__startswith=f"{_machine()}:", lease_until__isnull=False)
     for holder in set(held_here.values_list("holder", flat=True)):
         try:
@@ -89,7 +89,7 @@ def release_if_holder_died(jobs: QuerySet[Job]) -> None:
 
 @cache
 def _machine() -> str:
-    """Where a process id means the same. Containers can share a host name, but not their ids."""
+    """Identifies this process's PID namespace. A host name would not: containers can share one."""
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         return f"{socket.gethostname()}/{boot}/{Path('/proc/self/ns/pid').stat().st_ino}"

@@ -5,7 +5,7 @@ from tenants.accounts.scoped import Document, TenantModel
 
 
 class Job(TenantModel, Document):
-    """Work that has yet to be finished. A Celery message only says that it is here."""
+    """Work that is not finished yet. A Celery message only tells a worker about it."""
 
     task = models.CharField(max_length=60)
     queue = models.CharField(max_length=20)
@@ -15,7 +15,7 @@ class Job(TenantModel, Document):
     lease_token = models.UUIDField(null=True)
     lease_until = models.DateTimeField(null=True)
     holder = models.CharField(max_length=300, blank=True)
-    # Tries since the work last made progress.
+    # This counts the tries since the work last made progress.
     attempts = models.PositiveIntegerField(default=0)
 
     class Meta:

@@ -1,4 +1,4 @@
-"""The database is the queue's memory: any message may be delivered twice, or never."""
+"""Queues and runs jobs. Each is a database row, so its message may arrive twice or never."""
 
 import logging
 from collections.abc import Callable
@@ -45,7 +45,7 @@ class JobKind:
 
 
 def enqueue(kind: JobKind, target: UUID, *, send: bool = True) -> Job:
-    """Call inside the transaction that creates the target. Unsent, it waits for the sweeper."""
+    """Call this in the transaction that creates the target. The sweeper sends any unsent job."""
     now = timezone.now()
     # A job left from an earlier try starts afresh, and its holder can no longer delete it.
     fresh = {"due_at": now, "sent_at": now, "lease_token": None, "lease_until": None, "attempts": 0}
@@ -58,14 +58,14 @@ def enqueue(kind: JobKind, target: UUID, *, send: bool = True) -> Job:
 
 
 def lease_here(kind: JobKind, target: UUID) -> Lease | None:
-    """For commands, which do the work themselves. A worker takes over only if they die."""
+    """Lets a command do a job itself. A worker takes over only if the command dies."""
     job, _ = Job.objects.get_or_create(task=kind.task, target=target, queue=kind.queue)
     return claim(job.pk)
 
 
 def deliver(kind: JobKind, tenant_id: int, job_id: str, due_at: str | None = None) -> None:
     """The body of every Celery task. `due_at` names the turn that the message was sent for."""
-    # What a dead worker held has had its wait, and does not go to the back of the queue.
+    # A dead worker's job has already waited, so it does not go to the back of the queue.
     if _take_turn(kind, tenant_id, job_id, due_at) and (orphan := _first_orphan(kind)):
         _take_turn(kind, orphan.tenant_id, str(orphan.pk), orphan.due_at.isoformat())
 
@@ -73,7 +73,8 @@ def deliver(kind: JobKind, tenant_id: int, job_id: str, due_at: str | None = Non
 def _take_turn(kind: JobKind, tenant_id: int, job_id: str, due_at: str | None) -> bool:
     note_ids(tenant_id=tenant_id, job_id=job_id)
     with tenant_scope(tenant_id):
-        # Each turn sends the next one's message, so a spare copy that got a turn would never die.
+        # Each turn sends the message for the next, so a duplicate message must be dropped here or
+        # it would repeat for ever.
         if due_at and not Job.objects.filter(pk=job_id, due_at=due_at).exists():
             return False
         if lease := claim(job_id):

@@ -10,7 +10,7 @@ from tenants.base.secrets import EncryptedField, decrypt, encrypt
 
 
 def rotate_secrets(*, actor: Actor) -> int:
-    """All or nothing. Returns how many secrets there were."""
+    """Re-encrypts all the secrets in one transaction, and returns how many there were."""
     count = 0
     with all_tenants(), audited():
         for model in apps.get_models():

@@ -1,4 +1,4 @@
-"""Tenants and their stores come and go."""
+"""Creates and deletes tenants and their stores."""
 
 import re
 import shutil
@@ -73,7 +73,8 @@ def delete_tenant(*, actor: Actor, tenant: Tenant) -> None:
     with all_tenants(), audited():
         record(actor, "tenant.deleted", tenant)
         with tenant_scope(tenant_id), audited(Lock.SALES):
-            # The tenant goes first: only then does the database let go of its audit log.
+            # The tenant is deleted first, since only then do the triggers allow deleting its audit
+            # log.
             delete_rows(Tenant.objects.filter(pk=tenant_id))
             for model in apps.get_models():
                 if issubclass(model, TenantModel):

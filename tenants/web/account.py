@@ -1,4 +1,4 @@
-"""A login's own pages. They stay open to someone whom a tenant is sending to add a factor."""
+"""A login's own pages. They stay open to someone who must still set up a second factor."""
 
 from collections.abc import Callable
 from functools import wraps

@@ -1,4 +1,4 @@
-"""One allowance for each address, for the requests that have neither a key nor a session."""
+"""Limits the rate of requests that have neither a key nor a session, for each IP address."""
 
 from collections.abc import Callable
 from http import HTTPStatus

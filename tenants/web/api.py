@@ -82,7 +82,7 @@ class RecordSerializer(serializers.ModelSerializer[Any]):
     _unbound: ClassVar[dict[type, dict[str, Any]]] = {}
 
     def get_fields(self) -> dict[str, Any]:
-        """Worked out from the model once for each class, where DRF does it for each response."""
+        """Builds the fields once for each class. DRF would build them for each response."""
         if type(self) not in self._unbound:
             self._unbound[type(self)] = super().get_fields()
         return {

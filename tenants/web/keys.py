@@ -1,4 +1,4 @@
-"""API keys as DRF sees them."""
+"""Authenticates and throttles API keys for DRF."""
 
 from typing import Any
 

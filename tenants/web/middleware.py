@@ -1,4 +1,4 @@
-"""The one door to both admin sites. It checks who asks, and enters the scope for every page."""
+"""Checks who is asking for a page of either admin site, and enters their scope."""
 
 import re
 from collections.abc import Callable
@@ -36,7 +36,7 @@ class TenantUrlconf:
         return [path(f"t/{self.slug}/", tenant_site.urls), path("", include(settings.ROOT_URLCONF))]
 
     def reverse(self, name: str) -> str:
-        """For linking into this tenant's site from outside it."""
+        """Builds a link into this tenant's site from outside it."""
         return reverse(f"tenant:{name}", urlconf=self)  # type: ignore[arg-type]
 
 
@@ -70,7 +70,8 @@ class TenantSiteMiddleware:
         request.memberships = memberships_of(user)
         member = next((m for m in request.memberships if m.tenant.slug == slug), None)
         if member is None:
-            raise Http404  # Also for platform staff, and whether or not the tenant exists.
+            # Platform staff get this too, and it does not reveal whether the tenant exists.
+            raise Http404
         if member.tenant.requires_second_factor and not user.has_second_factor:
             return _to_add_a_factor(request)
         request.member, request.actor = member, member.actor

@@ -73,7 +73,7 @@ def _identity(provider: Any, request: HttpRequest) -> Identity:
     if not (isinstance(subject, str) and 0 < len(subject) <= 255 and subject.isprintable()):
         raise ValueError("The ID token has no usable subject.")
     if "email" not in claims and "userinfo_endpoint" in provider.server_metadata:
-        claims = provider.userinfo(token=token)  # Authlib refuses that of another subject.
+        claims = provider.userinfo(token=token)  # Authlib refuses an answer about another subject.
     is_verified = claims.get("email_verified", settings.OIDC_TRUST_EMAIL) in (True, "true")
     email = str(claims.get("email") or "")
     return Identity(issuer, subject, email if is_verified and email.isprintable() else "")
@@ -81,7 +81,7 @@ def _identity(provider: Any, request: HttpRequest) -> Identity:
 
 @contextmanager
 def _provider() -> Iterator[Any]:
-    """Made afresh each time, so that a provider's new keys or addresses need no restart."""
+    """The client is built each time, so that a provider's new keys or addresses need no restart."""
     from authlib.common.errors import AuthlibBaseError
     from authlib.integrations.django_client import OAuth
 

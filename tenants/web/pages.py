@@ -1,4 +1,4 @@
-"""Pages that do something. Each checks its role, and turns a refusal into words and an entry."""
+"""Helpers for pages that act. They check the role, and show and audit any refusal."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

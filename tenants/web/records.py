@@ -46,7 +46,7 @@ class RecordAdmin(ModelAdmin):
 
     list_before_template = "counterfoil/list_intro.html"
     list_per_page = 50
-    # A list never counts its table.
+    # This paginator never counts the table.
     paginator = InfinitePaginator
     show_full_result_count = False
     sortable_by = ()  # Sorting by any column would read the whole table.

@@ -6,7 +6,7 @@ from drf_spectacular.views import SpectacularAPIView
 
 
 class GeneratedOnce(SchemaGenerator):
-    """Anyone may ask for the schema, and working it out is the dearest thing they could ask."""
+    """Caches the schema, because anyone may ask for it and it is expensive to generate."""
 
     def get_schema(self, request: Any = None, public: bool = False) -> Any:
         return _schema()
@@ -21,5 +21,5 @@ class SchemaView(SpectacularAPIView):
     generator_class = GeneratedOnce
 
     def get_format_suffix(self, **kwargs: Any) -> str | None:
-        """`?format=json`, which the API's own routes do not take."""
+        """Accepts `?format=json`, which the API's own routes do not take."""
         return self.request.GET.get("format")

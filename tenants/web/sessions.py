@@ -1,4 +1,4 @@
-"""How a session begins. Until a second factor has been shown, nobody is signed in at all."""
+"""Begins sessions. A login with a second factor is not signed in until it gives a code."""
 
 import ipaddress
 import time
@@ -20,7 +20,7 @@ _HALFWAY_SECONDS = 600
 
 
 def begin(request: HttpRequest, user: User, *, by: str, then: str) -> HttpResponseRedirect:
-    """Every way in ends here: a password, a password link and single sign-on."""
+    """Every sign-in ends here, whether by password, password link or single sign-on."""
     if not user.has_second_factor:
         return _enter(request, user, by, then)
     logout(request)
@@ -35,7 +35,7 @@ def begin(request: HttpRequest, user: User, *, by: str, then: str) -> HttpRespon
 
 
 def user_halfway(request: HttpRequest) -> User | None:
-    """Whatever would end their sessions also ends this."""
+    """Returns the user who still owes a code, unless their sessions have since been ended."""
     halfway = request.session.get(_HALFWAY)
     if not halfway or halfway["until"] < time.time():
         return None
@@ -57,7 +57,7 @@ def keep_after_new_factor(request: HttpRequest, user: User) -> None:
 
 
 def signed_in_user(request: HttpRequest) -> User | None:
-    """A second wall: a session that was begun some other way, without the factor, is ended."""
+    """Returns the signed-in user. A session that skipped the second factor is ended."""
     user: Any = request.user
     if not user.is_authenticated:
         return None
@@ -80,7 +80,7 @@ def client_address(request: HttpRequest) -> str:
     except ValueError:
         return ""
     if isinstance(address, ipaddress.IPv6Address):
-        # One subscriber has a whole /64.
+        # One subscriber has a whole IPv6 /64, so that counts as one address.
         return str(address.ipv4_mapped or address.packed[:8].hex())
     return str(address)
 

@@ -49,7 +49,7 @@ def second_factor(request: HttpRequest) -> HttpResponse:
 
 
 class RedirectThen(HttpResponseRedirect):
-    """Does its work once the reply has gone, so that the reply's timing says nothing of it."""
+    """A redirect that does its work after the reply is sent, so that timing reveals nothing."""
 
     def __init__(self, url: str, work: Callable[[], None]) -> None:
         super().__init__(url)

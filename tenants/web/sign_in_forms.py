@@ -43,7 +43,7 @@ class CodeForm(forms.Form):
 
 
 def ask_for_password(form: forms.BaseForm) -> None:
-    """For changes with which someone at an unlocked screen could take the login over."""
+    """Adds a password field, so that someone at an unlocked screen cannot take the login over."""
     form.fields["password"] = forms.CharField(
         label="Your current password",
         strip=False,

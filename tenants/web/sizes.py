@@ -31,7 +31,7 @@ class BodySizeMiddleware:
 
 def _limit_for(request: HttpRequest) -> int | None:
     if request.path_info.startswith("/hooks/"):
-        return None  # Each receiver has its own.
+        return None  # Each webhook receiver has its own limit.
     if request.content_type == "multipart/form-data" and _TAKES_FILES.match(request.path_info):
         return settings.MAX_UPLOAD_REQUEST_BYTES
     return settings.DATA_UPLOAD_MAX_MEMORY_SIZE

@@ -13,13 +13,13 @@ from unfold.views import ChangeList
 from tenants.base.refusals import invalid
 
 FIRST_ROWS = 20_000
-# More, since by then someone has chosen to wait.
+# Later stretches are longer, since by then someone has chosen to wait.
 FURTHER_ROWS = 200_000
 _BEFORE = "before"
 
 
 class StretchedList(ChangeList):
-    """For a list in order of `-pk`, whose admin names its `unindexed_filters`."""
+    """A list ordered by `-pk`, whose admin names its `unindexed_filters`."""
 
     stretch = 0  # how many rows were looked through, unless that was all of them
     older_url = newest_url = ""

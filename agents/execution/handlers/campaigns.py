@@ -21,7 +21,7 @@ from orders.sales.people import one_for_each_address, one_for_each_person, with_
 from orders.segments.queries import is_retracted
 from tenants.database.bulk import any_of
 
-# Without 0, O, 1 and I, which people misread. 32 divides 256, so every character is as likely.
+# People misread 0, O, 1 and I, so they are left out. 32 divides 256, so there is no bias.
 _CODE_CHARACTERS = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ" * 8
 _CODE_LENGTH = 12
 

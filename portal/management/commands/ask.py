@@ -66,7 +66,7 @@ class Command(TenantCommand):
 
 
 def _printable(run: Run) -> Result:
-    """A run that failed also has a refusal's two fields, for scripts that look only at those."""
+    """A failed run's trace has `code` and `detail`, like a refusal, for scripts to read."""
     trace = trace_of(run)
     return trace if run.status in _GOOD_ENDINGS else {**trace, "detail": trace["answer"]}
 
