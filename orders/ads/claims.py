@@ -1,4 +1,4 @@
-"""What a platform claims to have sold, beside what the store sold in all."""
+"""Compares what a platform claims to have sold with what the store sold in all."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

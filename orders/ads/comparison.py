@@ -84,7 +84,7 @@ def _figures(reports: Reports) -> Iterator[Figure]:
         values = [value_of(report) for report in reports]
         both = [*obstacles.missing(reports, value_of), *against_both]
         not_compare, not_add = [*both, *period], [*both, *overlap, *against_adding]
-        # Reports of one platform for different periods are there to be set against each other.
+        # One platform's reports for different periods are meant to be compared with each other.
         if len({report.platform for report in reports}) == 1 and _are_equally_long(reports):
             not_compare = both
         total = None if not_add else _add(values)

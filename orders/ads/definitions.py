@@ -28,7 +28,7 @@ _OTHER = "other actions"
 
 
 class Answers(StrictSchema):
-    """What a person says where the file is silent."""
+    """A person's answers about what the file does not say."""
 
     first_day: Day | None = None
     last_day: Day | None = None

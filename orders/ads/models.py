@@ -53,7 +53,8 @@ class AdReport(StoreModel, Document, Figures):
     first_day = models.DateField[date | None, date | None](null=True)
     last_day = models.DateField[date | None, date | None](null=True)
     timezone = models.CharField(max_length=64, blank=True)
-    currency = models.CharField(max_length=3)  # the store's, until the file or a person says
+    # It is the store's until the file or a person gives one.
+    currency = models.CharField(max_length=3)
     attribution_windows = models.JSONField(default=list)
     conversion_kinds = models.JSONField(default=list)
     # Who gave each part of the definition: "file" or "person". A part that is missing is asked for.
@@ -73,7 +74,7 @@ class AdReport(StoreModel, Document, Figures):
 
     @property
     def conversions(self) -> float | None:
-        """Purchases and people reached have no sum."""
+        """This is None for conversions of mixed kinds, such as purchases and people reached."""
         return None if len(self.conversion_kinds) > 1 else super().conversions
 
     @property

@@ -81,7 +81,7 @@ def counted_twice(reports: Reports) -> Iterator[Reason]:
 
 
 def short_name(report: AdReport, among: Reports) -> str:
-    """The platform, unless that would not tell it from another of the reports."""
+    """Names a report by its platform, unless another of the reports has the same one."""
     alike = [other for other in among if other.platform == report.platform]
     if len(alike) == 1:
         return report.get_platform_display()

@@ -194,7 +194,7 @@ class _Export:
 
 
 def _title(row: list[str]) -> str:
-    """An unquoted “March 1, 2026” has been split at its comma."""
+    """Joins the title's cells again, since an unquoted “March 1, 2026” is split at its comma."""
     return ", ".join(filter(None, map(clean, row)))
 
 

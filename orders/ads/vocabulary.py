@@ -33,7 +33,7 @@ _HEADERS = {
 _NAMES = {field: [squash(name) for name in names.split(",")] for field, names in _HEADERS.items()}
 _KNOWN = {name for names in _NAMES.values() for name in names}
 _META_SPEND = ("amountspent", "ausgegebenerbetrag")
-# Other platforms, and people's own sheets, have a column called “Cost” too.
+# These headers identify Google. “Cost” alone does not, since many other files have it.
 _GOOGLE_SIGNS = {"impr", "currencycode", "wahrungscode", "convvalue", "costconv", "campaignstatus"}
 _BRACKETS = re.compile(r"(.*)[(\[](.*)[)\]]")
 
@@ -93,7 +93,7 @@ def conversion_kind(indicator: str) -> str:
 
 
 def attribution_window(text: str) -> str | None:
-    """One spelling for each window, so that equal windows compare equal. None for other text."""
+    """Normalises a window's spelling, so that equal windows compare equal. None for other text."""
     text = text.lower()
     found = {
         ("engaged view" if kind.startswith("engaged") else kind, int(days))

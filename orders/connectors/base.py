@@ -1,4 +1,4 @@
-"""What the executor needs of any system that it acts on."""
+"""The base classes of connectors, through which the executor acts on other systems."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -88,7 +88,7 @@ class RemoteConnector(Connector, ABC):
 
     @classmethod
     def generate_secrets(cls) -> dict[str, str]:
-        """Secrets that we make, and show once, rather than ask for."""
+        """Returns the secrets that Counterfoil generates itself. They are shown once."""
         return {}
 
     def fault_in_secrets(self) -> Remark | None:

@@ -1,4 +1,4 @@
-"""The one question about connectors that code driven by an agent may ask."""
+"""Says which actions a store supports. Code that an agent drives may import only this module."""
 
 from orders.connectors.registry import connector_for
 from tenants.accounts.models import Store

@@ -37,6 +37,6 @@ class Item(NamedTuple):
     receipt_id: int
     customer_id: int | None  # None for a guest order
     code: str  # a coupon's code, stored before anything is sent
-    key: str  # the same on every try and unique everywhere: fit to be an idempotency key
-    reference: str = ""  # what an earlier `Unknown` left for the look-up
+    key: str  # It is unique and the same on every try, so it can be an idempotency key.
+    reference: str = ""  # An earlier `Unknown` left this for the look-up.
     sent_at: datetime | None = None  # when the batch of its last try began

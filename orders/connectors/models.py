@@ -15,7 +15,7 @@ class ConnectionRole(models.TextChoices):
 
 
 class Connection(StoreModel, Document):
-    """One store's link to one outside system. It is kept once ended, since receipts name it."""
+    """A store's link to an outside system. It is kept after it ends, since receipts name it."""
 
     kind = models.CharField(max_length=40)
     role = models.CharField(max_length=10, choices=ConnectionRole, default=ConnectionRole.SHOP)

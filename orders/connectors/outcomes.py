@@ -22,7 +22,7 @@ class NotSent:
 
     reason: str
     retry_in: float = 0  # seconds, when the other side has named a time
-    # False when this item's turn never came, so that it does not use up one of its tries.
+    # This is False if the item was never attempted, so that it does not use up a try.
     tried: bool = True
 
 
@@ -33,7 +33,7 @@ class Unknown:
     reason: str = "no_reply"
     detail: str = ""
     reference: str = ""  # kept on the receipt, such as the id of a job that is still running
-    final: bool = False  # looking again cannot help
+    final: bool = False  # If True, looking it up again cannot help.
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class StoreSerializer(RecordSerializer):
 
     @cached_property
     def _shops(self) -> dict[int, Connection]:
-        """Read once for the whole list of stores."""
+        """Reads the shop connections once for the whole list of stores."""
         return {shop.store_id: shop for shop in live_connections().filter(role=ConnectionRole.SHOP)}
 
 

@@ -13,7 +13,7 @@ from tenants.base.secrets import encrypt
 
 
 def pause_connection(connection: Connection, reason: str) -> None:
-    """For a fault that no retry mends, such as revoked credentials. Its work is held."""
+    """Holds the connection's work after a fault that no retry fixes, such as a revoked token."""
     with audited():
         if Connection.objects.filter(pk=connection.pk, paused="").update(paused=reason):
             record(WORKER, "connection.paused", connection, reason=reason)
@@ -30,7 +30,7 @@ def store_secrets(connection: Connection, **secrets: str) -> None:
         try:
             kept = stored.secrets()
         except Conflict:
-            kept = {}  # The key is lost, and entering the secrets again is the way out.
+            kept = {}  # The key is lost, so the secrets must be entered again.
         merged = {name: value for name, value in (kept | secrets).items() if value}
         connection.encrypted_secrets = encrypt(json.dumps(merged))
         connection.save(update_fields=["encrypted_secrets"])

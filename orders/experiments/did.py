@@ -107,7 +107,7 @@ def steady_gap_p_value(periods: Sequence[tuple[Sample, Sample]]) -> float | None
 
 
 def _variance_of_share(share: Sample) -> float:
-    """One more yes and one more no, so that a period without purchases is not taken as certain."""
+    """Adds one yes and one no, so that a period without purchases does not have zero variance."""
     smoothed = (share.mean * share.n + 1) / (share.n + 2)
     return smoothed * (1 - smoothed) / share.n
 

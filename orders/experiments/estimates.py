@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 NORMAL = NormalDist()
 Z_95 = NORMAL.inv_cdf(0.975)
-# A split is checked in several ways for every campaign, so 0.05 would cry wolf.
+# Every campaign's split is checked in several ways, so 0.05 would give too many false alarms.
 SPLIT_ALARM = 0.01
 
 Interval = tuple[float, float]
@@ -21,7 +21,7 @@ class Sample:
 
     @classmethod
     def of(cls, values: Sequence[float], *, n: int | None = None) -> "Sample":
-        """With `n`, those who are not listed count as zero."""
+        """If `n` is given, the people who are not listed count as zero."""
         n = len(values) if n is None else n
         mean = math.fsum(values) / n
         squares = math.fsum((value - mean) ** 2 for value in values)
@@ -61,7 +61,7 @@ def difference_of_means(treated: Sample, control: Sample) -> Difference:
 
 
 def difference_of_shares(treated: Sample, control: Sample) -> Difference:
-    """Newcombe's interval, which stays honest when few or none of a small holdout purchase."""
+    """Uses Newcombe's interval, which is still accurate when few in a small holdout purchase."""
     difference = treated.mean - control.mean
     (low_t, high_t), (low_c, high_c) = _wilson(treated), _wilson(control)
     interval = (

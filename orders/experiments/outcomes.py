@@ -85,7 +85,7 @@ def orders_during(store: Store, window: Window) -> QuerySet[Order]:
 
 
 def outcomes_during(store: Store, window: Window) -> dict[int, Outcome]:
-    """By the id of each person's lead record."""
+    """Returns each person's outcome, keyed by the id of their lead record."""
     rows = (
         orders_during(store, window)
         .filter(MOVED_MONEY, customer__isnull=False)
@@ -99,7 +99,7 @@ def outcomes_during(store: Store, window: Window) -> dict[int, Outcome]:
 
 
 def audience_during(segment: Segment, store: Store, window: Window) -> Group:
-    """Those of any store who met the segment's rules on the eve of the window."""
+    """Returns the store's customers who met the segment's rules the day before the window."""
     there = Segment(store=store, rules=segment.rules, require_consent=segment.require_consent)
     # A later tag or coupon may be the campaign itself, or a result of not purchasing since.
     members = Selection(there, window.eve, historical=True).eligible()

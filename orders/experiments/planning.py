@@ -12,7 +12,7 @@ DEFINITION = (
     "by a two-sided test at 5%. A smaller effect may be real and still go unseen."
 )
 _FEWEST_FOR_A_BASELINE = 30
-# Where a share varies most, so that the figure errs on the side of caution.
+# A share varies most at one half, so this is the cautious assumption.
 _WITHOUT_HISTORY = 0.5
 _OTHER_SHARES = (10, 20, 50)
 
@@ -37,7 +37,10 @@ class LiftPlan:
 
 
 def measure_baseline(snapshot: Snapshot, window_days: int) -> dict[str, Any]:
-    """How the same rules' audience did in the latest whole window, as JSON to keep."""
+    """Measures how the same rules' audience did in the latest whole window.
+
+    Returns JSON to store.
+    """
     last_day = min(snapshot.as_of, snapshot.data_runs_to or snapshot.as_of)
     window = Window.ending(last_day, window_days)
     earlier = audience_during(snapshot.segment, snapshot.store, window)

@@ -54,7 +54,7 @@ class Audiences:
         self._after, self._before = self._during(window), self._during(window.previous())
 
     def rows(self) -> Iterator[tuple[bool, bool, int, Outcome]]:
-        """Whether treated, whether after, the person and their outcome."""
+        """Gives the regression's rows: whether treated, whether after, the person, the outcome."""
         for after, groups in ((False, self._before), (True, self._after)):
             for at, group in enumerate(groups):
                 yield from ((at == 0, after, person, group.of(person)) for person in group.people)

@@ -125,7 +125,7 @@ def _position(header: list[str], name: str) -> int:
 
 
 def _label(cell: str) -> str:
-    """`1.0` is the arm 1. An arm may well be called “none”, which is no id."""
+    """Reads an arm's name. `1.0` becomes 1, and “none” stays a name and is not read as blank."""
     try:
         return read_id(cell) or read_text(cell)
     except BadCell:
@@ -168,7 +168,7 @@ def _outcomes(table: Table, column: Column, mark: str | None) -> list[float | No
         return float(amount.value / Decimal(100 if cell.endswith("%") else 1))
 
     values = column.read(number)
-    # An “x” among amounts is a slip, not a 1.
+    # An “x” among amounts is a mistake, and must not be read as a yes.
     if any(value not in (0, 1, None) for value in values):
         column.read(_refuse_words)
     return values

@@ -25,7 +25,7 @@ _IN_ONE_TRANSACTION = 100
 @dataclass(frozen=True)
 class Confirmed:
     confirmed: int
-    blocked: int  # left waiting, because they would join records that someone has told apart
+    blocked: int  # These still wait, since they would join a rejected pair.
     remaining: int  # beyond MOST_AT_ONCE
 
 
@@ -85,7 +85,7 @@ def undo(*, actor: Actor, candidate: Candidate) -> None:
 
 
 def _confirm(actor: Actor, candidates: Sequence[Candidate], **noted: bool) -> int:
-    """Leaves out each pair that would make one person of two records that were told apart."""
+    """Confirms the pairs, except those that would join two records that were rejected as a pair."""
     ids = {pk for candidate in candidates for pk in candidate.pair}
     people = links.people_around(ids)
     apart = defaultdict(set)

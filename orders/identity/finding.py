@@ -84,7 +84,7 @@ def request_matching(*, actor: Actor) -> None:
 
 
 def _records(keep_alive: Callable[[], None]) -> Iterator[tuple[Any, ...]]:
-    """A page at a time, so that no read stays open while the lease is renewed."""
+    """Reads a page at a time, so that no read is open while the lease is renewed."""
     customers = Customer.objects.order_by("pk").values_list(*Record._fields)
     last = 0
     while page := list(customers.filter(pk__gt=last)[:_READ_AT_ONCE]):

@@ -42,7 +42,7 @@ class SelectionForm(forms.Form):
 
 
 class SeenForm(forms.Form):
-    """The newest pair that was counted. Those that arrive later are left for another time."""
+    """Carries the newest pair that was counted, so that later pairs are not confirmed unseen."""
 
     up_to = forms.IntegerField(min_value=0, max_value=2**62)
 

@@ -40,7 +40,7 @@ class Candidate(BulkStoreModel):
         "tenants.Store", models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False
     )
     score = models.FloatField()
-    # The best score first, and no two alike, as paging by cursor needs. See `rules.rank`.
+    # This orders pairs by score and is unique, as cursor paging needs. See `rules.rank`.
     rank = models.BigIntegerField()
     findings = models.JSONField()  # a `Finding` for each of `rules.FIELDS`
     household = models.BooleanField("possible household")
@@ -86,7 +86,7 @@ class Candidate(BulkStoreModel):
 
     @property
     def spans_stores(self) -> bool:
-        """If so, its audit entries need access to every store."""
+        """A pair that spans stores has audit entries that need access to every store."""
         return self.store_id != self.right_store_id
 
     @property
@@ -95,7 +95,7 @@ class Candidate(BulkStoreModel):
 
 
 class LastMatching(TenantModel):
-    """What the customers were when they were last matched. While that holds, none is needed."""
+    """A fingerprint of the customers at the last matching. If it still holds, none is needed."""
 
     fingerprint = models.JSONField()
     finished_at = models.DateTimeField()

@@ -76,7 +76,7 @@ def import_pairs(*, actor: Actor, file: IO[bytes], store: Store | None = None) -
         report.accepted += _store(actor, {pair: scores[pair] for pair in pairs})
     report.duplicates = report.rows - report.accepted - report.refused
     if report.accepted:
-        # So far they were weighed only against each other, and not against every customer.
+        # The new pairs were weighed only against each other, so all customers are matched again.
         request_matching(actor=actor)
     return report
 

@@ -48,7 +48,7 @@ def to_review() -> QuerySet[Candidate]:
 
 
 def next_after(candidate: Candidate) -> Candidate | None:
-    """After the last, the review comes round to the pairs that were skipped."""
+    """Returns the next pair to review. After the last, it starts again with the skipped ones."""
     others = to_review().exclude(pk=candidate.pk)
     return others.filter(rank__gt=candidate.rank).first() or others.first()
 

@@ -1,4 +1,4 @@
-"""What the matcher says about a pair, and the words for it. None of it holds a personal detail."""
+"""The matcher's findings about a pair, and their wording. They hold no personal details."""
 
 from collections.abc import Sequence
 from enum import IntEnum

@@ -23,7 +23,7 @@ def people_behind(
     cohort: date | None = None,
     window_days: int = DEFAULT_WINDOW_DAYS,
 ) -> tuple[QuerySet[PurchaseSummary], str]:
-    """Their summaries, and who they are in words. `cohort` narrows `returning` to one cell."""
+    """Returns their summaries and a description. `cohort` narrows `returning` to one cell."""
     if cohort and group != "returning":
         raise invalid("cohort: give it only with the group `returning`.")
     if group in ("new", "returning"):
@@ -49,7 +49,7 @@ def _by_month(period: Period, group: Group, month: date, cohort: date | None) ->
 
 
 def _purchased_in(days: tuple[date, date]) -> Q:
-    """Not with EXISTS, for which PostgreSQL would read every order to fill one page."""
+    """This avoids EXISTS, with which PostgreSQL would read every order to fill one page."""
     purchases = Order.objects.filter(is_purchase=True, placed_on__range=days)
     own, linked = (
         Subquery(purchases.filter(**{whose: OuterRef("pk")}).values("pk")[:1])

@@ -47,7 +47,7 @@ class Period:
 
     @property
     def is_old(self) -> bool:
-        """A figure for a day that the data has passed lacks nothing, however old the data is."""
+        """Old data is no problem for an `as_of` that lies before the data's end."""
         reaches_the_end = self.through == self.data_runs_to
         return reaches_the_end and bool(data_age(self.store, self.data_runs_to))
 
@@ -61,14 +61,14 @@ class Period:
         return [month for month in months if first and month >= first.replace(day=1)]
 
     def has_seen_all_of(self, month: date) -> bool:
-        """An order of this morning does not finish a month that ends tonight."""
+        """Says whether the month is over and the data covers all of it."""
         return last_day(month) <= self.through and last_day(month) < self.store.today()
 
     def days_of(self, month: date) -> tuple[date, date]:
         return month, min(last_day(month), self.through)
 
     def remembered(self, name: str, work_out: Callable[[], T]) -> T:
-        """Never stale, since any change to orders or links makes a new revision."""
+        """Caches a figure under the store's revision, which changes with its orders or links."""
         key = f"figures:{self.store.pk}:{self.revision}:{name}"
         return cast(
             T, cache.get_or_set(key, work_out, _KEPT_SECONDS) if self.revision else work_out()

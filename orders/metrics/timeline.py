@@ -1,4 +1,4 @@
-"""A customer's history on one line. Higher layers add their own events with `source`."""
+"""A customer's timeline. Higher layers add their own events with `source`."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""The life of a claim. The first three steps are parts of the executor's own transactions."""
+"""Creates, completes and releases claims. The executor calls these in its own transactions."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
@@ -25,7 +25,10 @@ Status = Claim.Status
 
 
 def hold(claim_id: UUID, store: Store, request: ReturnRequest, facts: Facts, amount: int) -> None:
-    """Call under the audit lock, with the facts that the policy has just allowed it on."""
+    """Creates a claim.
+
+    Call it under the audit lock, with the facts that the policy just checked.
+    """
     claim = Claim.objects.create(
         id=claim_id,
         store=store,
@@ -68,7 +71,7 @@ def mark_done(*, actor: Actor, claim: Claim) -> None:
 
 
 def match_refunds(store_ids: Collection[int]) -> None:
-    """After orders have changed: ticks off what the shop's data now shows."""
+    """Marks our refunds as matched once the shop's imported data shows them."""
     unseen = Claim.objects.filter(status__in=(Status.TO_DO, Status.DONE)).exclude(kind="exchange")
     for store_id in store_ids:
         if numbers := set(unseen.filter(store=store_id).values_list("order_number", flat=True)):

@@ -148,7 +148,7 @@ class _Reader:
 
 
 def _sentences(text: str) -> list[str]:
-    """Without a closing full stop or exclamation mark. A question mark or an ellipsis stays."""
+    """Splits text into sentences. It drops a final “.” or “!”, but keeps “?” and an ellipsis."""
     parts = (part for row in text.splitlines() for part in re.split(r"(?<=[.!?])\s+", row))
     return [re.sub(r"(?<![.?])(?:\.|!+)$", "", normalised(part)) for part in parts if part.strip()]
 

@@ -11,7 +11,7 @@ from itertools import combinations
 from orders.returns.pricing import price_lines
 from orders.sales.rules import OrderContent, Status
 
-# Subsets of more refunds than this are not searched. All of them together are still tried.
+# With more refunds than this, subsets are not searched. Their whole sum is still tried.
 _MOST_SEARCHED = 10
 
 

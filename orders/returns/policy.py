@@ -99,7 +99,7 @@ class Verdict:
     units: tuple[Unit, ...] = ()
     amount_minor: int = 0
     price_difference_minor: int | None = None
-    estimate_minor: int | None = None  # of a refund whose amount the data does not settle
+    estimate_minor: int | None = None  # This is set if a refund's amount is not certain.
 
     def of_weight(self, *weights: Weight) -> list[Finding]:
         return [found for weight in weights for found in self.findings if found.weight == weight]
@@ -134,7 +134,7 @@ def decide(
     if why := _why_estimated(units, facts):
         found.append(_doubt("amount_estimated", f"What was paid can only be estimated. {why}"))
         estimate = amount
-        # With nothing left the estimate stands, and is refused below.
+        # If nothing is left on the order, the estimate is kept, so that it is refused below.
         amount = entered_minor or min(estimate, facts.left_minor) or estimate
         units = _adding_up_to(amount, units)
     if amount > facts.left_minor:
@@ -160,7 +160,7 @@ def _adding_up_to(amount_minor: int, units: Sequence[Unit]) -> tuple[Unit, ...]:
 
 
 def _closed(request: ReturnRequest, facts: Facts) -> Finding | None:
-    """What ends a request before any of its rules are looked at."""
+    """Finds what rules out any request on this order, whatever the action's own rules say."""
     content, is_cancelling = facts.content, isinstance(request, Cancellation)
     order = f"Order {facts.number}"
     if facts.is_cancelled_by_us or (is_cancelling and content.status == Status.CANCELLED):
@@ -238,7 +238,7 @@ def _sale_items(
         if evidence == Evidence.NOT_WRITTEN:
             yield _rule("defect_not_stated", f"{rule} No message says that it has one.")
         elif evidence == Evidence.UNCLEAR:
-            # With no conversation there is nobody further to pass it to.
+            # Outside a conversation a person is already asking, so it needs an exception.
             weight = Weight.DOUBT if messages else Weight.RULE
             detail = f"{rule} The customer's words do not plainly say that it has one."
             yield Finding(weight, "defect_unclear", detail)

@@ -17,8 +17,8 @@ from tenants.base.money import format_money
 @dataclass(frozen=True)
 class Pricing:
     paid_minor: dict[Line, int]  # for each line of goods
-    sum_doubt: str = ""  # why even the sum of all lines is an estimate
-    split_doubt: str = ""  # why its division among the lines is one
+    sum_doubt: str = ""  # This says why even the sum of all lines is an estimate.
+    split_doubt: str = ""  # This says why the division among the lines is an estimate.
 
 
 class _Charges(NamedTuple):
@@ -51,7 +51,7 @@ def price_lines(order: OrderContent, nearby: Sequence[TaxedOrder] = ()) -> Prici
 
 
 def as_taxed(order: OrderContent) -> TaxedOrder | None:
-    """What its tax was added to. None if it has no such tax, or its figures leave that open."""
+    """Returns the amounts that tax was added to, or None if there is none or it is unclear."""
     charges, *others = _closest_charges(order)
     if others or charges.missing_minor or charges.added_tax_minor <= 0:
         return None
@@ -86,7 +86,11 @@ def _goods(order: OrderContent) -> list[Line]:
 
 
 def _closest_charges(order: OrderContent) -> list[_Charges]:
-    """Shops differ on whether prices hold tax, and the order's discount those of its lines."""
+    """Finds the reading that best explains the total.
+
+    Shops differ on whether prices include tax, and on whether the order's discount includes those
+    of its lines.
+    """
     own = sum(line.discount_minor for line in order.lines)
     discounts = [order.discount_minor, order.discount_minor - own]
     if allocated := _stated([line.allocated_discount_minor for line in order.lines]):
@@ -211,6 +215,6 @@ def _differ(goods: list[Line], amounts: list[int]) -> bool:
 
 
 def _stated(amounts: list[int | None]) -> list[int]:
-    """The amounts if the source gives every one, and otherwise none."""
+    """Returns the amounts if the source states every one of them, and otherwise none."""
     known = [amount for amount in amounts if amount is not None]
     return known if len(known) == len(amounts) else []

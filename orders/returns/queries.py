@@ -68,7 +68,7 @@ def facts_of(
 
 
 def _taxed_near(order: Order) -> list[TaxedOrder]:
-    """Orders that were stored next to this one are near it in time, and are found by index."""
+    """Reads the orders with neighbouring ids, which are near in time and quick to find."""
     others = Order.objects.filter(store=order.store_id, tax_minor__gt=0)
     before = read_orders(others.filter(pk__lt=order.pk).order_by("-pk")[:_TAX_SAMPLE])
     after = read_orders(others.filter(pk__gt=order.pk).order_by("pk")[:_TAX_SAMPLE])

@@ -8,7 +8,7 @@ from orders.returns.evidence import normalised, noun_of, words_of
 from orders.returns.units import Unit
 
 _NEGATION = re.compile(r"\b(?:not|never|keep|keeping|except)\b|n't\b|\bdont\b")
-# By how many pieces went before.
+# These words ask for the next piece. The key is how many pieces came before.
 _NEXT = {1: "second|2nd|other|both", 2: "third|3rd", 3: "fourth|4th", 4: "fifth|5th"}
 _ANY_NEXT = "another|one more|remaining|further|additional"
 

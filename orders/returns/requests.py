@@ -1,4 +1,4 @@
-"""What can be asked for. No request carries a price."""
+"""The requests that a customer can make. None of them carries a price."""
 
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self

@@ -30,7 +30,7 @@ class TaxedOrder(NamedTuple):
         return (*self.lines, self.shipping) if with_shipping and self.shipping else self.lines
 
     def rates(self, with_shipping: bool) -> tuple[Fraction, Fraction]:
-        """The lowest and the highest rate that may give this tax, with each amount's rounded."""
+        """Returns the lowest and highest rates that could give this tax, allowing for rounding."""
         amounts = self.amounts(with_shipping)
         slack = len(amounts) * _HALF
         return (self.tax - slack) / sum(amounts), (self.tax + slack) / sum(amounts)
@@ -52,7 +52,7 @@ class TaxedOrder(NamedTuple):
 
 
 def was_shipping_taxed(order: TaxedOrder, nearby: Sequence[TaxedOrder]) -> tuple[bool, bool]:
-    """The likelier answer, and whether it is sure. Shipping has the goods' rate or none."""
+    """Returns the likelier answer, and whether it is sure. Shipping has the goods' rate or none."""
     fitting = [answer for answer in (True, False) if _share_a_rate([order, *nearby], answer)]
     if len(fitting) == 1:
         return fitting[0], True
@@ -61,7 +61,7 @@ def was_shipping_taxed(order: TaxedOrder, nearby: Sequence[TaxedOrder]) -> tuple
 
 
 def is_at_one_rate(order: TaxedOrder, nearby: Sequence[TaxedOrder], with_shipping: bool) -> bool:
-    """Mixed rates can average to a believable one, which orders of a single item would not show."""
+    """Mixed rates can average to a plausible one, so single-item orders are the evidence."""
     if singles := [each for each in nearby if each.is_one_item]:
         return any(_share_a_rate([order, single], with_shipping) for single in singles)
     return order.step(with_shipping) >= _WHOLE_PERCENT and order.is_telling(with_shipping)

@@ -67,7 +67,7 @@ class Units:
         return list(islice(self, count))
 
     def why_estimated(self, units: Collection[Unit]) -> str:
-        """Why the sum of these units is an estimate. It is blank if the data settles it."""
+        """Says why the sum of these units is an estimate. It is blank if the amount is certain."""
         priced = [line for line in self._pricing.paid_minor if _has_a_price(line)]
         count = sum(_has_a_price(unit.line) for unit in units)
         if not count:

@@ -31,9 +31,9 @@ class SalesAdmin(RecordAdmin):
     unindexed_filters = ("status", "consent")
 
     def get_queryset(self, request: Any) -> QuerySet[Any]:
-        """A small tenant's list must not read a large neighbour's rows to fill its page.
+        """Filters by store, so that a small tenant's list does not read a large neighbour's rows.
 
-        SQLite cannot tell which of the two it has, and would sort all the rows of the large one.
+        On SQLite it does not, since the planner would then sort all the rows of a large tenant.
         """
         rows: QuerySet[Any] = super().get_queryset(request)
         return in_named_stores(rows) if connection.vendor == "postgresql" else rows
@@ -48,7 +48,7 @@ class SalesAdmin(RecordAdmin):
     def get_search_results(
         self, request: Any, queryset: QuerySet[Any], search_term: str
     ) -> tuple[QuerySet[Any], bool]:
-        """Whole values only, within named stores, so that a search is answered from an index."""
+        """Searches for whole values within named stores, so that an index can answer."""
         if not (term := search_term.strip()):
             return queryset, False
         stores = list(Store.objects.values_list("pk", flat=True))

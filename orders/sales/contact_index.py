@@ -59,7 +59,7 @@ class ContactIndex(Generic[R]):
             self._filed[key].remove(record)
 
     def find(self, contact: Contact) -> R | None:
-        """By the strongest identifier that finds any record, and of several the oldest."""
+        """Uses the strongest identifier that finds a record. Of several, the oldest wins."""
         for name, value, ours in keys_of(contact):
             oldest = None
             for theirs in _COMPATIBLE[name, ours]:

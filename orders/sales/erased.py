@@ -24,14 +24,14 @@ def is_erased(customer: Customer) -> bool:
 
 
 class Digests:
-    """Salted with something of the tenant's that a restore keeps, as it does not SECRET_KEY."""
+    """Hashes identifiers with a salt from the tenant, which a restore keeps, unlike SECRET_KEY."""
 
     def __init__(self, tenant_created_at: datetime | None = None) -> None:
         created_at = tenant_created_at or Tenant.objects.get(pk=current_tenant_id()).created_at
         self._salt = created_at.astimezone(UTC).isoformat(timespec="microseconds")
 
     def of(self, field: str, value: str, store_id: int = 0) -> str:
-        """An id means something only in its store; an address or a number, in all of them."""
+        """An id is hashed with its store, while an address or a number counts in every store."""
         text = f"{self._salt}|{field}|{store_id if field == 'external_id' else 0}|{value}"
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 

@@ -61,7 +61,7 @@ def remove_link(pair: Pair) -> None:
 
 
 def drop_links(customer_ids: Collection[int]) -> None:
-    """For records that are about to be deleted. Those linked only through them come apart."""
+    """Unlinks records that are about to be deleted. Others linked only through them come apart."""
     if linked := people_around(customer_ids).linked_ids.intersection(customer_ids):
         for side in ("left_id", "right_id"):
             delete_rows(Link.objects.filter(any_of(side, linked)))

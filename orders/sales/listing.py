@@ -4,5 +4,5 @@ from orders.sales.models import Order
 
 
 def newest(orders: QuerySet[Order]) -> list[Order]:
-    """As many as `orders/purchase_rows.html` shows under a figure."""
+    """Returns the newest orders, as many as `orders/purchase_rows.html` shows."""
     return list(orders.select_related("customer").order_by("-placed_at", "-pk")[:100])

@@ -19,7 +19,7 @@ IS_LEAD = Q(Case(When(linked__lead__lt=F("pk"), then=False), default=True))
 
 
 def lead_id(path: str = "") -> Coalesce:
-    """What to group by, to count people. From orders, the path is `customer__`."""
+    """Returns the expression that identifies a person. From orders, the path is `customer__`."""
     return Coalesce(F(f"{path}linked__lead_id"), F(f"{path}id"), output_field=BigIntegerField())
 
 
@@ -35,7 +35,7 @@ def any_record(**lookups: Any) -> Q:
 
 
 def has_any(rows: QuerySet[Any], path: str = "customer") -> Q:
-    """One of `rows` is the person's. For a query on leads, or on their summaries."""
+    """Tests whether any of `rows` is the person's, in a query on leads or their summaries."""
     linked = LinkedRecord.objects.filter(lead=OuterRef("pk"))
     of_linked = linked.filter(Exists(rows.filter(**{path: OuterRef("pk")})))
     return Q(Exists(rows.filter(**{path: OuterRef("pk")}))) | Q(Exists(of_linked))
@@ -72,7 +72,7 @@ def contact_id() -> Case:
 
 
 def leads_of(customer_ids: Collection[int]) -> dict[int, int]:
-    """For those of the records that are linked."""
+    """Maps each of these records that is linked to its lead."""
     linked = LinkedRecord.objects.filter(any_of("customer_id", customer_ids))
     return dict(linked.values_list("customer_id", "lead_id"))
 
@@ -83,7 +83,7 @@ def one_for_each_person(customer_ids: Sequence[int], served: Collection[int] = (
 
 
 def one_for_each_address(customer_ids: Sequence[int], served: Collection[int] = ()) -> list[int]:
-    """The same for e-mail addresses. Every record without one is kept."""
+    """Keeps one record for each e-mail address, and every record that has none."""
     return _first_of_each(customer_ids, served, _addresses_of([*served, *customer_ids]))
 
 

@@ -92,7 +92,7 @@ def _may_have_orders_after(store: Store, day: date) -> bool:
 
 
 def in_named_stores(rows: QuerySet[Any]) -> QuerySet[Any]:
-    """The same rows. No index begins with the tenant, so this lets a planner use the store's."""
+    """Adds a filter by store that changes no result, but lets the planner use the store's index."""
     return rows.filter(store__in=list(Store.objects.values_list("pk", flat=True)))
 
 

@@ -1,4 +1,4 @@
-"""What consent, a contact and an order's content are, apart from how they are stored."""
+"""Plain types for consent, a contact and an order's content, independent of the database."""
 
 from datetime import datetime
 from decimal import Decimal

@@ -86,7 +86,7 @@ def _rebuild_blocks(store: Store, first: int, last: int) -> None:
     plan_for_bulk()
     low, high = first * BLOCK_SIZE, (last + 1) * BLOCK_SIZE - 1
     _rebuild(store, f"BETWEEN {low:d} AND {high:d}", "customer_id")
-    # That took each record alone. A person's other records may be in any block.
+    # That query treated each record alone, but a person's other records may be in any block.
     in_blocks = LinkedRecord.objects.filter(customer__id__range=(low, high))
     linked = LinkedRecord.objects.filter(lead__in=in_blocks.values("lead"))
     rebuild_summaries(store.pk, list(linked.values_list("customer_id", flat=True)))
@@ -121,7 +121,7 @@ def advance_freshness(store_id: int, day: date) -> None:
 
 
 def note_synced(store: Store, at: datetime) -> None:
-    """Whatever the shop showed by then is imported, so even a quiet shop's data is fresh."""
+    """Records a complete sync, so that a shop with no new orders still counts as fresh."""
     advance_freshness(store.pk, at.astimezone(store.zone).date())
     Freshness.objects.filter(store=store).update(synced_at=at)
 

@@ -55,7 +55,7 @@ class Compiler:
     def __init__(
         self, store: Store, as_of: date, customers: QuerySet[Any], *, historical: bool = False
     ) -> None:
-        """`customers` is `customers_on(store, as_of)`, which the tests are for.
+        """`customers` must be `customers_on(store, as_of)`, which the conditions will filter.
 
         Tags and coupons are taken as they are now, or with `historical` as they were on that day.
         """

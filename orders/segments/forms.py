@@ -177,7 +177,7 @@ def _row_of(rule: Condition, currency: str) -> dict[str, Any]:
 
 
 def _split(typed: str) -> list[str]:
-    """At commas, except within double quotes: a product's name may have one."""
+    """Splits at commas outside double quotes, since a product's name may have a comma."""
     try:
         cells = next(csv.reader([typed], skipinitialspace=True), [])
     except csv.Error:

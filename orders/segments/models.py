@@ -14,7 +14,7 @@ EXCLUSIONS = {
 
 
 class Segment(StoreModel, Document):
-    """Never changed once made, so that a snapshot's rules are always those that it was cut by."""
+    """A segment never changes, so a snapshot's rules are always those that it was taken with."""
 
     name = models.CharField(max_length=100)
     rules = models.JSONField()

@@ -32,7 +32,7 @@ def take_snapshot(
 ) -> Snapshot:
     """With a limit, the customers who have spent the most are kept."""
     actor.require(Role.OPERATOR)
-    # First without the locks, which would otherwise be held for all of an import's backlog.
+    # Most of the backlog is done before taking the locks, so that they are held only briefly.
     refresh_summaries([segment.store_id])
     # The sales lock keeps an import from changing anything between the counts and the members.
     with audited(Lock.SALES):

@@ -89,7 +89,7 @@ def take_turn(sync: Sync, lease: Lease, actor: Actor, progress: Progress = lambd
 def _begin_turn(sync: Sync, lease: Lease, source: Source) -> None:
     changed = ["sees_all_orders", "positions"]
     if source.sees_all_orders and not sync.sees_all_orders:
-        # The older orders have just come into view, so all orders are read from the start.
+        # The shop now shows its older orders, so all orders are read from the start.
         for feed in _order_feeds(source):
             sync.positions.pop(feed, None)
     sync.sees_all_orders = source.sees_all_orders

@@ -87,7 +87,7 @@ def queue_due_syncs() -> None:
 
 
 def _enqueue_once(sync: Sync) -> None:
-    """Enqueuing again would take the lease from a worker that holds it."""
+    """Skips a job that is already queued, since enqueuing again would take its worker's lease."""
     if not Job.objects.filter(task=SYNC_JOB.task, target=sync.pk).exists():
         enqueue(SYNC_JOB, sync.pk)
 

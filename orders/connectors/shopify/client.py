@@ -35,11 +35,11 @@ class Client:
         spare_points: float = 0,
         keep_alive: Callable[[], None] = lambda: None,
     ) -> None:
-        """It leaves `spare_points` in the bucket, for work that is more urgent."""
+        """The client leaves `spare_points` of Shopify's rate limit for more urgent work."""
         self.connection, self.store = connection, connection.store
         self.keep_alive, self._spare_points = keep_alive, spare_points
         self._bucket = bucket_of(connection.pk)
-        # Both as of the last reply.
+        # These two are updated by each reply.
         self.shop_time: datetime = timezone.now()
         self.version = API_VERSION
 
@@ -50,7 +50,7 @@ class Client:
             raise Unavailable(doubt.reason, doubt.detail) from None
 
     def mutate(self, document: str, **variables: Any) -> Node:
-        """The payload of the document's one mutation. Its `userErrors` are for the caller."""
+        """Runs a mutation and returns its payload. The caller must check its `userErrors`."""
         (payload,) = self._call(document, variables).values()
         if not isinstance(payload, dict):
             raise InDoubt("shop_error")
@@ -59,7 +59,7 @@ class Client:
     def all_nodes(
         self, page: Node, document: str, path: tuple[str, ...], **variables: Any
     ) -> list[Node]:
-        """The nodes of a first page and all later ones, which `document` has at `path`."""
+        """Returns the nodes of a first page and of all later ones, found at `path`."""
         nodes = list(page["nodes"])
         while page["pageInfo"]["hasNextPage"]:
             page = self.query(document, after=page["pageInfo"]["endCursor"], **variables)
@@ -124,7 +124,7 @@ def user_errors(errors: list[Node]) -> str:
 
 
 def quoted(term: str) -> str:
-    """A value in Shopify's search syntax."""
+    """Quotes a value for Shopify's search syntax."""
     return '"' + re.sub(r'(["\\])', r"\\\1", term) + '"'
 
 
@@ -148,7 +148,7 @@ def _failure(content: Node, is_mutation: bool) -> Failure:
     if "MAX_COST_EXCEEDED" in codes:
         return Declined("query_too_costly", words)
     if codes == {"ACCESS_DENIED"}:
-        # Denied inside a mutation's payload, the mutation itself has run.
+        # If the denied field is inside the mutation's payload, the mutation itself has run.
         has_run = any(len(error.get("path") or ()) > 1 for error in errors)
         return (InDoubt if has_run and is_mutation else Declined)("missing_scope", words)
     if errors and "data" not in content and all("locations" in error for error in errors):

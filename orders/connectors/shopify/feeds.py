@@ -102,7 +102,7 @@ class Feed(ABC):
         return Page(records, info["endCursor"] if info["hasNextPage"] else None)
 
     def completed(self, node: Node) -> Node:
-        """The node, with the later pages of the lists inside it."""
+        """Returns the node with the remaining pages of its nested lists filled in."""
         return node
 
     @abstractmethod

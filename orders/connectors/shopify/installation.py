@@ -1,4 +1,4 @@
-"""What the shop is and what it lets the app do, and the connection check that says so."""
+"""Reads the shop's settings and the app's scopes, and builds the connection check from them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class Installation:
 
 
 def read_installation(client: Client) -> Installation:
-    """Refuses a shop in another currency: its prices and our coupons name none."""
+    """Refuses a shop in another currency, since its prices and our coupons do not state one."""
     data = client.query(_INSTALLATION)
     shop = data["shop"]
     if shop["currencyCode"] != client.store.currency:

@@ -73,7 +73,7 @@ def code_finder(
 
 
 def _find_recipients(client: Client, items: Sequence[Item]) -> Recipients:
-    """The shop's record of each, by id, else by e-mail, else by phone: a request for each way."""
+    """Finds each customer in the shop by id, else e-mail, else phone, in one request for each."""
     customers = customers_of(items)
     found: dict[int | None, Node] = {}
     for way in ("id", "emailAddress", "phoneNumber"):

@@ -36,7 +36,7 @@ def shipments(order: Node) -> list[Node]:
 
 
 def consent_of(customer: Node) -> Statement:
-    """A no always gets one of the shop's times, so that it cannot outrank a yes that follows."""
+    """Reads consent. A no always gets a time from the shop, so it cannot outrank a later yes."""
     email = customer["defaultEmailAddress"] or {}
     state, at = email.get("marketingState"), email.get("marketingUpdatedAt")
     if state == "SUBSCRIBED":
@@ -79,7 +79,7 @@ def product_rows(product: Node) -> list[Row]:
 
 
 def order_rows(order: Node, stored: StoredOrder | None, zone: tzinfo) -> list[Row]:
-    """`stored` supplies what was known before, and the shop no longer says."""
+    """Makes an order's rows. `stored` supplies values that the shop no longer reports."""
     shipped = shipments(order)
     shared: Row = {
         "order_id": order["name"],
@@ -108,7 +108,7 @@ def order_rows(order: Node, stored: StoredOrder | None, zone: tzinfo) -> list[Ro
 
 
 def _delivery(order: Node, stored: StoredOrder | None) -> Row:
-    """Unless a carrier reports, Shopify cannot tell. A blank would say “not delivered”."""
+    """Without a carrier's report the column is left out, since a blank means “not delivered”."""
     shipped = shipments(order)
     times = [shipment["deliveredAt"] for shipment in shipped]
     if shipped and all(times) and order["displayFulfillmentStatus"] == "FULFILLED":
@@ -137,7 +137,7 @@ _NO_LINE: Node = {
 
 def _line(line: Node, known_on_sale: set[str]) -> Row:
     price = amount(line["originalUnitPriceSet"])
-    # The compare-at price is today's, so a sale that has ended must not unmark what it sold.
+    # The compare-at price is today's, so an item stays marked even after its sale has ended.
     was = Decimal((line["variant"] or {}).get("compareAtPrice") or 0)
     return {
         "sku": line["sku"],

@@ -12,7 +12,7 @@ from orders.connectors.shopify.installation import NEEDED_TO_SYNC, read_installa
 from orders.connectors.source import CursorRejected, Page, Source
 from tenants.base.refusals import Refusal
 
-# Left in Shopify's rate limit, so that a refund need not wait for a long sync.
+# A sync leaves this much of Shopify's rate limit, so that a refund need not wait for it.
 SPARE_POINTS = 200
 
 

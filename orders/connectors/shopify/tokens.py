@@ -25,7 +25,7 @@ def access_token(connection: Connection, *, renew: bool = False) -> str:
     if not client_id:
         return secrets["access_token"]
 
-    # A token outlives neither its time nor the credentials that it was issued for.
+    # A stored token is used only until it expires or the credentials change.
     issued_for = digest_of([client_id, secrets["client_secret"]])
     is_good = secrets.get("token_for") == issued_for and time.time() < float(secrets["token_until"])
     if is_good and not renew:

@@ -94,7 +94,7 @@ class WebhookConnector(RemoteConnector):
                 pause_connection(self.connection, reason)
                 rest = NotSent(reason, tried=False)
             elif isinstance(outcome, NotSent) and not reply:
-                rest = outcome  # What kept this one from leaving would keep the others too.
+                rest = outcome  # Whatever stopped this item would stop the others too.
             elif isinstance(outcome, NotSent) and outcome.retry_in:
                 rest = replace(outcome, tried=False)
         return outcomes

@@ -9,10 +9,10 @@ class WebhookDelivery(StoreModel):
     """One request, stored before it is sent. Neither its body nor the reply's is kept."""
 
     class Status(models.TextChoices):
-        SENDING = "sending"  # for good, if the worker died
+        SENDING = "sending"  # It stays like this if the worker died.
         ACCEPTED = "accepted"
         REFUSED = "refused"
-        FAILED = "failed"  # without effect, and worth another try
+        FAILED = "failed"  # It had no effect, and is worth another try.
         UNKNOWN = "unknown"
 
     connection = models.ForeignKey(Connection, models.PROTECT, related_name="+", db_index=False)

@@ -8,7 +8,7 @@ from django.utils import timezone
 from orders.connectors.outcomes import Done, NotSent, Outcome, Refused, Unknown
 from tenants.base.outbound import Reply
 
-# The receiver, or what stands before it, says that it did nothing, and the cause may pass.
+# With these, the receiver or its proxy says that it did nothing, and a retry may succeed.
 _TRY_AGAIN = {301, 307, 308, 401, 403, 404, 405, 408, 410, 425, 429, 501, 503}
 # Some proxies answer this when they give up on a receiver that is still working. A second copy of
 # a tag or of a single-use code costs nothing, but a second refund does.

@@ -42,7 +42,7 @@ def rotate_signing_secret(*, actor: Actor, connection: Connection, keep_old: boo
 
 
 def delete_old_deliveries(*, keep_ids: Collection[str]) -> None:
-    """In short transactions, so that on SQLite no other writer waits long."""
+    """Deletes in short transactions, so that on SQLite no other writer waits long."""
     old = WebhookDelivery.objects.filter(created_at__lt=timezone.now() - DELIVERIES_KEPT_FOR)
     unneeded = old.exclude(any_of("webhook_id", keep_ids)).values_list("pk", flat=True)
     while ids := list(unneeded[:_DELETED_AT_ONCE]):

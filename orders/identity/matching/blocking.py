@@ -20,7 +20,7 @@ _PLACES = ("number", "street", "line2", "postcode", "city")
 
 
 def pairs_to_compare(people: Population, keep_alive: Callable[[], None]) -> Array:
-    """Packed pairs of positions, each once."""
+    """Returns each pair of positions once, packed into one integer."""
     if people.size <= COMPARE_ALL_UP_TO:
         return pack(*np.triu_indices(people.size, 1))
     found = []
@@ -54,7 +54,7 @@ def unpack(pairs: Array) -> tuple[Array, Array]:
 
 
 def distinct(pairs: Array) -> Array:
-    """As `np.unique`, whose hashing is several times slower than a sort here."""
+    """Does what `np.unique` does, by sorting, which is several times quicker here."""
     pairs = np.sort(pairs)
     return pairs[np.r_[True, pairs[1:] != pairs[:-1]]] if len(pairs) else pairs
 

@@ -16,7 +16,7 @@ from orders.identity.rules import Level
 
 ADDRESS_PARTS = ("postcode", "city", "region", "street", "line2", "number", "unit")
 
-# The share of a value's letters that a typo leaves in place, and that a likeness does.
+# At least this share of a value's letters must match for a typo, and for a likeness.
 _TYPO, _ALIKE = 0.7, 0.55
 # One record in this many has the e-mail address, or the phone number, of a stranger's record.
 _STRANGER_HAS = {"email": 250, "phone": 60}
@@ -39,7 +39,7 @@ class Agreement(NamedTuple):
         return (self.level >= Level.SAME) & (self.level <= Level.INITIAL)
 
     def where(self, condition: Array, other: "Agreement") -> "Agreement":
-        """This, but `other` where the condition holds."""
+        """Returns this agreement, with `other`'s values wherever the condition holds."""
         return Agreement(*(np.where(condition, o, s) for s, o in zip(self, other, strict=True)))
 
 
@@ -89,7 +89,7 @@ class Comparer:
         same_mailbox = mailbox.codes[a[at]] == mailbox.codes[b[at]]
         level[at[same_mailbox]] = Level.ALIKE
         typos = at[(edits == 1) | (same_mailbox & (edits == 2))]
-        # ann1@ and ann2@ are what two Anns are offered, and no typo.
+        # Mail providers give ann1@ and ann2@ to different people, so a changed digit is no typo.
         typos = typos[_each(_same_digits, ones[typos], others[typos])]
         level[typos] = Level.TYPO
         # Namesakes choose addresses that are a letter apart, unless digits set them apart.
@@ -205,7 +205,7 @@ def _spelled(one: Column, other: Column, ones: Array, others: Array) -> Agreemen
     at = at[likeness >= _TYPO]
     are_numbered = _each(_other_digits, one.texts[ones[at]], other.texts[others[at]])
     level[at] = np.where(are_numbered, Level.DIFFERENT, Level.TYPO)
-    # A typo is rare, but that makes the value that it stands for no rarer.
+    # A typo is rare, but the value that it stands for is not, so the commoner share is used.
     return Agreement(level, np.maximum(one.shares[ones], other.shares[others]))
 
 
@@ -231,7 +231,7 @@ def _other_digits(one: str, other: str) -> bool:
 
 
 def _are_two_names(one: str, other: str) -> bool:
-    """Mark and Mary, or Paul and Paula."""
+    """Says whether these are different names that look like a typo, such as Mark and Mary."""
     short, long = sorted((one, other), key=len)
     is_feminine = long == f"{short}a" or (one[:-1] == other[:-1] and one[-1] + other[-1] in "aoa")
     return is_feminine or (one in _CLOSE_NAMES and other in _CLOSE_NAMES)

@@ -35,7 +35,7 @@ _ZIP_PLUS_FOUR = re.compile(r"(\d{5})-\d{4}")
 
 
 def fold(text: str) -> str:
-    """Small letters, with no accents and no apostrophes."""
+    """Lower-cases the text, and removes accents and apostrophes."""
     text = text[:_LONGEST].casefold()
     if not text.isascii():
         letters = unicodedata.normalize("NFKD", text).translate(_PLAIN)
@@ -109,7 +109,7 @@ def place(text: str) -> str:
 
 @lru_cache(50_000)
 def postcode(text: str) -> str:
-    """Without leading zeros, which spreadsheets drop."""
+    """Normalises a postcode, without the leading zeros that spreadsheets drop."""
     if longer := _ZIP_PLUS_FOUR.fullmatch(text):
         text = longer[1]
     return "".join(_WORD.findall(fold(text))).lstrip("0")

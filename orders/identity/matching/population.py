@@ -15,8 +15,8 @@ from tenants.database.bulk import batches
 
 Array = NDArray[Any]
 
-# Twenty customers say nothing of how common a name is. So every shop is taken to have this many
-# more, among whom each value has the share below.
+# A small shop says little about how common a name is. So as a prior, every shop is given this many
+# imaginary customers, among whom each value has the share below.
 IMAGINED = 1000
 _USUAL_SHARE = {
     "given": 1 / 200,
@@ -37,7 +37,7 @@ _PARTS = (
     *("email", "mailbox", "phone", "given", "second", "family", "name", "generation"),
     *("number", "unit", "street", "line2", "city", "postcode", "region"),
 )
-# Parts that people put in each other's place are numbered from one list of values.
+# People often swap these parts, so each pair shares one list of codes.
 _NUMBERED_AS = {"second": "given", "family": "given", "line2": "street"}
 
 # A value says nothing about who someone is once this many strangers, or records, have it.
@@ -124,7 +124,7 @@ class Population:
 
 
 def combine(*codes: Array) -> Array:
-    """One number for each combination. Two in a million rarely collide, and then cost little."""
+    """Hashes each combination to one number. Collisions are rare, and cost only a comparison."""
     key = np.zeros(len(codes[0]), np.int64)
     for column in codes:
         key = (key ^ (key >> 29)) * 6364136223846793005 + column + 1

@@ -78,7 +78,7 @@ class Weights:
             among = among & ~has_moved if part in ADDRESS_PARTS else among
             seen = np.bincount(level[among], minlength=len(Level)) * (_usual(part) > 0)
             rates = (seen + _USUAL_PAIRS * _usual(part)) / (seen.sum() + _USUAL_PAIRS)
-            # Sure pairs are those that agree, so they understate how often records do not.
+            # The sure pairs were chosen for agreeing, so they understate how often records differ.
             self.rates[part] = np.maximum(rates, _usual(part) / 4)
         moved = _blend(has_moved[is_person & (parts != 0)], _USUALLY_MOVED)
         self.moved = float(np.clip(moved, _USUALLY_MOVED / 4, 0.5))

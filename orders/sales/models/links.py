@@ -5,7 +5,7 @@ from tenants.accounts.scoped import BulkStoreModel, TenantModel
 
 
 class Link(TenantModel):
-    """A person's word that two records, of any stores, are one shopper. Neither is changed."""
+    """A person's decision that two records, of any stores, are one shopper. Neither is changed."""
 
     left = models.ForeignKey(
         Customer, models.CASCADE, related_name="+", db_constraint=False, db_index=False
@@ -20,7 +20,7 @@ class Link(TenantModel):
 
 
 class LinkedRecord(BulkStoreModel):
-    """What the links add up to, for each record that has one. Only `links.py` writes it."""
+    """The person that a linked record belongs to. Only `links.py` writes it, from the links."""
 
     customer = models.OneToOneField(
         Customer, models.CASCADE, primary_key=True, related_name="linked", db_constraint=False
