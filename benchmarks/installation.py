@@ -8,11 +8,13 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+import psutil
 import psycopg
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -29,16 +31,32 @@ class Run(NamedTuple):
 def timed(arguments: list[Any], env: dict[str, str] | None = None) -> Run:
     command = list(map(str, arguments))
     started = time.perf_counter()
-    with subprocess.Popen(command, cwd=ROOT, env=env, stdout=subprocess.PIPE) as process:
-        output = process.stdout.read()
+    together = 0
+    with (
+        subprocess.Popen(command, cwd=ROOT, env=env, stdout=subprocess.PIPE) as process,
+        ThreadPoolExecutor(1) as background,
+    ):
+        reading = background.submit(process.stdout.read)
+        while wait([reading], timeout=1).not_done:
+            together = max(together, _bytes_with_children(process.pid))
+        output = reading.result()
         _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started
     if status:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command, output)
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peak_bytes = max(together, usage.ru_maxrss * 1024)
     return Run(
         seconds, peak_bytes / 1e6, json.loads(output or "{}"), usage.ru_utime + usage.ru_stime
     )
+
+
+def _bytes_with_children(pid: int) -> int:
+    """A page that the processes share is counted once. This needs Linux."""
+    try:
+        parent = psutil.Process(pid)
+        return sum(one.memory_full_info().pss for one in (parent, *parent.children()))
+    except psutil.NoSuchProcess:
+        return 0
 
 
 class Installation:
