@@ -109,7 +109,7 @@ RevertPreviewSerializer = inline_serializer(
     "RevertPreview",
     {
         name: serializers.ListField(child=serializers.CharField())
-        if name == "import_again"
+        if name in ("given_again_by", "import_again")
         else serializers.IntegerField()
         for name in revert.RevertPreview.__dataclass_fields__
     },

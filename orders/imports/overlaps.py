@@ -7,13 +7,18 @@ orders, and then its file's series if it has one: `20260701-5f1c0de2a9b374-2-81c
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from itertools import count, groupby
+
+from django.db.models import Min
+from django.utils import timezone
 
 from orders.imports.checking.order_builder import IncomingOrder
 from orders.imports.models import Import
 from orders.imports.reading.questions import Choice, Question
 from orders.imports.reading.rows import RowReader
 from orders.imports.staging import Groups
+from orders.sales.links import every_store
 from orders.sales.models import Order
 from tenants.base.digests import digest_of
 
@@ -31,12 +36,13 @@ def key_in(number: str) -> str:
 def choose_series(source: Import, reader: RowReader, all_rows: Iterable[Groups]) -> str:
     """Refuses a file that repeats only some of the stored orders of the days that they share."""
     sheet, told = source.options.get("sheet"), source.options.get("overlap")
-    same_file = Import.objects.filter(
-        kind=source.kind, file_sha256=source.file_sha256, default_store=source.default_store
-    )
-    for earlier in same_file.filter(groups_done__gt=0).exclude(status__in=Import.UNDONE):
-        if earlier.options.get("sheet") == sheet and "order_id" not in earlier.reading["columns"]:
-            return earlier.series  # So the same file again never adds an order.
+    standing = Import.objects.filter(kind=source.kind, groups_done__gt=0)
+    standing = standing.exclude(status__in=Import.UNDONE).order_by("started_at")
+    # The same file again never adds an order, even if a revert leaves only files that came between.
+    for same in standing.filter(file_sha256=source.file_sha256, default_store=source.default_store):
+        if same.options.get("sheet") == sheet and "order_id" not in same.reading["columns"]:
+            since = standing.filter(series=PAIRED, started_at__gt=same.started_at)
+            return PAIRED if since.exists() else same.series
     if told:
         return PAIRED if told == "same" else digest_of([source.file_sha256, sheet])[:6]
     if not Order.objects.filter(store__in=reader.reachable_stores).exists():
@@ -57,13 +63,23 @@ def choose_series(source: Import, reader: RowReader, all_rows: Iterable[Groups])
     return PAIRED if repeated else ""
 
 
-def numbered(store_id: int, orders: list[IncomingOrder], series: str) -> list[IncomingOrder]:
+def numbered(
+    store_id: int, orders: list[IncomingOrder], series: str, began: datetime | None = None
+) -> list[IncomingOrder]:
     """The orders come in the order of their keys, numbered as if no other file existed."""
+    if not series:
+        return orders
     if series != PAIRED:
         return [order._replace(number=f"{order.number}-{series}") for order in orders]
+    # When a file is merged again, the sales that have since been called new are not its own.
+    with every_store():
+        first_used = Import.objects.values_list("series").annotate(at=Min("started_at"))
+        since = dict(first_used.filter(at__gt=began or timezone.now()))
+    later = tuple(f"-{other}" for other in since)
     stored: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for number, status in _stored(store_id, key_in(orders[0].number), key_in(orders[-1].number)):
-        stored[key_in(number)][number] = status
+        if not number.endswith(later):
+            stored[key_in(number)][number] = status
     twins = groupby(orders, lambda order: key_in(order.number))
     return [order for key, own in twins for order in _paired(key, list(own), stored[key])]
 

@@ -1,5 +1,6 @@
 """Undoing an import that was made by mistake. Opt-outs and receipts survive it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,8 +8,10 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from orders.identity.finding import queue_matching
+from orders.imports import later_files
 from orders.imports.models import Import, Kind
 from orders.imports.quarantine import dismiss_unresolved
+from orders.returns.claims import match_refunds
 from orders.sales.models import (
     ConsentEvent,
     Customer,
@@ -24,9 +27,13 @@ from orders.sales.undo import undo_steps
 from tenants.accounts.actors import WORKER, Actor, Role
 from tenants.audit.services import audited, record
 from tenants.base.refusals import Conflict
+from tenants.database.bulk import any_of
 from tenants.database.locks import Lock, locked
 from tenants.jobs.leases import Lease
 from tenants.jobs.services import JobKind, carry_out, enqueue, lease_here
+
+# A preview reads no more rows of later files than this, so that its page comes in time.
+_ROWS_PREVIEWED = 200_000
 
 
 @dataclass(frozen=True)
@@ -38,8 +45,10 @@ class RevertPreview:
     products_created: int
     records_restored: int
     opt_outs_kept: int
-    # Later imports whose rows were duplicates of this one's, or conflicted with them.
-    import_again: list[str]
+    orders_given_again: int
+    # Later files whose rows were duplicates of this one's, or conflicted with them.
+    given_again_by: list[str]
+    import_again: list[str]  # those of them that the revert cannot read
 
     def effects(self) -> list[tuple[int, str]]:
         """Each count that is not zero, with words for it."""
@@ -47,11 +56,12 @@ class RevertPreview:
             (self.orders_removed, "Orders removed"),
             (self.orders_restored, "Orders put back to their earlier version"),
             (self.orders_changed_since, "Orders kept, because a later import has changed them"),
+            (self.orders_given_again, "Orders kept, because a later file also gives them"),
             (
                 self.customers_created,
                 "Customers removed, unless they have an opt-out, a receipt or later data",
             ),
-            (self.products_created, "Products removed, unless a later import has changed them"),
+            (self.products_created, "Products removed, unless a later file also gives them"),
             (self.records_restored, "Records given their earlier details back"),
             (self.opt_outs_kept, "Opt-outs kept"),
         ]
@@ -62,7 +72,10 @@ def preview_revert(source: Import) -> RevertPreview:
     if source.status != Import.Status.REVERTING:
         _require_revertible(source)
     own = Q(import_id=source.pk, store_id__in=source.store_ids)
-    orders = Order.objects.filter(own)
+    relying = {other: later_files.can_give_again(other) for other in _relying_on(source)}
+    readable = [other for other in relying if relying[other]]
+    given = _orders_given(source, readable)
+    orders = Order.objects.filter(own).exclude(any_of("id", given))
     earlier = OrderVersion.objects.filter(order=OuterRef("pk")).exclude(import_id=source.pk)
     restored = orders.filter(Exists(earlier)).count()
     return RevertPreview(
@@ -76,7 +89,9 @@ def preview_revert(source: Import) -> RevertPreview:
             + _records_changed(ProductChange.objects.filter(own), "product", source)
         ),
         opt_outs_kept=ConsentEvent.objects.filter(own, value="no", is_carried=False).count(),
-        import_again=[other.file_name for other in _relying_on(source)],
+        orders_given_again=len(given),
+        given_again_by=[other.file_name for other in readable],
+        import_again=[other.file_name for other in relying if not relying[other]],
     )
 
 
@@ -103,18 +118,18 @@ def retract(source: Import) -> None:
     )
 
 
-def undo_import(source: Import, lease: Lease) -> None:
-    taken_back = Import.objects.filter(status__in=(Import.Status.REVERTING, Import.Status.REVERTED))
-    undone = list(taken_back.values_list("pk", flat=True))
+def undo_import(source: Import, lease: Lease, redone: Sequence[Import] = ()) -> None:
+    undone = list(Import.objects.filter(status__in=Import.UNDONE).values_list("pk", flat=True))
     for store_id in source.store_ids:
-        for step in undo_steps(source.pk, store_id, undone):
+        for step in undo_steps(source.pk, store_id, undone, [other.pk for other in redone]):
             with locked(Lock.SALES):
                 lease.confirm()
                 step()
 
 
 def end_retraction(source: Import) -> None:
-    Retraction.objects.filter(import_id=source.pk, until=None).update(until=timezone.now())
+    still_open = Retraction.objects.filter(import_id=source.pk, until=None)
+    still_open.update(until=timezone.now(), footprint=None)
 
 
 def _records_changed(changes: QuerySet[Any], relation: str, source: Import) -> int:
@@ -123,17 +138,22 @@ def _records_changed(changes: QuerySet[Any], relation: str, source: Import) -> i
 
 
 def _relying_on(source: Import) -> list[Import]:
-    later = Import.objects.filter(
-        Q(duplicates__gt=0) | Q(reasons__has_any_keys=["conflicting_duplicate", "stale_update"]),
-        status=Import.Status.COMPLETED,
-        started_at__gt=source.started_at,
-    )
     return [
         other
-        for other in later.order_by("started_at")
-        if set(other.store_ids) & set(source.store_ids)
-        and (other.kind == Kind.PRODUCTS) == (source.kind == Kind.PRODUCTS)
+        for other in later_files.later_imports(source)
+        if other.duplicates or other.reasons.keys() & {"conflicting_duplicate", "stale_update"}
     ]
+
+
+def _orders_given(source: Import, later: list[Import]) -> list[int]:
+    """The ids of the orders that are as the import left them, and that a later file also gives."""
+    later = [other for other in later if other.kind == source.kind == Kind.ORDERS]
+    if not 0 < sum(other.rows for other in later) <= _ROWS_PREVIEWED:
+        return []
+    given = {order for other in later for order in later_files.orders_given(other)}
+    own = Order.objects.filter(import_id=source.pk, store_id__in=source.store_ids)
+    rows = own.values_list("pk", "store_id", "number").iterator()
+    return [pk for pk, store_id, number in rows if (store_id, number) in given]
 
 
 def _begin(actor: Actor, source: Import) -> None:
@@ -158,8 +178,14 @@ def _work(lease: Lease) -> None:
     if source.status != Import.Status.REVERTING:
         return
     dismiss_unresolved(source, lease)
+    later = list(filter(later_files.can_give_again, later_files.later_imports(source)))
+    later_files.note_footprints()
+    if later:
+        undo_import(source, lease, later)
+        later_files.give_again(source, later, lease)
     undo_import(source, lease)
     refresh_summaries(source.store_ids, lease.keep_alive)
+    match_refunds(source.store_ids)
     with audited():
         lease.confirm()
         end_retraction(source)

@@ -12,10 +12,12 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from orders.sales import links, order_book, summaries
 from orders.sales.consent_undo import WITHDRAWN_ON_REVERT, return_opt_outs, withdraw
+from orders.sales.customer_book import DESCRIPTIONS
 from orders.sales.models import (
     ConsentEvent,
     Customer,
     CustomerChange,
+    LinkedRecord,
     Order,
     OrderVersion,
     Product,
@@ -28,26 +30,53 @@ BATCH = 2000
 
 Step = Callable[[], None]
 
+_HISTORIES: dict[Any, list[Any]] = {
+    Order: [OrderVersion],
+    Customer: [CustomerChange, ConsentEvent],
+    Product: [ProductChange],
+}
 
-def undo_steps(import_id: UUID, store_id: int, undone: Collection[UUID]) -> Iterator[Step]:
+
+def touched_by(import_id: UUID, model: Any, via: str = "pk") -> Q:
+    """The orders, customers or products that an import wrote to, or rows that name them `via`."""
+    touched = Q(Exists(model.objects.filter(pk=OuterRef(via), import_id=import_id)))
+    for history in _HISTORIES[model]:
+        about = {model._meta.model_name: OuterRef(via)}
+        touched |= Q(Exists(history.objects.filter(import_id=import_id, **about)))
+    return touched
+
+
+def undo_steps(
+    import_id: UUID, store_id: int, undone: Collection[UUID], redone: Collection[UUID] = ()
+) -> Iterator[Step]:
     """Run each step in its own transaction, under the sales lock, before asking for the next.
 
     The imports in `undone` are taken back too, and may have left records for this one's sake.
+    Those in `redone` will be merged again, so what they built on this one's records goes too.
     """
-    own = Q(import_id=import_id)
+    own, later = Q(import_id=import_id), {*undone, *redone} if redone else set()
     batched = partial(_batched, store_id)
-    # What later imports have overwritten stays as they left it, and this version is forgotten.
-    yield from batched(OrderVersion, own, delete_rows)
-    yield from batched(Order, own, lambda rows: _undo_orders(rows, store_id))
-    # An import that is running may have overwritten more in the meantime.
-    yield from batched(OrderVersion, own, delete_rows)
-    yield from batched(CustomerChange, own, partial(_undo_details, store_id, undone))
-    yield from batched(ProductChange, own, lambda changes: _undo_changes(changes, "product"))
+
+    def changes_of(model: Any) -> Q:
+        return own | Q(touched_by(import_id, model, model._meta.model_name), import_id__in=later)
+
+    undo_orders = partial(_undo_orders, store_id, import_id, later)
+    yield from batched(Order, touched_by(import_id, Order), undo_orders)
+    yield from batched(
+        CustomerChange, changes_of(Customer), partial(_undo_details, store_id, undone)
+    )
+    yield from batched(
+        ProductChange, changes_of(Product), partial(_undo_changes, relation="product")
+    )
     yield from batched(ConsentEvent, own & WITHDRAWN_ON_REVERT, partial(withdraw, store_id))
     yield from batched(ConsentEvent, own, partial(_return_opt_outs, store_id, undone))
     created = own | Q(import_id__in=undone)
-    for model in (Customer, Product):
-        yield from batched(model, created, _delete_unless_needed)
+    yield from batched(Product, created, _delete_unless_needed)
+    if redone:
+        yield from batched(Customer, own & _named_by(redone), _forget_descriptions)
+        # A record that was deleted and came back would have lost the links that a person made.
+        created &= Q(~Exists(LinkedRecord.objects.filter(customer=OuterRef("pk"))))
+    yield from batched(Customer, created, _delete_unless_needed)
     yield from batched(Customer, created, partial(_release_ids, undone))
     yield lambda: summaries.recompute_freshness(store_id)
 
@@ -63,15 +92,27 @@ def _batched(
         yield partial(act, rows.filter(any_of("id", some)))
 
 
-def _undo_orders(rows: QuerySet[Order], store_id: int) -> None:
+def _undo_orders(
+    store_id: int, import_id: UUID, later: Collection[UUID], rows: QuerySet[Order]
+) -> None:
+    """Drops the import's versions, and those that the `later` imports wrote after them."""
     stored = order_book.read_orders(rows)
     versions = OrderVersion.objects.filter(any_of("order_id", [order.id for order in stored]))
-    previous = {version.order_id: version for version in versions.order_by("pk")}
-    revisions = [
-        order_book.Revision(order, OrderContent.from_json(v.content), v.updated_at, v.import_id)
-        for order in stored
-        if (v := previous.get(order.id))
-    ]
+    histories = defaultdict(list)
+    for version in versions.order_by("pk"):
+        histories[version.order_id].append(version)
+    dropped, revisions, created, still_earlier = {import_id, *later}, [], [], []
+    for order in stored:
+        history: list[Any] = [*histories[order.id], order]
+        first = [version.import_id for version in history].index(import_id)
+        others = (v for v in history[first:] if v.import_id not in dropped)
+        kept = [*history[:first], *others]
+        still_earlier += [version.pk for version in kept[:-1]]
+        if not kept:
+            created.append(order)
+        elif (last := kept[-1]) is not order:
+            content = OrderContent.from_json(last.content)
+            revisions.append(order_book.Revision(order, content, last.updated_at, last.import_id))
     # The customer of an earlier version may have gone with another revert.
     wanted = [r.content.customer_id for r in revisions if r.content.customer_id]
     present = {None, *Customer.objects.filter(any_of("id", wanted)).values_list("pk", flat=True)}
@@ -84,8 +125,7 @@ def _undo_orders(rows: QuerySet[Order], store_id: int) -> None:
             for r in revisions
         ],
     )
-    delete_rows(OrderVersion.objects.filter(any_of("id", [v.pk for v in previous.values()])))
-    created = [order for order in stored if order.id not in previous]
+    delete_rows(versions.exclude(any_of("id", still_earlier)))
     _delete_with_dependants(Order, [order.id for order in created])
     summaries.mark_stale(store_id, (order.content.customer_id for order in created))
 
@@ -130,6 +170,16 @@ def _undo_changes(changes: QuerySet[Any], relation: str) -> None:
 
 def _return_opt_outs(store_id: int, undone: Collection[UUID], noes: QuerySet[ConsentEvent]) -> None:
     return_opt_outs(store_id, set(noes.values_list("customer_id", flat=True)), undone)
+
+
+def _named_by(imports: Collection[UUID]) -> Q:
+    own = {"customer": OuterRef("pk"), "import_id__in": imports}
+    return Q(Exists(Order.objects.filter(**own)) | Exists(ConsentEvent.objects.filter(**own)))
+
+
+def _forget_descriptions(customers: QuerySet[Customer]) -> None:
+    """These records stay, and get from the later files what those say about them."""
+    customers.update(**dict.fromkeys(DESCRIPTIONS, ""))
 
 
 def _release_ids(undone: Collection[UUID], customers: QuerySet[Customer]) -> None:

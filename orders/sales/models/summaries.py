@@ -69,3 +69,4 @@ class Retraction(StoreModel):
     import_id = models.UUIDField()
     since = models.DateTimeField()
     until = models.DateTimeField(null=True)
+    footprint = models.JSONField(null=True)  # while it is open: see orders/imports/later_files.py

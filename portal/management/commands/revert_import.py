@@ -27,9 +27,12 @@ class Command(TenantCommand):
         preview = RevertPreview(**{f.name: result[f.name] for f in fields(RevertPreview)})
         for count, what in preview.effects():
             self.console.print(f"{what}: {count:,}")
+        if names := ", ".join(preview.given_again_by):
+            self.console.print(f"Whatever these later files also give is kept: {names}")
         if names := ", ".join(preview.import_again):
             self.console.print(
-                f"These repeated or contradicted its rows. Import them again: {names}"
+                f"These repeated or contradicted its rows, and cannot be read. "
+                f"Import them again: {names}"
             )
         if result["status"] == Import.Status.REVERTED:
             self.console.print("The import has been reverted.")

@@ -65,7 +65,7 @@ def test_reverting_any_file_restores_all_but_its_opt_outs(shop, shape, monkeypat
     shop.load(*random_file(shape, 1, rows=20))
     before = shop_facts()
     text, kind = random_file(shape, 2)
-    source = shop.load(text.replace(",no,", ",,"), kind)
+    source = shop.load(text.replace(",no,", ",,"), kind, overlap="same")
     assert shop_facts() != before
     revert(source)
     assert shop_facts() == before
@@ -78,14 +78,15 @@ def test_a_file_in_the_wrong_store_leaves_nothing_there_and_the_right_store_alon
     assert shop_facts() == before
 
 
-def test_a_file_read_in_the_wrong_date_order_can_be_imported_again(shop):
+def test_a_file_read_in_the_wrong_date_order_gives_way_to_the_right_reading(shop):
     text = table(HEAD, "1,c1,01/07/2026,paid,10.00")
     wrong = shop.load(text, date_order="mdy")
     assert outcome(shop.load(text, name="too-soon.csv", date_order="dmy")) == {
         "conflicting_duplicate": 1
     }
-    assert revert(wrong)["import_again"] == ["too-soon.csv"]
-    assert outcome(shop.load(text, date_order="dmy")) == {"accepted": 1}
+    assert revert(wrong)["given_again_by"] == ["too-soon.csv"]
+    assert outcome(Import.objects.get(file_name="too-soon.csv")) == {"accepted": 1}
+    assert QuarantinedRow.objects.get().status == "replayed"
     assert str(order("1").placed_on) == "2026-07-01"
 
 
@@ -108,11 +109,14 @@ def test_what_a_later_import_wrote_stays_until_that_is_reverted_too(shop):
 
 def test_a_later_file_that_repeated_its_rows_is_named(shop):
     first = shop.load(FIRST)
-    shop.load(FIRST, name="again.csv")
+    again = shop.load(FIRST, name="again.csv")
     shop.load(FIRST, store="B")
     shop.load(FIRST, store="B", name="elsewhere.csv")
     shop.load(table("sku", "TEE", "TEE"), "products", name="unrelated.csv")
-    assert preview(first)["import_again"] == ["again.csv"]
+    names = ("orders_removed", "orders_given_again", "given_again_by", "import_again")
+    assert [preview(first)[name] for name in names] == [0, 2, ["again.csv"], []]
+    again.path.unlink()
+    assert list(map(revert(first).get, names)) == [2, 0, [], ["again.csv"]]
 
 
 @pytest.mark.parametrize("sequence", list(permutations(range(3))))

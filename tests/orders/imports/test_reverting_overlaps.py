@@ -1,0 +1,182 @@
+"""Any sequence of imports and reverts leaves what importing the remaining files would give."""
+
+from contextlib import suppress
+from itertools import count
+from random import Random
+
+import pytest
+
+from orders.imports import later_files, pipeline
+from orders.imports import revert as reverting
+from orders.models import Customer, Import, Link, Order, Product, QuarantinedRow, Retraction
+from orders.sales import links
+from tenants.accounts.actors import COMMAND_LINE
+from tenants.models import Job
+from tests.orders.imports.helpers import consents, order, outcome, shop_facts, table, totals
+from tests.orders.imports.test_overlaps import BOTH, NEW, OLD, ONE, TWO, takings
+from tests.orders.imports.test_revert import revert
+from tests.support.shop import work
+
+HEAD = "order_id,placed_at,email,consent,total"
+JUNE = table(HEAD, "1,2026-06-01,a@example.test,yes,1.00", "2,2026-06-20,b@example.test,yes,2.00")
+JULY = table(HEAD, "2,2026-06-20,b@example.test,yes,2.00", "3,2026-07-20,c@example.test,,3.00")
+SEEDS = 3
+
+
+def orders(random):
+    """An export of some days, with or without a column for tax."""
+    first, has_tax = random.randint(1, 3), random.random() < 0.5
+    return table(
+        "order_id,placed_at,customer_id,email,consent,status,total" + ",tax" * has_tax,
+        *(
+            f"{n},2026-07-0{n},c{n % 3},p{n % 3}@example.test,{'yes' * (n % 2)},"
+            f"{random.choice(['paid'] * 3 + ['refunded'])},{random.choice('556')}.00"
+            + ",1.00"
+            * has_tax
+            for n in range(first, first + random.randint(2, 5))
+        ),
+    )
+
+
+def customers(random):
+    return table(
+        "customer_id,email,city,postcode,consent",
+        *(
+            f"c{n},p{n}@example.test,{random.choice(['Lyon', 'Graz', ''])},"
+            f"{random.choice(['1', ''])},{random.choice(['yes', ''])}"
+            for n in random.sample(range(4), 3)
+        ),
+    )
+
+
+def products(random):
+    return table(
+        "sku,price,stock",
+        *(
+            f"S{n},{random.choice(['1.00', '2.00', ''])},{random.choice(['1', '2', ''])}"
+            for n in random.sample(range(4), 3)
+        ),
+    )
+
+
+def facts(store):
+    def rows(model, *fields):
+        return sorted(model.objects.filter(store__code=store).values_list(*fields), key=repr)
+
+    held = QuarantinedRow.objects.filter(store__code=store, status="open")
+    return (
+        rows(Order, "number", "status", "total_minor", "tax_minor", "customer__external_id"),
+        rows(
+            Customer, "external_id", "email", "city", "postcode", "consent", "summary__spent_minor"
+        ),
+        rows(Product, "sku", "price_minor", "stock"),
+        sorted(held.values_list("cells", "reason")),
+    )
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("shapes", [[orders], [customers], [products], [orders, customers]])
+def test_imports_and_reverts_equal_importing_the_files_that_remain(shop, shapes, seed):
+    random, standing = Random(seed), []
+    for step in "+++" + "".join(random.sample("++--", 4)) + "-":
+        if step == "+":
+            shape = random.choice(shapes)
+            file = shape(random), shape.__name__
+            standing.append((shop.load(*file), file))
+        else:
+            revert(standing.pop(random.randrange(len(standing)))[0])
+    for source, file in standing:
+        source.refresh_from_db()
+        assert source.rows == shop.load(*file, store="B").rows
+    assert facts("A") == facts("B")
+    for source, _ in standing:
+        revert(source)
+    assert not any(facts("A"))
+
+
+@pytest.mark.parametrize("sequence", [(0, 1), (1, 0)])
+def test_what_both_exports_gave_stays_until_both_are_reverted(shop, sequence):
+    empty, sources = shop_facts(), [shop.load(JUNE), shop.load(JULY)]
+    revert(sources[sequence[0]])
+    assert totals().keys() == [{"2", "3"}, {"1", "2"}][sequence[0]]
+    assert (order("2").customer.email, order("2").customer.consent) == ("b@example.test", "yes")
+    revert(sources[sequence[1]])
+    assert shop_facts() == empty
+
+
+def test_an_older_export_gives_its_version_unless_that_was_dismissed(shop):
+    newer, dismissed, older = (
+        shop.load(NEW),
+        shop.load(OLD.replace("10.00", "9.00")),
+        shop.load(OLD),
+    )
+    shop.api("operator").post(f"imports/{dismissed.pk}/dismiss/")
+    revert(newer)
+    older.refresh_from_db()
+    assert (order("1").total_minor, older.quarantined) == (1000, 0)
+
+
+def test_a_corrected_row_is_given_as_corrected(shop):
+    first, second = shop.load(JUNE), shop.load(JULY.replace("2.00", "two"))
+    fix = {"column": "total", "old": "two", "new": "2.00"}
+    shop.api("operator").post(f"imports/{second.pk}/replace/", fix)
+    revert(first)
+    assert totals() == {"2": 200, "3": 300}
+
+
+@pytest.mark.parametrize(
+    ("later", "left"),
+    [
+        ([(TWO, "new")], (3, 1800)),
+        ([(TWO, "same")], (3, 1800)),
+        ([(TWO, "new"), (BOTH, None), (ONE, None)], (6, 3400)),
+        ([(TWO, "new"), (ONE, None)], (6, 3400)),
+    ],
+)
+def test_reverting_one_till_leaves_the_sales_of_the_other_files(shop, later, left):
+    first = shop.load(ONE)
+    sources = [shop.load(text, overlap=answer) for text, answer in later]
+    revert(first)
+    assert takings() == left
+    for source in sources:
+        revert(source)
+    assert takings() == (0, 0)
+
+
+def test_a_customer_who_stays_keeps_the_links_that_a_person_made(shop):
+    people = table("customer_id,city", "c1,Lyon", "c2,Graz")
+    first, second = shop.load(people, "customers"), shop.load(people, "customers")
+    links.add_links([tuple(Customer.objects.order_by("pk").values_list("pk", flat=True))])
+    revert(first)
+    assert (consents().keys(), Link.objects.count()) == ({"c1", "c2"}, 1)
+    revert(second)
+    assert not Customer.objects.exists()
+
+
+@pytest.mark.parametrize("sequence", [(0, 2), (2, 0)])
+def test_two_reverts_at_once_leave_the_file_between_them(shop, sequence):
+    sources = [shop.load(JUNE), shop.load(JULY), shop.load(JULY.replace("2.00", "2.50"))]
+    for at in sequence:
+        reverting.revert_import(actor=COMMAND_LINE, source=sources[at])
+    work()
+    assert (totals(), len(consents())) == ({"2": 200, "3": 300}, 2)
+
+
+def test_a_revert_that_is_killed_while_it_merges_again_still_ends_right(shop, monkeypatch):
+    first, second = shop.load(JUNE), shop.load(JULY)
+    monkeypatch.setattr(pipeline, "BATCH_ROWS", 1)
+    calls, update = count(1), later_files._update_quarantine
+
+    def killed_twice(*arguments):
+        if next(calls) in (1, 3):
+            raise KeyboardInterrupt
+        update(*arguments)
+
+    monkeypatch.setattr(later_files, "_update_quarantine", killed_twice)
+    assert revert(first)["code"] == "interrupted"
+    while Job.objects.exists():
+        with suppress(KeyboardInterrupt):
+            work()
+    assert (totals().keys(), consents()["b@example.test"]) == ({"2", "3"}, "yes")
+    assert outcome(Import.objects.get(pk=second.pk)) == outcome(second)
+    assert Retraction.objects.get().footprint is None
