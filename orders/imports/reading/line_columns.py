@@ -45,7 +45,8 @@ def decide_line_columns(reader: RowReader, groups: Groups, options: Options, may
             plan.per_line.append(name)
             plan.notes.append(f"“{column}” belongs to each line, so it was added up.")
         elif may_ask and not (told or repeats_amounts or says("of_the_order", column)):
-            _ask_about_repeats(name, column, orders)
+            is_own_format = plan.header[plan.columns["placed_at"]] == "placed_at" and column == name
+            _ask_about_repeats(name, column, orders, 1 if is_own_format else _AMOUNTS_THAT_DECIDE)
 
 
 def _orders(reader: RowReader, groups: Groups) -> Iterator[list[Values]]:
@@ -57,11 +58,18 @@ def _orders(reader: RowReader, groups: Groups) -> Iterator[list[Values]]:
             yield rows
 
 
-def _ask_about_repeats(name: str, column: str, orders: list[list[Values]]) -> None:
-    """An amount that differs from order to order, but never within one, is the order's."""
-    amounts = [[row[name] for row in rows if row.get(name)] for rows in orders]
-    repeated = {own[0] for own in amounts if len(own) > 1 and len(set(own)) == 1}
-    if 0 < len(repeated) < _AMOUNTS_THAT_DECIDE:
+def _ask_about_repeats(name: str, column: str, orders: list[list[Values]], enough: int) -> None:
+    """An amount that differs between orders, but not between unlike lines of one, is the order's.
+
+    Under the fields' own names one such amount is enough, since the manual says what they mean.
+    """
+    is_repeated, on_unlike_lines = False, set()
+    for rows in orders:
+        amounts = [row[name] for row in rows if row.get(name)]
+        is_repeated |= len(amounts) > 1 and len(set(amounts)) == 1
+        if _vote(name, rows) < 0:
+            on_unlike_lines.add(amounts[0])
+    if is_repeated and len(on_unlike_lines) < enough:
         raise Question(
             "unread_column",
             f"Does “{column}”, which is the same on each line of an order, count once for the "

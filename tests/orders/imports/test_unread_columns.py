@@ -208,6 +208,17 @@ def test_a_repeated_charge_that_the_file_decides_is_not_asked_about(shop, header
     assert order("1").shipping_minor == shipping
 
 
+def test_tax_that_repeats_only_on_like_lines_is_asked_about(shop):
+    rows = (f"{n},2026-07-01,{sku},1,{n}0.00,{n}.00" for n in (1, 2, 3) for sku in "AB")
+    answer(shop, table(f"{LINES},tax", *rows), "every line")
+    assert totals() == {"1": 2200, "2": 4400, "3": 6600}
+
+
+def test_under_the_fields_own_names_a_repeated_charge_is_the_orders(shop):
+    shop.load(basket("shipping", "4.00", "4.00").replace("date", "placed_at"))
+    assert totals() == {"1": 2900}
+
+
 def test_totals_show_that_whole_numbers_are_percent(shop):
     answer(shop, basket("Discount,Total", "10,18.00", "20,4.00"), "rate, still")
     assert totals() == {"1": 2200}
