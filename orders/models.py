@@ -21,6 +21,7 @@ from orders.sales.models import (
     Product,
     ProductChange,
     PurchaseSummary,
+    RefundEntry,
     Retraction,
     StaleSummaries,
 )
@@ -54,6 +55,7 @@ __all__ = [
     "ProductChange",
     "PurchaseSummary",
     "QuarantinedRow",
+    "RefundEntry",
     "Retraction",
     "ReturnSettings",
     "SavedMapping",

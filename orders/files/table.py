@@ -47,6 +47,7 @@ class Table:
     guess: Guess | None = None
     # Filled as `rows` is read.
     skipped: Counter[str] = field(default_factory=Counter)
+    not_sales: Counter[str] = field(default_factory=Counter)  # of a ledger, by their reason
 
     def rows(self) -> Iterator[Record]:
         """The data rows, each as wide as the header unless it is `Malformed`."""

@@ -24,7 +24,7 @@ from tenants.lifecycle.services import files_folder
 Redact = Callable[[str], str]
 
 _CONTACT = ("customer_id", "email", "phone")
-_PERSONAL = frozenset({*_CONTACT, *DESCRIPTIONS, "first_name", "last_name"})
+_PERSONAL = frozenset({*_CONTACT, *DESCRIPTIONS, "first_name", "last_name", "other_email"})
 _QUOTED = re.compile("“(.*?)”")
 _LOADED = (Import.Status.RUNNING, Import.Status.COMPLETED, Import.Status.REVERTED)
 
@@ -65,7 +65,8 @@ class Rows:
         return [cell if at in own else self.redact(cell) for at, cell in enumerate(cells)]
 
     def _contact(self, cells: list[str]) -> Contact:
-        return Contact(*(self._read(name, cells) for name in _CONTACT))
+        contact = Contact(*(self._read(name, cells) for name in _CONTACT))
+        return contact._replace(email=contact.email or self._read("other_email", cells))
 
     def _read(self, name: str, cells: list[str]) -> str:
         with suppress(BadCell, KeyError):

@@ -122,6 +122,7 @@ def _merge(
 ) -> None:
     given: set[int] = set()  # the lines of records that have been taken back
     is_order = merger.source.kind == Kind.ORDERS
+    batch.refunds.clear()  # Each import keeps its own entries for these, duplicates included.
     for store_id, items in list(batch.by_store.items()):
         kept, footprint = [], footprints.get(store_id, set())
         for item in items:

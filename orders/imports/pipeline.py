@@ -24,13 +24,14 @@ from orders.imports.checking.products import ProductChecker
 from orders.imports.file_ends import FileEnds, find_end
 from orders.imports.merging.base import Merger
 from orders.imports.merging.customers import CustomerMerger
-from orders.imports.merging.orders import OrderMerger
 from orders.imports.merging.products import ProductMerger
+from orders.imports.merging.refunds import RefundMerger
 from orders.imports.models import Import, Kind
 from orders.imports.overlaps import choose_series
 from orders.imports.reading import line_columns
 from orders.imports.reading.conventions import ImportPlan, Options, Survey, unsurveyed
 from orders.imports.reading.foreign_ids import foreign_id_notes, has_foreign_ids
+from orders.imports.reading.ledgers import sales_only, skipped_notes
 from orders.imports.reading.mapping import (
     ColumnMap,
     header_score,
@@ -41,7 +42,7 @@ from orders.imports.reading.mapping import (
 from orders.imports.reading.product_rows import variant_rows
 from orders.imports.reading.rows import RowReader, Stores
 from orders.imports.reading.sheets import with_like_sheets
-from orders.imports.reading.unread import UnreadColumns, sales_only
+from orders.imports.reading.unread import UnreadColumns
 from orders.imports.reading.vocabulary import OPT_OUT_DATES, OPT_OUT_FLAGS
 from orders.imports.staging import Groups, StagedRows
 from orders.imports.stored_text import lenient_encoding
@@ -59,7 +60,7 @@ _SURVEYED_AT_ONCE = 500
 _SAMPLE_ROWS = 200
 _CONSENT = {"consent", "other_consent", "opted_in_at", *OPT_OUT_FLAGS, *OPT_OUT_DATES}
 _STAGES: dict[str, tuple[type[Checker], type[Merger]]] = {
-    Kind.ORDERS: (OrderChecker, OrderMerger),
+    Kind.ORDERS: (OrderChecker, RefundMerger),
     Kind.CUSTOMERS: (CustomerChecker, CustomerMerger),
     Kind.PRODUCTS: (ProductChecker, ProductMerger),
 }
@@ -171,8 +172,7 @@ def staged(
                 rows.add(some, checker.keys_of(some))
             keep_alive()
 
-        currencies = {store.currency for store in checker.reader.reachable_stores}
-        plan = survey.conclude(options, currencies)
+        plan = survey.conclude(options, checker.reader.reachable_stores)
         if may_ask:
             unread.ask(reader_for(source, plan))
         if source.synced_from:
@@ -186,7 +186,7 @@ def staged(
             several = rows.groups_of_several_rows(line_columns.ORDERS_TO_JUDGE_BY)
             is_unknown = may_ask and not plan.preset
             line_columns.decide_line_columns(reader_for(source, plan), several, options, is_unknown)
-            plan.notes += _gaps_in_orders(plan, table)
+            plan.notes += _gaps_in_orders(plan, table) + skipped_notes(table)
         elif source.kind == Kind.CUSTOMERS:
             plan.notes += foreign_id_notes(mapped)
             if _CONSENT.isdisjoint(plan.columns | plan.fixed):

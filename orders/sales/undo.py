@@ -10,7 +10,7 @@ from uuid import UUID
 from django.db import models
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from orders.sales import links, order_book, summaries
+from orders.sales import links, order_book, refund_book, summaries
 from orders.sales.consent_undo import WITHDRAWN_ON_REVERT, return_opt_outs, withdraw
 from orders.sales.customer_book import DESCRIPTIONS
 from orders.sales.models import (
@@ -22,6 +22,7 @@ from orders.sales.models import (
     OrderVersion,
     Product,
     ProductChange,
+    RefundEntry,
 )
 from orders.sales.rules import OrderContent
 from tenants.database.bulk import any_of, batches, delete_rows, update_rows
@@ -61,7 +62,9 @@ def undo_steps(
         return own | Q(touched_by(import_id, model, model._meta.model_name), import_id__in=later)
 
     undo_orders = partial(_undo_orders, store_id, import_id, later)
+    yield from batched(RefundEntry, own, partial(refund_book.take_back, store_id))
     yield from batched(Order, touched_by(import_id, Order), undo_orders)
+    yield from batched(RefundEntry, Q(), partial(refund_book.reapply, store_id))
     yield from batched(
         CustomerChange, changes_of(Customer), partial(_undo_details, store_id, undone)
     )

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import Any
 
 from django.apps import apps
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import FileResponse
 from django.utils import timezone
 
@@ -16,7 +16,7 @@ from agents.runs.models import RunStep
 from orders.files.records import Malformed
 from orders.imports.erasing import opened
 from orders.imports.models import Import, Kind, QuarantinedRow
-from orders.sales.models import Customer, OrderLine, OrderVersion
+from orders.sales.models import Customer, OrderLine, OrderVersion, RefundEntry
 from portal.backups.archive import plain
 from portal.privacy.shoppers import Shopper
 from tenants.accounts.actors import Actor
@@ -52,6 +52,11 @@ def _tables(shopper: Shopper) -> dict[str, QuerySet[Any]]:
     found += [
         OrderLine.objects.filter(order__in=shopper.orders()),
         OrderVersion.objects.filter(order__in=shopper.orders()),
+        RefundEntry.objects.filter(
+            Exists(
+                shopper.orders().filter(store=OuterRef("store"), number=OuterRef("order_number"))
+            )
+        ),
         shopper.consent_events(),
         shopper.proposals(),
         shopper.escalations(),

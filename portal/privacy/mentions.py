@@ -31,6 +31,7 @@ NOT_SEARCHED = {
     "orders.Order": "number currency discount_code",
     "orders.OrderLine": "sku product variant",
     "orders.OrderVersion": "content",
+    "orders.RefundEntry": "order_number key currency",
     "orders.Product": "sku external_id name variant",
     "orders.ProductChange": "before after",
     "orders.Claim": "order_number",

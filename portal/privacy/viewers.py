@@ -79,6 +79,7 @@ _IDENTIFIERS = {
     "orders.OrderLine": "sku product variant",
     "orders.Product": "sku external_id name variant",
     "orders.QuarantinedRow": "reason",
+    "orders.RefundEntry": "order_number key currency",
     "orders.Segment": "rules",
     "orders.Sync": "feeds_left code",
     "orders.WebhookDelivery": "webhook_id event origin reason",

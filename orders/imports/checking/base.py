@@ -51,6 +51,9 @@ class Batch:
         self.tally = Tally()
         # The orders, customers or products that the rows describe, by the id of their store.
         self.by_store: defaultdict[int, list[Any]] = defaultdict(list)
+        self.refunds: defaultdict[int, list[Any]] = defaultdict(
+            list
+        )  # those with rows of their own
 
     def reject(self, rows: Sequence[int], bad: BadCell, culprit: int | None = None) -> None:
         """Quarantines the rows at these positions together. `culprit` is the one at fault."""

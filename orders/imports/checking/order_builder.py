@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 
 from orders.files.cells import BadCell
 from orders.imports.checking import order_fields as rules
+from orders.imports.checking.row_rules import OF_A_LINE, apply_row_rules
 from orders.imports.reading.columns import Columns
-from orders.imports.reading.mapping import LINE_FIELDS
 from orders.imports.reading.rows import RowReader, contact_of, in_utc
 from orders.sales.rules import Contact, Line, OrderContent
 from tenants.accounts.models import Store
 
-_OF_A_LINE = LINE_FIELDS | {"unit_price", "line_total"}
 _LINE_TEXTS = ("sku", "product", "variant")
 # Lines of one order that disagree on these cannot be trusted to be one order.
 _MUST_AGREE = frozenset(
@@ -51,6 +50,7 @@ class OrderBuilder:
 
     def check_rows(self, rows: Columns) -> None:
         """Adds the faults that a row has by itself, whatever the rest of its order says."""
+        apply_row_rules(rows, self.plan)
         if "time" in rows:
             rows["placed_at"] = list(map(rules.at_time_of_day, rows["placed_at"], rows["time"]))
         if self.plan.has_lines:
@@ -67,43 +67,17 @@ class OrderBuilder:
         """A row with a total and no item is an order without lines, or stands above its lines."""
         row = rows.row(at)
         names_items = any(name in rows for name in _LINE_TEXTS)
-        if not ("total" in row and names_items and _OF_A_LINE.isdisjoint(row)):
+        if row.get("line_status") == "cancelled" or row.get("status") in rules.UNPAID:
+            rows["is_line"][at] = False  # type: ignore[index]
+        elif not ("total" in row and names_items and OF_A_LINE.isdisjoint(row)):
             lacking = "quantity" if row["is_line"] else "price"
             rows.faults[at] = BadCell("invalid_amount", f"The line has no {lacking}.")
 
-    def build(self, rows: Columns, orders: Sequence[Sequence[int]]) -> list[Built]:
-        """`orders` has the positions of each order's rows, none of which may have a fault.
+    def build(self, rows: Columns, positions: Sequence[Sequence[int]]) -> list[Built]:
+        """`positions` has those of each order's rows, none of which may have a fault.
 
-        Rows that are marked as refunds lower the sale that has their id, or else are a credit note.
+        The steps run in the order in which their faults should be reported.
         """
-        if "event" not in rows:
-            return self._build(rows, orders)
-        is_refund = rows["event"]
-        sales = [[at for at in order if not is_refund[at]] for order in orders]
-        refunds = [[at for at in order if is_refund[at]] for order in orders]
-        built_sales = iter(self._build(rows, list(filter(None, sales))))
-        credits = iter(self._build_credits(rows, list(filter(None, refunds))))
-        return [
-            _after_refund(next(built_sales) if sold else None, next(credits), order)
-            if refunded
-            else next(built_sales)
-            for order, sold, refunded in zip(orders, sales, refunds, strict=True)
-        ]
-
-    def _build_credits(self, rows: Columns, refunds: list[list[int]]) -> list[Built]:
-        """In a file without lines, an order's refunds count as one row with their sum."""
-        if self.plan.has_lines:
-            return self._build(rows, refunds)
-        totals = [[rows["total"][at] for at in own] for own in refunds]
-        sums = rows.take([own[0] for own in refunds])
-        sums["status"] = ["refunded"] * sums.size
-        sums["total"] = [-sum(map(abs, filter(None, own)), Decimal(0)) for own in totals]
-        built = self._build(sums, [[at] for at in range(sums.size)])
-        blank = BadCell("invalid_amount", "The refund's total is blank.")
-        return [blank if None in own else one for own, one in zip(totals, built, strict=True)]
-
-    def _build(self, rows: Columns, positions: Sequence[Sequence[int]]) -> list[Built]:
-        """The steps run in the order in which their faults should be reported."""
         rows = rows.take(list(chain.from_iterable(positions)))
         owners = [order for order, own in enumerate(positions) for _ in own]
         orders = Columns(len(positions))
@@ -137,6 +111,8 @@ class OrderBuilder:
             positions,
         )
         built: list[Built] = list(map(IncomingOrder._make, fields))
+        for at in compress(count(), orders.get("event", ())):
+            built[at] = _as_credit_note(built[at])
         for at, fault in orders.faults.items():
             built[at] = fault
         return built
@@ -154,7 +130,7 @@ class OrderBuilder:
     def _join_rows(self, orders: Columns, rows: Columns, owners: list[int]) -> None:
         """An order's own fields may stand on any of its rows, or on all of them."""
         conflicts = []
-        for name in [name for name in rows if name not in _OF_A_LINE | {"is_line"}]:
+        for name in [name for name in rows if name not in OF_A_LINE | {"is_line"}]:
             adds_up = name in self.plan.per_line or name == "symbols"
             joined: list[Any] = [None] * orders.size
             for at, value in enumerate(rows[name]):
@@ -280,6 +256,15 @@ class OrderBuilder:
             orders["discount"] = orders.apply(rules.signed_discount, orders["discount"], by_lines)
         for name in [name for name in _CHARGES if name in orders]:
             fields[f"{name}_minor"] = orders.apply(rules.charge_minor, orders[name], currency)
+        if (added_in := self.plan.tax_added_in) is not None:
+            taxes = zip(orders["tax"], currency, strict=True)
+            orders["tax"] = [tax if code in added_in else None for tax, code in taxes]
+        if "line_status" in orders:  # An order with only cancelled lines is cancelled.
+            left = zip(orders["status"], orders["line_status"], orders["net"], strict=True)
+            orders["status"] = fields["status"] = [
+                of_line if of_line == "cancelled" and net is None else status
+                for status, of_line, net in left
+            ]
         parts = zip(*map(orders.__getitem__, ("total", "net", *_CHARGES)), strict=True)
         added_up = [
             net + (shipping or 0) - (discount or 0) + (tax or 0)
@@ -287,7 +272,9 @@ class OrderBuilder:
             else None
             for total, net, shipping, discount, tax in parts
         ]
-        totals = orders.apply(rules.total_minor, orders["total"], added_up, currency)
+        totals = orders.apply(
+            rules.total_minor, orders["total"], added_up, orders["status"], currency
+        )
         orders["total_minor"] = totals
         fields["total_minor"] = [
             None if stated is None else minor
@@ -316,14 +303,9 @@ def _given(orders: Columns, stated: dict[str, Sequence[Any]]) -> list[frozenset[
     return orders.apply(lambda *has: frozenset({*always, *compress(names, has)}), *flags)
 
 
-def _after_refund(sale: Built | None, credit: Built, rows: Sequence[int]) -> Built:
-    if isinstance(credit, BadCell):
-        return credit
-    if sale is None:
-        if credit.content.total_minor > 0:
-            return BadCell("invalid_amount", "A refund's lines must come to less than zero.")
-        return credit._replace(rows=rows)
-    if isinstance(sale, BadCell):
-        return sale
-    content = sale.content._replace(refunded_minor=abs(credit.content.total_minor))
-    return sale._replace(content=content, given=sale.given | {"refunded_minor"}, rows=rows)
+def _as_credit_note(refund: Any) -> Built:
+    """Exports write a refund with either sign."""
+    total = -abs(refund.content.total_minor or 0)
+    return IncomingOrder._replace(
+        refund, content=refund.content._replace(total_minor=total, is_credit_note=True)
+    )

@@ -14,6 +14,9 @@ STATUS = (
     *("paid", "fully_refunded", "cancelled", "cancelled_at"),
 )
 
+# Such an order counts for nothing, and some exports leave its amounts blank.
+UNPAID = ("cancelled", "failed", "pending")
+
 _ZERO = Decimal(0)
 _MAX_QUANTITY = 10**9
 
@@ -72,12 +75,14 @@ def signed_discount(amount: Decimal | None, is_credit: bool | None) -> Decimal:
     return -abs(amount or _ZERO) if is_credit else abs(amount or _ZERO)
 
 
-def total_minor(stated: Decimal | None, added_up: Decimal | None, currency: str) -> int:
+def total_minor(
+    stated: Decimal | None, added_up: Decimal | None, status: str | None, currency: str
+) -> int:
     if stated is not None:
         return exact_minor(stated, currency)
-    if added_up is None:
+    if added_up is None and status not in UNPAID:
         raise BadCell("invalid_amount", "The order's total is blank.")
-    return rounded_minor(added_up, currency)
+    return rounded_minor(added_up or _ZERO, currency)
 
 
 def is_credit_note(by_lines: bool | None, is_negative: bool, status: str | None) -> bool | None:

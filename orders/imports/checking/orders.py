@@ -2,15 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from orders.files.cells import BadCell
 from orders.files.records import Record
 from orders.imports.checking.base import Batch, Checker
 from orders.imports.checking.order_builder import IncomingOrder, OrderBuilder
 from orders.imports.reading.columns import Columns
+from orders.imports.reading.fields import event_in
 from orders.imports.reading.rows import RowReader
 from orders.imports.staging import Groups, natural
 from tenants.accounts.models import Store
@@ -20,6 +20,12 @@ Positions = list[int]
 
 # This allows for an export whose times are in another zone than the store's.
 GRACE = timedelta(days=1)
+
+
+class IncomingRefund(NamedTuple):
+    order: IncomingOrder  # This is a credit note with the id of its sale.
+    key: str  # See RefundEntry.
+    amount_minor: int
 
 
 class OrderChecker(Checker):
@@ -34,6 +40,8 @@ class OrderChecker(Checker):
         if not self.keys_need_conventions:
             at = self.plan.columns["order_id"]
             column = [cells[at] for _, cells in records]
+            if (of := self.plan.columns.get("refund_of")) is not None:
+                column = [(self._says_refund(c) and c[of]) or c[at] for _, c in records]
             ids = {cell: natural(self.reader.read_key("order_id", cell)) for cell in set(column)}
             return map(ids.__getitem__, column)
         rows, keys = self._parse(records), {}
@@ -46,8 +54,8 @@ class OrderChecker(Checker):
     def check(self, groups: Groups) -> Batch:
         batch, rows = Batch(self.reader, groups), self._parse(groups.records)
         positions = groups.positions()
-        parts = list(_without_faulty(self._parts(positions, groups, rows), rows, batch))
-        orders = self._build(parts, rows, batch)
+        parts, refunds = self._parts(positions, groups, rows)
+        orders = self._build(list(_without_faulty(parts, rows, batch)), rows, batch)
         if self.keys_need_conventions:
             orders = self._numbered(orders, positions, groups)
         latest = self.imported_at + GRACE
@@ -55,8 +63,14 @@ class OrderChecker(Checker):
             if order.placed_at <= latest:
                 batch.by_store[order.store.id].append(order)
             else:
-                why = f"The order is dated {order.placed_on}, more than a day after this import."
-                batch.reject(order.rows, BadCell("future_date", f"{why} Correct its date."))
+                batch.reject(order.rows, _future_date(order))
+        for part in _without_faulty(refunds, rows, batch):
+            try:
+                for refund in self._refunds(part, rows, latest):
+                    batch.by_store.setdefault(refund.order.store.id, [])
+                    batch.refunds[refund.order.store.id].append(refund)
+            except BadCell as bad:
+                batch.reject(part, bad)
         return batch
 
     def _parse(self, records: Sequence[Record]) -> Columns:
@@ -64,15 +78,29 @@ class OrderChecker(Checker):
         self.builder.check_rows(rows)
         return rows
 
-    def _parts(self, positions: list[Positions], groups: Groups, rows: Columns) -> list[Positions]:
-        """Divides the groups into the rows that stand or fall together."""
+    def _parts(
+        self, positions: list[Positions], groups: Groups, rows: Columns
+    ) -> tuple[list[Positions], list[Positions]]:
+        """Divides the groups into the rows that stand or fall together: sales, and refunds."""
         if self.keys_need_conventions or not (self.plan.has_lines or "event" in rows):
-            return [[at] for at in range(rows.size)]
+            return [[at] for at in range(rows.size)], []
         if "store" in rows:
             positions = [part for own in positions for part in self._by_store(own, groups.records)]
+        if "event" not in rows:
+            return positions, []
+        is_refund = [
+            self._says_refund(cells) if at in rows.faults else bool(rows["event"][at])
+            for at, (_, cells) in enumerate(groups.records)
+        ]
+        sales = [[at for at in own if not is_refund[at]] for own in positions]
+        refunds = [[at for at in own if is_refund[at]] for own in positions]
         if not self.plan.has_lines:
-            positions = [part for own in positions for part in self._by_sale(own, groups.records)]
-        return positions
+            sales = [[at] for own in sales for at in own]
+        return list(filter(None, sales)), list(filter(None, refunds))
+
+    def _says_refund(self, cells: list[str]) -> bool:
+        at = self.plan.columns.get("event")
+        return at is not None and event_in(self.plan, cells[at]) == "refund"
 
     def _by_store(self, rows: Positions, records: Sequence[Record]) -> list[Positions]:
         """Two stores may use one order id. A line with a blank store goes with the line before."""
@@ -89,15 +117,27 @@ class OrderChecker(Checker):
                 stores[current].append(at)
         return list(stores.values())
 
-    def _by_sale(self, rows: Positions, records: Sequence[Record]) -> list[Positions]:
-        """Each row is alone, except that refunds go with the first sale."""
-        sales = []
-        for at in rows:
-            with suppress(BadCell):  # A row of an unknown type may be a refund.
-                if not self.reader.parsers["event"](records[at][1][self.plan.columns["event"]]):
-                    sales.append(at)
-        refunds = sorted(set(rows) - set(sales))
-        return [sales[:1] + refunds, *([sale] for sale in sales[1:])]
+    def _refunds(self, part: Positions, rows: Columns, latest: datetime) -> list[IncomingRefund]:
+        """Of one sale. Rows of one minute add up, unless they have ids or give the sum so far."""
+        pieces: defaultdict[object, Positions] = defaultdict(list)
+        for at in part:
+            of_lines = rows["refund_id"][at] or rows["placed_at"][at]
+            pieces[of_lines if self.plan.has_lines else at].append(at)
+        refunds: dict[str, IncomingRefund] = {}
+        for order in self.builder.build(rows, list(pieces.values())):
+            if isinstance(order, BadCell):
+                raise order
+            if order.placed_at > latest:
+                raise _future_date(order)
+            first, minute = order.rows[0], order.placed_at.isoformat(timespec="minutes")
+            is_sum = "net_sales" in rows and rows["refunded"][first]
+            key = "" if is_sum else rows["refund_id"][first] or minute
+            amount = 0 if order.content.status == "failed" else -order.content.total_minor
+            if same := refunds.get(key):
+                order = same.order._replace(rows=[*same.order.rows, *order.rows])
+                amount = (sum if key == minute else max)([amount, same.amount_minor])
+            refunds[key] = IncomingRefund(order, key, amount)
+        return list(refunds.values())
 
     def _build(self, parts: list[Positions], rows: Columns, batch: Batch) -> list[IncomingOrder]:
         """A part may hold several versions of its order. One bad version quarantines them all."""
@@ -127,6 +167,11 @@ class OrderChecker(Checker):
 
 def conflict(why: str) -> BadCell:
     return BadCell("conflicting_duplicate", f"Another order has this id. {why}")
+
+
+def _future_date(order: IncomingOrder) -> BadCell:
+    why = f"The order is dated {order.placed_on}, more than a day after this import."
+    return BadCell("future_date", f"{why} Correct its date.")
 
 
 def _key_without_id(order: IncomingOrder) -> str:

@@ -72,7 +72,7 @@ class OrderMerger(Merger):
                     yeses.append((customer, yes))
 
         self.save_customers(book, yeses, batch.tally)
-        _count_created(new, batch.tally)
+        count_created(new, batch.tally)
         if self.dry_run:
             return
         customer_ids = [buyer.id if buyer else None for buyer in buyers]
@@ -148,7 +148,7 @@ class OrderMerger(Merger):
         return "newer" if compared(old.import_id) > 0 else "unknown"
 
 
-def _count_created(orders: list[IncomingOrder], tally: Tally) -> None:
+def count_created(orders: list[IncomingOrder], tally: Tally) -> None:
     tally.orders_created += len(orders)
     tally.accepted += sum(len(order.rows) for order in orders)
     totals = tally.totals_minor

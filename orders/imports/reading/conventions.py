@@ -1,6 +1,7 @@
 """How a file is to be read: its columns, and the conventions that each of them follows."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from operator import itemgetter
@@ -9,13 +10,14 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, ValidationError
 
 from orders.files.amounts import AmountSurvey, currency_code
-from orders.files.cells import clean
+from orders.files.cells import clean, squash
 from orders.files.dates import DateStyle, DateSurvey
 from orders.files.records import Malformed, Record
 from orders.files.table import Table
 from orders.files.text import code_page_named
-from orders.imports.reading.mapping import ColumnMap, date_order_in, parse_pairs, unit_in
+from orders.imports.reading.mapping import ColumnMap, date_order_in, parse_pairs, unit_in, values_in
 from orders.imports.reading.vocabulary import OPT_OUT_DATES, status_key
+from tenants.accounts.models import Store
 from tenants.base.money import DIGITS
 from tenants.base.refusals import invalid, invalid_shape
 from tenants.base.schemas import Sentence, StrictSchema
@@ -28,10 +30,12 @@ COUNT_FIELDS = frozenset({"quantity", "stock"})
 MONEY_FIELDS = frozenset(
     {"total", "refunded", "shipping", "discount", "tax", "price"}
     | {"unit_price", "line_total", "line_discount", "compare_at_price"}
-    | {"allocated_discount", "line_tax", "subtotal"}
+    | {"allocated_discount", "line_tax", "subtotal", "total_after_refunds", "net_sales"}
+    | {"shipping_discount", "shipping_tax", "gift_wrap", "gift_wrap_tax"}
 )
 
 # The options that are given as pairs, each with its flag and an example.
+_WITH_TAX = re.compile("in[ck](l|luding)?(vat|tax|gst|mwst)|brutto|ttc$")
 _PAIRS = {
     "map": ("map", "total=Amount"),
     "statuses": ("status", "Done=paid"),
@@ -90,6 +94,10 @@ class ImportPlan:
     date_styles: dict[str, DateStyle] = field(default_factory=dict)
     decimal_marks: dict[str, str] = field(default_factory=dict)
     statuses: dict[str, str] = field(default_factory=dict)  # by `status_key`
+    events: dict[str, str] = field(default_factory=dict)
+    tax_added_in: list[str] | None = None  # With None, tax is added to the prices in any currency.
+    has_summary_rows: bool = False
+    store_zone: str = ""
     # The user chose these fields' columns for words that matter, so none may go unknown.
     strict: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -131,7 +139,7 @@ class Survey:
 
     def __init__(self, table: Table, mapped: ColumnMap) -> None:
         self.table, self.mapped = table, mapped
-        named = mapped.named
+        named, self.patterns = mapped.named, mapped.patterns
         self.dates = {
             name: DateSurvey(column, is_in_workbook=bool(table.sheets))
             for name, column in named.items()
@@ -148,7 +156,10 @@ class Survey:
         columns = self.mapped.columns
         surveys: dict[str, DateSurvey | AmountSurvey] = {**self.dates, **self.amounts}
         for name, survey in surveys.items():
-            survey.add(list(map(itemgetter(columns[name]), rows)))
+            column = list(map(itemgetter(columns[name]), rows))
+            if pattern := self.patterns.get(name):
+                column = [value for cell in column for value in values_in(cell, pattern) or [cell]]
+            survey.add(column)
         if "currency" in columns:
             cells = set(map(itemgetter(columns["currency"]), rows))
             self.currencies |= set(filter(None, map(currency_code, cells)))
@@ -157,10 +168,12 @@ class Survey:
             cells = {row[email_at] for row in rows if row[id_at] in ("0", "0.0")}
             self.addresses_of_zero |= {clean(cell).lower() for cell in cells if "@" in cell}
 
-    def conclude(self, options: Options, store_currencies: set[str]) -> ImportPlan:
+    def conclude(self, options: Options, stores: Sequence[Store]) -> ImportPlan:
         preset = self.mapped.preset
         plan = unsurveyed(self.mapped, options)
         plan.notes += self._notes()
+        store_currencies, zones = {s.currency for s in stores}, {str(s.zone) for s in stores}
+        plan.store_zone = zones.pop() if len(zones) == 1 else ""
         if len(self.addresses_of_zero) > 1 and "0" not in plan.guest_ids:
             plan.guest_ids = [*plan.guest_ids, "0"]
             plan.notes.append("The customer id 0 has several addresses, so it counts as none.")
@@ -204,7 +217,10 @@ class Survey:
 
 
 def unsurveyed(mapped: ColumnMap, options: Options) -> ImportPlan:
-    preset = mapped.preset
+    preset, price = (
+        mapped.preset,
+        mapped.named.get("unit_price", mapped.named.get("line_total", "")),
+    )
     return ImportPlan(
         header=mapped.header,
         columns=dict(mapped.columns),
@@ -215,9 +231,8 @@ def unsurveyed(mapped: ColumnMap, options: Options) -> ImportPlan:
         units=preset.units,
         statuses={status_key(k): said for k, said in (preset.statuses | options.statuses).items()},
         strict=[name for name in ("event", "list_status") if options.map.get(name)],
-        patterns={
-            name: pattern
-            for name, pattern in preset.patterns.items()
-            if mapped.named.get(name) == preset.columns[name]
-        },
+        patterns=mapped.patterns,
+        events=preset.events,
+        tax_added_in=[] if _WITH_TAX.search(squash(price)) else preset.tax_added_in,
+        has_summary_rows=preset.has_summary_rows,
     )

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from datetime import tzinfo
 from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any
@@ -22,8 +24,10 @@ from orders.files.cells import (
     squash,
 )
 from orders.files.dates import DateStyle, read_time
+from orders.files.zones import read_zone
 from orders.imports.reading import vocabulary
 from orders.imports.reading.conventions import COUNT_FIELDS, DATE_FIELDS, ImportPlan
+from orders.imports.reading.mapping import values_in
 from orders.imports.reading.signs import is_only, mentions, says, yes_stops_mail
 from orders.sales.rules import PAID_STATUSES, Status
 
@@ -41,7 +45,6 @@ _FLAG_SIGNS |= dict.fromkeys(("opted_out", "suppressed", "bounced", "complained"
 # What a field that does not hold a status makes of each meaning that a person can give a word.
 _MEANT: dict[str, dict[str, Any]] = {
     "paid": {status: status in PAID_STATUSES for status in Status.values},
-    "event": {"paid": None, "partially_paid": None, "refunded": True, "partially_refunded": True},
     "list_status": {"unsubscribed": True, "unchanged": False},
 }
 _NEEDED_AMOUNTS = ("total", "unit_price", "line_total", "quantity")
@@ -51,21 +54,28 @@ _PIECES = re.compile(r"(?<=\d) ?(?:x|pcs?|pieces?|units?|ea|each|stk)\.?\s*$", r
 def parser_for(name: str, plan: ImportPlan) -> Callable[[str], Any]:
     """The parser returns None or "" for a blank, and raises BadCell."""
     if name in DATE_FIELDS:
-        return plan.date_styles.get(name, DateStyle()).read
+        return replace(plan.date_styles.get(name, DateStyle()), store_zone=plan.store_zone).read
+    if name in ("time", "time_zone"):
+        return partial(read_time if name == "time" else _time_zone, store_zone=plan.store_zone)
+    if name == "event":
+        return partial(_event, plan)
+    pattern = plan.patterns.get(name)
     if name in plan.decimal_marks:
         read = _count if name in COUNT_FIELDS else _amount
         parse = partial(read, plan.decimal_marks[name], name in _NEEDED_AMOUNTS)
-        return lru_cache(_CACHED_CELLS)(parse)
+        return lru_cache(_CACHED_CELLS)(partial(_sum, parse, pattern) if pattern else parse)
     if name == "customer_id":
-        return partial(_customer_id, nobody(plan), plan.patterns.get(name))
+        return partial(_customer_id, nobody(plan), pattern)
+    if pattern:
+        return lambda cell: read_text(",".join(values_in(cell, pattern) or [cell]))
     parse = _PARSERS.get(name, read_text)
     header = plan.header[plan.columns[name]] if name in plan.columns else ""
     if name == "order_status" and "status" not in plan.columns:
         parse = _status
     elif name in ("cancelled", "fully_refunded") and mentions(header, "reason"):
         parse = is_flagged
-    elif name in ("event", "list_status"):
-        parse = partial(_is_refund if name == "event" else _list_status, name in plan.strict)
+    elif name == "list_status":
+        parse = partial(_list_status, name in plan.strict)
     if _is_turned_round(name, header):
         parse = partial(_turned_round, parse, None if "consent" in name else True)
     if name in vocabulary.STATUS_FIELDS:
@@ -103,6 +113,12 @@ def _amount(mark: str, is_needed: bool, cell: str) -> Amount | None:
     return None if not is_needed and is_blank(cell) else read_amount(cell, mark)
 
 
+def _sum(read: Callable[[str], Amount | None], pattern: str, cell: str) -> Amount | None:
+    values = values_in(cell, pattern)
+    amounts = list(filter(None, map(read, [cell] if values is None else values)))
+    return amounts[0]._replace(value=sum(a.value for a in amounts)) if amounts else None
+
+
 def _count(mark: str, is_needed: bool, cell: str) -> Amount | None:
     return _amount(mark, is_needed, _PIECES.sub("", cell))
 
@@ -122,7 +138,7 @@ def _store(cell: str) -> str:
 def _customer_id(nobody: frozenset[str], pattern: str | None, cell: str) -> str:
     text = _id(cell)
     if pattern:
-        text = match[1] if (match := re.search(pattern, text)) else ""
+        text = "".join(values_in(text, pattern) or ())
     # A filler such as `?` or `,` would make one customer of everybody who has it.
     return text if text.lower() not in nobody and any(map(str.isalnum, text)) else ""
 
@@ -191,20 +207,30 @@ def _fulfilment(cell: str) -> str | None:
     return status if status in ("cancelled", "refunded") or is_blank(cell) else "open"
 
 
-def _is_refund(is_ledger: bool, cell: str) -> bool | None:
+def event_in(plan: ImportPlan, cell: str) -> str | None:
+    """`sale`, `refund` or `other`, and None where a person must say."""
+    if meaning := plan.statuses.get(vocabulary.status_key(cell)):
+        return "refund" if "refunded" in meaning else "sale" if "paid" in meaning else "other"
+    if plan.events:
+        kinds = ("other", "refund", "sale")
+        return next((kind for kind in kinds if re.search(plan.events[kind], squash(cell))), None)
     if vocabulary.statuses().get(squash(cell)) == "refunded" or is_only("refunded", cell):
-        return True
+        return "refund"
     is_sale = (
-        not is_ledger
+        "event" not in plan.strict
         or is_blank(cell)
         or (
             mentions(cell, "sale", "means_of_payment")
             and not mentions(cell, "not_a_sale", "maybe_not_a_sale", "unpaid")
         )
     )
-    if not is_sale or mentions(cell, "refunded", "cancelled"):
+    return "sale" if is_sale and not mentions(cell, "refunded", "cancelled") else None
+
+
+def _event(plan: ImportPlan, cell: str) -> str | None:
+    if (event := event_in(plan, cell)) not in ("sale", "refund"):
         raise _unknown(cell)
-    return None
+    return None if event == "sale" else event
 
 
 def _list_status(is_strict: bool, cell: str) -> bool:
@@ -299,9 +325,11 @@ def _currency(cell: str) -> str | None:
 
 
 @lru_cache(1000)
-def _time_zone(cell: str) -> ZoneInfo | None:
+def _time_zone(cell: str, store_zone: str) -> tzinfo | None:
     if is_blank(cell):
         return None
+    if zone := read_zone(narrow(cell).lower(), store_zone):
+        return zone
     # Squashing drops the sign, which would turn GMT-5 into GMT+5.
     if not re.search(r"\d", cell) and (name := vocabulary.time_zones().get(squash(cell))):
         return ZoneInfo(name)
@@ -309,7 +337,7 @@ def _time_zone(cell: str) -> ZoneInfo | None:
 
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
-    **dict.fromkeys(("order_id", "sku", "product_id"), _id),
+    **dict.fromkeys(("order_id", "refund_of", "sku", "product_id"), _id),
     **dict.fromkeys(("consent", "other_consent"), _consent),
     **dict.fromkeys(("suppressed", "bounced", "complained"), is_flagged),
     "order_status": _order_status,
@@ -321,12 +349,10 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("cancelled", "fully_refunded"), _happened),
     "opted_out": _opted_out,
     "store": _store,
-    "email": read_email,
+    **dict.fromkeys(("email", "other_email"), read_email),
     "phone": _phone,
     "postcode": _postcode,
-    "status": _status,
+    **dict.fromkeys(("status", "line_status"), _status),
     "currency": _currency,
     "taxable": _taxable,
-    "time": read_time,
-    "time_zone": _time_zone,
 }

@@ -10,7 +10,7 @@ from orders.files.cells import BadCell, clean, is_blank, narrow, read_yes_no, sq
 from orders.files.records import HeaderScore
 from orders.imports.reading import vocabulary
 from orders.imports.reading.questions import Choice, Question
-from orders.imports.reading.signs import mentions, says
+from orders.imports.reading.signs import is_only, mentions, says
 from orders.imports.reading.vocabulary import Preset, label
 from tenants.base.money import DIGITS
 from tenants.base.refusals import Refusal, invalid
@@ -22,6 +22,7 @@ LINE_FIELDS = frozenset(
 # Two columns for any other field would leave a figure or an identity in doubt.
 _DESCRIPTIVE = {"name", "first_name", "last_name", "address", "address2", "city", "postcode"}
 _DESCRIPTIVE |= {"region", "country", "product", "variant", "variant2", "variant3"}
+_TYPE_HEADERS = {"type", "typ", "tipo", "art", "kind", "event", "ordertype"}
 _PERSON_HEADERS = {"customer", "client", "buyer", "kunde"}
 _SUBSCRIPTION_WORDS = {"subscribed", "unsubscribed", "cleaned", "nonsubscribed"}
 _OPT_OUT_HEADERS = {
@@ -56,6 +57,15 @@ class ColumnMap:
     preset: Preset
 
     @property
+    def patterns(self) -> dict[str, str]:
+        """For each field that is only part of its cell, what finds it there."""
+        preset, found = self.preset, {}
+        for name, header in self.named.items():
+            is_own = name in preset.patterns and _key(header) in _keys(preset.columns[name])
+            found[name] = preset.patterns[name] if is_own else vocabulary.packed_pattern(header)
+        return {name: pattern for name, pattern in found.items() if pattern}
+
+    @property
     def named(self) -> dict[str, str]:
         return {name: self.header[at] for name, at in self.columns.items()}
 
@@ -78,6 +88,12 @@ def unit_in(header: str) -> tuple[str, str]:
     return header, ""
 
 
+def values_in(cell: str, pattern: str) -> list[str] | None:
+    """None if the cell is not written as the pattern expects."""
+    found = ["".join(match.groups("")) for match in re.finditer(pattern, clean(cell))]
+    return list(filter(None, found)) if found else None
+
+
 def date_order_in(header: str) -> str | None:
     """What a header such as `Date (DD/MM/YYYY)` says about its column."""
     match = _DATE_PATTERN.search(header[-100:])
@@ -92,8 +108,14 @@ def _key(header: str) -> str:
     return squash(unit_in(_DATE_PATTERN.sub("", header))[0].replace("%", "percent"))
 
 
+def _keys(*headers: str) -> list[str]:
+    """Of a preset's headers, each of which may be several."""
+    return [_key(name) for header in headers for name in header.split("|")]
+
+
 def header_score(kind: str, told: Mapping[str, str]) -> HeaderScore:
     known = {word for words in vocabulary.synonyms(kind).values() for word in words}
+    known |= {key for preset in vocabulary.presets(kind) for key in _keys(*preset.requires)}
     known |= _PERSON_HEADERS | {_key(column) for column in told.values()}
     known.discard("")
     return lambda cells: len(known.intersection(map(_key, cells)))
@@ -148,7 +170,11 @@ def map_columns(
                 return
 
     for name, column in preset.columns.items():
-        take(name, [_key(column)])
+        take(name, _keys(column))
+        # A pattern takes its field from a cell that may hold another one too.
+        for at in list(columns.values()) if name in preset.patterns and name not in told else ():
+            if keys[at] in _keys(column):
+                columns.setdefault(name, at)
     for at, key in enumerate(keys):
         if key in ("paid", "refunded", "instock") and _are_answers(_filled(sample, at)):
             if (flag := {"paid": "paid", "refunded": "fully_refunded"}.get(key)) in synonyms:
@@ -165,6 +191,8 @@ def map_columns(
     for first, second in (("status", "order_status"), ("consent", "other_consent")):
         if second in synonyms and first in columns and first not in told:
             take(second, synonyms[first])
+    if "other_email" in synonyms and "email" in columns and "email" not in told:
+        take("other_email", [key for key in synonyms["email"] if "billing" in key])
     if "list_status" in synonyms and "consent" not in told:
         take("list_status", ["status"])
     if kind == "customers":
@@ -363,7 +391,7 @@ def _position(column: str, names: list[str]) -> int:
 def _preset(kind: str, keys: set[str], file_name: str) -> Preset:
     for preset in vocabulary.presets(kind):
         is_excluded = any(word in squash(file_name) for word in preset.unless_named)
-        if keys.issuperset(map(_key, preset.requires)) and not is_excluded:
+        if all(keys.intersection(_keys(name)) for name in preset.requires) and not is_excluded:
             return preset
     return Preset()
 
@@ -380,6 +408,8 @@ def _by_content(kind: str, key: str, cells: list[str], found: Mapping[str, int])
                 cell.istitle() or " " in cell for cell in cells if not re.search(r"\d", cell)
             )
         return "name" if names * 2 > len(cells) else "customer_id"
+    if key in _TYPE_HEADERS and (others := [cell for cell in cells if not is_only("sale", cell)]):
+        return "event" * all(is_only("refunded", cell) for cell in others)
     if kind == "customers" and key == "status" and _SUBSCRIPTION_WORDS & set(map(squash, cells)):
         return "consent"
     return ""

@@ -9,15 +9,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
 from orders.files.cells import BadCell, clean, is_blank, quoted, read_yes_no, squash
 from orders.files.records import Malformed, Record
-from orders.files.table import Table
 from orders.imports.reading import vocabulary
-from orders.imports.reading.conventions import ImportPlan
 from orders.imports.reading.fields import has_left, is_flagged
 from orders.imports.reading.line_columns import ask_about_rate
 from orders.imports.reading.mapping import ColumnMap
@@ -27,7 +24,6 @@ from orders.imports.reading.signs import is_only, mentions, says, yes_stops_mail
 from orders.imports.reading.vocabulary import (
     OPT_OUT_DATES,
     OPT_OUT_FLAGS,
-    STATUS_FIELDS,
     label,
     status_key,
 )
@@ -40,7 +36,6 @@ _LONGEST_STATUS = 60
 _NUMBER = re.compile(r"(?:[^\d\s]{1,3} ?)?-?\d[\d.,'’\s]*(?:\D{1,4})?")
 _CHARGES = {"discount": "discount", "tax": "tax", "delivery": "shipping"}
 _STAGES = ("order_status", "fulfillment_status")
-_NO_EVENT = ("not_a_sale", "pending", "failed", "cancelled")
 _NOT_PERSONAL = re.compile(r"[^@\d]{1,30}")
 
 # Names the entry of `doubts` in signs.toml that a cell raises, if any.
@@ -246,27 +241,6 @@ class UnreadColumns:
             return None
         own, code = {store.currency for store in self.reader.reachable_stores}, cell.strip().upper()
         return "currency" if code in DIGITS and own != {code} else None
-
-
-def sales_only(records: Iterator[Record], plan: ImportPlan, table: Table) -> Iterator[Record]:
-    """Leaves out, and counts, the rows whose status or type means that they are no sale."""
-    left_out = {}
-    for name in filter(plan.columns.__contains__, STATUS_FIELDS):
-        meanings = _NO_EVENT if name == "event" else ("not_a_sale",)
-        if keys := {key for key, meaning in plan.statuses.items() if meaning in meanings}:
-            left_out[plan.columns[name]] = keys
-    key_of = lru_cache(1000)(status_key)
-
-    def is_sale(record: Record) -> bool:
-        cells = record[1]
-        if isinstance(cells, Malformed) or all(
-            key_of(cells[at]) not in left_out[at] for at in left_out
-        ):
-            return True
-        table.skipped["not_sales"] += 1
-        return False
-
-    return filter(is_sale, records) if left_out else records
 
 
 def _of_customers(header: str) -> tuple[Judge, bool]:

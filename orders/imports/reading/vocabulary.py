@@ -16,7 +16,15 @@ _SECTIONS = {
 }
 
 # The fields whose words a person can give a meaning.
-STATUS_FIELDS = ("status", "order_status", "fulfillment_status", "paid", "event", "list_status")
+STATUS_FIELDS = (
+    "status",
+    "order_status",
+    "line_status",
+    "fulfillment_status",
+    "paid",
+    "event",
+    "list_status",
+)
 # The fields of a customer file that say whether, and when, an address must no longer be mailed.
 OPT_OUT_FLAGS = ("opted_out", "list_status", "suppressed", "bounced", "complained")
 OPT_OUT_DATES = ("opted_out_at", "suppressed_at", "bounced_at", "complained_at")
@@ -35,6 +43,9 @@ class Preset:
     patterns: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     statuses: dict[str, str] = field(default_factory=dict)
+    events: dict[str, str] = field(default_factory=dict)
+    tax_added_in: list[str] | None = None
+    has_summary_rows: bool = False
     unless_named: list[str] = field(default_factory=list)
 
 
@@ -66,6 +77,10 @@ def presets(kind: str) -> list[Preset]:
 def statuses() -> dict[str, str]:
     listed = load("vocabulary.toml")["statuses"]
     return {word: status for status, words in listed.items() for word in _words(words)}
+
+
+def packed_pattern(header: str) -> str:
+    return str(load("vocabulary.toml")["packed"].get(squash(header), ""))
 
 
 def status_key(value: str) -> str:

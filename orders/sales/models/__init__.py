@@ -4,6 +4,7 @@ from orders.sales.models.links import Link, LinkedRecord
 from orders.sales.models.offers import Coupon, CustomerTag
 from orders.sales.models.orders import Order, OrderLine, OrderVersion
 from orders.sales.models.products import Product, ProductChange
+from orders.sales.models.refunds import RefundEntry
 from orders.sales.models.summaries import (
     Freshness,
     MisdatedOrder,
@@ -29,6 +30,7 @@ __all__ = [
     "Product",
     "ProductChange",
     "PurchaseSummary",
+    "RefundEntry",
     "Retraction",
     "StaleSummaries",
 ]
