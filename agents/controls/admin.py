@@ -9,7 +9,7 @@ from agents.ledger.queries import open_receipts
 from tenants.accounts.queries import tenant_currencies
 from tenants.audit.services import audited
 from tenants.web import registry
-from tenants.web.pages import MANAGER, OPERATOR, done, form_page, posted, render_page
+from tenants.web.pages import OPERATOR, OWNER, done, form_page, posted, render_page
 from tenants.web.registry import Banner, Link, SiteRequest
 from tenants.web.sites import MenuItem, staff_site, tenant_site
 
@@ -46,7 +46,7 @@ def write_stop_page(request: SiteRequest) -> HttpResponseBase:
         return request.path
 
     state = write_stop.stop_state()
-    may_switch = (MANAGER if state.by_tenant else OPERATOR).allows(request)
+    may_switch = (OWNER if state.by_tenant else OPERATOR).allows(request)
     unfinished = Execution.objects.filter(finished_at=None).select_related("proposal")
     in_flight = open_receipts().exclude(status="waiting").select_related("customer")
     return form_page(
@@ -89,12 +89,12 @@ def platform_write_stop_page(request: SiteRequest) -> HttpResponseBase:
     "budgets/", "budgets", menu=MenuItem("Controls", 2, "Budgets", "account_balance_wallet")
 )
 def budgets_page(request: SiteRequest) -> HttpResponseBase:
-    links = [Link("Change the limits", reverse("tenant:change_budgets"))] * MANAGER.allows(request)
+    links = [Link("Change the limits", reverse("tenant:change_budgets"))] * OWNER.allows(request)
     context = {"title": "Budgets", "standings": budgets.standings(), "links": links}
     return render_page(request, "agents/budgets.html", context)
 
 
-@tenant_site.page("budgets/change/", "change_budgets", MANAGER)
+@tenant_site.page("budgets/change/", "change_budgets", OWNER)
 def change_budgets(request: SiteRequest) -> HttpResponseBase:
     def save(form: BudgetForm) -> str:
         with audited():
@@ -113,7 +113,7 @@ def change_budgets(request: SiteRequest) -> HttpResponseBase:
 
 @tenant_site.page("policy/", "policy", menu=MenuItem("Controls", 3, "Policy", "gavel"))
 def policy_page(request: SiteRequest) -> HttpResponseBase:
-    links = [Link("Change the policy", reverse("tenant:change_policy"))] * MANAGER.allows(request)
+    links = [Link("Change the policy", reverse("tenant:change_policy"))] * OWNER.allows(request)
     context = {
         "title": "Policy",
         "versions": Policy.objects.order_by("-version")[:10],
@@ -122,7 +122,7 @@ def policy_page(request: SiteRequest) -> HttpResponseBase:
     return render_page(request, "agents/policy.html", context)
 
 
-@tenant_site.page("policy/change/", "change_policy", MANAGER)
+@tenant_site.page("policy/change/", "change_policy", OWNER)
 def change_policy(request: SiteRequest) -> HttpResponseBase:
     def publish(form: PolicyForm) -> str:
         published = policy.publish_policy(actor=request.actor, **form.changes())

@@ -6,7 +6,7 @@ from datetime import date
 from django.db.models import F
 
 from agents.controls.models import Budget, BudgetMonth, Purpose
-from tenants.accounts.actors import Actor
+from tenants.accounts.actors import Actor, Role
 from tenants.accounts.queries import current_tenant
 from tenants.audit.services import audited, record
 from tenants.base.money import format_money
@@ -104,7 +104,7 @@ def open_budgets(currency: str) -> None:
 
 
 def set_limit(*, actor: Actor, purpose: str, currency: str, limit_minor: int | None) -> None:
-    actor.require_manager()
+    actor.require(Role.OWNER)
     with audited():
         budget, _ = Budget.objects.update_or_create(
             purpose=purpose, currency=currency, defaults={"limit_minor": limit_minor}

@@ -3,7 +3,7 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from agents.controls.models import Policy
-from tenants.accounts.actors import Actor
+from tenants.accounts.actors import Actor, Role
 from tenants.audit.services import audited, record
 from tenants.base.money import DIGITS
 from tenants.base.refusals import Conflict, invalid
@@ -38,7 +38,7 @@ def publish_policy(
     allow_overlapping_offers: bool | None = None,
 ) -> Policy:
     """Makes a new version, which ends every waiting proposal. What is not given carries over."""
-    actor.require_manager()
+    actor.require(Role.OWNER)
     for tag in allowed_tags or ():
         # Commas are refused, because shops would split the tag in two.
         if not re.fullmatch(r"\w[\w :.-]{0,39}", tag):

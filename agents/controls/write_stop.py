@@ -42,7 +42,7 @@ def set_write_stop(*, actor: Actor, stopped: bool, reason: str = "") -> StopStat
     if stopped:
         actor.require(Role.OPERATOR)
     else:
-        actor.require_manager()
+        actor.require(Role.OWNER)
     with tenant_scope(current_tenant_id()), audited():
         switch, _ = WriteStop.objects.update_or_create(defaults=_position(stopped, reason))
         _announce(actor, switch)

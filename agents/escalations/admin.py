@@ -24,7 +24,7 @@ class ResolutionForm(forms.Form):
 @admin.register(Escalation, site=tenant_site)
 class EscalationAdmin(RecordAdmin):
     menu = MenuItem("Support", 3, "Escalations", "flag")
-    intro = "What an agent or the executor could not settle, and has handed to a person."
+    intro = "What an agent or the executor could not resolve, and has handed to a person."
     when_empty = "Nothing has been handed over. A failed order look-up would appear here."
     template = "agents/escalation.html"
     list_display = ("what", "status_badge", "why", "customer", "store", "created_at")

@@ -12,7 +12,7 @@ from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals
 from tenants.access.models import Member
 from tenants.accounts.actors import Role
-from tenants.base.mail import Undelivered, send_letter
+from tenants.base.mail import Undelivered, send_template
 from tenants.base.scope import all_tenants, tenant_scope
 from tenants.jobs.leases import Lease
 from tenants.jobs.models import Job
@@ -53,7 +53,7 @@ def _send_notices(lease: Lease) -> None:
             lease.confirm()
         try:
             with timezone.override(member.tenant.zone):
-                send_letter(member.user.email, "mail/waiting.txt", {"member": member, **summary})
+                send_template(member.user.email, "mail/waiting.txt", {"member": member, **summary})
         except Undelivered as undelivered:
             if not undelivered.for_good:
                 must_retry = True

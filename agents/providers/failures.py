@@ -3,13 +3,14 @@
 import socket
 import ssl
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 from agents.harness.redaction import without_secrets
 from agents.harness.types import ModelError
 from agents.providers.config import Config, known_keys
+from tenants.base.errors import causes
 
 _BY_STATUS = {
     400: ("bad_request", "refused the request"),
@@ -45,13 +46,13 @@ def explain(error: Exception, config: Config) -> ModelError:
     status, body = getattr(error, "status_code", 200), getattr(error, "body", None)
     if status != 200:
         return _from_status(status, body, error.response.headers, config)  # type: ignore[attr-defined]
-    causes = list(_causes(error))
-    if any(isinstance(cause, socket.gaierror) for cause in causes):
+    chain = causes(error)
+    if any(isinstance(cause, socket.gaierror) for cause in chain):
         return ModelError("dns_failure", f"The name {config.host} was not found.", transient=True)
     if "APITimeoutError" in kinds or "TimeoutException" in kinds:
         detail = f"{config.host} said nothing for {config.timeout:g} seconds (MODEL_TIMEOUT)."
         return ModelError("timeout", detail, transient=True)
-    if tls := next((cause for cause in causes if isinstance(cause, ssl.SSLError)), None):
+    if tls := next((cause for cause in chain if isinstance(cause, ssl.SSLError)), None):
         detail = f"No secure connection to {config.host}: {getattr(tls, 'reason', 'unknown')}."
         return ModelError("tls_failure", detail, transient=isinstance(tls, ssl.SSLEOFError))
     if "APIConnectionError" in kinds or "TransportError" in kinds:
@@ -91,9 +92,3 @@ def _seconds(retry_after: str) -> float | None:
             return parsedate_to_datetime(retry_after).timestamp() - time.time()
         except ValueError:
             return None
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error:
-        yield error
-        error = error.__cause__ or error.__context__

@@ -8,9 +8,10 @@ from django.shortcuts import redirect
 from agents.safety import services
 from agents.safety.models import Alert
 from agents.safety.queries import calls_behind, safety_figures
+from tenants.accounts.actors import Role
 from tenants.web import registry
 from tenants.web.filters import page_url
-from tenants.web.pages import MANAGER, Access, done, form_page, posted
+from tenants.web.pages import OWNER, Access, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Banner, Link, SiteRequest
 from tenants.web.sites import MenuItem, tenant_site
@@ -28,7 +29,7 @@ class RuleForm(forms.Form):
 
 @admin.register(Alert, site=tenant_site)
 class AlertAdmin(RecordAdmin):
-    access = MANAGER
+    access = OWNER
     menu = MenuItem("Agent", 6, "Safety", "shield")
     when_empty = "There has been no burst of refused calls."
     template = "agents/alert.html"
@@ -48,13 +49,13 @@ class AlertAdmin(RecordAdmin):
     def record_context(self, request: SiteRequest, record: Alert) -> dict[str, Any]:
         return {"calls": calls_behind(record), "verdicts": Alert.Verdict.choices[1:]}
 
-    @page(Access(manager=True, post_only=True))
+    @page(Access(Role.OWNER, post_only=True))
     def judge(self, request: SiteRequest, alert: Alert) -> HttpResponseBase:
         verdict = request.POST.get("verdict", "")
         services.judge_alert(actor=request.actor, alert=alert, verdict=verdict)
         return redirect(self.url())
 
-    @page(MANAGER, of=False)
+    @page(OWNER, of=False)
     def rule(self, request: SiteRequest) -> HttpResponseBase:
         def save(form: RuleForm) -> str:
             services.set_alert_rule(actor=request.actor, **form.cleaned_data)
@@ -67,7 +68,7 @@ class AlertAdmin(RecordAdmin):
 
 
 def open_alert_banner(request: SiteRequest) -> Banner | None:
-    if not (request.member and MANAGER.allows(request)):
+    if not (request.member and OWNER.allows(request)):
         return None
     alert = Alert.objects.filter(verdict=Alert.Verdict.OPEN).first()
     text = "An agent made a burst of calls that were refused."

@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from agents.safety.models import Alert
 from agents.safety.queries import safety_figures
 from agents.safety.services import judge_alert
+from tenants.accounts.actors import Role
 from tenants.base.schemas import StrictSchema
 from tenants.web.api import RecordSerializer, TenantApi
 
@@ -43,7 +44,7 @@ class AlertApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        self.actor.require_manager()
+        self.actor.require(Role.OWNER)
 
     @extend_schema(responses=SafetyFiguresSerializer)
     @action(detail=False)

@@ -31,7 +31,7 @@ def note_refused_call(
 
 
 def set_alert_rule(*, actor: Actor, calls: int, minutes: int, stops_writes: bool) -> None:
-    actor.require_manager()
+    actor.require(Role.OWNER)
     if not (1 <= calls <= 10_000 and 1 <= minutes <= 1440):
         raise invalid("Give 1 to 10,000 calls, within 1 to 1,440 minutes.")
     values = {"calls": calls, "minutes": minutes, "stops_writes": stops_writes}
@@ -42,7 +42,7 @@ def set_alert_rule(*, actor: Actor, calls: int, minutes: int, stops_writes: bool
 
 def judge_alert(*, actor: Actor, alert: Alert, verdict: str) -> None:
     """A verdict can be corrected. It never resumes writes."""
-    actor.require_manager()
+    actor.require(Role.OWNER)
     if verdict not in Alert.Verdict.values or verdict == Alert.Verdict.OPEN:
         raise invalid("The verdict is false, true or harm.")
     with audited():

@@ -17,7 +17,7 @@ from orders.returns.services import enter_deliveries, set_returns_policy
 from orders.sales.models import Order
 from tenants.accounts.models import Store
 from tenants.web.filters import page_url
-from tenants.web.pages import MANAGER, OPERATOR, done, form_page, posted, render_page
+from tenants.web.pages import OPERATOR, OWNER, done, form_page, posted, render_page
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest, extend_page_of
 from tenants.web.sites import MenuItem, tenant_site
@@ -106,7 +106,7 @@ class DeliveryAdmin(RecordAdmin):
             crumbs=[Link(f"Order {order}", page_url(order))],
         )
 
-    @page(MANAGER, of=Store)
+    @page(OWNER, of=Store)
     def returns_policy(self, request: SiteRequest, store: Store) -> HttpResponseBase:
         def save(form: ReturnsPolicyForm) -> str:
             limit = form.cleaned_data.pop("auto_approve_up_to_minor")
@@ -130,7 +130,7 @@ def returns_policy_page(request: SiteRequest) -> HttpResponseBase:
     context = {
         "title": "Returns policy",
         "stores": [(store, settings_of(store)) for store in Store.objects.all()],
-        "may_change": MANAGER.allows(request),
+        "may_change": OWNER.allows(request),
     }
     return render_page(request, "orders/returns_policy.html", context)
 

@@ -172,7 +172,7 @@ def _closed(request: ReturnRequest, facts: Facts) -> Finding | None:
         return _bar("order_cancelled", f"{order} has been cancelled.")
     is_unpaid = content.status == Status.PENDING and not is_cancelling
     if is_unpaid or content.is_credit_note or content.status in ("failed", "partially_paid"):
-        return _bar("not_paid", f"{order} has not been paid in full, so the shop must settle it.")
+        return _bar("not_paid", f"{order} has not been paid in full, so the shop must handle it.")
     if not all(facts.units.find(name) for name in request.unit_names):
         return _bar("unknown_unit", f"{order} has no such item.")
     if facts.refunded.unexplained_minor and not facts.left_minor:

@@ -17,7 +17,7 @@ MOST_DELIVERIES = 500
 def set_returns_policy(
     *, actor: Actor, store: Store, settings: Settings, auto_approve_up_to_minor: int
 ) -> None:
-    actor.require_manager()
+    actor.require(Role.OWNER)
     with audited():
         ReturnSettings.objects.update_or_create(store=store, defaults=vars(settings))
         store.auto_approve_up_to_minor = auto_approve_up_to_minor

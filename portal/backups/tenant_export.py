@@ -11,7 +11,7 @@ from django.utils import timezone
 from portal.backups.archive import MANIFEST, files_in, new_archive, new_file, plain, write_table
 from portal.backups.database import one_moment
 from tenants.access.models import Member
-from tenants.accounts.actors import Actor
+from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Tenant, User
 from tenants.accounts.scoped import TenantModel
 from tenants.audit.services import record
@@ -21,7 +21,7 @@ from tenants.lifecycle.services import files_folder
 
 
 def export_tenant(*, actor: Actor, path: Path, overwrite: bool = False) -> dict[str, Any]:
-    actor.require_manager()
+    actor.require(Role.OWNER)
     tenants = Tenant.objects.filter(pk=current_tenant_id())
     sources: list[Any] = [
         tenants.values(),

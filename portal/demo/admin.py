@@ -7,7 +7,7 @@ from portal.demo.services import remove_demo
 from tenants.accounts.models import Tenant, User
 from tenants.base.refusals import Conflict
 from tenants.web import registry
-from tenants.web.pages import MANAGER, done, form_page, posted
+from tenants.web.pages import OWNER, done, form_page, posted
 from tenants.web.registry import Banner, Link, SiteRequest
 from tenants.web.sites import staff_site
 
@@ -28,7 +28,7 @@ def demo_banner(request: SiteRequest) -> Banner | None:
 registry.banners.append(demo_banner)
 
 
-@staff_site.page("remove-demo/", "remove_demo", MANAGER)
+@staff_site.page("remove-demo/", "remove_demo", OWNER)
 def remove_demo_page(request: SiteRequest) -> HttpResponseBase:
     def remove(form: forms.Form) -> str:
         if not User.objects.filter(is_staff=True, is_active=True, is_demo=False).exists():

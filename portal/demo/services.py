@@ -39,7 +39,7 @@ LOGINS = {role: f"{role}@demo.example.test" for role in reversed(Role)}
 
 
 @dataclass(frozen=True)
-class Walk:
+class LoadedShop:
     """The results of one demo tenant's way from an import to a proposal."""
 
     tenant: Tenant
@@ -75,7 +75,7 @@ def reset_logins() -> str:
     return password
 
 
-def load_shop(shop: data.Shop) -> Walk:
+def load_shop(shop: data.Shop) -> LoadedShop:
     """Loads a shop. A repeat keeps what people have done, and adds the days that have passed."""
     tenant = Tenant.objects.filter(slug=shop.slug, is_demo=True).first() or set_up_tenant(
         actor=COMMAND_LINE,
@@ -102,7 +102,8 @@ def load_shop(shop: data.Shop) -> Walk:
             run = start_playbook(
                 actor=operator, store=store, playbook="reactivation", in_worker=False
             )
-        return Walk(tenant, store, orders, run, waiting.select_related("snapshot__segment").first())
+        proposal = waiting.select_related("snapshot__segment").first()
+        return LoadedShop(tenant, store, orders, run, proposal)
 
 
 def load_apparel_shop() -> Tenant:

@@ -10,13 +10,13 @@ from tenants.access.admin import welcome
 from tenants.accounts.models import Store
 from tenants.accounts.queries import current_tenant
 from tenants.web.middleware import TenantUrlconf
-from tenants.web.pages import MANAGER, done, form_page, posted
+from tenants.web.pages import OWNER, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
 from tenants.web.sites import MenuItem, staff_site, tenant_site
 
 
-@staff_site.page("set-up/", "set_up", MANAGER, MenuItem("", 2, "Set up your shop", "add_business"))
+@staff_site.page("set-up/", "set_up", OWNER, MenuItem("", 2, "Set up your shop", "add_business"))
 def set_up_shop(request: SiteRequest) -> HttpResponseBase:
     def set_up(form: ShopForm) -> str | HttpResponseBase:
         owner, is_new_login = services.set_up_shop(actor=request.actor, **form.cleaned_data)
@@ -56,9 +56,9 @@ class StoreAdmin(RecordAdmin):
         return synced_at(store) or "Never"
 
     def list_links(self, request: SiteRequest) -> list[Link]:
-        return [Link("Add a store", self.url("new"), primary=True)] * MANAGER.allows(request)
+        return [Link("Add a store", self.url("new"), primary=True)] * OWNER.allows(request)
 
-    @page(MANAGER, of=False)
+    @page(OWNER, of=False)
     def new(self, request: SiteRequest) -> HttpResponseBase:
         def add(form: StoreForm) -> str:
             store = services.open_store(actor=request.actor, **form.cleaned_data)

@@ -17,6 +17,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from agents.harness.redaction import without_contacts, without_secrets
+from tenants.base.errors import causes
 from tenants.base.log_ids import current_ids
 from tenants.base.scope import scope_or_none
 from tenants.database.outages import outage_behind
@@ -116,13 +117,9 @@ class Line(logging.Formatter):
         return _clean(f"{kind.__name__}: {words}") if words else kind.__name__
 
     def _stack(self, error: BaseException | None) -> str:
-        chain: list[BaseException] = []
-        while error is not None and error not in chain:
-            chain.append(error)
-            error = error.__cause__ or error.__context__
         return "\n".join(
             "".join(traceback.format_tb(link.__traceback__)) + self._describe(link)
-            for link in reversed(chain)
+            for link in reversed(causes(error))
         )
 
 

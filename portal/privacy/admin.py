@@ -10,7 +10,8 @@ from orders.sales.models import Customer, Erasure
 from portal.privacy.erasure import erase_shopper
 from portal.privacy.export import shopper_download
 from portal.privacy.shoppers import Shopper
-from tenants.web.pages import MANAGER, done, form_page, posted
+from tenants.accounts.actors import Role
+from tenants.web.pages import OWNER, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest, extend_page_of
 from tenants.web.sites import tenant_site
@@ -22,18 +23,18 @@ class EraseForm(forms.Form):
 
 @admin.register(Erasure, site=tenant_site)
 class ErasureAdmin(RecordAdmin):
-    access = MANAGER
+    access = OWNER
     intro = "Their orders still count in the figures. Imports and syncs leave their details out."
     when_empty = "Nobody has been erased. To erase a shopper, open their customer page."
     list_display = ("alias", "store", "erased_at")
     list_select_related = ("store",)
     ordering = ("-pk",)
 
-    @page(MANAGER, of=Customer)
+    @page(OWNER, of=Customer)
     def export(self, request: SiteRequest, customer: Customer) -> HttpResponseBase:
         return shopper_download(actor=request.actor, customer=customer)
 
-    @page(MANAGER, of=Customer)
+    @page(OWNER, of=Customer)
     def erase(self, request: SiteRequest, customer: Customer) -> HttpResponseBase:
         shopper = Shopper([customer.pk])
         back = reverse("tenant:orders_customer_change", args=[customer.pk])
@@ -62,7 +63,7 @@ class ErasureAdmin(RecordAdmin):
 
 @extend_page_of(Customer)
 def privacy_links(request: SiteRequest, customer: Customer) -> Iterator[Link]:
-    if not request.actor.manages_tenant():
+    if not request.actor.has(Role.OWNER):
         return
     yield Link("Export their data", reverse("tenant:orders_erasure_export", args=[customer.pk]))
     if is_erased(customer):

@@ -14,6 +14,7 @@ from orders.sales.models import Customer
 from portal.privacy.erasure import erase_shopper
 from portal.privacy.export import shopper_download
 from portal.privacy.shoppers import Shopper
+from tenants.accounts.actors import Role
 from tenants.base.schemas import StrictSchema
 from tenants.web.api import TenantApi
 
@@ -45,6 +46,6 @@ class ShopperApi(TenantApi):
     def erase(self, request: Request, pk: str) -> Response:
         """Erases this customer and the records linked to them, for good. For owners."""
         shopper = Shopper([self.get_object().pk])
-        self.actor.require_manager()
+        self.actor.require(Role.OWNER)
         self.body(EraseShopper)
         return Response(asdict(erase_shopper(actor=self.actor, shopper=shopper)))

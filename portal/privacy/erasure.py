@@ -27,7 +27,7 @@ from orders.sales.models import ConsentEvent, Customer, CustomerChange, Erasure
 from orders.sales.rules import Consent
 from portal.privacy.mentions import redact_mentions, redacted
 from portal.privacy.shoppers import Shopper
-from tenants.accounts.actors import Actor
+from tenants.accounts.actors import Actor, Role
 from tenants.audit.services import audited, record
 from tenants.base.refusals import Conflict
 from tenants.base.scope import current_tenant_id
@@ -48,7 +48,7 @@ class Outcome:
 
 
 def erase_shopper(*, actor: Actor, shopper: Shopper) -> Outcome:
-    actor.require_manager()
+    actor.require(Role.OWNER)
     if not shopper.erasures:
         raise Conflict("already_erased", "This shopper has been erased already.")
     return _erase(actor, shopper, check=_require_nothing_under_way)

@@ -19,7 +19,7 @@ from orders.imports.models import Import, Kind, QuarantinedRow
 from orders.sales.models import Customer, OrderLine, OrderVersion, RefundEntry
 from portal.backups.archive import plain
 from portal.privacy.shoppers import Shopper
-from tenants.accounts.actors import Actor
+from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
 from tenants.audit.services import record
 from tenants.base.refusals import Refusal
@@ -29,7 +29,7 @@ _LEFT_OUT = ("tenant_id", "context")
 
 
 def export_shopper(*, actor: Actor, shopper: Shopper) -> bytes:
-    actor.require_manager()
+    actor.require(Role.OWNER)
     document = {
         "made_at": timezone.now(),
         "stores": list(Store.objects.values("id", "code", "name")),

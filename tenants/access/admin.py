@@ -13,7 +13,7 @@ from tenants.access.forms import GrantForm, KeyForm, MemberForm, RulesForm
 from tenants.access.models import ApiKey, Grant, Member
 from tenants.accounts.models import Store, User
 from tenants.accounts.queries import current_tenant
-from tenants.web.pages import MANAGER, done, form_page, posted, render_page
+from tenants.web.pages import OWNER, done, form_page, posted, render_page
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
 from tenants.web.sites import MenuItem, tenant_site
@@ -58,7 +58,7 @@ def _warn_unless(mailed: bool, request: SiteRequest) -> None:
 
 
 class GrantAdmin(RecordAdmin):
-    access = MANAGER
+    access = OWNER
     list_select_related = ("user",)
     template = "tenants/grant.html"
 
@@ -97,7 +97,7 @@ class MemberAdmin(GrantAdmin):
             links.insert(0, Link("Invite again", self.url("invite", record)))
         return {"stores": self.stores(record), "links": links}
 
-    @page(MANAGER, of=False)
+    @page(OWNER, of=False)
     def new(self, request: SiteRequest) -> HttpResponseBase:
         def add(form: MemberForm) -> str | HttpResponseBase:
             email = form.cleaned_data["email"]
@@ -114,7 +114,7 @@ class MemberAdmin(GrantAdmin):
             request, form, add, title="Add a member", submit="Add", crumbs=self.crumbs()
         )
 
-    @page(MANAGER)
+    @page(OWNER)
     def invite(self, request: SiteRequest, member: Member) -> HttpResponseBase:
         def send(form: forms.Form) -> str | HttpResponseBase:
             sent = invitations.invite_again(
@@ -138,7 +138,7 @@ class MemberAdmin(GrantAdmin):
             crumbs=self.crumbs(member),
         )
 
-    @page(MANAGER, of=False)
+    @page(OWNER, of=False)
     def rules(self, request: SiteRequest) -> HttpResponseBase:
         def save(form: RulesForm) -> str:
             second_factor.require_of_members(actor=request.actor, **form.cleaned_data)
@@ -150,7 +150,7 @@ class MemberAdmin(GrantAdmin):
             request, form, save, title="Sign-in rules", submit="Save", crumbs=self.crumbs()
         )
 
-    @page(MANAGER)
+    @page(OWNER)
     def edit(self, request: SiteRequest, member: Member) -> HttpResponseBase:
         def change(form: GrantForm) -> str:
             services.grant_access(actor=request.actor, email=member.user.email, **form.grant())
@@ -166,7 +166,7 @@ class MemberAdmin(GrantAdmin):
             crumbs=self.crumbs(member),
         )
 
-    @page(MANAGER)
+    @page(OWNER)
     def remove(self, request: SiteRequest, member: Member) -> HttpResponseBase:
         def remove(form: forms.Form) -> str:
             services.remove_member(actor=request.actor, member=member)
@@ -206,7 +206,7 @@ class KeyAdmin(GrantAdmin):
         links = [Link("Revoke", self.url("revoke", record))] if record.status == "active" else []
         return {"stores": self.stores(record), "links": links}
 
-    @page(MANAGER, of=False)
+    @page(OWNER, of=False)
     def new(self, request: SiteRequest) -> HttpResponseBase:
         def create(form: KeyForm) -> HttpResponseBase:
             days = form.cleaned_data["days"]
@@ -231,7 +231,7 @@ class KeyAdmin(GrantAdmin):
             request, form, create, title="Create a key", submit="Create", crumbs=self.crumbs()
         )
 
-    @page(MANAGER)
+    @page(OWNER)
     def revoke(self, request: SiteRequest, key: ApiKey) -> HttpResponseBase:
         def revoke(form: forms.Form) -> str:
             services.revoke_key(actor=request.actor, key=key)

@@ -11,7 +11,7 @@ from tenants.access.services import add_member
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store, User
 from tenants.audit.services import audited, record
-from tenants.base.mail import Undelivered, send_letter
+from tenants.base.mail import Undelivered, send_template
 from tenants.base.rates import Rate
 from tenants.base.refusals import Conflict
 from tenants.base.scope import tenant_scope
@@ -76,7 +76,7 @@ def invite_again(*, actor: Actor, member: Member, origin: str | None = None) -> 
 
 def mail_invitation(*, actor: Actor, member: Member) -> bool:
     """Says whether the mail server took it. Call this outside any transaction."""
-    actor.require_manager()
+    actor.require(Role.OWNER)
     user = member.user
     if not settings.SENDS_MAIL or user.is_demo or _INVITATIONS.spend(member.tenant_id):
         return False
@@ -86,7 +86,7 @@ def mail_invitation(*, actor: Actor, member: Member) -> bool:
         "provider": settings.OIDC_ISSUER and settings.OIDC_NAME,
     }
     try:
-        send_letter(user.email, "mail/invitation.txt", context)
+        send_template(user.email, "mail/invitation.txt", context)
     except Undelivered:
         return False
     with tenant_scope(member.tenant_id):

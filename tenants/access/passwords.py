@@ -11,7 +11,7 @@ from django.utils.http import base36_to_int, urlsafe_base64_encode
 
 from tenants.access.logins import changing, record_own
 from tenants.accounts.models import User
-from tenants.base.mail import Undelivered, send_letter
+from tenants.base.mail import Undelivered, send_template
 from tenants.base.rates import Rate
 from tenants.base.refusals import Conflict
 
@@ -52,7 +52,7 @@ def mail_reset_link(email: str) -> None:
         record_own(user, "password_reset.requested")
         link = password_link(user, tokens=ResetTokens())
         with suppress(Undelivered):
-            send_letter(user.email, "mail/password_reset.txt", {"link": link})
+            send_template(user.email, "mail/password_reset.txt", {"link": link})
 
 
 def use_password_link(*, user: User, token: str, password: str) -> None:

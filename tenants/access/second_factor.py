@@ -10,7 +10,7 @@ from django.utils.crypto import constant_time_compare
 from tenants.access import attempts
 from tenants.access.logins import changing, end_sessions, record_own
 from tenants.access.queries import hash_secret
-from tenants.accounts.actors import Actor
+from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Tenant, User
 from tenants.audit.services import audited, record
 from tenants.base.refusals import Conflict, Refusal
@@ -74,7 +74,7 @@ def use_code(*, user: User, code: str) -> None:
 
 
 def require_of_members(*, actor: Actor, required: bool) -> None:
-    actor.require_manager()
+    actor.require(Role.OWNER)
     with audited():
         if required and actor.user_id and not User.objects.get(pk=actor.user_id).has_second_factor:
             raise Conflict(

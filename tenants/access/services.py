@@ -21,7 +21,7 @@ def add_member(
     *, actor: Actor, email: str, role: Role, stores: Sequence[Store] = ()
 ) -> tuple[Member, bool]:
     """Works like `grant_access`, but refuses to change an existing member."""
-    actor.require_manager()
+    actor.require(Role.OWNER)
     with audited():
         if member := Member.objects.filter(user__email=_clean_email(email)).first():
             raise Conflict(
@@ -39,7 +39,7 @@ def grant_access(
 
     No stores means every store, later ones too.
     """
-    actor.require_manager()
+    actor.require(Role.OWNER)
     email = _clean_email(email)
     with audited():
         user = User.objects.filter(email=email).first()
@@ -62,7 +62,7 @@ def grant_access(
 
 
 def remove_member(*, actor: Actor, member: Member) -> None:
-    actor.require_manager()
+    actor.require(Role.OWNER)
     with audited():
         if _manages(member):
             _require_another_manager(member)
@@ -83,7 +83,7 @@ def create_key(
     expires_at: datetime | None = None,
 ) -> tuple[ApiKey, str]:
     """Returns the key and its secret, which is not stored and cannot be shown again."""
-    actor.require_manager()
+    actor.require(Role.OWNER)
     if expires_at and expires_at <= timezone.now():
         raise invalid("The key would already have expired. Choose a later time.")
     secret = f"cf_{secrets.token_urlsafe(32)}"
@@ -105,7 +105,7 @@ def create_key(
 
 
 def revoke_key(*, actor: Actor, key: ApiKey) -> None:
-    actor.require_manager()
+    actor.require(Role.OWNER)
     with audited():
         if ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
             record(actor, "key.revoked", key)

@@ -15,7 +15,7 @@ from tenants.access.models import Member
 from tenants.access.queries import memberships_of
 from tenants.accounts.models import Store, Tenant, User
 from tenants.base.scope import tenant_scope
-from tenants.web.pages import MANAGER, done, form_page, posted
+from tenants.web.pages import OWNER, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
 from tenants.web.sites import MenuItem, staff_site
@@ -48,7 +48,7 @@ class TenantAdmin(RecordAdmin):
             "links": links,
         }
 
-    @page(MANAGER)
+    @page(OWNER)
     def add_member(self, request: SiteRequest, tenant: Tenant) -> HttpResponseBase:
         def add(form: MemberForm) -> str | HttpResponseBase:
             with tenant_scope(tenant.pk):
@@ -83,7 +83,7 @@ class UserAdmin(RecordAdmin):
             ],
         }
 
-    @page(MANAGER)
+    @page(OWNER)
     def edit(self, request: SiteRequest, user: User) -> HttpResponseBase:
         def save(form: LoginForm) -> str:
             services.change_login(actor=request.actor, user=user, **form.cleaned_data)
@@ -96,7 +96,7 @@ class UserAdmin(RecordAdmin):
             request, form, save, title="Change login", submit="Save", crumbs=self.crumbs(user)
         )
 
-    @page(MANAGER)
+    @page(OWNER)
     def reset(self, request: SiteRequest, user: User) -> HttpResponseBase:
         def reset(form: forms.Form) -> str:
             reset_sign_in(actor=request.actor, user=user)
@@ -116,7 +116,7 @@ class UserAdmin(RecordAdmin):
             crumbs=self.crumbs(user),
         )
 
-    @page(MANAGER)
+    @page(OWNER)
     def password_link(self, request: SiteRequest, user: User) -> HttpResponseBase:
         return form_page(
             request,

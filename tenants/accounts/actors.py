@@ -41,12 +41,6 @@ class Actor:
         if not self.has(role):
             raise Forbidden("denied_scope", "This needs an owner who has access to every store.")
 
-    def manages_tenant(self) -> bool:
-        return self.has(Role.OWNER)
-
-    def require_manager(self) -> None:
-        self.require(Role.OWNER)
-
     def _ranks_as(self, role: Role) -> bool:
         return Role.values.index(self.role) >= Role.values.index(role)
 

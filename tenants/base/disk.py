@@ -2,6 +2,7 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from tenants.base.errors import causes
 from tenants.base.refusals import Refusal
 
 _POSTGRESQL_DISK_FULL = "53100"
@@ -20,17 +21,12 @@ class DiskFull(Refusal):
 
 def is_disk_full(error: BaseException | None) -> bool:
     """Says whether a full disk caused this error, in a file or in either database."""
-    seen: list[BaseException] = []
-    while error is not None and error not in seen:
-        if (
-            getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-            or getattr(error, "sqlite_errorname", None) == "SQLITE_FULL"
-            or getattr(error, "sqlstate", None) == _POSTGRESQL_DISK_FULL
-        ):
-            return True
-        seen.append(error)
-        error = error.__cause__ or error.__context__
-    return False
+    return any(
+        getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        or getattr(cause, "sqlite_errorname", None) == "SQLITE_FULL"
+        or getattr(cause, "sqlstate", None) == _POSTGRESQL_DISK_FULL
+        for cause in causes(error)
+    )
 
 
 @contextmanager

@@ -17,7 +17,7 @@ class Undelivered(Exception):
         self.for_good = for_good
 
 
-def send_letter(to: str, template: str, context: dict[str, Any]) -> None:
+def send_template(to: str, template: str, context: dict[str, Any]) -> None:
     """The template's first paragraph is the subject. Call this outside any transaction."""
     text = render_to_string(template, {"url": settings.COUNTERFOIL_URL, **context})
     subject, _, body = text.strip().partition("\n\n")

@@ -41,10 +41,6 @@ def all_tenants() -> AbstractContextManager[None]:
     return _enter(Scope(tenant_id=None))
 
 
-def no_scope() -> AbstractContextManager[None]:
-    return _enter(None)
-
-
 def scope_or_none() -> Scope | None:
     return _scope.get()
 

@@ -1,7 +1,8 @@
-"""Tells a database that is away, which waiting mends, from a mistake, which it does not."""
+"""Tells a database outage, which passes by itself, from a mistake in a query."""
 
 import sqlite3
 
+from tenants.base.errors import causes
 from tenants.base.refusals import Refusal
 
 _SQLITE_STATES = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR")
@@ -21,19 +22,16 @@ class DatabaseUnavailable(Refusal):
 
 
 def outage_behind(error: BaseException | None) -> str:
-    """The driver's own words, or "" if this is no outage. They name hosts, so are for operators."""
+    """Returns the driver's message if this is an outage. It names hosts, so is for operators."""
     import psycopg
 
-    seen: list[BaseException] = []
-    while error is not None and error not in seen:
-        if isinstance(error, sqlite3.OperationalError):
-            is_outage = getattr(error, "sqlite_errorname", "").startswith(_SQLITE_STATES)
+    for cause in causes(error):
+        if isinstance(cause, sqlite3.OperationalError):
+            is_outage = getattr(cause, "sqlite_errorname", "").startswith(_SQLITE_STATES)
         else:
-            is_outage = isinstance(error, psycopg.OperationalError) and (
-                error.sqlstate is None or error.sqlstate.startswith(_POSTGRESQL_STATES)
+            is_outage = isinstance(cause, psycopg.OperationalError) and (
+                cause.sqlstate is None or cause.sqlstate.startswith(_POSTGRESQL_STATES)
             )
         if is_outage:
-            return " ".join(str(error).partition("\n")[0].split()) or type(error).__name__
-        seen.append(error)
-        error = error.__cause__ or error.__context__
+            return " ".join(str(cause).partition("\n")[0].split()) or type(cause).__name__
     return ""

@@ -9,7 +9,7 @@ from django.apps import apps
 from django.conf import settings
 from django.db import transaction
 
-from tenants.accounts.actors import Actor
+from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store, Tenant
 from tenants.accounts.scoped import TenantModel
 from tenants.audit.services import audited, record
@@ -50,7 +50,7 @@ def add_store(
     timezone: str,
     auto_approve_up_to_minor: int = 0,
 ) -> Store:
-    actor.require_manager()
+    actor.require(Role.OWNER)
     if not re.fullmatch(r"\w([\w .-]{0,38}\w)?", code):
         raise invalid(f"“{code}” is not a store code. Use up to 40 letters, digits and hyphens.")
     with audited():

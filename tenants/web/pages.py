@@ -26,16 +26,15 @@ F = TypeVar("F", bound=forms.BaseForm)
 @dataclass(frozen=True)
 class Access:
     role: Role = Role.VIEWER
-    manager: bool = False  # an owner with no store limits
     post_only: bool = False
 
     def allows(self, request: SiteRequest) -> bool:
-        return request.actor.manages_tenant() if self.manager else request.actor.has(self.role)
+        return request.actor.has(self.role)
 
 
 ANYONE = Access()
 OPERATOR = Access(Role.OPERATOR)
-MANAGER = Access(manager=True)
+OWNER = Access(Role.OWNER)
 
 
 def guarded(
@@ -48,8 +47,6 @@ def guarded(
         record = None
         try:
             record = load(request, object_id) if load else None
-            if access.manager:
-                request.actor.require_manager()
             request.actor.require(access.role)
             return view(request, record) if load else view(request)
         except NotFound:

@@ -17,7 +17,7 @@ from tests.support.routes import MARK, TENANT_MODELS, fill, likeliest_first, rec
 from tests.support.shop import Browser, Shop
 
 NOT_ABOUT_RECORDS = ("app_list", None)
-FOR_MANAGERS = ("Policy", "Budget", "Member", "ApiKey")
+FOR_OWNERS = ("Policy", "Budget", "Member", "ApiKey")
 
 
 def body_of(response):
@@ -55,7 +55,7 @@ def rows_in(tenant, store_ids):
         return {
             model: list(model.objects.order_by("pk").values())
             for model in TENANT_MODELS
-            if store_ids is None or model.store_field or model.__name__ in FOR_MANAGERS
+            if store_ids is None or model.store_field or model.__name__ in FOR_OWNERS
         }
 
 

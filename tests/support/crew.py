@@ -18,8 +18,8 @@ from django.db import connections
 from django.test import override_settings
 
 from portal.settings import env
-from tenants.base.scope import no_scope
 from tests.support.installation import eventually, free_port
+from tests.support.scope import no_scope
 
 FORKING = multiprocessing.get_context("fork")
 

@@ -25,8 +25,9 @@ from portal.onboarding.services import set_up_tenant
 from tenants.access.services import create_key, grant_access
 from tenants.accounts.actors import COMMAND_LINE, Role
 from tenants.accounts.queries import store_by_code
-from tenants.base.scope import all_tenants, no_scope, tenant_scope
+from tenants.base.scope import all_tenants, tenant_scope
 from tenants.models import Job
+from tests.support.scope import no_scope
 
 ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "fixtures"

@@ -21,7 +21,7 @@ HOST = "127.0.0.1"
 
 
 class Command(ProductCommand):
-    help = "Sets up, loads the demo, walks the main job, prints how to sign in, and serves."
+    help = "Migrates, loads the demo, prints how to sign in, and serves."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=int, default=8000)
@@ -37,17 +37,17 @@ class Command(ProductCommand):
         self.progress.print("Setting up the database and the demo…")
         call_command("migrate", verbosity=0, interactive=False)
         password = services.reset_logins()
-        walk, *others = (services.load_shop(shop) for shop in data.SHOPS)
+        shown, *others = (services.load_shop(shop) for shop in data.SHOPS)
         desk = services.load_apparel_shop()
-        with tenant_scope(walk.tenant.pk):
+        with tenant_scope(shown.tenant.pk):
             result = {
-                "url": f"http://{HOST}:{port}{walk.tenant.get_absolute_url()}",
+                "url": f"http://{HOST}:{port}{shown.tenant.get_absolute_url()}",
                 "email": services.LOGINS[Role.OWNER],
                 "password": password,
                 "logins": list(services.LOGINS.values()),
-                "tenants": [*(each.tenant.slug for each in (walk, *others)), desk.slug],
+                "tenants": [*(each.tenant.slug for each in (shown, *others)), desk.slug],
                 "serving": serves,
-                **_main_job(walk),
+                **_summary(shown),
             }
         if not serves:
             return result
@@ -88,18 +88,18 @@ class Command(ProductCommand):
         say("Ctrl-C stops the demo." if result["serving"] else "Start it with the serve command.")
 
 
-def _main_job(walk: services.Walk) -> Result:
-    proposal = walk.proposal
+def _summary(shown: services.LoadedShop) -> Result:
+    proposal = shown.proposal
     return {
-        "import": walk.orders.report(),
-        "repeat_rate": asdict(repeat_rate(walk.store)),
+        "import": shown.orders.report(),
+        "repeat_rate": asdict(repeat_rate(shown.store)),
         "segment": proposal
         and {
             "rules": proposal.campaign_snapshot.segment.description,
             "count": proposal.campaign_snapshot.count,
             "left_out": proposal.campaign_snapshot.left_out,
         },
-        "run": {"id": walk.run.pk, "status": walk.run.status, "answer": walk.run.answer},
+        "run": {"id": shown.run.pk, "status": shown.run.status, "answer": shown.run.answer},
         "proposal": proposal
         and {
             "id": proposal.pk,

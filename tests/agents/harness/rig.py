@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from agents.harness.admission import Tool
 from agents.harness.loop import Loop
 from agents.harness.retries import Retries
-from agents.harness.scripts import MemoryJournal
 from agents.harness.stream import unfold
 from agents.harness.types import (
     Authority,
@@ -24,6 +23,24 @@ BRIEF = Brief("How many?", "Obey.")
 
 def call(name="count", arguments='{"store": "A"}', id="1", **more):
     return Turn(calls=(ToolCall(id, name, arguments),), **more)
+
+
+@dataclass
+class MemoryJournal:
+    kept: list = field(default_factory=list)
+    cancelled: bool = False
+
+    def entries(self):
+        return tuple(self.kept)
+
+    def add_turn(self, turn):
+        self.kept.append(turn)
+
+    def add_observation(self, observe):
+        self.kept.append(observe())
+
+    def is_cancelled(self):
+        return self.cancelled
 
 
 @dataclass

@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 
 from agents.notices.tasks import queue_notices, send_notices
-from tenants.base.scope import no_scope
 from tenants.models import Job
+from tests.support.scope import no_scope
 from tests.support.shop import Shop, work
 
 

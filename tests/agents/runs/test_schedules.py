@@ -5,7 +5,7 @@ import time_machine
 
 from agents.models import Execution, Proposal, Run, Schedule
 from agents.runs.tasks import start_due_playbooks
-from tenants.base.scope import no_scope
+from tests.support.scope import no_scope
 from tests.support.shop import work
 
 WEEKLY = {"store": "A", "playbook": "reactivation", "first_on": "2026-09-01"}

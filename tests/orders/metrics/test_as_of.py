@@ -13,7 +13,7 @@ from orders.models import Segment, Snapshot
 from orders.sales.summaries import note_synced
 from orders.segments.rules import lapsed
 from tenants.accounts.actors import COMMAND_LINE
-from tenants.base.scope import no_scope
+from tests.support.scope import no_scope
 from tests.support.shop import Shop, command, work
 
 ORDERS = """order_id,customer_id,placed_at,total,consent

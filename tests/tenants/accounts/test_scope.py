@@ -4,8 +4,9 @@ from django.db import transaction
 
 from orders.models import Customer, Order, Segment
 from tenants.accounts.scoped import ScopedManager, TenantModel
-from tenants.base.scope import ScopeError, no_scope, tenant_scope
+from tenants.base.scope import ScopeError, tenant_scope
 from tenants.models import Store
+from tests.support.scope import no_scope
 from tests.support.shop import FIXTURES, Shop
 
 OUR_MODELS = [m for m in apps.get_models() if m._meta.app_label in ("tenants", "orders", "agents")]

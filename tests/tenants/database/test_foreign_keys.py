@@ -8,8 +8,8 @@ from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
 from orders.models import Customer, Order
-from tenants.base.scope import no_scope
 from tenants.database.bulk import delete_rows
+from tests.support.scope import no_scope
 from tests.support.shop import Shop
 
 pytestmark = pytest.mark.skipif(connection.vendor != "postgresql", reason="It needs PostgreSQL.")

@@ -6,8 +6,9 @@ import pytest
 from django.db import DatabaseError, IntegrityError, connection, transaction
 
 from orders.models import Segment
-from tenants.base.scope import all_tenants, no_scope
+from tenants.base.scope import all_tenants
 from tests.support.races import race
+from tests.support.scope import no_scope
 from tests.support.shop import Shop
 from tests.tenants.accounts.test_scope import TENANT_MODELS
 
