@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache
@@ -112,9 +113,9 @@ class AmountSurvey:
         # Only a cell's shape matters, and a batch has few shapes.
         shapes = "\0".join(cells).translate(_TO_SHAPE).split("\0")
         for shape, count in Counter(shapes).items():
-            point, comma = _try(shape, "."), _try(shape, ",")
+            point, comma = number_in(shape, "."), number_in(shape, ",")
             if (point is None) != (comma is None):
-                self.proof["." if point else ","] += count
+                self.proof["," if point is None else "."] += count
             elif point != comma:
                 mark = "," if re.search(r"\d,\d", narrow(shape)) else "."
                 self.unclear_cells[mark] += count
@@ -168,8 +169,9 @@ class AmountSurvey:
 
 
 @lru_cache(4096)
-def _try(cell: str, mark: str) -> Amount | None:
-    try:
-        return read_amount(cell, mark)
-    except BadCell:
-        return None
+def number_in(cell: str, mark: str) -> Decimal | None:
+    """Returns None for a cell that is blank, or is not an amount with this decimal mark."""
+    with suppress(BadCell):
+        if amount := read_amount(cell, mark):
+            return amount.value
+    return None

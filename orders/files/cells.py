@@ -9,6 +9,8 @@ NOTHING = frozenset(
     {"", "-", "--", "–", "—", "n/a", "#n/a", "na", "<na>", "nan", "nat", "null", "(null)", "none"}
     | {"\\n", "(blank)", "undefined"}
 )
+# Only these count as blank in free text, where “None” or “Na” may be a real value.
+_NULLS = frozenset({"NULL", "null", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "\\N"})
 
 # A formula that failed, or a column that was too narrow. `#N/A` only says that nothing was found.
 _FAULTS = frozenset(
@@ -88,17 +90,7 @@ def is_fault(text: str) -> bool:
 
 def read_text(cell: str) -> str:
     text = clean(cell)
-    if is_fault(text) or text in (
-        "NULL",
-        "null",
-        "NaN",
-        "nan",
-        "N/A",
-        "n/a",
-        "#N/A",
-        "<NA>",
-        "\\N",
-    ):
+    if is_fault(text) or text in _NULLS:
         return ""
     return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_SPACES))
 

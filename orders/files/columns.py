@@ -1,4 +1,4 @@
-"""Whole columns, for files that are taken in one piece or not at all."""
+"""Reads whole columns, for files that are accepted or refused as a whole."""
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -50,7 +50,7 @@ def take_columns(
 
 
 def decimal_mark(table: Table, column: Column, *, others: Sequence[Column] = ()) -> str:
-    """For numbers that may have any count of decimals. The other columns settle a doubt."""
+    """Decides the mark for numbers with any count of decimals, helped by the other columns."""
     survey = _survey(column)
     elsewhere = {"."} if table.layout.has_native_numbers else set()
     for other in others:

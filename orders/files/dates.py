@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
@@ -40,7 +41,7 @@ _TIME = re.compile(
     r"\s*(?P<zone>z|[a-z]{3,4})?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
     r"(?:\s*(?:\(.*\)|utc))?(?P<year>\s\d{4})?$"
 )
-# What Excel writes. Searching for `_TIME` takes several times as long.
+# This is how Excel writes a time. Searching for `_TIME` takes several times as long.
 _DAY_AND_TIME = re.compile(r"([\d/.-]+) (\d\d?):(\d\d)(?::(\d\d))?")
 _DOTTED_TIME = re.compile(r"(?<=\d{4} )\d\d?\.\d\d(?:\.\d\d)?$")
 _TIME_FIRST = re.compile(r"(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?),? (.*\d{4})$")
@@ -100,15 +101,13 @@ class DateStyle:
             return datetime.combine(_day(match[1], self.order), clock)
         clock = time()
         if match := _TIME.search(text):
-            clock, text = (
-                _clock(match, self.store_zone),
-                text[: match.start()] + (match["year"] or ""),
-            )
+            clock = _clock(match, self.store_zone)
+            text = text[: match.start()] + (match["year"] or "")
         return datetime.combine(_day(text, self.order), clock)
 
 
 def _tidy(cell: str) -> str:
-    """In small letters, without a weekday, and with any time last and written with colons."""
+    """Lower-cases the cell, drops a weekday, and puts any time last, written with colons."""
     text = " ".join(narrow(cell).lower().split()).removesuffix(" uhr")
     if " " not in text:
         return text
@@ -125,7 +124,7 @@ def _day(text: str, order: str | None) -> date:
         return date(*map(int, match.groups()[:3]))
     if match := _NUMERIC.fullmatch(text) or _COMPACT_YEAR_LAST.fullmatch(text):
         if order is None and int(match[1]) != int(match[2]):
-            raise ValueError("The column has no settled order.")
+            raise ValueError("The column's order of day and month is not known.")
         return _numeric_day(match.groups(), order or "dmy")
     return _named_day(text)
 
@@ -222,10 +221,8 @@ class DateSurvey:
     def readings(self, order: str) -> dict[tuple[str, ...], date]:
         days = {}
         for parts in self.numeric:
-            try:
+            with suppress(ValueError):
                 days[parts] = _numeric_day(parts, order)
-            except ValueError:
-                continue
         return days
 
     def proven_orders(self) -> set[str]:

@@ -30,12 +30,12 @@ class Candidate:
     @property
     def is_tabular(self) -> bool:
         """Whether most rows fit the header. Some programs leave off a row's last blank cells."""
-        names = _trimmed(self.header)
+        names = trimmed(self.header)
         fitting = sum(
             not isinstance(row, Malformed)
             and (
                 len(row) == len(self.header)
-                or (all(names) and len(row) > 1 and len(_trimmed(row)) <= len(names))
+                or (all(names) and len(row) > 1 and len(trimmed(row)) <= len(names))
             )
             for row in self.sample
         )
@@ -70,7 +70,7 @@ def find_header(layout: Layout, score: HeaderScore) -> Candidate | None:
     header = rows.get(position, [""])
     below = [cells for at, cells in rows.items() if at > position]
     if len(header) > limits.MAX_COLUMNS:
-        header = _trimmed(header)  # Excel writes every column that has ever had a format.
+        header = trimmed(header)  # Excel writes every column that has ever had a format.
     known = score(header[: limits.MAX_COLUMNS])
     has_units = position + 1 in rows and len(below) > 1 and _are_units(below[0], below[1:])
     if has_units:
@@ -94,7 +94,7 @@ def _sample(layout: Layout) -> dict[int, list[str]]:
     return rows
 
 
-def _trimmed(cells: list[str]) -> list[str]:
+def trimmed(cells: list[str]) -> list[str]:
     return cells[: max((at + 1 for at, cell in enumerate(cells) if cell), default=0)]
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from html.parser import HTMLParser
+from itertools import chain
 from xml.parsers import expat
 
 from orders.files import limits
@@ -19,9 +20,8 @@ def markup_layouts(text: Text) -> list[Layout]:
             raise limits.unreadable("This is a web page or XML, not a table. Export CSV or xlsx.")
         return [Layout(partial(_html_records, text), {"format": "html"})]
     book = _ExcelXml()
-    for block in text.blocks():
+    for block in chain(text.blocks(), [""]):
         book.feed(block)
-    book.feed("")
     return [
         Layout(
             partial(_sheet_records, text, number),
@@ -44,13 +44,11 @@ def _html_records(text: Text) -> Iterator[Record]:
 
 def _sheet_records(text: Text, sheet: int) -> Iterator[Record]:
     book = _ExcelXml(sheet)
-    for block in text.blocks():
+    for block in chain(text.blocks(), [""]):
         book.feed(block)
         yield from book.wanted.take()
         if book.sheet > sheet:
             return
-    book.feed("")
-    yield from book.wanted.take()
 
 
 def _number(attribute: str | None) -> int:

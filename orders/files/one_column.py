@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from orders.files.delimited import SEPARATORS
-from orders.files.headers import Candidate
+from orders.files.headers import Candidate, trimmed
 from orders.files.records import Layout, Malformed, Record
 
 
@@ -33,7 +33,7 @@ def inner_layouts(outer: Candidate) -> list[Layout]:
 def _records(outer: Layout, separator: str, split_at: str) -> Iterator[Record]:
     for number, cells in outer.records():
         # Where a line held Excel's own separator, its rest went into the next cells.
-        line = split_at.join(cells[: max((at + 1 for at, c in enumerate(cells) if c), default=0)])
+        line = split_at.join(trimmed(cells))
         try:
             yield number, next(csv.reader([line], delimiter=separator, strict=True))
         except csv.Error:

@@ -38,7 +38,7 @@ _NOTE_LABEL = re.compile(
 _FIGURE = re.compile(r"\d+ [a-z]+|[^\w@]{0,4}(?:[A-Z]{1,3}\W{0,2})?\d[\d.,'’\s]*[^\d@]{0,5}")
 _RULE = re.compile(r"[-=_+|:*~`─━═┼\s]*")
 _SENTENCE_WORDS = 4
-# Enough of a cell to judge it by, and short enough for the patterns to stay quick.
+# Only this many characters of a cell are judged, so that the patterns stay quick.
 _JUDGED = 200
 
 
@@ -46,12 +46,12 @@ class Kind(Enum):
     DATA = auto()
     BLANK = auto()
     HEADER = auto()
-    # The header's names in other places: the rows below it would be misread.
+    # This has the header's names in other places, so the rows below it would be misread.
     OTHER_HEADER = auto()
     FOOTER = auto()
-    # Not data if it ends the table or a page of it.
+    # A note is skipped only if it ends the table, or a page of it.
     NOTE = auto()
-    # Nothing but figures, and so a total if they are the sums of their columns.
+    # A row of only figures is a total if they are the sums of their columns.
     FIGURES = auto()
 
 

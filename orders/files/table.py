@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
@@ -11,8 +10,8 @@ from pathlib import Path
 
 from orders.files import limits
 from orders.files.aligned import aligned_layouts
-from orders.files.amounts import DECIMAL_MARKS, read_amount
-from orders.files.cells import BadCell, clean
+from orders.files.amounts import DECIMAL_MARKS, number_in
+from orders.files.cells import clean
 from orders.files.containers import unpack
 from orders.files.converting import converted
 from orders.files.delimited import declared_separator, delimited_layouts, rare_layouts
@@ -24,8 +23,6 @@ from orders.files.records import CUT_SHORT, HeaderScore, Layout, Malformed, Reco
 from orders.files.row_kinds import Kind, RowKinds
 from orders.files.text import MARKUP, Guess, Text, decode
 from orders.files.workbooks import workbook_layouts
-
-__all__ = ["HeaderScore", "Table", "open_table"]
 
 _MAX_NOTES = 100
 _MEASURED_AT_ONCE = 20
@@ -41,7 +38,7 @@ class Table:
     # The first filled rows, which show what this table's rows are like.
     sample: list[list[str]] = field(default_factory=list)
     has_units_row: bool = False
-    # Of a workbook: a table for each filled sheet, and those that carry this one on.
+    # For a workbook, these are all its filled sheets, and the sheets that continue this one.
     sheets: list["Table"] = field(default_factory=list)
     continued: list["Table"] = field(default_factory=list)
     guess: Guess | None = None
@@ -139,10 +136,9 @@ class Table:
         self, held: list[tuple[Kind, Record]], fit: "_Fitter", notes_are: str
     ) -> Iterator[Record]:
         for index, (kind, record) in enumerate(held):
-            if kind is Kind.NOTE:
+            may_be_total = notes_are == "footer" and index == 0
+            if kind is Kind.NOTE or (may_be_total and self._adds_up(record)):
                 self.skipped[notes_are] += 1
-            elif notes_are == "footer" and index == 0 and self._adds_up(record):
-                self.skipped["footer"] += 1
             else:
                 yield fit(record)
         held.clear()
@@ -158,22 +154,15 @@ class Table:
         line, cells = record
         at = max(at for at, cell in enumerate(cells) if any(map(str.isdigit, cell)) or not at)
         for mark in DECIMAL_MARKS:
-            if not (stated := _figure(cells[at], mark)):
+            if not (stated := number_in(cells[at], mark)):
                 continue
             total, count = Decimal(0), 0
             for earlier, row in islice(self.layout.records(), self.header_position + 1, None):
-                if earlier < line and at < len(row) and (figure := _figure(row[at], mark)):
+                if earlier < line and at < len(row) and (figure := number_in(row[at], mark)):
                     total, count = total + figure, count + 1
             if count > 1 and abs(total - stated) < Decimal("0.005"):
                 return True
         return False
-
-
-def _figure(cell: str, mark: str) -> Decimal | None:
-    with suppress(BadCell):
-        if amount := read_amount(cell, mark):
-            return amount.value
-    return None
 
 
 class _Fitter:
@@ -183,11 +172,9 @@ class _Fitter:
         self._width = width
         widths = Counter(map(len, sample))
         self._usual_widths = {found for found, count in widths.items() if count * 3 > len(sample)}
-        # Then an unquoted 1,234.50 pushes only a blank over the edge, and nothing looks wrong.
+        # If rows may end blank, an unquoted 1,234.50 could push just a blank over the edge.
         self._may_end_blank = any(len(row) == width and not row[-1] for row in sample)
-        self._has_short_rows = (
-            sum(count for found, count in widths.items() if 1 < found < width) > 1
-        )
+        self._has_short_rows = sum(1 < len(row) < width for row in sample) > 1
 
     def is_first_short(self, cells: list[str]) -> bool:
         """In a file that leaves off blank cells, a short row is no sign of damage."""
@@ -272,7 +259,7 @@ def _candidates(layouts: list[Layout], score: HeaderScore) -> list[Candidate]:
 
 
 def _text_candidates(text: Text, score: HeaderScore) -> list[Candidate]:
-    """The likeliest first, since the first of equals is taken."""
+    """Returns the likeliest candidates first, since the first one wins a tie."""
     if MARKUP.match(text.start):
         return _candidates(converted(partial(markup_layouts, text), text.content), score)
     if separator := declared_separator(text):

@@ -109,7 +109,7 @@ def decode(content: Content, encoding: str | None = None) -> Text:
 
 
 def _detect(content: Content) -> str:
-    """Judges from where ASCII ends, since a large file's first accent may come late."""
+    """Samples from the first block that is not ASCII, since the first accent may come late."""
     import chardet  # A child process never needs it.
 
     with content.file.reader() as stream:

@@ -1,4 +1,4 @@
-"""One lock helper. Take locks in the order of `Lock`, before any write, and keep them briefly."""
+"""Per-tenant locks. Take them in the order of `Lock`, before any write, and hold them briefly."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from tenants.base.scope import current_scope
 
 
 class Lock(IntEnum):
-    # Held by every transaction that audits, so it also puts approvals and budgets in a line.
+    # Every transaction that audits holds this, so approvals and budget changes cannot race.
     AUDIT = 1
     # Held while customers and orders change, so that two imports create nothing twice.
     SALES = 2

@@ -43,7 +43,7 @@ def is_masked() -> bool:
 
 @contextmanager
 def unmasked() -> Iterator[None]:
-    """For a figure that is worked out from hidden text. None of the text may leave the block."""
+    """Lets a figure be worked out from hidden text. None of the text may leave the block."""
     with masked(False):
         yield
 

@@ -19,7 +19,7 @@ class Pace:
 
     @contextmanager
     def timing(self, size: int) -> Iterator[None]:
-        """Around a transaction of this size. It sets the size of the next."""
+        """Times a transaction of this size, and sets the size of the next."""
         started = perf_counter()
         yield
         fits = size * self._seconds / max(perf_counter() - started, 1e-9)

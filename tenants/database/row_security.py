@@ -1,4 +1,4 @@
-"""PostgreSQL's second wall between tenants, derived from the models so that none is forgotten."""
+"""PostgreSQL's row-level security and tenant foreign keys, derived from the models."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -36,7 +36,7 @@ _GRANT_RESTRICTED_ROLE = f"""
     END $$
 """
 
-# A row is let through if any permissive policy admits it, so a second one would open the wall.
+# A row is let through if any permissive policy admits it, so a second one is a fault.
 _POLICIES = """
     SELECT tablename, policyname, permissive, roles::text, cmd, qual, with_check FROM pg_policies
     WHERE schemaname = %s AND (policyname = 'tenant_wall' OR permissive = 'PERMISSIVE'
