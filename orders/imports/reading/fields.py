@@ -75,7 +75,7 @@ def parser_for(name: str, plan: ImportPlan) -> Callable[[str], Any]:
     elif name in ("cancelled", "fully_refunded") and mentions(header, "reason"):
         parse = is_flagged
     elif name == "list_status":
-        parse = partial(_list_status, name in plan.strict)
+        parse = partial(_list_status, name in plan.strict, mentions(header, "email", "consent"))
     if _is_turned_round(name, header):
         parse = partial(_turned_round, parse, None if "consent" in name else True)
     if name in vocabulary.STATUS_FIELDS:
@@ -233,11 +233,15 @@ def _event(plan: ImportPlan, cell: str) -> str | None:
     return None if event == "sale" else event
 
 
-def _list_status(is_strict: bool, cell: str) -> bool:
+def _list_status(is_strict: bool, is_of_mail: bool, cell: str) -> bool:
     if has_left(cell) or is_blank(cell):
         return has_left(cell)
     is_listed = says("listed", cell) or mentions(cell, "consent", "opt_out")
-    if says("cancelled", cell) or (is_strict and not is_listed):
+    if (
+        says("cancelled", cell)
+        or (is_of_mail and says("gone", cell))
+        or (is_strict and not is_listed)
+    ):
         raise _unknown(cell)
     return False
 

@@ -34,7 +34,7 @@ _OPT_OUT_HEADERS = {
 # Another channel, a passing fault, or something about opt-outs that is not one.
 _NO_OPT_OUT = re.compile(
     "sms|text|phone|(?<!i)call|whatsapp|push|soft|rate|percent|score|url|link|token|campaign"
-    "|ip$|id$"
+    "|ip$|id$|^can"
 )
 _DATE_HEADER = re.compile("^date|(edat|edon|date|time|timestamp)$")
 # Any kind of file may have these headers, so they do not show that it holds orders.

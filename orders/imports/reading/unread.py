@@ -59,10 +59,16 @@ class UnreadColumns:
         self.read = mapped.columns
         ignored = set(map(squash, mapped.preset.ignore))
         judge_of = {"orders": self._of_orders, "customers": _of_customers}.get(kind)
+        # “State” is taken for a region, but some tools keep a status under it.
+        read = {
+            at
+            for name, at in self.read.items()
+            if name != "region" or name in told or squash(mapped.header[at]) != "state"
+        }
         self.columns = {
             at: _Column(name, *judge_of(name))
             for at, name in enumerate(mapped.header)
-            if judge_of and at not in self.read.values() and squash(name) not in ignored
+            if judge_of and at not in read and squash(name) not in ignored
             if not mentions(name, "harmless")
         }
         if "event" in self.read and "event" not in told and not mapped.preset.name:
@@ -184,7 +190,9 @@ class UnreadColumns:
             neutral = "1" if charge == "quantity" else ""
             return (lambda cell: charge if _amount(cell) not in ("", neutral) else None), True
         if not is_of_orders:
-            return self._currency_in, False
+            return (
+                lambda cell: "status" if _known(cell) == "refunded" else self._currency_in(cell)
+            ), False
         if mentions(header, "cancelled"):
             return _when_set("cancelled", says("cancelled", header)), True
         if says("refunded", header):
@@ -218,7 +226,7 @@ class UnreadColumns:
         if len(cell) > _LONGEST_STATUS or (len(cell.split()) > 4 and not is_status):
             return None
         is_type = mentions(header, "type") and not mentions(header, "not_a_type_of_row")
-        is_payment, known = mentions(header, "payment"), vocabulary.statuses().get(squash(cell))
+        is_payment, known = mentions(header, "payment"), _known(cell)
         is_taken_back = says("cancelled", cell) or says("refunded", cell)
         if is_taken_back and not mentions(cell, "harmless"):
             if mentions(header, "delivery"):
@@ -230,6 +238,7 @@ class UnreadColumns:
         if says("not_a_sale", cell) or (is_type and not is_payment and _of_ledger(cell)):
             return "event"
         is_unpaid = known in ("pending", "failed") or says("unpaid", cell)
+        is_unpaid = is_unpaid or (is_only("payment", header) and is_only("not", cell))
         if self.read.keys().isdisjoint(("status", "order_status")):
             is_in_doubt = is_status and known != "paid" and not is_only("paid", cell)
             if is_unpaid or is_in_doubt or known in ("cancelled", "refunded"):
@@ -256,7 +265,9 @@ def _of_customers(header: str) -> tuple[Judge, bool]:
             return "list_status"
         if mentions(header, "status") and (says("gone", cell) or says("cancelled", cell)):
             return "list_status" if mentions(header, "consent", "email") else None
-        return None if stops is None else flag(cell)
+        if stops is None:
+            return None
+        return "consent" if says("stop", cell) else flag(cell)
 
     return judge, stops is False or mentions(header, "status")
 
@@ -264,6 +275,10 @@ def _of_customers(header: str) -> tuple[Judge, bool]:
 def _is_about_email(header: str) -> bool:
     is_other_channel = mentions(header, "other_channel") and not mentions(header, "email")
     return not is_other_channel and not mentions(header, "not_an_opt_out", "rate")
+
+
+def _known(cell: str) -> str | None:
+    return vocabulary.statuses().get(squash(cell))
 
 
 def _of_ledger(cell: str) -> str | None:
