@@ -67,7 +67,8 @@ class OrderBuilder:
         """A row with a total and no item is an order without lines, or stands above its lines."""
         row = rows.row(at)
         names_items = any(name in rows for name in _LINE_TEXTS)
-        if row.get("line_status") == "cancelled" or row.get("status") in rules.UNPAID:
+        is_cancelled = row.get("line_status") == "cancelled" or row.get("quantity") == 0
+        if is_cancelled or row.get("status") in rules.UNPAID:
             rows["is_line"][at] = False  # type: ignore[index]
         elif not ("total" in row and names_items and OF_A_LINE.isdisjoint(row)):
             lacking = "quantity" if row["is_line"] else "price"

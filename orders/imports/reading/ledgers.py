@@ -17,7 +17,8 @@ _NEGATIVE = re.compile("[-−–(]")
 
 def sales_only(records: Iterator[Record], plan: ImportPlan, table: Table) -> Iterator[Record]:
     """Leaves out the rows that are neither sale nor refund, and counts them on `table`."""
-    if "event" not in plan.columns and "not_a_sale" not in plan.statuses.values():
+    is_ledger = "event" in plan.columns or "balance_impact" in plan.columns
+    if not is_ledger and "not_a_sale" not in plan.statuses.values():
         return records
     telling = [name for name in (*STATUS_FIELDS, "balance_impact") if name in plan.columns]
     why_not = lru_cache(1000)(partial(_why_not, plan))
@@ -50,7 +51,7 @@ def _why_not(plan: ImportPlan, is_outgoing: bool, **cells: str) -> str:
     if (event := event_in(plan, cell)) == "other":
         return quoted(cell)
     if squash(cells.get("balance_impact", "")) == "memo":
-        return f"{quoted(cell)} that moved no money"
+        return f"{quoted(cell or 'Memo')} that moved no money"
     # A ledger with signed amounts also has what the shop bought, and what it was given back.
     if plan.events and event == ("sale" if is_outgoing else "refund"):
         return f"{quoted(cell)} paid {'by' if is_outgoing else 'to'} the shop"

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from orders.imports.replay import replay_batch
 from orders.metrics.periods import period_of
 from orders.metrics.revenue import net_revenue
 from orders.models import Customer, Order, OrderLine, QuarantinedRow
@@ -143,10 +144,11 @@ def test_a_cancelled_line_is_no_part_of_its_order(shop):
         "1,2026-07-01,A,1,10,Shipped",
         "1,2026-07-01,B,2,15,Cancelled",
         "1,2026-07-01,C,,,Cancelled",
+        "1,2026-07-01,D,0,,",
         "2,2026-07-01,A,1,10,Cancelled",
         "3,2026-07-01,A,1,10,Returned",
     )
-    assert outcome(shop.load(text)) == {"accepted": 4, "unknown_status": 1}
+    assert outcome(shop.load(text)) == {"accepted": 5, "unknown_status": 1}
     assert (lines("1"), order("1").total_minor) == ([(1, "A", 1)], 1000)
     assert statuses() == {"1": "paid", "2": "cancelled"}
 
@@ -174,6 +176,27 @@ def test_a_ledger_says_which_rows_it_skipped_and_why(shop):
     ]
     assert order("S1").placed_at == datetime(2026, 7, 14, 8, tzinfo=UTC)
     assert list(Customer.objects.exclude(email="").values_list("email", flat=True)) == ["a@x.test"]
+
+
+def test_paypals_export_may_have_fewer_columns(shop):
+    text = table(
+        "Date,Type,Status,Gross,From Email Address,Transaction ID",
+        "07/14/2026,Website Payment,Completed,10.00,a@example.test,T1",
+        "07/14/2026,Invoice Sent,Paid,10.00,,T2",
+    )
+    shop.load(text)
+    assert totals() == {"T1": 1000}
+
+
+def test_a_refund_that_version_0_1_0_quarantined_can_be_replayed(shop):
+    header, sale, _, refund = REFUND_FILES["lines"]
+    source = shop.load(table(header, sale, refund.replace("-$45.00", "forty", 1)))
+    added_since = ("statuses", "strict", "events", "tax_added_in", "has_summary_rows", "store_zone")
+    source.reading = {k: v for k, v in source.reading.items() if k not in added_since}
+    row = QuarantinedRow.objects.get()
+    row.corrected = refund.split(",")
+    assert replay_batch(source, [row]) == 0
+    assert order("T1").refunded_minor == 5000
 
 
 @pytest.mark.parametrize(("store_zone", "hour"), [("America/Denver", 16), ("Asia/Taipei", 2)])
