@@ -198,10 +198,10 @@ def map_columns(
     if kind == "customers":
         _take_opt_outs(columns, names, keys, sample, told)
 
-    _settle_names(columns, keys, sample, told)
+    _resolve_names(columns, keys, sample, told)
     if kind == "orders":
         _drop_worded_charges(columns, sample, told)
-        _settle_order_columns(columns, told)
+        _resolve_order_columns(columns, told)
     return ColumnMap(names, {name: columns[name] for name in synonyms if name in columns}, preset)
 
 
@@ -347,7 +347,7 @@ def _drop_worded_charges(
                 del columns[name]
 
 
-def _settle_names(
+def _resolve_names(
     columns: dict[str, int],
     keys: list[str],
     sample: Sequence[Sequence[str]],
@@ -366,7 +366,7 @@ def _is_words(cell: str) -> bool:
     return bool(re.search(r"[^\W\d]{4}|%", cell)) or not any(map(str.isdigit, cell))
 
 
-def _settle_order_columns(columns: dict[str, int], told: Mapping[str, str]) -> None:
+def _resolve_order_columns(columns: dict[str, int], told: Mapping[str, str]) -> None:
     if "placed_at" not in columns and "time" in columns and "time" not in told:
         columns["placed_at"] = columns.pop("time")
     if not columns.keys() & {"unit_price", "line_total"}:

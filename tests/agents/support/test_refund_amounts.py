@@ -66,7 +66,7 @@ def estimate(apparel):
     return apparel.propose(refund(TEE)).json()
 
 
-def test_shopifys_export_settles_free_shipping_untaxed_lines_and_tax_on_shipping(apparel):
+def test_shopifys_export_decides_free_shipping_untaxed_lines_and_tax_on_shipping(apparel):
     apparel.shop.load(FIELD / "shopify_free_shipping_code.csv")
     apparel.shop.load(FIELD / "shopify_untaxed_line.csv")
     deliver(apparel, "FS", "FS2", "MIX", "ST")
@@ -205,8 +205,8 @@ def test_only_an_approver_enters_an_amount_and_never_above_what_is_left(apparel,
     assert enter(apparel, estimate, 2500, apparel.shop.api("operator")).status_code == 403
     assert enter(apparel, estimate, 0).status_code == 400
     assert enter(apparel, estimate, 5901).json()["code"] == "exceeds_paid"
-    settled = apparel.propose(refund("O100-1-1")).json()
-    assert enter(apparel, settled, 2600).json()["code"] == "amount_not_estimated"
+    exact = apparel.propose(refund("O100-1-1")).json()
+    assert enter(apparel, exact, 2600).json()["code"] == "amount_not_estimated"
 
     hoodie = enter(apparel, apparel.propose(refund(HOODIE)).json(), 3500).json()
     assert apparel.receipt(apparel.approve(enter(apparel, estimate, 4000).json()))["amount_minor"]
@@ -215,7 +215,7 @@ def test_only_an_approver_enters_an_amount_and_never_above_what_is_left(apparel,
     assert apparel.receipt(apparel.approve(enter(apparel, hoodie, 1900).json()))["amount_minor"]
 
 
-def test_an_entered_amount_lapses_when_the_data_settles_it(apparel, estimate):
+def test_an_entered_amount_lapses_when_the_data_gives_the_amount(apparel, estimate):
     entered = enter(apparel, estimate, 2500).json()
     apparel.shop.load(order_file("allocated_discount,total", "TEE-M,25,6,59", "HOOD-M,35,0,"))
     assert apparel.approve(entered).json()["code"] == "order_changed"

@@ -61,7 +61,7 @@ def test_a_file_that_cannot_be_read_safely_is_refused_whole(shop, file, content,
     assert not Order.objects.exists()
 
 
-def test_map_and_date_order_settle_what_the_file_does_not(shop, file):
+def test_map_and_date_order_decide_what_the_file_does_not(shop, file):
     path = file(table("Ticket,When,Total,Really paid", "1,01/02/2026,9.00,8.00"))
     pairs = ("order_id=Ticket", "placed_at=When", "total=Really paid")
     import_orders(path, *(f"--map={pair}" for pair in pairs), "--date-order", "dmy")

@@ -14,7 +14,7 @@ def test_an_order_stays_with_its_customer_when_an_older_record_gains_the_phone(s
     assert outcome(shop.load(later)) == {"duplicates": 2}
 
 
-def test_two_rows_for_one_record_settle_once(shop):
+def test_two_rows_for_one_record_are_resolved_once(shop):
     text = table(
         "customer_id,email,phone", ",p@example.test,+15550100101", "c1,p@example.test,+15550100111"
     )

@@ -53,7 +53,7 @@ def some_orders(rng):
                 "order_id": 1001 + number,
                 "customer_id": "" if person is None else f"00{person}",
                 "name": "" if person is None else NAMES[person],
-                # The first day settles the order of day and month.
+                # The first day decides the order of day and month.
                 "placed_at": date(2024, 3, 28) + timedelta(number and rng.randint(0, 60)),
                 "total": Decimal(rng.randint(0, 300_000)).scaleb(-2),
                 "status": rng.choice(list(STATUSES)),

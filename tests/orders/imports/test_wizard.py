@@ -60,7 +60,7 @@ def test_the_preview_of_a_long_file_says_that_it_is_only_the_start(shop, monkeyp
     assert wizard.finish() == {"accepted": 1, "invalid_date": 1}
 
 
-def test_ambiguous_dates_keep_the_wizard_open_until_they_are_settled(shop):
+def test_ambiguous_dates_keep_the_wizard_open_until_they_are_decided(shop):
     wizard = Wizard(shop, table("order_id,placed_at,total", "1,03/04/2026,5.00"))
     assert "Say which below." in wizard.press("import")
     assert Import.objects.get().status == "draft"

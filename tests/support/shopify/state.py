@@ -199,10 +199,10 @@ class ShopState:
         refund["totalRefundedSet"] = lambda _: bag(moved(refund, "REFUND"))
         order["refunds"].append(refund)
         order["transactions"] += made
-        self.settle(order, self.refund_status)
+        self.finish_refund(order, self.refund_status)
         return refund
 
-    def settle(self, order, status):
+    def finish_refund(self, order, status):
         """The payment provider's word on the refunds that are pending."""
         for transaction in order["transactions"]:
             if transaction["status"] == "PENDING":

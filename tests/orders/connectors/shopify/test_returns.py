@@ -34,7 +34,7 @@ class Desk:
 
     def do(self, action):
         self.approve(action)
-        return settled()
+        return final_status()
 
 
 def outcome():
@@ -42,7 +42,7 @@ def outcome():
     return receipt.reason or receipt.status if receipt.status != "committed" else "committed"
 
 
-def settled():
+def final_status():
     """The last receipt's outcome, once its requests are long past."""
     work()
     Receipt.objects.update(sent_at=F("sent_at") - timedelta(minutes=5))
@@ -112,7 +112,7 @@ def test_a_refund_whose_reply_is_lost_is_paid_once(fake, desk, delivered, mishap
     assert Receipt.objects.get().status == "unknown"
 
     fake.refund_keys.clear()  # A day has passed.
-    assert (settled(), moved(delivered, "REFUND")) == ("committed", Decimal("12.5"))
+    assert (final_status(), moved(delivered, "REFUND")) == ("committed", Decimal("12.5"))
 
 
 def test_a_refund_that_is_sent_again_has_the_same_key_and_variables(fake, desk, delivered):
@@ -129,7 +129,7 @@ def test_a_refund_that_is_sent_again_has_the_same_key_and_variables(fake, desk, 
         ],
     )
 
-    assert (settled(), fake.calls.count("CreateRefund")) == ("committed", 2)
+    assert (final_status(), fake.calls.count("CreateRefund")) == ("committed", 2)
     assert moved(delivered, "REFUND") == Decimal("12.5")
 
 
@@ -139,7 +139,7 @@ def test_a_refund_that_a_sync_shows_before_its_look_up_is_counted_once(shop, fak
     work()
     sync(shop)
 
-    assert settled() == "committed"
+    assert final_status() == "committed"
     assert desk.do(refund(THE_SHIRT, OTHER_SOCK)) == "committed"
     assert moved(delivered, "REFUND") == 65
 
@@ -153,8 +153,8 @@ def test_a_refund_counts_only_when_its_money_has_moved(fake, desk, delivered, wo
     work()
     assert outcome() == "refund_pending"
 
-    fake.settle(delivered, word)
-    assert (settled(), fake.calls.count("CreateRefund")) == (expected, 1)
+    fake.finish_refund(delivered, word)
+    assert (final_status(), fake.calls.count("CreateRefund")) == (expected, 1)
 
 
 def test_a_refund_that_the_shop_refuses_frees_its_unit(fake, desk, delivered):
@@ -248,14 +248,14 @@ def test_a_cancellation_waits_for_shopifys_job(fake, desk, unshipped, succeed, e
     assert Receipt.objects.get().status == "unknown"
 
     fake.run_jobs(succeed=succeed)
-    assert (settled(), fake.calls.count("CancelOrder")) == (expected, 1)
+    assert (final_status(), fake.calls.count("CancelOrder")) == (expected, 1)
 
 
 def test_a_failed_read_after_a_cancellation_does_not_send_it_again(fake, desk, unshipped):
     fake.upset("CancellationJob", 503)
     desk.approve(cancel("#1001"))
     work()
-    assert (Receipt.objects.get().status, settled()) == ("unknown", "committed")
+    assert (Receipt.objects.get().status, final_status()) == ("unknown", "committed")
 
 
 def test_a_cancellation_that_repaid_nothing_goes_to_a_person(fake, desk, unshipped):
