@@ -53,7 +53,7 @@ def _refunded(total: Decimal | None, rest: Decimal | None) -> Decimal | None:
 
 def _partly(status: str | None, refunded: Decimal | None, total: Decimal | None) -> str | None:
     """A word that only stands for “refunded” says less than the amount does."""
-    is_part = status == "refunded" and 0 < abs(refunded or 0) < (total or 0)
+    is_part = status == "refunded" and 0 < abs(refunded or _ZERO) < (total or _ZERO)
     return "partially_refunded" if is_part else status
 
 

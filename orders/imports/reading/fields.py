@@ -62,7 +62,9 @@ def parser_for(name: str, plan: ImportPlan) -> Callable[[str], Any]:
     pattern = plan.patterns.get(name)
     if name in plan.decimal_marks:
         read = _count if name in COUNT_FIELDS else _amount
-        parse = partial(read, plan.decimal_marks[name], name in _NEEDED_AMOUNTS)
+        parse: Callable[[str], Any] = partial(
+            read, plan.decimal_marks[name], name in _NEEDED_AMOUNTS
+        )
         return lru_cache(_CACHED_CELLS)(partial(_sum, parse, pattern) if pattern else parse)
     if name == "customer_id":
         return partial(_customer_id, nobody(plan), pattern)
@@ -116,7 +118,7 @@ def _amount(mark: str, is_needed: bool, cell: str) -> Amount | None:
 def _sum(read: Callable[[str], Amount | None], pattern: str, cell: str) -> Amount | None:
     values = values_in(cell, pattern)
     amounts = list(filter(None, map(read, [cell] if values is None else values)))
-    return amounts[0]._replace(value=sum(a.value for a in amounts)) if amounts else None
+    return amounts[0]._replace(value=Decimal(sum(a.value for a in amounts))) if amounts else None
 
 
 def _count(mark: str, is_needed: bool, cell: str) -> Amount | None:

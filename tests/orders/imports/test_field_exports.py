@@ -106,6 +106,14 @@ def test_a_guests_address_is_read_from_the_billing_column(shop):
     assert [email[0] for email in found] == list("abab")
 
 
+def test_erasure_reaches_a_guest_whose_address_is_in_the_second_column(shop):
+    source = shop.load(FIELD / "woo_plugin_guest_email.csv")
+    command("erase_shopper", "--tenant", "acme", "--customer", "ada@example.test", "--confirm")
+    source.refresh_from_db()
+    kept = source.path.read_text()
+    assert ("ada@" in kept, "Vale" in kept, "cy@example.test" in kept) == (False, False, True)
+
+
 @pytest.mark.parametrize(
     ("currency", "total"), [("GBP", 2900), ("JPY", 29), ("USD", 3400), ("CAD", 3400)]
 )
