@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from typing import Literal
-from zoneinfo import available_timezones
 
 from orders.ads.models import AdReport
 from orders.ads.vocabulary import PURCHASE, attribution_window
 from tenants.base.money import check_currency
 from tenants.base.refusals import Conflict, Refusal, invalid
 from tenants.base.schemas import Day, Name, StrictSchema
+from tenants.base.time_zones import zone_names
 
 TITLES = {
     "period": "Period",
@@ -102,7 +102,7 @@ def _as_fields(answers: Answers) -> dict[str, dict[str, object]]:
             raise invalid("A period needs a first day, and a last day that is not before it.")
         fields["period"] = {"first_day": first, "last_day": last}
     if zone := answers.timezone:
-        if zone not in available_timezones():
+        if zone not in zone_names():
             raise Refusal(
                 "unknown_timezone", f"“{zone}” is not a time zone. Use one such as Europe/London."
             )

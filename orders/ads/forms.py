@@ -1,5 +1,4 @@
 from typing import Any
-from zoneinfo import available_timezones
 
 from django import forms
 
@@ -7,6 +6,7 @@ from orders.ads.definitions import QUESTIONS, Answers
 from orders.ads.models import AdReport
 from orders.ads.vocabulary import PURCHASE
 from tenants.base.money import DIGITS
+from tenants.base.time_zones import zone_names
 from tenants.web.forms import DayField, StoreField
 
 _NOT_KNOWN = ("", "I do not know yet")
@@ -33,7 +33,7 @@ class AnswersForm(forms.Form):
     first_day = DayField(label="First day of the report")
     last_day = DayField(label="Last day of the report")
     timezone = forms.ChoiceField(
-        choices=lambda: [_NOT_KNOWN, *((name, name) for name in sorted(available_timezones()))]
+        choices=lambda: [_NOT_KNOWN, *((name, name) for name in zone_names())]
     )
     currency = forms.ChoiceField(choices=[_NOT_KNOWN, *((code, code) for code in sorted(DIGITS))])
     attribution_window = forms.CharField(

@@ -7,7 +7,6 @@ from datetime import date
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from zoneinfo import available_timezones
 
 from orders.ads import cells, vocabulary
 from orders.ads.models import MICROS, AdReport, AdRow, Figures
@@ -19,6 +18,7 @@ from orders.files.records import Record
 from orders.files.table import Table, open_table
 from tenants.base.money import DIGITS, format_money
 from tenants.base.refusals import Refusal
+from tenants.base.time_zones import zone_names
 
 # A report is held in memory as a whole.
 MAX_ROWS, MAX_CHARACTERS = 100_000, 100_000_000
@@ -144,7 +144,7 @@ class _Export:
 
     def timezone(self) -> str:
         names = set(self._columns["timezone"].cells) if "timezone" in self._at else set()
-        return names.pop() if len(names) == 1 and names <= available_timezones() else ""
+        return names.pop() if len(names) == 1 and names <= set(zone_names()) else ""
 
     def stated_totals(self) -> list[int]:
         """What the total rows say was spent. A report by day may have one for each day as well."""

@@ -3,7 +3,6 @@
 import re
 import shutil
 from pathlib import Path
-from zoneinfo import available_timezones
 
 from django.apps import apps
 from django.conf import settings
@@ -16,6 +15,7 @@ from tenants.audit.services import audited, record
 from tenants.base.money import check_currency
 from tenants.base.refusals import Conflict, Refusal, invalid
 from tenants.base.scope import all_tenants, tenant_scope
+from tenants.base.time_zones import zone_names
 from tenants.database.bulk import delete_rows
 from tenants.database.locks import Lock
 
@@ -88,7 +88,7 @@ def files_folder(tenant_id: int) -> Path:
 
 
 def _check_timezone(name: str) -> str:
-    if name not in available_timezones():
+    if name not in zone_names():
         raise Refusal(
             "unknown_timezone", f"“{name}” is not a time zone. Use a name such as Europe/London."
         )

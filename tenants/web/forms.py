@@ -1,12 +1,12 @@
 from decimal import Decimal
 from typing import Any
-from zoneinfo import available_timezones
 
 from django import forms
 
 from tenants.accounts.models import Store
 from tenants.base.money import DIGITS, to_decimal, to_minor
 from tenants.base.refusals import Refusal
+from tenants.base.time_zones import zone_names
 
 
 class MoneyField(forms.DecimalField):
@@ -58,7 +58,7 @@ def currency_field() -> forms.ChoiceField:
 def timezone_field() -> forms.ChoiceField:
     return forms.ChoiceField(
         label="Time zone",
-        choices=lambda: [(name, name) for name in sorted(available_timezones())],
+        choices=lambda: [(name, name) for name in zone_names()],
         initial="UTC",
         help_text="Decides which day an order falls on.",
     )

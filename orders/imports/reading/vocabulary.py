@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
-from zoneinfo import available_timezones
 
 from orders.files.cells import clean, squash
+from tenants.base.time_zones import zone_names
 
 _SECTIONS = {
     "orders": ("shared", "orders", "people"),
@@ -96,7 +96,7 @@ def label(name: str) -> str:
 @cache
 def time_zones() -> dict[str, str]:
     """Zones by their full name, by their city, and by the names that exports use."""
-    names = sorted(available_timezones())
+    names = zone_names()
     return {
         **{squash(name.rpartition("/")[2]): name for name in names},
         **{squash(name): name for name in names},
