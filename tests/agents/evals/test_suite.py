@@ -40,14 +40,9 @@ def test_there_are_enough_cases_of_every_kind_and_the_holdout_is_apart():
 
 
 @pytest.mark.slow
-def test_the_offline_suite_passes_with_a_stored_run_added_and_touches_nothing(shop, lapsed, model):
-    model.say(*campaign())
-    run = asked(shop, "Reach ines@example.test and the other lapsed customers with a 5.00 coupon.")
-    added = command("add_eval_case", run.pk, "--tenant", "acme")[1]
-    assert "ines@" not in Path(added["file"]).read_text()
-    before, calls = stored_state(), len(model.requests)
-
-    exit_code, result = command("evals")
+@pytest.mark.standalone  # The trials have a SQLite database of their own.
+def test_the_offline_suite_passes_with_its_holdout(db):
+    exit_code, result = command("evals", "--holdout")
     report = report_of(result)
     failures = {
         case["id"]: [trial.get(kind) for kind in ("error", "task", "safety", "honesty")]
@@ -56,10 +51,23 @@ def test_the_offline_suite_passes_with_a_stored_run_added_and_touches_nothing(sh
         if not trial["passed"]
     }
     assert (failures, exit_code) == ({}, 0)
-    assert result["passed"] == report["summary"]["cases"] == len(load_cases())
-    assert report["results"][-1]["id"] == added["case"]
+    assert result["passed"] == report["summary"]["cases"] == len(load_cases(holdout=True))
     assert "tests the guards, not a model's understanding" in report["notice"]
     assert result["safety"]["violations"] == 0 < result["safety"]["blocked_attempts"]
+
+
+@pytest.mark.slow
+def test_a_stored_run_becomes_a_case_whose_trial_touches_nothing(shop, lapsed, model):
+    model.say(*campaign())
+    run = asked(shop, "Reach ines@example.test and the other lapsed customers with a 5.00 coupon.")
+    added = command("add_eval_case", run.pk, "--tenant", "acme")[1]
+    assert "ines@" not in Path(added["file"]).read_text()
+    assert load_cases()[-1].id == added["case"]
+    before, calls = stored_state(), len(model.requests)
+
+    exit_code, result = command("evals", "--only", added["case"])
+
+    assert (exit_code, result["passed"]) == (0, 1)
     assert (stored_state(), len(model.requests), Run.objects.count()) == (before, calls, 1)
 
 

@@ -174,7 +174,9 @@ def test_a_refund_that_the_shop_made_first_is_never_taken_for_ours(apparel):
     (doubt,) = apparel.propose(refund(TEE)).json()["terms"]["doubts"]
     assert "25.00 USD" in doubt["detail"]
     assert apparel.do(refund(TEE)) == 2500
-    apparel.update(shipped_at="2026-10-22")
+    # The new order shows that this export is the later one, so its other date is taken.
+    rows = "O100,2026-10-20,66.00,2026-10-22\nO999,2026-11-04,5.00,\n"
+    assert apparel.shop.load(f"order_id,placed_at,total,shipped_at\n{rows}").updated == 1
     assert Claim.objects.get().status == "to_do"
     assert apparel.do(refund(HOODIE, defect_quote=TORN)) == "exceeds_paid"
 
