@@ -6,7 +6,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 # Without cached bytecode, every process that a test starts compiles the whole project again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow test-servers lint
 
 demo: .venv/requirements.installed
 	@exec $(BIN)/python manage.py demo --port $(PORT)
@@ -15,7 +15,10 @@ test: .venv/requirements-test.installed
 	$(PYTEST) -m 'not slow'
 
 test-slow: .venv/requirements-test.installed
-	$(PYTEST) -m slow
+	$(PYTEST) -m slow --maxschedchunk 1
+
+test-servers: .venv/requirements-test.installed
+	$(PYTEST) -m 'not standalone' --maxschedchunk 1
 
 lint: .venv/requirements-lint.installed
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from portal.settings import RATES_REDIS_URL
 from tests.support.installation import Installation
 from tests.support.model_server import ModelServer
 from tests.support.shop import Shop
@@ -16,12 +17,17 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# The fixtures through which a test reaches what DATABASE_URL or REDIS_URL names.
+SERVERS = {"db", "transactional_db", "live_server", "installation", "redis_url"}
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if {"installation", "page"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+        if SERVERS.isdisjoint(item.fixturenames) and not item.get_closest_marker("django_db"):
+            item.add_marker(pytest.mark.standalone)
 
 
 @pytest.fixture
@@ -58,6 +64,12 @@ def model(settings):
 def installation(tmp_path):
     with Installation(tmp_path) as installation:
         yield installation
+
+
+@pytest.fixture
+def redis_url():
+    """Blank without REDIS_URL."""
+    return RATES_REDIS_URL
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import uuid
 
 import pytest
 
-from portal.settings import RATES_REDIS_URL
 from tenants.base.rates import Rate
 from tests.support.installation import free_port
 
@@ -29,10 +28,10 @@ def _own_counts(settings, tmp_path):
 
 
 @pytest.mark.parametrize("store", ["folder", "redis"])
-def test_racing_processes_share_one_allowance_exactly(settings, tmp_path, store):
-    if store == "redis" and not RATES_REDIS_URL:
+def test_racing_processes_share_one_allowance_exactly(settings, tmp_path, redis_url, store):
+    if store == "redis" and not redis_url:
         pytest.skip("REDIS_URL is not set.")
-    url, subject = RATES_REDIS_URL if store == "redis" else "", uuid.uuid4().hex
+    url, subject = redis_url if store == "redis" else "", uuid.uuid4().hex
     # With Redis, each has a folder of its own, as on separate machines.
     folders = [tmp_path / str(number if url else "limits") for number in range(3)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
