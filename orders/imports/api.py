@@ -72,6 +72,7 @@ class ImportSerializer(RecordSerializer):
     reasons = serializers.DictField(child=serializers.IntegerField())
     totals_minor = serializers.DictField(child=serializers.IntegerField())
     yeses_not_applied = serializers.DictField(child=serializers.IntegerField())
+    carried_over = serializers.DictField(child=serializers.IntegerField())
 
     class Meta:
         model = Import
@@ -79,7 +80,7 @@ class ImportSerializer(RecordSerializer):
             *("id", "status", "kind", "file", "store", "rows", "accepted", "updated", "duplicates"),
             *("quarantined", "reasons", "orders_created", "customers_created", "totals_minor"),
             *("rows_in_file", "skipped", "detected", "code", "detail", "created_at", "finished_at"),
-            "yeses_not_applied",
+            *("yeses_not_applied", "carried_over"),
         )
 
 
@@ -227,6 +228,21 @@ class QuarantineApi(ListModelMixin, RetrieveModelMixin, TenantApi):
         if values := self.body(Correction).values:
             quarantine.correct_row(actor=self.actor, row=row, values=values)
         quarantine.replay_rows(actor=self.actor, rows=quarantine.require_open(row))
+        return self.respond(self.get_object())
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def choose(self, request: Request, pk: str) -> Response:
+        """Makes a conflicting duplicate or a stale update the right version."""
+        quarantine.choose_rows(actor=self.actor, rows=quarantine.require_open(self.get_object()))
+        return self.respond(self.get_object())
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def restore(self, request: Request, pk: str) -> Response:
+        """Undoes a dismissal, so that the row is `open` again."""
+        rows = quarantine.require_dismissed(self.get_object())
+        quarantine.restore_rows(actor=self.actor, rows=rows)
         return self.respond(self.get_object())
 
     @extend_schema(request=None)

@@ -12,8 +12,8 @@ from orders.files.writing import write_csv
 from orders.imports import pipeline
 from orders.imports.models import Import, QuarantinedRow
 from orders.imports.reading.conventions import ImportPlan, Options, unsurveyed
+from orders.imports.reading.rows import PERSONAL_FIELDS
 from orders.imports.storage import keep_file
-from orders.sales.customer_book import DESCRIPTIONS
 from orders.sales.erased import ERASED, Erased
 from orders.sales.links import every_store
 from orders.sales.rules import Contact
@@ -24,7 +24,6 @@ from tenants.lifecycle.services import files_folder
 Redact = Callable[[str], str]
 
 _CONTACT = ("customer_id", "email", "phone")
-_PERSONAL = frozenset({*_CONTACT, *DESCRIPTIONS, "first_name", "last_name", "other_email"})
 _QUOTED = re.compile("“(.*?)”")
 _LOADED = (Import.Status.RUNNING, Import.Status.COMPLETED, Import.Status.REVERTED)
 
@@ -36,7 +35,7 @@ class Rows:
         self.reader = pipeline.reader_for(source, plan)
         self.erased, self.redact, self.columns = erased, redact, plan.columns
         self.width = len(plan.header)
-        self.personal = {at for name, at in self.columns.items() if name in _PERSONAL}
+        self.personal = {at for name, at in self.columns.items() if name in PERSONAL_FIELDS}
         # Columns that were not read may hold anything, such as a note or a delivery address.
         self.harmless = set(self.columns.values()) - self.personal
 

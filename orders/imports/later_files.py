@@ -13,6 +13,7 @@ from typing import Any
 from django.db.models import Q
 
 from orders.imports import overlaps, pipeline
+from orders.imports.carry_over import CarryOver
 from orders.imports.checking.base import Batch, Checker
 from orders.imports.checking.customers import IncomingCustomer
 from orders.imports.checking.order_builder import IncomingOrder
@@ -105,16 +106,25 @@ def _checked(source: Import, checker: Checker, records: Any) -> Iterator[tuple[B
     quarantined, held = defaultdict(list), {}
     for row in QuarantinedRow.objects.filter(source=source).order_by("-line_number"):
         quarantined[tuple(row.cells)].append(row)
+    carried = CarryOver(source, checker.reader, {})
     with closing(StagedRows()) as rows:
         for some in batches(records, pipeline.BATCH_ROWS):
-            for at, (line, cells) in enumerate(some):
-                if alike := quarantined.get(tuple(cells)):
-                    held[line] = row = alike.pop()
-                    if row.status == Status.REPLAYED:
-                        some[at] = line, row.current_cells
-            rows.add(some, checker.keys_of(some))
+            ready = []
+            for line, cells in some:
+                if not (alike := quarantined.get(tuple(cells))):
+                    ready += carried.hold_back([(line, cells)], checker.reader)
+                    continue
+                held[line] = row = alike.pop()
+                if row.status != Status.PASSED_OVER:
+                    ready.append(
+                        (line, row.current_cells if row.status == Status.REPLAYED else cells)
+                    )
+            rows.add(ready, checker.keys_of(ready))
+        ready = carried.release(checker.reader)
+        rows.add(ready, checker.keys_of(ready))
         while groups := rows.take(pipeline.BATCH_ROWS):
-            yield checker.check(groups), held
+            carried.account(batch := checker.check(groups), checker.plan)
+            yield batch, held
 
 
 def _merge(

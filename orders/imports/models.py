@@ -11,6 +11,16 @@ from tenants.accounts.scoped import Document, TenantModel
 from tenants.lifecycle.services import files_folder
 
 _COUNTS = ("accepted", "updated", "duplicates", "orders_created", "customers_created")
+_CARRIED = {
+    "fixed": "corrected or chosen as before",
+    "status": "with a status that was explained before",
+    "dismissed": "dismissed before, and counted among the duplicates",
+    "still_open": "already waiting in quarantine, and listed only once",
+}
+
+
+def carried_in_words(counts: dict[str, int]) -> str:
+    return "; ".join(f"{counts[name]:,} {how}" for name, how in _CARRIED.items() if name in counts)
 
 
 def without_flags(advice: str, where: str) -> str:
@@ -65,6 +75,7 @@ class Import(TenantModel, Document):
     customers_created = models.PositiveBigIntegerField(default=0)
     totals_minor = models.JSONField(default=dict)
     yeses_not_applied = models.JSONField(default=dict)  # counts, by reason
+    carried_over = models.JSONField(default=dict)  # rows that an earlier import had decided
 
     code = models.CharField(max_length=40, blank=True)  # why it failed
     detail = models.TextField(blank=True)
@@ -101,6 +112,10 @@ class Import(TenantModel, Document):
         return [(count, NotApplied(why).label) for why, count in self.yeses_not_applied.items()]
 
     @property
+    def carried(self) -> str:
+        return carried_in_words(self.carried_over)
+
+    @property
     def is_under_way(self) -> bool:
         return self.status in UNDER_WAY
 
@@ -118,6 +133,7 @@ class Import(TenantModel, Document):
             setattr(self, name, getattr(self, name) + getattr(tally, name))
         reasons = Counter(self.reasons) + Counter(row.reason for row in tally.rejected)
         self.reasons = dict(reasons - (no_longer_quarantined or Counter()))
+        self.carried_over = dict(Counter(self.carried_over) + tally.carried_over)
         self.yeses_not_applied = dict(Counter(self.yeses_not_applied) + tally.yeses_not_applied)
         for currency, amount in tally.totals_minor.items():
             self.totals_minor[currency] = self.totals_minor.get(currency, 0) + amount
@@ -126,11 +142,11 @@ class Import(TenantModel, Document):
     def forget_progress(self) -> None:
         for name in (*_COUNTS, "groups_done"):
             setattr(self, name, 0)
-        self.reasons, self.totals_minor, self.yeses_not_applied = {}, {}, {}
+        self.reasons, self.totals_minor, self.yeses_not_applied, self.carried_over = {}, {}, {}, {}
 
     def report(self) -> dict[str, Any]:
         names = "rows accepted updated duplicates quarantined reasons orders_created totals_minor"
-        names += " customers_created yeses_not_applied skipped detected"
+        names += " customers_created yeses_not_applied carried_over skipped detected"
         return {
             "id": None if self._state.adding else str(self.pk),
             "status": self.status,
@@ -149,6 +165,10 @@ class QuarantinedRow(TenantModel):
         REPLAYING = "replaying"
         REPLAYED = "replayed"
         DISMISSED = "dismissed"
+        SUPERSEDED = "superseded"  # A later import has quarantined the same row.
+        PASSED_OVER = "passed_over"  # It was imported, until another row was chosen instead.
+
+    CHOOSABLE = ("conflicting_duplicate", "stale_update")
 
     source = models.ForeignKey(
         Import, models.CASCADE, related_name="+", db_index=False, verbose_name="import"
@@ -157,7 +177,7 @@ class QuarantinedRow(TenantModel):
     store = models.ForeignKey(
         "tenants.Store", models.PROTECT, null=True, related_name="+", db_index=False
     )
-    status = models.CharField(max_length=10, choices=Status.choices, default=Status.OPEN)
+    status = models.CharField(max_length=12, choices=Status.choices, default=Status.OPEN)
     line_number = models.PositiveBigIntegerField("line")
     group = models.PositiveBigIntegerField()  # the first line of the order that it belongs to
     cells = models.JSONField()  # as it came, for good
@@ -165,6 +185,8 @@ class QuarantinedRow(TenantModel):
     reason = models.CharField(max_length=40)
     detail = models.TextField()
     replay_id = models.UUIDField(null=True, db_index=True)
+    is_chosen = models.BooleanField(default=False, db_default=False)  # by its latest replay
+    repeats = models.BigIntegerField(null=True)  # the id of the row that it superseded
 
     store_field = "store_id"
     checked_relations = ("source",)
@@ -182,6 +204,16 @@ class QuarantinedRow(TenantModel):
     def is_malformed(self) -> bool:
         """Whether a row of its order has cells that may stand under the wrong headers."""
         return self.reason == "malformed_row"
+
+    @property
+    def is_rival(self) -> bool:
+        """Whether it contradicts another row of its own file, and not just what is stored."""
+        return self.reason == "conflicting_duplicate" and self.detail.endswith("other content.")
+
+    @property
+    def is_bystander(self) -> bool:
+        """Whether the fault is on another line of its order."""
+        return self.detail.startswith("Held back with line")
 
     @property
     def current_cells(self) -> list[str]:

@@ -17,11 +17,13 @@ from pathlib import Path
 from orders.files.limits import unreadable
 from orders.files.records import Malformed, Record
 from orders.files.table import Table, open_table
-from orders.imports.checking.base import Batch, Checker
+from orders.imports.carry_over import CarryOver
+from orders.imports.checking.base import Batch, Checker, Tally
 from orders.imports.checking.customers import CustomerChecker
 from orders.imports.checking.orders import OrderChecker
 from orders.imports.checking.products import ProductChecker
 from orders.imports.file_ends import FileEnds, find_end
+from orders.imports.habits import habits_of, remembered_statuses
 from orders.imports.merging.base import Merger
 from orders.imports.merging.customers import CustomerMerger
 from orders.imports.merging.products import ProductMerger
@@ -34,16 +36,16 @@ from orders.imports.reading.foreign_ids import foreign_id_notes, has_foreign_ids
 from orders.imports.reading.ledgers import sales_only, skipped_notes
 from orders.imports.reading.mapping import (
     ColumnMap,
+    distinct_names,
     header_score,
     map_columns,
     require_columns,
     require_kind,
 )
 from orders.imports.reading.product_rows import variant_rows
-from orders.imports.reading.rows import RowReader, Stores
+from orders.imports.reading.rows import CONSENT_FIELDS, RowReader, Stores
 from orders.imports.reading.sheets import with_like_sheets
 from orders.imports.reading.unread import UnreadColumns
-from orders.imports.reading.vocabulary import OPT_OUT_DATES, OPT_OUT_FLAGS
 from orders.imports.staging import Groups, StagedRows
 from orders.imports.stored_text import lenient_encoding
 from orders.sales.dry_run_store import DryRunStore
@@ -58,7 +60,6 @@ SKIPPED_KINDS = ("blank", "title", "header", "footer")
 # This many rows stay in the processor's cache while each of their columns is looked at.
 _SURVEYED_AT_ONCE = 500
 _SAMPLE_ROWS = 200
-_CONSENT = {"consent", "other_consent", "opted_in_at", *OPT_OUT_FLAGS, *OPT_OUT_DATES}
 _STAGES: dict[str, tuple[type[Checker], type[Merger]]] = {
     Kind.ORDERS: (OrderChecker, RefundMerger),
     Kind.CUSTOMERS: (CustomerChecker, CustomerMerger),
@@ -70,6 +71,7 @@ _STAGES: dict[str, tuple[type[Checker], type[Merger]]] = {
 class StagedFile:
     rows: StagedRows
     checker: Checker
+    carried: CarryOver
     # Gives every row from the start. It is None for a preview that has staged only the first rows.
     all_rows: Callable[[], Iterator[Groups]] | None
 
@@ -81,6 +83,10 @@ class StagedFile:
     def check_next(self, size: int) -> Batch | None:
         groups = self.rows.take(size)
         return groups and self.checker.check(groups)
+
+    def merge(self, merger: Merger, batch: Batch) -> Tally:
+        merger.merge(batch)
+        return self.carried.account(batch, merger.plan)
 
 
 def table_of(source: Import, path: Path | None = None, *, is_lenient: bool = False) -> Table:
@@ -133,7 +139,7 @@ def reopen(source: Import) -> tuple[Checker, Iterator[Record]]:
     """The rows of a file that has been loaded, to be read just as they were then."""
     plan = ImportPlan.from_json(source.reading or {})
     table = table_of(source, is_lenient=True) if source.path.exists() else None
-    if table is None or table.header != plan.header:
+    if table is None or distinct_names(table.header) != plan.header:
         raise unreadable(f"{source} is no longer stored as it was imported.")
     return checker_for(source, plan), _records(source, table, plan)
 
@@ -161,18 +167,25 @@ def staged(
     if may_ask:
         require_kind(source.kind, mapped, options.map)
     require_columns(source.kind, mapped, has_store=source.default_store is not None)
+    meanings = remembered_statuses(source, reader_for(source, unsurveyed(mapped, options)), table)
+    options = options.model_copy(update={"statuses": meanings | options.statuses})
     survey, checker = Survey(table, mapped), checker_for(source, unsurveyed(mapped, options))
+    carried = CarryOver(source, checker.reader, meanings)
     unread = UnreadColumns(source.kind, mapped, options.map, checker.reader)
     records = _records(source, table, checker.plan)
     with closing(StagedRows()) as rows:
+
+        def stage(some: list[Record]) -> None:
+            rows.add(some, checker.keys_of(some))
+
         for some in batches(islice(records, max_rows), _SURVEYED_AT_ONCE):
             survey.add(some)
             unread.add(some)
             if not checker.keys_need_conventions:
-                rows.add(some, checker.keys_of(some))
+                stage(carried.hold_back(some, checker.reader))
             keep_alive()
 
-        plan = survey.conclude(options, checker.reader.reachable_stores)
+        plan = survey.conclude(options, checker.reader.reachable_stores, habits_of(source, table))
         if may_ask:
             unread.ask(reader_for(source, plan))
         if source.synced_from:
@@ -180,8 +193,11 @@ def staged(
         if checker.keys_need_conventions:
             checker = checker_for(source, plan)
             for some in batches(islice(_records(source, table, plan), max_rows), BATCH_ROWS):
-                rows.add(some, checker.keys_of(some))
+                stage(carried.hold_back(some, checker.reader))
                 keep_alive()
+        for some in batches(carried.release(reader_for(source, plan)), BATCH_ROWS):
+            stage(some)
+            keep_alive()
         if source.kind == Kind.ORDERS:
             several = rows.groups_of_several_rows(line_columns.ORDERS_TO_JUDGE_BY)
             is_unknown = may_ask and not plan.preset
@@ -189,9 +205,9 @@ def staged(
             plan.notes += _gaps_in_orders(plan, table) + skipped_notes(table)
         elif source.kind == Kind.CUSTOMERS:
             plan.notes += foreign_id_notes(mapped)
-            if _CONSENT.isdisjoint(plan.columns | plan.fixed):
+            if CONSENT_FIELDS.isdisjoint(plan.columns | plan.fixed):
                 plan.notes.append("No column holds consent, so nobody's consent changes.")
-        source.reading = plan.to_json()
+        source.reading = plan.to_json() | carried.to_json()
         source.detected = {**table.detected, **plan.summary()}
         source.skipped = {kind: table.skipped[kind] for kind in (*SKIPPED_KINDS, *+table.skipped)}
         source.rows_in_file = rows.count
@@ -201,7 +217,7 @@ def staged(
         # With no order to compare, the end is not needed yet, and is noted as the rows load.
         if source.kind == Kind.ORDERS and is_whole and stored.exists():
             source.ends_at = find_end(checker, (groups.records for groups in all_rows()))
-        yield StagedFile(rows, checker, all_rows if is_whole else None)
+        yield StagedFile(rows, checker, carried, all_rows if is_whole else None)
 
 
 def dry_run(source: Import, table: Table, max_rows: int | None = None) -> RowReader:
@@ -214,7 +230,7 @@ def dry_run(source: Import, table: Table, max_rows: int | None = None) -> RowRea
         file.judge_overlap(source)
         merger = merger_for(source, file.checker, customers)
         while source.rows < (max_rows or inf) and (batch := file.check_next(BATCH_ROWS)):
-            source.count(merger.merge(batch))
+            source.count(file.merge(merger, batch))
     return file.checker.reader
 
 

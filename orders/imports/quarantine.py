@@ -1,4 +1,4 @@
-"""Correcting, replaying and dismissing bad rows. The import's counts add up throughout."""
+"""Correcting, replaying, choosing and dismissing bad rows. An import's counts always add up."""
 
 import uuid
 from collections import Counter, defaultdict
@@ -8,15 +8,17 @@ from django.db.models import Count, QuerySet
 
 from orders.files.cells import clean
 from orders.identity.finding import queue_matching
+from orders.imports.habits import remember_status
 from orders.imports.models import Import, QuarantinedRow
-from orders.imports.replay import regroup, replay_batch
+from orders.imports.replay import pass_over_rivals, regroup, replay_batch
 from orders.imports.signals import rows_loaded
 from orders.returns.claims import match_refunds
+from orders.sales.links import every_store
 from orders.sales.summaries import refresh_summaries
 from tenants.accounts.actors import WORKER, Actor, Role
 from tenants.audit.services import audited, record
 from tenants.base.refusals import Conflict, Forbidden, invalid
-from tenants.database.bulk import any_of, batches, update_rows
+from tenants.database.bulk import any_of, batches, delete_rows, update_rows
 from tenants.database.locks import Lock, locked
 from tenants.jobs.leases import Lease
 from tenants.jobs.services import JobKind, carry_out, enqueue, lease_here
@@ -75,10 +77,24 @@ def replace_value(*, actor: Actor, source: Import, column: str, old: str, new: s
             if rows:
                 record(actor, "quarantine.corrected", source, rows=len(rows), column=at + 1)
         changed.extend(row.pk for row in rows)
+    if changed:
+        with locked(Lock.SALES):
+            remember_status(source, at, old, new)
     return QuarantinedRow.objects.filter(any_of("id", changed))
 
 
-def replay_rows(*, actor: Actor, rows: Rows) -> Counter[str]:
+def choose_rows(*, actor: Actor, rows: Rows) -> Counter[str]:
+    """Makes these the right versions of their orders or products, in place of what is stored."""
+    actor.require(Role.OPERATOR)
+    if rows.filter(status=Status.OPEN).exclude(reason__in=QuarantinedRow.CHOOSABLE).exists():
+        raise Conflict(
+            "not_a_version",
+            "Only a conflicting duplicate or a stale update can be chosen. Correct any other row.",
+        )
+    return replay_rows(actor=actor, rows=rows, is_chosen=True)
+
+
+def replay_rows(*, actor: Actor, rows: Rows, is_chosen: bool = False) -> Counter[str]:
     """Tries open rows again, each with the rest of its order. Counts the statuses they end in."""
     actor.require(Role.OPERATOR)
     chosen = _groups_by_import(rows.filter(status=Status.OPEN))
@@ -92,9 +108,10 @@ def replay_rows(*, actor: Actor, rows: Rows) -> Counter[str]:
         with audited(Lock.SALES):
             lease.confirm()
             taken = batch.filter(status=Status.OPEN).update(
-                status=Status.REPLAYING, replay_id=replay_id
+                status=Status.REPLAYING, replay_id=replay_id, is_chosen=is_chosen
             )
-            record(actor, "quarantine.replay_started", source, rows=taken, replay=str(replay_id))
+            action = "quarantine.chosen" if is_chosen else "quarantine.replay_started"
+            record(actor, action, source, rows=taken, replay=str(replay_id))
         count += taken
     if count > REPLAY_AT_ONCE:
         with audited():
@@ -117,8 +134,50 @@ def dismiss_rows(*, actor: Actor, rows: Rows) -> int:
     return count
 
 
+def restore_rows(*, actor: Actor, rows: Rows) -> int:
+    """Undoes a dismissal: the rows are open again, and later files no longer leave them out."""
+    actor.require(Role.OPERATOR)
+    count = 0
+    for source, batch in _in_batches(_groups_by_import(rows.filter(status=Status.DISMISSED))):
+        with audited(Lock.SALES):
+            source.refresh_from_db()
+            _require_finished(source)
+            restored = batch.filter(status=Status.DISMISSED).update(status=Status.OPEN)
+            record(actor, "quarantine.restored", source, rows=restored)
+        count += restored
+    return count
+
+
+def change_orders_of(ids: Collection[int], was: str, now: str) -> None:
+    """Changes the status of these rows, and of the rest of their orders, in any store."""
+    with every_store():
+        rows = QuarantinedRow.objects.filter(any_of("id", ids), status=was)
+        for _, batch in _in_batches(_groups_by_import(rows)):
+            batch.filter(status=was).update(status=now)
+
+
+def forget_rows(source: Import) -> None:
+    """For an import that starts again."""
+    _reopen_superseded(source)
+    delete_rows(QuarantinedRow.objects.filter(source=source))
+
+
+def _reopen_superseded(source: Import) -> None:
+    """The rows that this import listed again wait under their latest import that still stands."""
+    rows = QuarantinedRow.objects.filter(source=source).exclude(status=Status.SUPERSEDED)
+    with every_store():
+        while ids := list(rows.exclude(repeats=None).values_list("repeats", flat=True)):
+            earlier = QuarantinedRow.objects.filter(any_of("id", ids))
+            rows = earlier.filter(source__status__in=Import.UNDONE)
+            standing = earlier.exclude(pk__in=rows).values_list("pk", flat=True)
+            change_orders_of(list(standing), Status.SUPERSEDED, Status.OPEN)
+
+
 def dismiss_unresolved(source: Import, lease: Lease) -> None:
     """For a revert, after which no row of the import may be replayed."""
+    with locked(Lock.SALES):
+        lease.confirm()
+        _reopen_superseded(source)
     unresolved = (Status.OPEN, Status.REPLAYING)
     for _, batch in _in_batches(_groups_by_import(QuarantinedRow.objects.filter(source=source))):
         with locked(Lock.SALES):
@@ -126,8 +185,16 @@ def dismiss_unresolved(source: Import, lease: Lease) -> None:
             batch.filter(status__in=unresolved).update(status=Status.DISMISSED)
 
 
+def require_dismissed(row: QuarantinedRow) -> Rows:
+    if row.status != Status.DISMISSED:
+        raise Conflict("row_not_dismissed", f"This row is {row.status}, not dismissed. Reload it.")
+    return QuarantinedRow.objects.filter(pk=row.pk)
+
+
 def require_open(row: QuarantinedRow) -> Rows:
     """The row as a selection of one, for callers that were asked about exactly this row."""
+    if row.status == Status.SUPERSEDED:
+        raise Conflict("row_not_open", "A later import has this row again. Decide it there.")
     if row.status != Status.OPEN:
         raise Conflict("row_not_open", f"This row is already {row.status}. Reload it.")
     return QuarantinedRow.objects.filter(pk=row.pk)
@@ -176,6 +243,8 @@ def _replay(lease: Lease) -> None:
             if rows and source.status == Import.Status.COMPLETED:
                 still_bad = replay_batch(source, rows)
                 record(WORKER, "quarantine.replayed", source, rows=len(rows), still_bad=still_bad)
+    for source in groups:
+        pass_over_rivals(source, lease)
     refresh_summaries(_stores_of(groups), lease.keep_alive)
     match_refunds(_stores_of(groups))
     with audited():

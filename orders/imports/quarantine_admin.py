@@ -10,7 +10,10 @@ from django.shortcuts import redirect
 from orders.imports import quarantine
 from orders.imports.forms import ReplaceForm, RowForm
 from orders.imports.models import Import, QuarantinedRow
+from orders.imports.pipeline import reader_for
 from orders.imports.queries import suspect_cells
+from orders.imports.reading.conventions import ImportPlan
+from orders.sales.models import Order
 from tenants.accounts.actors import Role
 from tenants.base.refusals import invalid
 from tenants.web.filters import page_url, words
@@ -51,7 +54,7 @@ class QuarantineAdmin(RecordAdmin):
     list_filter = (StatusFilter,)
     list_lookups = ("source", "reason")
     ordering = ("-source__created_at", "line_number")
-    actions = ("replay_selected", "dismiss_selected")
+    actions = ("replay_selected", "choose_selected", "dismiss_selected", "restore_selected")
 
     def get_list_display(self, request: Any) -> Any:
         """A viewer can read neither the cells nor the detail, which quotes them."""
@@ -81,6 +84,15 @@ class QuarantineAdmin(RecordAdmin):
     def replay_selected(self, request: Any, rows: QuerySet[QuarantinedRow]) -> None:
         _say(request, quarantine.replay_rows(actor=request.actor, rows=rows))
 
+    @admin.action(description="Use the selected versions", permissions=["review"])
+    def choose_selected(self, request: Any, rows: QuerySet[QuarantinedRow]) -> None:
+        _say(request, quarantine.choose_rows(actor=request.actor, rows=rows))
+
+    @admin.action(description="Undo the selected dismissals", permissions=["review"])
+    def restore_selected(self, request: Any, rows: QuerySet[QuarantinedRow]) -> None:
+        count = quarantine.restore_rows(actor=request.actor, rows=rows)
+        messages.success(request, f"Rows open again: {count:,}.")
+
     @admin.action(description="Dismiss the selected rows", permissions=["review"])
     def dismiss_selected(self, request: Any, rows: QuerySet[QuarantinedRow]) -> None:
         count = quarantine.dismiss_rows(actor=request.actor, rows=rows)
@@ -89,9 +101,14 @@ class QuarantineAdmin(RecordAdmin):
     def record_context(self, request: SiteRequest, record: QuarantinedRow) -> dict[str, Any]:
         together = QuarantinedRow.objects.filter(source=record.source_id, group=record.group)
         sees_import = Import.objects.filter(pk=record.source_id).exists()
-        may_act = record.status == Status.OPEN and OPERATOR.allows(request) and sees_import
+        may_act = OPERATOR.allows(request) and sees_import
         return {
-            "form": RowForm(record) if may_act else None,
+            "form": RowForm(record) if may_act and record.status == Status.OPEN else None,
+            "may_act": may_act and record.source.status == Import.Status.COMPLETED,
+            "stored": _stored_order(record),
+            "listed_again": QuarantinedRow.objects.filter(repeats=record.pk).last()
+            if record.status == Status.SUPERSEDED
+            else None,
             "sees_import": sees_import,
             "together": together.exclude(pk=record.pk).order_by("line_number")[:50],
         }
@@ -107,6 +124,18 @@ class QuarantineAdmin(RecordAdmin):
         outcome = quarantine.replay_rows(actor=request.actor, rows=quarantine.require_open(row))
         _say(request, outcome)
         return redirect(page_url(row if outcome[Status.OPEN] else row.source))
+
+    @page(_OPERATOR_POST)
+    def choose(self, request: SiteRequest, row: QuarantinedRow) -> HttpResponseBase:
+        _save_corrections(request, row)
+        outcome = quarantine.choose_rows(actor=request.actor, rows=quarantine.require_open(row))
+        _say(request, outcome)
+        return redirect(page_url(row if outcome[Status.OPEN] else row.source))
+
+    @page(_OPERATOR_POST)
+    def restore(self, request: SiteRequest, row: QuarantinedRow) -> HttpResponseBase:
+        count = quarantine.restore_rows(actor=request.actor, rows=quarantine.require_dismissed(row))
+        return redirect(done(request, f"Rows open again: {count:,}.", page_url(row)))
 
     @page(_OPERATOR_POST)
     def dismiss(self, request: SiteRequest, row: QuarantinedRow) -> HttpResponseBase:
@@ -132,7 +161,7 @@ class QuarantineAdmin(RecordAdmin):
             forms.Form(**posted(request)),
             dismiss,
             title="Dismiss all its waiting rows",
-            about=f"Rows waiting: {rows.count():,}. They are kept, but cannot be replayed.",
+            about=f"Rows waiting: {rows.count():,}. Later files will leave them out too.",
             submit="Dismiss",
             dangerous=True,
             crumbs=[Link(str(source), page_url(source))],
@@ -154,7 +183,8 @@ class QuarantineAdmin(RecordAdmin):
             ),
             replace,
             title="Fix many rows at once",
-            about="Each of this file's quarantined rows with this value is corrected and replayed.",
+            about="Each of this file's quarantined rows with this value is corrected and replayed. "
+            "What a status means is remembered for the store's later files.",
             submit="Replace and replay",
             crumbs=[Link(str(source), page_url(source))],
         )
@@ -166,6 +196,15 @@ def _save_corrections(request: SiteRequest, row: QuarantinedRow) -> None:
         raise invalid("A cell holds a character that cannot be stored. Type it again.")
     if values := form.values():
         quarantine.correct_row(actor=request.actor, row=row, values=values)
+
+
+def _stored_order(row: QuarantinedRow) -> Order | None:
+    """The order that this row contradicts."""
+    if row.status != Status.OPEN or row.reason not in row.CHOOSABLE:
+        return None
+    reader = reader_for(row.source, ImportPlan.from_json(row.source.reading or {}))
+    number = reader.raw_id(row.current_cells, "order_id")
+    return Order.objects.filter(store=row.store_id, number=number).first()
 
 
 def _first_suspect(source: Import, reason: str | None) -> dict[str, str]:

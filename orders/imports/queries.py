@@ -26,6 +26,7 @@ _NEEDED = {
 }
 _READABLE_BUT_WRONG = {
     "unknown_store": ("store",),
+    "unknown_status": ("status",),
     "invalid_email": ("email",),
     "conflicting_identity": ("customer_id",),
     "future_date": ("placed_at",),
@@ -71,18 +72,22 @@ def orders_lack_column(store: Store, field: str, first_day: date, last_day: date
 def suspect_cells(row: QuarantinedRow) -> list[int]:
     """The positions of the cells that most likely need correcting."""
     plan = ImportPlan.from_json(row.source.reading or {})
-    cells, suspects = row.current_cells, []
+    return [plan.columns[name] for name in suspect_fields(plan, row.current_cells, row.reason)]
+
+
+def suspect_fields(plan: ImportPlan, cells: list[str], reason: str) -> list[str]:
+    suspects = []
     for name, at in plan.columns.items():
         if not cells[at].strip():
-            is_suspect = name in _NEEDED.get(row.reason, ())
+            is_suspect = name in _NEEDED.get(reason, ())
         else:
             try:
                 parser_for(name, plan)(cells[at])
-                is_suspect = name in _READABLE_BUT_WRONG.get(row.reason, ())
+                is_suspect = name in _READABLE_BUT_WRONG.get(reason, ())
             except BadCell:
                 is_suspect = True
         if is_suspect:
-            suspects.append(at)
+            suspects.append(name)
     return suspects
 
 
@@ -97,4 +102,12 @@ def saved_options(source: Import) -> Options | None:
         saved = mappings.exists() and mappings.filter(header_digest=header_digest(source)).first()
     except Refusal:
         return None  # The preview will say what is wrong with the file.
-    return Options(**saved.options) if saved else None
+    if not saved:
+        return None
+    # These come from `habits.py` instead, where they stay within a store and yield to the file.
+    left_out = {
+        "statuses",
+        "decimal_mark",
+        saved.options.get("date_order") != "ymd" and "date_order",
+    }
+    return Options(**{name: said for name, said in saved.options.items() if name not in left_out})

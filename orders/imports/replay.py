@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 
 from django.db.models import Q, QuerySet
 
@@ -16,7 +16,10 @@ from orders.imports.reading.conventions import ImportPlan
 from orders.imports.reading.rows import RowReader
 from orders.imports.staging import StagedRows
 from orders.sales.models import Order
-from tenants.database.bulk import any_of, update_rows
+from tenants.base.refusals import Refusal
+from tenants.database.bulk import any_of, batches, update_rows
+from tenants.database.locks import Lock, locked
+from tenants.jobs.leases import Lease
 
 Status = QuarantinedRow.Status
 
@@ -35,7 +38,9 @@ def replay_batch(source: Import, rows: Sequence[QuarantinedRow]) -> int:
     with closing(StagedRows()) as staged:
         staged.add(records, checker.keys_of(records))
         groups = staged.take(len(records))
-    tally = pipeline.merger_for(source, checker).merge(checker.check(groups)) if groups else Tally()
+    merger = pipeline.merger_for(source, checker)
+    merger.is_chosen = all(row.is_chosen for row in rows)
+    tally = merger.merge(checker.check(groups)) if groups else Tally()
     for row, bad in strays.items():
         tally.rejected += rejected_rows(reader, [(row.line_number, _cells(row, reader))], bad)
 
@@ -50,6 +55,46 @@ def replay_batch(source: Import, rows: Sequence[QuarantinedRow]) -> int:
     source.count(tally, no_longer_quarantined=Counter(row.reason for row in tried))
     source.save()
     return len(still_bad) + len(rows) - len(tried)
+
+
+def pass_over_rivals(source: Import, lease: Lease) -> None:
+    """Keeps the file's rows that lost to a chosen one, so that later files know them again.
+
+    If the file is no longer stored, such a row is quarantined once more when it comes back.
+    """
+    held = QuarantinedRow.objects.filter(source=source)
+    replayed = held.filter(replay_id=lease.target, status=Status.REPLAYED, is_chosen=True)
+    if not (chosen := [row for row in replayed if row.is_rival]):
+        return
+    with suppress(Refusal):
+        checker, records = pipeline.reopen(source)
+        reader, name = checker.reader, "order_id" if source.kind == Kind.ORDERS else "sku"
+        winners = {(row.store_id, reader.raw_id(row.current_cells, name)): row for row in chosen}
+        for some in batches(records, pipeline.BATCH_ROWS):
+            lease.keep_alive()
+            for line, cells in some:
+                store = reader.store_of(cells)
+                winner = winners.get((store and store.pk, reader.raw_id(cells, name)))
+                if winner and not _is_part_of_any_version(cells, reader):
+                    _pass_over(winner, line, cells)
+
+
+def _is_part_of_any_version(cells: list[str], reader: RowReader) -> bool:
+    """A line or a refund may belong to the chosen version too."""
+    return reader.plan.has_lines or bool(reader.parse([(0, cells)])["event"][0])
+
+
+def _pass_over(winner: QuarantinedRow, line: int, cells: list[str]) -> None:
+    detail = f"Line {winner.line_number} was chosen instead, with other content."
+    lost = {"status": Status.PASSED_OVER, "reason": winner.reason, "detail": detail}
+    with locked(Lock.SALES):
+        row, _ = QuarantinedRow.objects.get_or_create(
+            source_id=winner.source_id,
+            line_number=line,
+            defaults={**lost, "store_id": winner.store_id, "group": line, "cells": cells},
+        )
+        if row.status == Status.REPLAYED and row != winner:
+            QuarantinedRow.objects.filter(pk=row.pk).update(**lost)
 
 
 def regroup(source: Import, corrected: Sequence[QuarantinedRow]) -> None:
@@ -79,7 +124,7 @@ def _cells(row: QuarantinedRow, reader: RowReader) -> list[str]:
 
 def _nothing_to_try(source: Import, reader: RowReader, rows: Sequence[QuarantinedRow]) -> set[int]:
     """The groups that nobody has corrected, and whose fault does not show in their cells alone."""
-    corrected = {row.group for row in rows if row.corrected}
+    corrected = {row.group for row in rows if row.corrected or row.is_chosen}
     untouched = [row for row in rows if row.group not in corrected]
     conflicts = [row for row in untouched if row.reason == "conflicting_duplicate"]
     if source.kind == Kind.ORDERS and "order_id" in reader.plan.columns:

@@ -12,6 +12,7 @@ from orders.imports import pipeline
 from orders.imports.checking.base import Batch, Rejected, Tally
 from orders.imports.erasing import without_erased
 from orders.imports.models import Import, QuarantinedRow
+from orders.imports.quarantine import change_orders_of, forget_rows
 from orders.imports.revert import end_retraction, retract, undo_import
 from orders.imports.signals import rows_loaded
 from orders.returns.claims import match_refunds
@@ -22,7 +23,7 @@ from tenants.audit.services import audited, record, record_refusal
 from tenants.base.disk import refusing_full_disk
 from tenants.base.forking import computed_ahead
 from tenants.base.refusals import Refusal
-from tenants.database.bulk import commit_lazily, delete_rows, insert_rows, plan_for_bulk
+from tenants.database.bulk import commit_lazily, insert_rows, plan_for_bulk
 from tenants.database.locks import Lock, locked
 from tenants.database.pace import Pace
 from tenants.database.statistics import refresh_statistics
@@ -78,7 +79,7 @@ def _start_again(source: Import, lease: Lease) -> None:
     with audited(Lock.SALES):
         lease.confirm()
         end_retraction(source)
-        delete_rows(QuarantinedRow.objects.filter(source=source))
+        forget_rows(source)
         source.forget_progress()
         source.save()
         record(WORKER, "import.restarted", source)
@@ -97,7 +98,7 @@ def _load(source: Import, file: pipeline.StagedFile, lease: Lease, progress: Pro
                 plan_for_bulk()
                 if not source.groups_done:  # Under the lock, as another till's file may be loading.
                     file.judge_overlap(source)
-                tally = merger.merge(batch)
+                tally = file.merge(merger, batch)
                 ends = filter(None, (source.ends_at, *tally.newest_orders))
                 source.ends_at = max(ends, default=None)
                 _quarantine(source, tally)
@@ -160,3 +161,7 @@ def _quarantine(source: Import, tally: Tally) -> None:
         source_id=source.pk,
         status=QuarantinedRow.Status.OPEN,
     )
+    if tally.superseded:
+        change_orders_of(
+            tally.superseded, QuarantinedRow.Status.OPEN, QuarantinedRow.Status.SUPERSEDED
+        )

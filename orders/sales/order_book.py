@@ -42,6 +42,8 @@ _STORED = (*StoredOrder._fields[:-1], *_CONTENT)
 class Version(NamedTuple):
     content: OrderContent
     import_id: UUID
+    is_passed_over: bool
+    placed_on: date | None
 
 
 class NewOrder(Protocol):
@@ -81,8 +83,8 @@ def earlier_versions(order_ids: Iterable[int]) -> dict[int, list[Version]]:
     versions: defaultdict[int, list[Version]] = defaultdict(list)
     if order_ids := list(order_ids):
         stored = OrderVersion.objects.filter(any_of("order_id", order_ids))
-        for pk, content, import_id in stored.values_list("order_id", "content", "import_id"):
-            versions[pk].append(Version(OrderContent.from_json(content), import_id))
+        for pk, content, *rest in stored.values_list("order_id", *Version._fields):
+            versions[pk].append(Version(OrderContent.from_json(content), *rest))
     return versions
 
 
@@ -120,6 +122,17 @@ def revise_orders(store_id: int, revisions: Sequence[Revision]) -> None:
         replaced_at=timezone.now(),
     )
     overwrite_orders(store_id, revisions)
+
+
+def pass_over(store_id: int, choices: Sequence[tuple[StoredOrder, NewOrder]]) -> None:
+    """After a person's choice has revised these orders. Nothing else can change an order's date."""
+    for old, chosen in choices:
+        order, versions = Order.objects.filter(pk=old.id), OrderVersion.objects.filter(order=old.id)
+        versions.filter(placed_on=None).update(**order.values("placed_at", "placed_on").get())
+        versions.filter(pk=versions.latest("pk").pk).update(is_passed_over=True)
+        order.update(placed_at=chosen.placed_at, placed_on=chosen.placed_on)
+    if any(old.placed_on != chosen.placed_on for old, chosen in choices):
+        summaries.recompute_freshness(store_id)
 
 
 def overwrite_orders(store_id: int, revisions: Sequence[Revision]) -> None:

@@ -10,6 +10,7 @@ from rich.progress import Progress
 from orders.files.amounts import DECIMAL_MARKS
 from orders.files.dates import DATE_ORDERS
 from orders.imports import services
+from orders.imports.models import carried_in_words
 from orders.imports.reading.conventions import options_from
 from portal.management.base import Result, TenantCommand, named_store
 from tenants.accounts.actors import COMMAND_LINE
@@ -106,6 +107,8 @@ def show_counts(console: Console, report: Result) -> None:
     if report["reasons"]:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in report["reasons"].items())
         console.print(f"  In quarantine: {reasons}", style="yellow")
+    if carried := carried_in_words(report.get("carried_over", {})):
+        console.print(f"  Rows known from earlier imports: {carried}")
     if report["orders_created"]:
         totals = " and ".join(format_money(v, code) for code, v in report["totals_minor"].items())
         console.print(f"  New orders: {report['orders_created']:,}, worth {totals}")

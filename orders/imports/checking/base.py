@@ -20,6 +20,8 @@ class Rejected(NamedTuple):
     detail: str
     group: int  # The first line of the rows that stand or fall together.
     store_id: int | None
+    corrected: list[str] | None = None
+    repeats: int | None = None
 
 
 @dataclass
@@ -34,6 +36,8 @@ class Tally:
     customers_created: int = 0
     totals_minor: Counter[str] = field(default_factory=Counter)
     yeses_not_applied: Counter[str] = field(default_factory=Counter)
+    carried_over: Counter[str] = field(default_factory=Counter)
+    superseded: list[int] = field(default_factory=list)  # The ids of open rows that came again.
     store_ids: set[int] = field(default_factory=set)
     newest_orders: list[datetime] = field(default_factory=list)  # of each store
 

@@ -35,6 +35,7 @@ class Merger(ABC):
         self.plan, self.import_id, self.imported_at = reader.plan, source.pk, imported_at
         self.is_sync, self.dry_run = bool(source.synced_from), dry_run
         self.source, self.ends = source, ends
+        self.is_chosen = False  # A person has said that these rows are the right versions.
         self._stores = {store.pk: store for store in reader.stores.all}
 
     def merge(self, batch: Batch) -> Tally:

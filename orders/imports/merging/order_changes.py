@@ -7,7 +7,7 @@ from typing import Any, Literal
 from orders.files.cells import BadCell
 from orders.imports.checking.order_builder import IncomingOrder
 from orders.imports.checking.orders import conflict
-from orders.sales.order_book import StoredOrder
+from orders.sales.order_book import StoredOrder, Version
 from orders.sales.rules import Line, OrderContent
 from tenants.base.money import DIGITS
 
@@ -76,7 +76,21 @@ def revised_content(
     return revised
 
 
-def is_older(order: IncomingOrder, stored: StoredOrder) -> bool:
+def chosen_content(
+    order: IncomingOrder, stored: StoredOrder, earlier: list[Version]
+) -> OrderContent:
+    versions = [version.content for version in (stored, *earlier)]
+    highest = max((line.number for content in versions for line in content.lines), default=0)
+    return _merged(order, stored.content, highest)._replace(currency=order.content.currency)
+
+
+def is_outdated(order: IncomingOrder, stored: StoredOrder, earlier: list[Version]) -> bool:
+    """Whether it is stamped as older, or is a version in whose place a person chose another."""
+    for version in earlier:
+        if version.is_passed_over and version.placed_on == order.placed_on:
+            again = _merged(order, version.content, 0)
+            if _without_breakdown(again) == _without_breakdown(version.content):
+                return True
     return bool(order.updated_at and stored.updated_at and order.updated_at < stored.updated_at)
 
 

@@ -87,6 +87,8 @@ class OrderMerger(Merger):
             for order, customer, content in revised
         ]
         order_book.revise_orders(store.pk, revisions)
+        if self.is_chosen:
+            order_book.pass_over(store.pk, [(stored[o.number], o) for o, *_ in revised])
 
     def _without_erased_shopper(self, order: IncomingOrder) -> IncomingOrder:
         """Their orders still count, and may still change, under the nameless record."""
@@ -107,15 +109,16 @@ class OrderMerger(Merger):
     ) -> _Comparison:
         """Counts the order as a duplicate or an update, or raises BadCell for its quarantine."""
         customer = book.by_id.get(old.content.customer_id or 0)
-        if order_changes.is_older(order, old):
+        if not self.is_chosen and order_changes.is_outdated(order, old, earlier):
             tally.duplicates += len(order.rows)
             return _Comparison(None, None)
         stored_id = customer.contact.external_id if customer else ""
-        if stored_id and order.contact.external_id not in ("", stored_id):
+        is_anothers = bool(stored_id) and order.contact.external_id not in ("", stored_id)
+        if is_anothers and not self.is_chosen:
             raise conflict(f"It is stored for the customer {stored_id}.")
 
         # Without an id, the order follows the address that the shop now gives for it.
-        moves = (
+        moves = is_anothers or (
             any(order.contact)
             and not stored_id
             and not (customer and customer.is_known_by(order.contact))
@@ -125,6 +128,10 @@ class OrderMerger(Merger):
         if moves:
             known = book.find(order.contact)
             customer_id = (known and known.id) or _NOT_YET_SAVED
+        if self.is_chosen:
+            tally.updated += len(order.rows)
+            chosen = order_changes.chosen_content(order, old, earlier)
+            return _Comparison(book.find_or_create(order.contact) if moves else customer, chosen)
         age = partial(self._age, order, old, earlier)
         versions = [version.content for version in earlier]
         content = order_changes.revised_content(order, old, versions, customer_id, age)

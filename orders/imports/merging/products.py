@@ -36,7 +36,7 @@ class ProductMerger(Merger):
             after = {name: value for name, value in fields.items() if value != known[name]}
             if not after:
                 batch.tally.duplicates += 1
-            elif old.import_id == self.import_id:
+            elif old.import_id == self.import_id and not self.is_chosen:
                 batch.reject([item.row], REPEATED_SKU)
             else:
                 updated.append((old.pk, *{**known, **after}.values()))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from operator import itemgetter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field, ValidationError
 
@@ -79,6 +79,13 @@ def options_from(given: Mapping[str, Any]) -> Options:
         raise invalid(f"{flag}: this is not valid JSON.") from None
 
 
+class Habits(NamedTuple):
+    """What earlier files with the same headers showed. It decides only what a file leaves open."""
+
+    date_order: str | None = None
+    decimal_mark: str | None = None
+
+
 @dataclass
 class ImportPlan:
     """Stored with the import, so that a corrected row is later read just as its file was."""
@@ -93,6 +100,7 @@ class ImportPlan:
     units: dict[str, str] = field(default_factory=dict)
     date_styles: dict[str, DateStyle] = field(default_factory=dict)
     decimal_marks: dict[str, str] = field(default_factory=dict)
+    proven_mark: str | None = None  # It was told, or the file's text shows it.
     statuses: dict[str, str] = field(default_factory=dict)  # by `status_key`
     events: dict[str, str] = field(default_factory=dict)
     tax_added_in: list[str] | None = None  # With None, tax is added to the prices in any currency.
@@ -168,7 +176,7 @@ class Survey:
             cells = {row[email_at] for row in rows if row[id_at] in ("0", "0.0")}
             self.addresses_of_zero |= {clean(cell).lower() for cell in cells if "@" in cell}
 
-    def conclude(self, options: Options, stores: Sequence[Store]) -> ImportPlan:
+    def conclude(self, options: Options, stores: Sequence[Store], habits: Habits) -> ImportPlan:
         preset = self.mapped.preset
         plan = unsurveyed(self.mapped, options)
         plan.notes += self._notes()
@@ -179,17 +187,21 @@ class Survey:
             plan.notes.append("The customer id 0 has several addresses, so it counts as none.")
         orders = {order for survey in self.dates.values() for order in survey.proven_orders()}
         for name, dates in self.dates.items():
-            usual = date_order_in(dates.column) or preset.date_order
+            usual = date_order_in(dates.column) or habits.date_order or preset.date_order
             plan.date_styles[name] = dates.style(
                 told=options.date_order, elsewhere=orders, usual=usual
             )
         if options.decimal_mark:
+            plan.proven_mark = options.decimal_mark
             plan.decimal_marks = dict.fromkeys(self.amounts, options.decimal_mark)
             return plan
 
         marks = {mark for survey in self.amounts.values() if (mark := survey.proven_mark())}
+        plan.proven_mark = min(marks) if len(marks) == 1 else None
         if self.table.layout.has_native_numbers:
             marks.add(".")
+        elif habits.decimal_mark and not marks:
+            marks.add(habits.decimal_mark)
         in_header = {plan.unit(name) for name in self.amounts} & DIGITS.keys()
         digits = {DIGITS[code] for code in self.currencies or in_header or store_currencies}
         for name, amounts in self.amounts.items():

@@ -13,6 +13,7 @@ from orders.files.records import Malformed, Record
 from orders.imports.reading.columns import Columns, Memo
 from orders.imports.reading.conventions import COUNT_FIELDS, MONEY_FIELDS, ImportPlan
 from orders.imports.reading.fields import nobody, parser_for
+from orders.imports.reading.vocabulary import OPT_OUT_DATES, OPT_OUT_FLAGS
 from orders.sales.customer_book import DESCRIPTIONS
 from orders.sales.rules import Contact
 from tenants.accounts.models import Store
@@ -25,6 +26,9 @@ Symbols = tuple[tuple[str, ...], ...]
 
 # The cells of this many rows stay in the processor's cache while each column is parsed.
 _PARSED_AT_ONCE = 200
+CONSENT_FIELDS = {"consent", "other_consent", "opted_in_at", *OPT_OUT_FLAGS, *OPT_OUT_DATES}
+PERSONAL_FIELDS = {"customer_id", "email", "phone", "first_name", "last_name", *DESCRIPTIONS}
+PERSONAL_FIELDS |= {"other_email"}
 _FLOAT_NOISE = Decimal("0.001")
 
 
@@ -50,6 +54,9 @@ class RowReader:
     def __init__(self, plan: ImportPlan, stores: Stores) -> None:
         self.plan, self.stores = plan, stores
         self.nobody = nobody(plan)
+        # Excel gives the header blank cells when it saves a file with a row that is too wide.
+        named = [at for at, name in enumerate(plan.header) if name != f"Column {at + 1}"]
+        self.named_width = max([0, *named, *plan.columns.values()]) + 1
         self.parsers = {name: parser_for(name, plan) for name in plan.columns}
         units = {plan.unit(name) for name in MONEY_FIELDS} & DIGITS.keys()
         if len(units) > 1:

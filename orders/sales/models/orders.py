@@ -68,5 +68,9 @@ class OrderVersion(BulkStoreModel):
     updated_at = models.DateTimeField(null=True)
     import_id = models.UUIDField(db_index=True)  # the import that had written it
     replaced_at = models.DateTimeField()
+    is_passed_over = models.BooleanField(default=False, db_default=False)  # by a person's choice
+    # These are null as long as no choice can have changed the order's own.
+    placed_at = models.DateTimeField(null=True)
+    placed_on = models.DateField(null=True)
 
     checked_relations = ("order",)

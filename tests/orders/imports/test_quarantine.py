@@ -46,7 +46,8 @@ def statuses():
 def counts(source):
     """Its outcome now, once it is seen to agree with the file and with the rows that are held."""
     source.refresh_from_db()
-    unsettled = QuarantinedRow.objects.filter(source=source).exclude(status="replayed")
+    unsettled = QuarantinedRow.objects.filter(source=source)
+    unsettled = unsettled.exclude(status__in=("replayed", "passed_over"))
     assert source.rows == source.rows_in_file
     assert sorted(unsettled.values_list("reason", flat=True)) == sorted(
         reason for reason, count in source.reasons.items() for _ in range(count)
