@@ -14,7 +14,7 @@ from pydantic import Field, ValidationError
 
 from agents.harness.limits import Limits
 from agents.harness.types import Ending, Finish
-from tenants.base.refusals import Refusal, invalid_shape
+from tenants.base.refusals import Refusal, invalid_fields
 from tenants.base.schemas import Name, StrictSchema
 
 S = TypeVar("S", bound=StrictSchema)
@@ -151,7 +151,7 @@ def read_file(path: Path, schema: type[S]) -> S:
         data = json.loads(text) if text.lstrip()[:1] == "{" else tomllib.loads(text)
         return schema.model_validate_json(json.dumps(data, default=str))
     except ValidationError as error:
-        raise Refusal("invalid_case", f"{path.name}: {invalid_shape(error).detail}") from None
+        raise Refusal("invalid_case", f"{path.name}: {invalid_fields(error).detail}") from None
     except (OSError, ValueError) as error:
         fault = getattr(error, "strerror", error)
         raise Refusal(

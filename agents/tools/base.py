@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from agents.harness.admission import Precondition, Tool, ToolRefusal
 from agents.harness.types import Conclusion, Effect, ToolSpec
-from tenants.base.refusals import Refusal, invalid_shape
+from tenants.base.refusals import Refusal, invalid_fields
 from tenants.base.schemas import StrictSchema
 
 A = TypeVar("A", bound=StrictSchema)
@@ -31,7 +31,7 @@ def make_tool(
         try:
             return arguments.model_validate_json(raw)
         except ValidationError as error:
-            raise ToolRefusal("invalid_arguments", invalid_shape(error).detail) from None
+            raise ToolRefusal("invalid_arguments", invalid_fields(error).detail) from None
 
     def run(parsed: A) -> dict[str, Any] | Conclusion:
         try:

@@ -20,7 +20,7 @@ from orders.sales.as_of import as_of_field
 from orders.sales.models import Customer
 from orders.sales.queries import data_age
 from tenants.accounts.models import Store
-from tenants.base.refusals import Conflict, Refusal, invalid_shape
+from tenants.base.refusals import Conflict, Refusal, invalid_fields
 from tenants.web.pages import render_page
 from tenants.web.registry import Link, Panel, SiteRequest, extend_page_of
 from tenants.web.sites import tenant_site
@@ -103,7 +103,7 @@ def _query(request: SiteRequest, schema: type[Q]) -> Q:
     try:
         return schema.model_validate_strings(given)
     except ValidationError as error:
-        raise invalid_shape(error) from None
+        raise invalid_fields(error) from None
 
 
 def _listing(request: SiteRequest, period: Period, rows: QuerySet[Any]) -> dict[str, Any]:

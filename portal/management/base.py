@@ -17,7 +17,7 @@ from tenants.accounts.models import Store, Tenant
 from tenants.accounts.queries import store_by_code
 from tenants.audit.services import record_refusal
 from tenants.base.disk import refusing_full_disk
-from tenants.base.refusals import Refusal, invalid, invalid_shape
+from tenants.base.refusals import Refusal, invalid, invalid_fields
 from tenants.base.scope import tenant_scope
 from tenants.database.outages import DatabaseUnavailable, outage_behind
 
@@ -58,7 +58,7 @@ class ProductCommand(BaseCommand):
         except Refusal as refusal:
             self.refuse(refusal)
         except ValidationError as error:
-            self.refuse(invalid_shape(error))
+            self.refuse(invalid_fields(error))
         except (DatabaseError, InterfaceError) as error:
             self.refuse(_database_refusal(error))
         except KeyboardInterrupt:

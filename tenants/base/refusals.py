@@ -42,7 +42,7 @@ def invalid(detail: str) -> Refusal:
     return Refusal("invalid_request", detail)
 
 
-def invalid_shape(error: "ValidationError") -> Refusal:
+def invalid_fields(error: "ValidationError") -> Refusal:
     """Names each wrong field, without repeating what was sent."""
     faults = [
         f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}"

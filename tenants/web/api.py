@@ -19,7 +19,7 @@ from tenants.access.models import ApiKey
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.log_ids import note_ids
-from tenants.base.refusals import invalid, invalid_shape
+from tenants.base.refusals import invalid, invalid_fields
 from tenants.base.schemas import Name, StrictSchema
 from tenants.base.scope import tenant_scope
 from tenants.database.masking import masked
@@ -135,7 +135,7 @@ class TenantApi(viewsets.GenericViewSet[Any]):
         try:
             self.query = (self.query_schema() or StrictSchema).model_validate_strings(given)
         except ValidationError as error:
-            raise invalid_shape(error) from None
+            raise invalid_fields(error) from None
 
     def query_schema(self) -> type[StrictSchema] | None:
         return self.query_schemas.get(self.action)
@@ -149,7 +149,7 @@ class TenantApi(viewsets.GenericViewSet[Any]):
         try:
             return schema.model_validate_json(self.request.body or b"{}")
         except ValidationError as error:
-            raise invalid_shape(error) from None
+            raise invalid_fields(error) from None
 
     def get_object(self) -> Any:
         self.subject = self.get_queryset().find(self.kwargs["pk"])  # type: ignore[attr-defined]

@@ -19,7 +19,7 @@ from orders.imports.reading.mapping import ColumnMap, date_order_in, parse_pairs
 from orders.imports.reading.vocabulary import OPT_OUT_DATES, status_key
 from tenants.accounts.models import Store
 from tenants.base.money import DIGITS
-from tenants.base.refusals import invalid, invalid_shape
+from tenants.base.refusals import invalid, invalid_fields
 from tenants.base.schemas import Sentence, StrictSchema
 
 DATE_FIELDS = frozenset(
@@ -74,7 +74,7 @@ def options_from(given: Mapping[str, Any]) -> Options:
             said[name] = json.loads(pairs[0]) if is_json else parse_pairs(pairs, example)
         return Options(**said)
     except ValidationError as error:
-        raise invalid_shape(error) from None
+        raise invalid_fields(error) from None
     except ValueError:
         raise invalid(f"{flag}: this is not valid JSON.") from None
 
@@ -143,7 +143,7 @@ class ImportPlan:
 
 
 class Survey:
-    """Watches every row go by, and then settles each column's convention."""
+    """Watches every row go by, and then decides each column's convention."""
 
     def __init__(self, table: Table, mapped: ColumnMap) -> None:
         self.table, self.mapped = table, mapped

@@ -46,10 +46,10 @@ def statuses():
 def counts(source):
     """Its outcome now, once it is seen to agree with the file and with the rows that are held."""
     source.refresh_from_db()
-    unsettled = QuarantinedRow.objects.filter(source=source)
-    unsettled = unsettled.exclude(status__in=("replayed", "passed_over"))
+    unresolved = QuarantinedRow.objects.filter(source=source)
+    unresolved = unsettled.exclude(status__in=("replayed", "passed_over"))
     assert source.rows == source.rows_in_file
-    assert sorted(unsettled.values_list("reason", flat=True)) == sorted(
+    assert sorted(unresolved.values_list("reason", flat=True)) == sorted(
         reason for reason, count in source.reasons.items() for _ in range(count)
     )
     return outcome(source)
@@ -299,14 +299,14 @@ class TestAccess:
         assert {response.status_code for response in refused} == {403}
         assert stored_state("ApiKey") == before
 
-    def test_a_member_limited_to_a_store_settles_that_stores_rows_only(self, shop):
+    def test_a_member_limited_to_a_store_resolves_that_stores_rows_only(self, shop):
         shop.load(MIXED)
         assert act(shop.api("operator", ["B"]), "dismiss", 6).status_code == 404
         assert act(Shop.create().api(), "dismiss", 6).status_code == 404
         replayed = act(shop.api("operator", ["A"]), "replay", 6, placed_at="2026-07-05")
         assert replayed.json()["status"] == "replayed"
 
-    def test_such_a_member_reads_but_cannot_settle_rows_of_a_file_that_spans_stores(self, shop):
+    def test_such_a_member_reads_but_cannot_resolve_rows_of_a_file_that_spans_stores(self, shop):
         rows = [f"{store},1,c1,never,paid,1.00" for store in "ABZ"]
         shop.load(table(f"store,{HEAD}", *rows), store=None)
         limited = shop.api("operator", ["A"])
