@@ -118,7 +118,7 @@ def _undo_orders(
             revisions.append(order_book.Revision(order, content, last.updated_at, last.import_id))
             if last.placed_on:
                 rows.filter(pk=order.id).update(placed_at=last.placed_at, placed_on=last.placed_on)
-    # The customer of an earlier version may have gone with another revert.
+    # Another revert may have deleted the customer of an earlier version.
     wanted = [r.content.customer_id for r in revisions if r.content.customer_id]
     present = {None, *Customer.objects.filter(any_of("id", wanted)).values_list("pk", flat=True)}
     order_book.overwrite_orders(

@@ -47,7 +47,7 @@ def counts(source):
     """Its outcome now, once it is seen to agree with the file and with the rows that are held."""
     source.refresh_from_db()
     unresolved = QuarantinedRow.objects.filter(source=source)
-    unresolved = unsettled.exclude(status__in=("replayed", "passed_over"))
+    unresolved = unresolved.exclude(status__in=("replayed", "passed_over"))
     assert source.rows == source.rows_in_file
     assert sorted(unresolved.values_list("reason", flat=True)) == sorted(
         reason for reason, count in source.reasons.items() for _ in range(count)
