@@ -26,14 +26,19 @@ def remembered_statuses(source: Import, reader: RowReader, table: Table) -> dict
     """
     columns = [at for name, at in reader.plan.columns.items() if name in STATUS_FIELDS]
     by_store: defaultdict[int | None, dict[str, str]] = defaultdict(dict)
+    if source.synced_from or not columns:
+        return {}
     with tenant_scope(source.tenant_id):
         said = _earlier(source).filter(options__has_key="statuses").exclude(options__statuses={})
-        for stores, default, meanings in said.values_list(
-            "store_ids", "default_store", "options__statuses"
-        ):
-            for store in stores or [default]:
-                by_store[store] |= {status_key(value): means for value, means in meanings.items()}
-    if not (columns and by_store):
+        for other in said:
+            is_same_export = _names(other.reading["header"]) == _names(reader.plan.header)
+            for value, means in other.options["statuses"].items():
+                # In another tool's export, a code or a common word may mean something else.
+                key = status_key(value)
+                if is_same_export or not (key in statuses() or key.isdigit() or len(key) < 3):
+                    for store_id in other.store_ids or [other.default_store_id]:
+                        by_store[store_id][key] = means
+    if not by_store:
         return {}
     found: defaultdict[str, set[str | None]] = defaultdict(set)
     if "store" in reader.plan.columns:
@@ -67,16 +72,20 @@ def habits_of(source: Import, table: Table) -> Habits:
     saved = SavedMapping.objects.filter(kind=source.kind, header_digest=digest).first()
     if not saved:
         return Habits()
-    names = list(map(squash, distinct_names(table.header)))
+    names = _names(distinct_names(table.header))
     orders, marks = {saved.options.get("date_order")}, {saved.options.get("decimal_mark")}
     with tenant_scope(source.tenant_id):
         alike = _earlier(source).filter(default_store=source.default_store, synced_from="")
         for reading in alike.values_list("reading", flat=True):
-            if list(map(squash, reading["header"])) == names:
+            if _names(reading["header"]) == names:
                 orders |= {style["order"] for style in reading["date_styles"].values()}
                 # A point is also what a file gets when it shows no mark at all.
                 marks |= {reading.get("proven_mark"), *{","} & {*reading["decimal_marks"].values()}}
     return Habits(_only(orders - {None}), _only(marks - {None}))
+
+
+def _names(header: list[str]) -> set[str]:
+    return set(map(squash, header))
 
 
 def _only(found: set[str | None]) -> str | None:

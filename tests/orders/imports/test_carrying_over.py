@@ -221,6 +221,11 @@ class TestStatuses:
         shop.load(self.NEW.replace("7,c", "10,c"))
         assert [order(n).status for n in ("8", "10")] == ["pending", "cancelled"]
 
+    def test_a_code_carries_only_to_the_same_export(self, shop):
+        shop.load(table(HEAD, "1,c,2026-07-01,3,5"), statuses={"3": "paid"})
+        assert shop.load(table(HEAD, "2,c,2026-07-01,3,5")).accepted == 1
+        assert shop.load(table("Order,Date,Status,Total", "4,2026-07-01,3,5")).quarantined == 1
+
     def test_correcting_one_row_says_nothing_about_the_word(self, shop, api):
         shop.load(self.NEW)
         act(api, "replay", 2, status="paid")
