@@ -85,6 +85,7 @@ class ImportAdmin(RecordAdmin):
             "is_replaying": is_replaying,
             "columns": {label(n): c for n, c in record.detected.get("columns", {}).items()},
             "dates": {label(n): o for n, o in record.detected.get("date_orders", {}).items()},
+            "superseded": rows.filter(status=QuarantinedRow.Status.SUPERSEDED).count(),
             "dismissed": rows.filter(status=QuarantinedRow.Status.DISMISSED).count(),
             "lacks_consent": lacks_consent,
             "may_act": OPERATOR.allows(request),
