@@ -60,7 +60,7 @@ def orders_given(source: Import) -> Iterator[tuple[int, str]]:
     """The store and number of each order that the file gives."""
     for batch, held in _checked(source, *pipeline.reopen(source)):
         for store_id, orders in batch.by_store.items():
-            for order in overlaps.numbered(store_id, orders, source.series, source.started_at):
+            for order in overlaps.numbered(source, store_id, orders):
                 if Status.DISMISSED not in _statuses(order, batch, held):
                     yield store_id, order.number
 
@@ -101,11 +101,24 @@ def _footprint(source: Import, store_id: int) -> Iterator[str]:
     yield from (f"customer {key}" for key in contacts if key not in aliases)
 
 
-def _checked(source: Import, checker: Checker, records: Any) -> Iterator[tuple[Batch, Held]]:
-    """Replayed rows are as corrected. They are known by their cells, since erasure moves lines."""
-    quarantined, held = defaultdict(list), {}
+def _quarantined(source: Import) -> dict[tuple[str, ...], list[QuarantinedRow]]:
+    """By their cells, since erasure moves lines. A superseded row is open while its repeat is."""
+    repeating = QuarantinedRow.objects.exclude(repeats=None).order_by("pk")
+    repeats = {of: rest for of, *rest in repeating.values_list("repeats", "pk", "status")}
+    found = defaultdict(list)
     for row in QuarantinedRow.objects.filter(source=source).order_by("-line_number"):
-        quarantined[tuple(row.cells)].append(row)
+        pk, status = row.pk, row.status
+        while status == Status.SUPERSEDED and pk in repeats:
+            pk, status = repeats[pk]
+        if status == Status.OPEN:
+            row.status = status
+        found[tuple(row.cells)].append(row)
+    return found
+
+
+def _checked(source: Import, checker: Checker, records: Any) -> Iterator[tuple[Batch, Held]]:
+    """Replayed rows are as they were corrected."""
+    quarantined, held = _quarantined(source), {}
     carried = CarryOver(source, checker.reader, {})
     with closing(StagedRows()) as rows:
         for some in batches(records, pipeline.BATCH_ROWS):
@@ -149,7 +162,9 @@ def _merge(
             del batch.by_store[store_id]
     for row in batch.tally.rejected:
         keys = (f"{what} {checker.reader.raw_id(row.cells, name)}" for name, what in _KEYS.items())
-        if not footprints.get(row.store_id or 0, set()).isdisjoint(keys):
+        footprint = footprints.get(row.store_id or 0, set())
+        # A bad row without an id has no key, and may have loaded by a fix of the reverted file's.
+        if footprint and (checker.keys_need_conventions or not footprint.isdisjoint(keys)):
             given.add(row.line_number)
     merger.merge(batch)
     if merger.source.kind == Kind.CUSTOMERS:
@@ -176,7 +191,7 @@ def _update_quarantine(source: Import, batch: Batch, held: Held, given: set[int]
         row, bad = held.get(line), rejected.get(line)
         if row:
             row.refresh_from_db()
-        if row and row.status == Status.OPEN and not bad:
+        if row and row.status in (Status.OPEN, Status.SUPERSEDED) and not bad:
             row.status = Status.REPLAYED
             reasons[row.reason] -= 1
             source.accepted += 1

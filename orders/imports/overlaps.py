@@ -7,7 +7,6 @@ orders, and then its file's series if it has one: `20260701-5f1c0de2a9b374-2-81c
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from itertools import count, groupby
 
 from django.db.models import Min
@@ -63,18 +62,16 @@ def choose_series(source: Import, reader: RowReader, all_rows: Iterable[Groups])
     return PAIRED if repeated else ""
 
 
-def numbered(
-    store_id: int, orders: list[IncomingOrder], series: str, began: datetime | None = None
-) -> list[IncomingOrder]:
+def numbered(source: Import, store_id: int, orders: list[IncomingOrder]) -> list[IncomingOrder]:
     """The orders come in the order of their keys, numbered as if no other file existed."""
-    if not series:
+    if not source.series:
         return orders
-    if series != PAIRED:
-        return [order._replace(number=f"{order.number}-{series}") for order in orders]
+    if source.series != PAIRED:
+        return [order._replace(number=f"{order.number}-{source.series}") for order in orders]
     # When a file is merged again, the sales that have since been called new are not its own.
     with every_store():
         first_used = Import.objects.values_list("series").annotate(at=Min("started_at"))
-        since = dict(first_used.filter(at__gt=began or timezone.now()))
+        since = dict(first_used.filter(at__gt=source.started_at or timezone.now()))
     later = tuple(f"-{other}" for other in since)
     stored: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for number, status in _stored(store_id, key_in(orders[0].number), key_in(orders[-1].number)):

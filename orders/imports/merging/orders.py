@@ -32,8 +32,7 @@ class _Comparison(NamedTuple):
 class OrderMerger(Merger):
     def merge_store(self, store: Store, items: list[IncomingOrder], batch: Batch) -> None:
         batch.tally.newest_orders.append(max(map(attrgetter("placed_at"), items)))
-        if self.source.series:
-            items = overlaps.numbered(store.pk, items, self.source.series)
+        items = overlaps.numbered(self.source, store.pk, items)
         orders = list(map(self._without_erased_shopper, items)) if self.erased else items
         found = order_book.find_orders(store.pk, [order.number for order in orders])
         stored = {old.number: old for old in found}

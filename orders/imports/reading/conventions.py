@@ -16,6 +16,7 @@ from orders.files.records import Malformed, Record
 from orders.files.table import Table
 from orders.files.text import code_page_named
 from orders.imports.reading.mapping import ColumnMap, date_order_in, parse_pairs, unit_in, values_in
+from orders.imports.reading.shared_addresses import SharedAddresses
 from orders.imports.reading.vocabulary import OPT_OUT_DATES, status_key
 from tenants.accounts.models import Store
 from tenants.base.money import DIGITS
@@ -158,9 +159,11 @@ class Survey:
         }
         self.currencies: set[str] = set()
         self.addresses_of_zero: set[str] = set()
+        self.shared_addresses = SharedAddresses(mapped.columns)
 
     def add(self, records: Sequence[Record]) -> None:
         rows = [cells for _, cells in records if not isinstance(cells, Malformed)]
+        self.shared_addresses.add(records)
         columns = self.mapped.columns
         surveys: dict[str, DateSurvey | AmountSurvey] = {**self.dates, **self.amounts}
         for name, survey in surveys.items():
@@ -179,7 +182,7 @@ class Survey:
     def conclude(self, options: Options, stores: Sequence[Store], habits: Habits) -> ImportPlan:
         preset = self.mapped.preset
         plan = unsurveyed(self.mapped, options)
-        plan.notes += self._notes()
+        plan.notes += self._notes() + self.shared_addresses.notes()
         store_currencies, zones = {s.currency for s in stores}, {str(s.zone) for s in stores}
         plan.store_zone = zones.pop() if len(zones) == 1 else ""
         if len(self.addresses_of_zero) > 1 and "0" not in plan.guest_ids:

@@ -202,3 +202,10 @@ def test_a_sync_is_never_stale_and_is_newer_than_any_file_before_it(shop, tmp_pa
     arguments = {"kind": "orders", "path": path, "store": shop.store(), "options": Options()}
     assert import_now(actor=COMMAND_LINE, synced_from="Shopify", **arguments).updated == 1
     assert (outcome(shop.load(NEW)), order("1").total_minor) == ({"duplicates": 2}, 1000)
+
+
+@pytest.mark.parametrize(("names", "is_noted"), [("ABCDE", True), ("AaBbC", False)])
+def test_the_report_says_when_many_names_share_one_address(shop, names, is_noted):
+    rows = [f"{n},2026-07-01,1.00,till@example.test,{name} Ruiz" for n, name in enumerate(names)]
+    notes = " ".join(shop.load(table("order_id,placed_at,total,email,name", *rows)).notes)
+    assert ("names share the e-mail address on line 2" in notes, "@" in notes) == (is_noted, False)

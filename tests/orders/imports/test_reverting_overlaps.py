@@ -116,6 +116,32 @@ def test_an_older_export_gives_its_version_unless_that_was_dismissed(shop):
     assert (order("1").total_minor, older.quarantined) == (1000, 0)
 
 
+def test_a_stale_row_that_came_twice_is_given_by_both_files(shop):
+    newer, _, again = shop.load(NEW), shop.load(OLD), shop.load(OLD)
+    revert(newer)
+    assert not QuarantinedRow.objects.filter(status="open").exists()
+    revert(again)
+    assert order("1").total_minor == 1000
+
+
+def test_a_row_that_loaded_by_the_reverted_files_fix_goes_back_to_quarantine(shop):
+    first = shop.load(bad := ONE.replace("7.00", "seven"))
+    fix = {"column": "total", "old": "seven", "new": "7.00"}
+    shop.api("operator").post(f"imports/{first.pk}/replace/", fix)
+    second = shop.load(bad + "2026-07-02,1.00\n")
+    assert takings() == (4, 1700)
+    revert(first)
+    second.refresh_from_db()
+    assert (takings(), second.rows, second.reasons) == ((3, 1000), 4, {"invalid_amount": 1})
+
+
+def test_a_refund_from_a_third_file_stays_with_the_sale_that_the_second_gave(shop):
+    first, _ = shop.load(JUNE), shop.load(JULY)
+    shop.load(table("order_id,placed_at,event type,total", "2,2026-07-25,Refund,0.50"))
+    revert(first)
+    assert (order("2").total_minor, order("2").refunded_minor) == (200, 50)
+
+
 def test_a_corrected_row_is_given_as_corrected(shop):
     first, second = shop.load(JUNE), shop.load(JULY.replace("2.00", "two"))
     fix = {"column": "total", "old": "two", "new": "2.00"}
@@ -131,6 +157,7 @@ def test_a_corrected_row_is_given_as_corrected(shop):
         ([(TWO, "same")], (3, 1800)),
         ([(TWO, "new"), (BOTH, None), (ONE, None)], (6, 3400)),
         ([(TWO, "new"), (ONE, None)], (6, 3400)),
+        ([(ONE + "2026-07-02,1.00\n", None), (TWO, "new")], (7, 3500)),
     ],
 )
 def test_reverting_one_till_leaves_the_sales_of_the_other_files(shop, later, left):
