@@ -21,6 +21,7 @@ def as_far_as(then, now):
     return now
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", sorted(path.stem for path in FOLDER.glob("*.zip")))
 def test_a_release_opens_and_work_goes_on(version, transactional_db, settings, tmp_path):
     settings.MEDIA_ROOT, settings.ENCRYPTION_KEYS = tmp_path, [ENCRYPTION_KEY]

@@ -9,7 +9,8 @@ from tests.orders.imports.helpers import shop_facts
 from tests.orders.imports.random_files import SHAPES, random_file
 from tests.support.shop import command, stored_state
 
-pytestmark = [pytest.mark.parametrize("shape", SHAPES), pytest.mark.parametrize("seed", [0, 2])]
+SEEDS = [0, pytest.param(2, marks=pytest.mark.slow)]
+pytestmark = [pytest.mark.parametrize("shape", SHAPES), pytest.mark.parametrize("seed", SEEDS)]
 SMALL_BATCH = 7
 
 
