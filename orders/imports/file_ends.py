@@ -59,7 +59,7 @@ class FileEnds:
             with every_store():
                 is_own = import_id == self._source.pk
                 source = self._source if is_own else Import.objects.filter(pk=import_id).first()
-                self._ends[import_id] = source and self._end_of(source)
+                self._ends[import_id] = self._end_of(source) if source else None
         return self._ends[import_id]
 
     def _end_of(self, source: Import) -> datetime | None:

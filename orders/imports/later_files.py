@@ -104,7 +104,7 @@ def _footprint(source: Import, store_id: int) -> Iterator[str]:
 def _quarantined(source: Import) -> dict[tuple[str, ...], list[QuarantinedRow]]:
     """By their cells, since erasure moves lines. A superseded row is open while its repeat is."""
     repeating = QuarantinedRow.objects.exclude(repeats=None).order_by("pk")
-    repeats = {of: rest for of, *rest in repeating.values_list("repeats", "pk", "status")}
+    repeats = {row[0]: row[1:] for row in repeating.values_list("repeats", "pk", "status")}
     found = defaultdict(list)
     for row in QuarantinedRow.objects.filter(source=source).order_by("-line_number"):
         pk, status = row.pk, row.status

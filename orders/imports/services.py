@@ -123,7 +123,7 @@ def dry_run(
     source = _draft(actor, kind, path.name, store, options)
     with open_file(path) as file, tempfile.NamedTemporaryFile() as copy:
         if path.is_file():
-            source.file_sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            source.file_sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         else:  # A pipe can be read only once.
             source.file_sha256 = copy_file(file, copy)
             path = Path(copy.name)

@@ -149,7 +149,8 @@ class OrderMerger(Merger):
     def _age(self, order: IncomingOrder, old: StoredOrder, earlier: list[Version]) -> Age:
         """Earlier versions count too, since an old file may have moved the order forwards."""
         compared = partial(self.ends.compared_with, zone=order.store.zone)
-        if not self.is_sync and any(compared(v.import_id) < 0 for v in (old, *earlier)):
+        imports = {old.import_id, *(version.import_id for version in earlier)}
+        if not self.is_sync and min(map(compared, imports)) < 0:
             return "older"
         return "newer" if compared(old.import_id) > 0 else "unknown"
 
