@@ -76,7 +76,7 @@ def habits_of(source: Import, table: Table) -> Habits:
     orders, marks = {saved.options.get("date_order")}, {saved.options.get("decimal_mark")}
     with tenant_scope(source.tenant_id):
         alike = _earlier(source).filter(default_store=source.default_store, synced_from="")
-        for reading in alike.values_list("reading", flat=True):
+        for reading in filter(None, alike.values_list("reading", flat=True)):
             if _names(reading["header"]) == names:
                 orders |= {style["order"] for style in reading["date_styles"].values()}
                 # A point is also what a file gets when it shows no mark at all.

@@ -166,7 +166,7 @@ def _reopen_superseded(source: Import) -> None:
     """The rows that this import listed again wait under their latest import that still stands."""
     rows = QuarantinedRow.objects.filter(source=source).exclude(status=Status.SUPERSEDED)
     with every_store():
-        while ids := list(rows.exclude(repeats=None).values_list("repeats", flat=True)):
+        while ids := list(filter(None, rows.values_list("repeats", flat=True))):
             earlier = QuarantinedRow.objects.filter(any_of("id", ids))
             rows = earlier.filter(source__status__in=Import.UNDONE)
             standing = earlier.exclude(pk__in=rows).values_list("pk", flat=True)

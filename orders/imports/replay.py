@@ -74,7 +74,7 @@ def pass_over_rivals(source: Import, lease: Lease) -> None:
             lease.keep_alive()
             for line, cells in some:
                 store = reader.store_of(cells)
-                winner = winners.get((store and store.pk, reader.raw_id(cells, name)))
+                winner = winners.get((store.pk if store else None, reader.raw_id(cells, name)))
                 if winner and not _is_part_of_any_version(cells, reader):
                     _pass_over(winner, line, cells)
 

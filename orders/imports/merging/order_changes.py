@@ -79,7 +79,7 @@ def revised_content(
 def chosen_content(
     order: IncomingOrder, stored: StoredOrder, earlier: list[Version]
 ) -> OrderContent:
-    versions = [version.content for version in (stored, *earlier)]
+    versions = [stored.content, *(version.content for version in earlier)]
     highest = max((line.number for content in versions for line in content.lines), default=0)
     return _merged(order, stored.content, highest)._replace(currency=order.content.currency)
 

@@ -130,6 +130,10 @@ class OrderMerger(Merger):
         if self.is_chosen:
             tally.updated += len(order.rows)
             chosen = order_changes.chosen_content(order, old, earlier)
+            if {old.import_id, *(v.import_id for v in earlier)} == {self.import_id}:
+                # The order is among this import's new ones, whose total is in its report.
+                tally.totals_minor[old.content.currency] -= old.content.total_minor
+                tally.totals_minor[chosen.currency] += chosen.total_minor
             return _Comparison(book.find_or_create(order.contact) if moves else customer, chosen)
         age = partial(self._age, order, old, earlier)
         versions = [version.content for version in earlier]

@@ -41,6 +41,8 @@ def decided(shop, api):
     act(api, "choose", 10)
     act(api, "replay", 11, **REJOINED)
     assert (waiting(), totals()) == ([], TOTALS)
+    source.refresh_from_db()
+    assert source.totals_minor == {"USD": sum(TOTALS.values())}
     return source
 
 
@@ -131,15 +133,15 @@ def test_nothing_carries_to_another_store_or_tenant(shop, decided):
 
 def test_in_a_file_that_spans_stores_each_keeps_its_own_decisions(shop, api):
     rows = [f"{store},{n},c,never,paid,5" for n in (1, 2) for store in "AB"]
-    text = table(f"store,{HEAD}", *rows, "Main,3,c,2026-07-01,paid,5", "A,4,c,2026-07-01,ok!,5")
-    shop.load(table(HEAD, "9,c,2026-07-01,ok!,5"), statuses={"ok!": "paid"})
+    text = table(f"store,{HEAD}", *rows, "Main,3,c,2026-07-01,paid,5", "A,4,c,2026-07-01,boxed,5")
+    shop.load(table(HEAD, "9,c,2026-07-01,boxed,5"), statuses={"boxed": "paid"})
     shop.load(text, store=None)
     act(api, "replay", 2, placed_at="2026-07-01")
     act(api, "dismiss", 5)
     act(api, "replay", 6, store="B")
     source = shop.load(text, store=None)
     assert source.carried_over == {"fixed": 2, "dismissed": 1, "still_open": 2, "status": 1}
-    assert shop.load(table(HEAD, "4,c,2026-07-01,ok!,5"), store="B").quarantined == 1
+    assert shop.load(table(HEAD, "4,c,2026-07-01,boxed,5"), store="B").quarantined == 1
 
 
 def test_a_revert_forgets_the_decisions_of_its_import(shop, decided):
