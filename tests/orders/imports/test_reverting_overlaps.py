@@ -15,7 +15,7 @@ from tenants.models import Job
 from tests.orders.imports.helpers import consents, order, outcome, shop_facts, table, totals
 from tests.orders.imports.test_overlaps import BOTH, NEW, OLD, ONE, TWO, takings
 from tests.orders.imports.test_revert import revert
-from tests.support.shop import work
+from tests.support.shop import command, work
 
 HEAD = "order_id,placed_at,email,consent,total"
 JUNE = table(HEAD, "1,2026-06-01,a@example.test,yes,1.00", "2,2026-06-20,b@example.test,yes,2.00")
@@ -207,3 +207,11 @@ def test_a_revert_that_is_killed_while_it_merges_again_still_ends_right(shop, mo
     assert (totals().keys(), consents()["b@example.test"]) == ({"2", "3"}, "yes")
     assert outcome(Import.objects.get(pk=second.pk)) == outcome(second)
     assert Retraction.objects.get().footprint is None
+
+
+def test_an_erased_shoppers_order_stays_and_their_address_does_not_come_back(shop):
+    first, _ = shop.load(JUNE), shop.load(JULY)
+    command("erase_shopper", "--tenant", "acme", "--customer", "b@example.test", "--confirm")
+    revert(first)
+    assert totals() == {"2": 200, "3": 300}
+    assert not Customer.objects.filter(email="b@example.test").exists()
