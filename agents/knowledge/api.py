@@ -41,6 +41,7 @@ class DocumentUploadSerializer(serializers.Serializer[Any]):
     store = serializers.CharField(required=False)
     valid_from = serializers.DateField(required=False)
     valid_until = serializers.DateField(required=False)
+    encoding = serializers.CharField(required=False)
 
 
 class DocumentFilter(StoreFilter):

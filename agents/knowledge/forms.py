@@ -6,6 +6,7 @@ from agents.knowledge.models import KnowledgeDocument
 from agents.knowledge.reading import MAX_FILE_BYTES, SUFFIXES
 from agents.knowledge.search import MAX_QUERY_CHARACTERS
 from agents.knowledge.services import add_document
+from orders.imports.forms import encoding_field
 from tenants.accounts.actors import Actor
 from tenants.accounts.models import Store
 from tenants.web.forms import DayField, StoreField
@@ -27,6 +28,7 @@ class DocumentForm(forms.Form):
     store = StoreField(required=False, empty_label="Every store")
     valid_from = DayField(label="First day", required=False, help_text="Optional.")
     valid_until = DayField(label="Last day", required=False, help_text="Optional.")
+    encoding = encoding_field()
 
     def add(self, actor: Actor, store: Store | None) -> KnowledgeDocument:
         given = self.cleaned_data
@@ -36,6 +38,7 @@ class DocumentForm(forms.Form):
             title=given["title"] or PurePath(file.name).stem[:100],
             file_name=file.name,
             content=file.read(MAX_FILE_BYTES + 1),
+            encoding=given["encoding"],
             store=store,
             valid_from=given["valid_from"],
             valid_until=given["valid_until"],

@@ -39,7 +39,7 @@ class ParsedDocument:
     pages_without_text: list[int]
 
 
-def read_document(file_name: str, content: bytes) -> ParsedDocument:
+def read_document(file_name: str, content: bytes, encoding: str | None = None) -> ParsedDocument:
     if len(content) > MAX_FILE_BYTES:
         raise too_large(f"The file is larger than {MAX_FILE_BYTES // MIB} MiB", _SPLIT_IT)
     suffix = PurePath(file_name).suffix.lower()
@@ -53,7 +53,7 @@ def read_document(file_name: str, content: bytes) -> ParsedDocument:
             "Only Markdown, plain text and PDF can be read. Save the document as one of those.",
         )
     else:
-        text = _tidy(_text(content))
+        text = _tidy(_text(content, encoding))
         _check_length(len(text))
         sections = list((markdown_sections if suffix in MARKDOWN_SUFFIXES else paragraphs)(text))
 
@@ -68,15 +68,15 @@ def read_document(file_name: str, content: bytes) -> ParsedDocument:
     return ParsedDocument(passages, [number for number, page in enumerate(pages, 1) if not page])
 
 
-def _text(content: bytes) -> str:
+def _text(content: bytes, encoding: str | None) -> str:
     file = SharedFile()
     with file.writer() as stream:
         stream.write(content)
     try:
-        with decode(Content(file, len(content))).lines() as lines:
+        with decode(Content(file, len(content)), encoding).lines() as lines:
             return "".join(lines)
     except WrongEncoding as refusal:
-        raise unreadable(f"{refusal.fault}. Save the file again as UTF-8.") from None
+        raise unreadable(refusal.detail.replace("with --encoding", "as `encoding`")) from None
     except Refusal as refusal:  # The original message gives advice about tables, so it is replaced.
         if refusal.code == "too_large":
             raise too_large("A line is longer than a million characters", _SPLIT_IT) from None
@@ -119,6 +119,7 @@ def _extract_pages(content: bytes, max_pages: int) -> list[str]:
 
 
 def _tidy(text: str) -> str:
+    text = text.replace("\xa0", " ")  # After a #, a no-break space would hide a heading.
     return unicodedata.normalize("NFC", _UNSEEN.sub("", "\n".join(text.splitlines())))
 
 

@@ -21,6 +21,7 @@ def add_document(
     title: str,
     file_name: str,
     content: bytes,
+    encoding: str | None = None,
     store: Store | None = None,
     valid_from: date | None = None,
     valid_until: date | None = None,
@@ -33,7 +34,7 @@ def add_document(
         raise invalid("title: give one of 1 to 100 characters.")
     if valid_from and valid_until and valid_until < valid_from:
         raise invalid("valid_until: the last day must not be before the first.")
-    reading = read_document(file_name, content)
+    reading = read_document(file_name, content, encoding)
     sha256 = hashlib.sha256(content).hexdigest()
 
     with audited():
@@ -43,6 +44,9 @@ def add_document(
             and not last.withdrawn_at
             and (last.sha256, last.valid_from, last.valid_until)
             == (sha256, valid_from, valid_until)
+            # The same bytes in another encoding are another text.
+            and list(last.passages.order_by("pk").values_list("heading", "text"))
+            == reading.passages
         ):
             return last
         document = KnowledgeDocument.objects.create(

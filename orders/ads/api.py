@@ -33,6 +33,7 @@ class AdUploadSerializer(serializers.Serializer[Any]):
     store = serializers.CharField()
     date_order = serializers.ChoiceField(DATE_ORDERS, required=False)
     decimal_mark = serializers.ChoiceField(DECIMAL_MARKS, required=False)
+    encoding = serializers.CharField(required=False)
 
 
 class AdReportSerializer(RecordSerializer):

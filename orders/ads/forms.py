@@ -5,6 +5,7 @@ from django import forms
 from orders.ads.definitions import QUESTIONS, Answers
 from orders.ads.models import AdReport
 from orders.ads.vocabulary import PURCHASE
+from orders.imports.forms import encoding_field
 from tenants.base.money import DIGITS
 from tenants.base.time_zones import zone_names
 from tenants.web.forms import DayField, StoreField
@@ -27,6 +28,7 @@ class UploadForm(forms.Form):
         required=False,
         help_text=_ONLY_IF_ASKED,
     )
+    encoding = encoding_field()
 
 
 class AnswersForm(forms.Form):

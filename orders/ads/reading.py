@@ -28,9 +28,14 @@ _NAMES = ("campaign", "group", "ad")
 
 
 def read_export(
-    path: Path, *, usual_currency: str, date_order: str | None, decimal_mark: str | None
+    path: Path,
+    usual_currency: str,
+    date_order: str | None = None,
+    decimal_mark: str | None = None,
+    encoding: str | None = None,
 ) -> tuple[AdReport, list[AdRow]]:
-    export = _Export(open_table(path, vocabulary.known_headers), date_order, decimal_mark)
+    table = open_table(path, vocabulary.known_headers, encoding=encoding)
+    export = _Export(table, date_order, decimal_mark)
     rows = export.rows()
     report = AdReport(
         platform=export.platform,

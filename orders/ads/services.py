@@ -27,8 +27,7 @@ def import_ads(
     file: IO[bytes],
     name: str,
     answers: Answers | None = None,
-    date_order: str | None = None,
-    decimal_mark: str | None = None,
+    **options: str | None,
 ) -> tuple[AdReport, bool]:
     """Takes the whole file or none of it. Also says whether it is new to the store."""
     actor.require(Role.OPERATOR)
@@ -38,9 +37,7 @@ def import_ads(
         draft = Path(scratch, "upload")
         with draft.open("wb") as copy:
             sha256 = copy_file(file, copy)
-        report, rows = read_export(
-            draft, usual_currency=store.currency, date_order=date_order, decimal_mark=decimal_mark
-        )
+        report, rows = read_export(draft, store.currency, **options)
         with audited():
             if earlier := AdReport.objects.filter(store=store, file_sha256=sha256).first():
                 define_report(actor=actor, report=earlier, answers=answers or Answers())

@@ -36,10 +36,11 @@ def lift_in_file(
     outcome: str,
     control_share: float | None = None,
     decimal_mark: str | None = None,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     if control_share is not None and not 0 < control_share < 1:
         raise invalid("The control's planned share lies between 0 and 1, such as 0.1.")
-    table, (arms, outcomes) = _open(path, [arm, outcome])
+    table, (arms, outcomes) = _open(path, [arm, outcome], encoding)
     labels, values = arms.read(_label), _outcomes(table, outcomes, decimal_mark)
     names: dict[str, str] = {}
     groups: defaultdict[str, list[float]] = defaultdict(list)
@@ -79,8 +80,9 @@ def did_in_file(
     outcome: str,
     unit: str | None = None,
     decimal_mark: str | None = None,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
-    table, found = _open(path, [treated, after, outcome, *filter(None, [unit])])
+    table, found = _open(path, [treated, after, outcome, *filter(None, [unit])], encoding)
     values = _outcomes(table, found[2], decimal_mark)
     rows = zip(
         found[0].read(lambda cell: _side(cell, _TREATED)),
@@ -103,10 +105,10 @@ def did_in_file(
     }
 
 
-def _open(path: Path, names: Sequence[str]) -> tuple[Table, list[Column]]:
+def _open(path: Path, names: Sequence[str], encoding: str | None) -> tuple[Table, list[Column]]:
     open_file(path).close()
     wanted = set(map(squash, names))
-    table = open_table(path, lambda cells: len(wanted.intersection(map(squash, cells))))
+    table = open_table(path, lambda cells: len(wanted & set(map(squash, cells))), encoding=encoding)
     positions = [_position(table.header, name) for name in names]
     if len(set(positions)) < len(positions):
         raise invalid("One column is named for two purposes. Give each option its own column.")

@@ -103,7 +103,7 @@ class RowKinds:
             and not _TOTAL_HINT.search("".join(cells).lower())
         )
 
-    def kind_of(self, cells: list[str], *, after_gap: bool) -> Kind:
+    def kind_of(self, cells: list[str], after_gap: bool, after_total: bool) -> Kind:
         if not any(cells):
             return Kind.BLANK
         filled = {
@@ -112,9 +112,9 @@ class RowKinds:
         if not filled or _RULE.fullmatch("".join(filled.values())):
             return Kind.BLANK
         if kind := self._as_header(filled) or self._as_total(filled):
-            # A full row straight after the data may be a campaign called “Total: Clearance”.
-            is_a_name = kind is Kind.NOTE and not after_gap and ": " in next(iter(filled.values()))
-            return Kind.DATA if is_a_name else kind
+            # A full row before the first total may be a campaign called “Total: Clearance”.
+            is_a_name = kind is Kind.NOTE and ": " in next(iter(filled.values()))
+            return Kind.DATA if is_a_name and not after_total else kind
         if isinstance(cells, Malformed) or len(self._name_set) < 2:
             return Kind.DATA
         return self._as_note(filled, is_short=len(cells) < self._width, after_gap=after_gap)

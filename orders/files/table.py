@@ -103,11 +103,13 @@ class Table:
         kinds, fit = RowKinds(self.header, self.sample), _Fitter(len(self.header), self.sample)
         # Rows whose meaning depends on whether data follows them.
         held: list[tuple[Kind, Record]] = []
-        gap_ends_on = -1
+        gap_ends_on, after_total = -1, False
         for record in records:
             line, cells = record
             if not kinds.is_plainly_data(cells):
-                kind = kinds.kind_of(cells, after_gap=line == gap_ends_on + 1)
+                after_gap = line == gap_ends_on + 1
+                kind = kinds.kind_of(cells, after_gap, after_total := after_total and after_gap)
+                after_total |= kind in (Kind.FOOTER, Kind.NOTE)
                 if kind is Kind.OTHER_HEADER:
                     raise limits.unreadable(
                         f"Line {line} starts a second table, with its columns in other places. "
@@ -204,15 +206,16 @@ def open_table(
     *,
     sheet: str | None = None,
     encoding: str | None = None,
+    errors: str = "",
 ) -> Table:
-    """`sheet` applies only to a workbook, and `encoding` only to text that is not Unicode."""
+    """`sheet` applies only to a workbook, and `encoding` and `errors` only to text."""
     content = unpack(path)
     detected = {"packing": content.packing, "member": content.member}
     guess = None
     if content.workbook:
         candidates = _candidates(converted(partial(workbook_layouts, content), content), score)
     else:
-        text = decode(content, encoding)
+        text = decode(content, encoding, errors)
         guess = text.guess
         detected["encoding"] = text.encoding
         candidates = _text_candidates(text, score)

@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 from orders.files import limits
 from orders.files.containers import Content
-from tenants.base.refusals import Refusal
+from tenants.base.refusals import Refusal, invalid
 
 # Offered further code pages, chardet takes most Western exports for Cyrillic or Japanese: a few
 # names among ids and amounts are too little evidence. So the others must be named.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_WITH_BOM = ("utf-8-sig", "utf-16", "utf-32")
 _ASCII = 'az09,;"\t\r\n'
 _BLOCK = 2**14
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
@@ -41,11 +42,10 @@ class Guess(NamedTuple):
 
 class WrongEncoding(Refusal):
     def __init__(self, line: int, encoding: str) -> None:
-        self.fault = f"Line {line} is damaged, or is not {encoding} text"
         super().__init__(
             "unreadable_file",
-            f"{self.fault}. Save the file as UTF-8. For orders, customers and products you can "
-            "also name its code page with --encoding, such as cp1250, cp1251 or cp932.",
+            f"Line {line} is damaged, or is not {encoding} text. Save the file as UTF-8, "
+            "or name its code page with --encoding, such as cp1250, cp1251 or cp932.",
         )
 
 
@@ -76,16 +76,18 @@ class Text:
         return io.TextIOWrapper(self.content.file.reader(), codec, errors or self.errors)
 
 
-def decode(content: Content, encoding: str | None = None) -> Text:
+def decode(content: Content, encoding: str | None = None, errors: str = "") -> Text:
     """Reads the whole content once, so that damage and excess are refused before any row is.
 
-    `encoding` overrules chardet, but a code page does not apply to text that is Unicode.
-    As in PYTHONIOENCODING, the name of an error handler may follow it after a colon.
+    `encoding` overrules chardet, unless the file has a BOM. `errors` is the handler for a stored
+    upload. That may have been rewritten as UTF-8, so there Unicode wins even without a BOM.
     """
-    named, _, errors = (encoding or "").partition(":")
-    found = _detect(content)
-    is_overruled = named.startswith("utf") or (named and not found.startswith("utf"))
-    text = Text(content, named if is_overruled else found or "utf-8", errors or "strict")
+    named, found = encoding and code_page_named(encoding), _detect(content)
+    if named and found not in _WITH_BOM and not (errors and found.startswith("utf")):
+        if named in ("utf-16", "utf-32"):  # Python reads these only with a BOM.
+            named += "-le"
+        found = named
+    text = Text(content, found.removesuffix("-sig") or "utf-8", errors or "strict")
     is_guess = text.encoding == "cp1252" and not named and not errors
     line, line_length = 1, 0
     with text.open(errors or _MARK) as stream:
@@ -117,7 +119,7 @@ def _detect(content: Content) -> str:
         telling = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
         sample = telling + stream.read(4 * _BLOCK)
     found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
-    return "" if found in (None, "ascii") else str(found).removesuffix("-sig")
+    return "" if found in (None, "ascii") else str(found)
 
 
 def code_page_named(name: str) -> str:
@@ -127,4 +129,4 @@ def code_page_named(name: str) -> str:
         is_code_page = _ASCII.encode(codec) == _ASCII.encode() and b"\xe9a".decode(codec, "replace")
         if codec in _ENCODINGS or is_code_page:
             return codec
-    raise ValueError(f"“{name}” is not a code page. Use one such as cp1250, cp1251 or shift_jis")
+    raise invalid(f"“{name}” is not a code page. Use one such as cp1250, cp1251 or shift_jis.")

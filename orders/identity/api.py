@@ -80,6 +80,7 @@ class ConfirmedSerializer(serializers.Serializer[Any]):
 class PairFileSerializer(serializers.Serializer[Any]):
     file = serializers.FileField(allow_empty_file=True)
     store = serializers.CharField(required=False)
+    encoding = serializers.CharField(required=False)
 
 
 class PairReportSerializer(serializers.Serializer[Any]):
@@ -158,8 +159,8 @@ class CandidateApi(ListModelMixin, RetrieveModelMixin, TenantApi):
         if not form.is_valid() or set(request.data) - form.fields.keys():
             raise invalid("Send a multipart form with `file`, and `store` if the file names none.")
         given = form.validated_data
-        store = store_by_code(given["store"]) if "store" in given else None
-        return Response(asdict(import_pairs(actor=self.actor, file=given["file"], store=store)))
+        store = store_by_code(given.pop("store")) if "store" in given else None
+        return Response(asdict(import_pairs(actor=self.actor, store=store, **given)))
 
     @extend_schema(request=None, responses={202: None})
     @action(detail=False, methods=["post"])

@@ -2,6 +2,7 @@ from django import forms
 
 from orders.identity.models import Candidate
 from orders.identity.queries import Selection
+from orders.imports.forms import encoding_field
 from tenants.web.forms import StoreField
 
 SAME_CHOICES = [
@@ -55,3 +56,4 @@ class PairFileForm(forms.Form):
     store = StoreField(
         empty_label="The file names them", required=False, help_text="For rows that name no store."
     )
+    encoding = encoding_field()

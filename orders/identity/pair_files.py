@@ -13,9 +13,9 @@ from typing import IO, Any
 from django.db.models import QuerySet
 
 from orders.files import limits
-from orders.files.cells import BadCell, clean, is_blank, quoted, read_id, squash
+from orders.files.cells import BadCell, is_blank, narrow, quoted, read_id, squash
 from orders.files.records import Malformed
-from orders.files.table import open_table
+from orders.files.table import Table, open_table
 from orders.identity.finding import request_matching
 from orders.identity.models import Candidate
 from orders.identity.rules import Record
@@ -63,7 +63,9 @@ class Report:
             self.faults.append({"line": line, "code": fault.code, "detail": fault.detail})
 
 
-def import_pairs(*, actor: Actor, file: IO[bytes], store: Store | None = None) -> Report:
+def import_pairs(
+    *, actor: Actor, file: IO[bytes], store: Store | None = None, encoding: str | None = None
+) -> Report:
     """A pair that is known, even as rejected, is a duplicate. The file itself is not kept."""
     actor.require(Role.OPERATOR)
     report = Report()
@@ -71,7 +73,8 @@ def import_pairs(*, actor: Actor, file: IO[bytes], store: Store | None = None) -
         shutil.copyfileobj(file, copy)
         copy.flush()
         limits.check_file_size(copy.tell())
-        scores = _read(Path(copy.name), store, report)
+        table = open_table(Path(copy.name), lambda cells: len(_columns(cells)), encoding=encoding)
+        scores = _read(table, store, report)
     for pairs in batches(scores, _ROWS_AT_ONCE):
         report.accepted += _store(actor, {pair: scores[pair] for pair in pairs})
     report.duplicates = report.rows - report.accepted - report.refused
@@ -81,8 +84,7 @@ def import_pairs(*, actor: Actor, file: IO[bytes], store: Store | None = None) -
     return report
 
 
-def _read(path: Path, store: Store | None, report: Report) -> dict[Pair, float | None]:
-    table = open_table(path, lambda cells: len(_columns(cells)))
+def _read(table: Table, store: Store | None, report: Report) -> dict[Pair, float | None]:
     reader = _RowReader(table.header, store)
     scores: dict[Pair, float | None] = {}
     for rows in batches(table.rows(), _ROWS_AT_ONCE):
@@ -173,7 +175,7 @@ class _RowReader:
 def _score(cell: str) -> float | None:
     if is_blank(cell):
         return None
-    text = clean(cell).replace(",", ".")
+    text = narrow(cell).replace(",", ".")
     try:
         score = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:

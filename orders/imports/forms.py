@@ -15,6 +15,7 @@ from tenants.web.forms import StoreField
 _FIELD_PREFIX = "map-"
 _STATUS_PREFIX = "status-"
 _CODE_PAGES = {
+    "utf-8": "Unicode (UTF-8)",
     "cp1252": "Western European (Windows)",
     "mac-roman": "Western European (Mac)",
     "cp850": "Western European (DOS)",
@@ -36,6 +37,11 @@ _ALWAYS_SHOWN = {
     Kind.CUSTOMERS: {"customer_id", "email", "phone", "name", "consent", "consent_at"},
     Kind.PRODUCTS: {"sku", "product", "price", "stock"},
 }
+
+
+def encoding_field() -> forms.ChoiceField:
+    choices = [("", "Work it out from the file"), *_CODE_PAGES.items()]
+    return forms.ChoiceField(label="Alphabet", required=False, choices=choices)
 
 
 class UploadForm(forms.Form):
@@ -75,11 +81,7 @@ class MappingForm(forms.Form):
     )
     store = StoreField(required=False, empty_label="The file has a store column")
     sheet = forms.ChoiceField(required=False)
-    encoding = forms.ChoiceField(
-        label="Alphabet",
-        required=False,
-        choices=[("", "Work it out from the file"), *_CODE_PAGES.items()],
-    )
+    encoding = encoding_field()
     remember = forms.BooleanField(
         label="Use these choices for files with the same headers", required=False
     )

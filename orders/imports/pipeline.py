@@ -47,7 +47,7 @@ from orders.imports.reading.rows import CONSENT_FIELDS, RowReader, Stores
 from orders.imports.reading.sheets import with_like_sheets
 from orders.imports.reading.unread import UnreadColumns
 from orders.imports.staging import Groups, StagedRows
-from orders.imports.stored_text import lenient_encoding
+from orders.imports.stored_text import ANY_BYTES
 from orders.sales.dry_run_store import DryRunStore
 from orders.sales.models import Order
 from tenants.accounts.models import Store
@@ -93,8 +93,10 @@ def table_of(source: Import, path: Path | None = None, *, is_lenient: bool = Fal
     """Once rows of a file have been loaded, it is too late to refuse its encoding."""
     options = Options(**source.options)
     score = header_score(source.kind, options.map)
-    encoding = lenient_encoding(source) if is_lenient or source.rows else options.encoding
-    table = open_table(path or source.path, score, sheet=options.sheet, encoding=encoding)
+    errors = ANY_BYTES if is_lenient or source.rows else ""
+    was_mixed = errors and source.detected.get("encoding") == "utf-8 with cp1252"
+    encoding, path = "utf-8" if was_mixed else options.encoding, path or source.path
+    table = open_table(path, score, sheet=options.sheet, encoding=encoding, errors=errors)
     return table if options.sheet else with_like_sheets(table)
 
 

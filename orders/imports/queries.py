@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import date
 
 from django.db.models import Q
@@ -8,7 +9,7 @@ from orders.imports.models import UNDER_WAY, Import, Kind, QuarantinedRow, Saved
 from orders.imports.reading.conventions import ImportPlan, Options
 from orders.imports.reading.fields import parser_for
 from orders.imports.reading.mapping import header_score
-from orders.imports.stored_text import ANY_ENCODING
+from orders.imports.stored_text import ANY_BYTES
 from orders.sales.models import Order
 from tenants.accounts.models import Store
 from tenants.base.digests import digest_of
@@ -92,7 +93,7 @@ def suspect_fields(plan: ImportPlan, cells: list[str], reason: str) -> list[str]
 
 
 def header_digest(source: Import) -> str:
-    table = open_table(source.path, header_score(source.kind, {}), encoding=ANY_ENCODING)
+    table = open_table(source.path, header_score(source.kind, {}), errors=ANY_BYTES)
     return digest_of([squash(name) for name in table.header])
 
 
@@ -110,4 +111,7 @@ def saved_options(source: Import) -> Options | None:
         "decimal_mark",
         saved.options.get("date_order") != "ymd" and "date_order",
     }
+    with suppress(Refusal):  # A saved code page would garble a file that is now Unicode.
+        if saved.options.get("encoding") and not open_table(source.path).guess:
+            left_out.add("encoding")
     return Options(**{name: said for name, said in saved.options.items() if name not in left_out})

@@ -6,9 +6,7 @@ unchanged, so resuming and erasure must still read them that way.
 
 import codecs
 
-from orders.imports.models import Import
-
-_HANDLER = "counterfoil.cp1252"
+ANY_BYTES = "counterfoil.cp1252"
 
 
 def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
@@ -17,12 +15,4 @@ def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
     return byte.decode("cp1252", "ignore") or byte.decode("latin-1"), error.start + 1
 
 
-codecs.register_error(_HANDLER, _as_cp1252)
-
-# For `open_table`: whatever is detected, and no refusal.
-ANY_ENCODING = f":{_HANDLER}"
-
-
-def lenient_encoding(source: Import) -> str:
-    was_mixed = source.detected.get("encoding") == "utf-8 with cp1252"
-    return ("utf-8" if was_mixed else source.options.get("encoding") or "") + ANY_ENCODING
+codecs.register_error(ANY_BYTES, _as_cp1252)

@@ -4,6 +4,7 @@ import json
 import sys
 from argparse import ArgumentParser
 from datetime import date
+from pathlib import Path
 from typing import Any, NoReturn
 
 from django.core.management.base import BaseCommand, CommandParser
@@ -94,6 +95,11 @@ class TenantCommand(ProductCommand):
                 if not options.get("dry_run"):
                     record_refusal(COMMAND_LINE, self.__module__.rpartition(".")[2], refusal)
                 raise
+
+
+def add_file_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--encoding", help="the text's encoding, such as cp1251")
 
 
 def tenant_by_slug(slug: str) -> Tenant:

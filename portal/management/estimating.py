@@ -1,15 +1,14 @@
 """What `lift` and `did` share. They read a file, and need no tenant and no database."""
 
 from argparse import ArgumentParser
-from pathlib import Path
 
 from orders.files.amounts import DECIMAL_MARKS
-from portal.management.base import ProductCommand, Result
+from portal.management.base import ProductCommand, Result, add_file_arguments
 
 
 class EstimateCommand(ProductCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path)
+        add_file_arguments(parser)
         parser.add_argument("--outcome", required=True, metavar="COLUMN")
         parser.add_argument("--decimal-mark", choices=DECIMAL_MARKS, metavar="MARK")
 

@@ -12,7 +12,7 @@ from orders.files.dates import DATE_ORDERS
 from orders.imports import services
 from orders.imports.models import carried_in_words
 from orders.imports.reading.conventions import options_from
-from portal.management.base import Result, TenantCommand, named_store
+from portal.management.base import Result, TenantCommand, add_file_arguments, named_store
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.base.money import format_money
 
@@ -22,7 +22,7 @@ class ImportCommand(TenantCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("file", type=Path)
+        add_file_arguments(parser)
         parser.add_argument("--store", help="the store of rows that name none")
         parser.add_argument(
             "--map",
@@ -51,9 +51,6 @@ class ImportCommand(TenantCommand):
             help="whether rows with no order id that match stored orders are the same sales",
         )
         parser.add_argument("--sheet", help="read only this sheet of a workbook")
-        parser.add_argument(
-            "--encoding", help="the code page of text that is not Unicode, such as cp1251"
-        )
         parser.add_argument("--dry-run", action="store_true", help="report, but write nothing")
 
     def run_in_tenant(self, **options: Any) -> Result:

@@ -19,7 +19,7 @@ class Command(EstimateCommand):
         )
 
     def run(self, **options: Any) -> Result:
-        names = ("treated", "after", "outcome", "unit", "decimal_mark")
+        names = ("treated", "after", "outcome", "unit", "decimal_mark", "encoding")
         return did_in_file(Path(options["file"]), **{name: options[name] for name in names})
 
     def show(self, result: Result) -> None:

@@ -9,7 +9,7 @@ from orders.ads.services import import_ads
 from orders.files.amounts import DECIMAL_MARKS
 from orders.files.dates import DATE_ORDERS
 from orders.imports.storage import open_file
-from portal.management.base import Result, TenantCommand, named_store, parse_day
+from portal.management.base import Result, TenantCommand, add_file_arguments, named_store, parse_day
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.base.money import format_money
 
@@ -19,7 +19,7 @@ class Command(TenantCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("file", type=Path)
+        add_file_arguments(parser)
         parser.add_argument("--store", required=True, metavar="CODE")
         parser.add_argument("--date-order", choices=DATE_ORDERS)
         parser.add_argument("--decimal-mark", choices=DECIMAL_MARKS, metavar="MARK")
@@ -42,8 +42,7 @@ class Command(TenantCommand):
                 file=file,
                 name=path.name,
                 answers=Answers(**given),
-                date_order=options["date_order"],
-                decimal_mark=options["decimal_mark"],
+                **{name: options[name] for name in ("date_order", "decimal_mark", "encoding")},
             )
         return {**AdReportSerializer(report).data, "already_imported": not is_new}
 

@@ -27,7 +27,7 @@ class Command(EstimateCommand):
         )
 
     def run(self, **options: Any) -> Result:
-        names = ("arm", "control", "outcome", "control_share", "decimal_mark")
+        names = ("arm", "control", "outcome", "control_share", "decimal_mark", "encoding")
         return lift_in_file(Path(options["file"]), **{name: options[name] for name in names})
 
     def show(self, result: Result) -> None:

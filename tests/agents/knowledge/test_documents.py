@@ -95,3 +95,10 @@ def test_choosing_a_file_cannot_overwrite_the_title_of_a_new_version(shop):
     """Unfold's script writes the file's name into the form's first text box."""
     page = shop.browser().get(f"{shop.url}agents/knowledgedocument/upload/", {"title": "Returns"})
     assert page.text.index('<input type="text" hidden>') < page.text.index('value="Returns"')
+
+
+def test_naming_the_encoding_corrects_a_document_once(shop):
+    api, content = shop.api("operator"), "Zwrot pieniędzy".encode("cp1250")
+    told = [{}, {"encoding": "cp1250"}, {"encoding": "cp1250"}]
+    assert [upload(api, content, **fields).json()["version"] for fields in told] == [1, 2, 2]
+    assert KnowledgeDocument.objects.get(version=2).passages.get().text == "Zwrot pieniędzy"

@@ -71,8 +71,13 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(name, content, cod
 
 
 def test_text_in_another_code_page_is_refused_at_its_line():
-    with pytest.raises(Refusal, match=r"Line 2 .* Save the file again as UTF-8"):
+    with pytest.raises(Refusal, match=r"Line 2 .* `encoding`"):
         read_document("a.txt", "Returns\nВозврат товара".encode("cp1251"))
+
+
+def test_a_no_break_space_is_a_space():
+    content = "#\xa0Refunds\nWithin 5\xa0days.".encode()
+    assert read_document("a.md", content).passages == [("Refunds", "Within 5 days.")]
 
 
 def test_a_pdf_that_takes_too_much_is_refused(monkeypatch):

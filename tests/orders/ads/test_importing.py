@@ -53,6 +53,9 @@ def test_the_same_file_again_adds_nothing_but_may_bring_answers(shop, capsys):
         'Campaign report\n"March 1, 2026 - March 31, 2026"\nCampaign,Currency code,Cost\n'
         'Brand,EUR,"1,200.25"\nTotal: Clearance,EUR,34.25\nTotal: Account,EUR,"1,234.50"\n'
         "Total: Experiments,EUR,0.00\n",
+        'Campaign report\n"March 1, 2026 - March 31, 2026"\nCampaign,Currency code,Cost\n'
+        'Brand,EUR,"1,200.25"\n\nTotal: Clearance,EUR,34.25\n\nTotal: Account,EUR,"1,234.50"\n'
+        "\nTotal: Experiments,EUR,5.00\n",
         "Campaign report\nMar 1, 2026-Mar 31, 2026\nDay,Campaign,Currency code,Cost\n"
         "2026-03-04,Brand,EUR,1200.25\n2026-03-05,Brand,EUR,34.25\n"
         "2026-03-04,Total: Account,EUR,1200.25\n2026-03-05,Total: Account,EUR,34.25\n"
@@ -66,6 +69,7 @@ def test_the_same_file_again_adds_nothing_but_may_bring_answers(shop, capsys):
     ids=[
         "a campaign called Total",
         "and as the last one",
+        "blank rows",
         "by day",
         "in German",
         "Meta's summary row",

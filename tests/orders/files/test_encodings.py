@@ -30,3 +30,10 @@ def test_a_named_encoding_overrules_and_is_strict_too(tmp_path):
     assert cells_of(open_table(path, encoding="cp1250")) == [["2026-07-03", "Dąbrowski"]]
     with pytest.raises(Refusal, match=r"Line 2 .* utf-8"):
         open_table(path, encoding="utf-8")
+
+
+@pytest.mark.parametrize(("written", "named"), [("gbk", "gbk"), ("utf-16-le", "utf-16")])
+def test_a_named_encoding_overrules_what_looks_like_unicode(tmp_path, written, named):
+    path = tmp_path / "file"
+    path.write_bytes(f"{HEADER}2026-07-03,谢伟\n".encode(written))  # In GBK, also valid UTF-8.
+    assert cells_of(open_table(path, encoding=named)) == [["2026-07-03", "谢伟"]]

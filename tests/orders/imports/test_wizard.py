@@ -182,6 +182,7 @@ def test_text_in_another_alphabet_is_read_once_the_alphabet_is_chosen(shop):
     assert "Анна" in wizard.press(encoding="cp1251")
     assert wizard.finish(remember="on") == {"accepted": 1}
     assert "Анна" in Wizard(shop, content.replace(b"5.00", b"6.00")).page.text
+    assert "Анна" in Wizard(shop, content.decode("cp1251").encode()).page.text
 
 
 STAGES = table(
