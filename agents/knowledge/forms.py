@@ -6,10 +6,9 @@ from agents.knowledge.models import KnowledgeDocument
 from agents.knowledge.reading import MAX_FILE_BYTES, SUFFIXES
 from agents.knowledge.search import MAX_QUERY_CHARACTERS
 from agents.knowledge.services import add_document
-from orders.imports.forms import encoding_field
 from tenants.accounts.actors import Actor
 from tenants.accounts.models import Store
-from tenants.web.forms import DayField, StoreField
+from tenants.web.forms import DayField, StoreField, encoding_field
 
 
 class DocumentForm(forms.Form):

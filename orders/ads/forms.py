@@ -5,10 +5,9 @@ from django import forms
 from orders.ads.definitions import QUESTIONS, Answers
 from orders.ads.models import AdReport
 from orders.ads.vocabulary import PURCHASE
-from orders.imports.forms import encoding_field
 from tenants.base.money import DIGITS
 from tenants.base.time_zones import zone_names
-from tenants.web.forms import DayField, StoreField
+from tenants.web.forms import DayField, StoreField, encoding_field
 
 _NOT_KNOWN = ("", "I do not know yet")
 _ONLY_IF_ASKED = "Needed only if the file is refused as ambiguous."

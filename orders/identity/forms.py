@@ -2,8 +2,7 @@ from django import forms
 
 from orders.identity.models import Candidate
 from orders.identity.queries import Selection
-from orders.imports.forms import encoding_field
-from tenants.web.forms import StoreField
+from tenants.web.forms import StoreField, encoding_field
 
 SAME_CHOICES = [
     ("email", "E-mail address"),

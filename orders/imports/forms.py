@@ -10,38 +10,15 @@ from orders.imports.reading import vocabulary
 from orders.imports.reading.conventions import CustomerMeaning, Options, OrderMeaning
 from orders.imports.reading.questions import Choice
 from tenants.accounts.models import Store
-from tenants.web.forms import StoreField
+from tenants.web.forms import StoreField, encoding_field
 
 _FIELD_PREFIX = "map-"
 _STATUS_PREFIX = "status-"
-_CODE_PAGES = {
-    "utf-8": "Unicode (UTF-8)",
-    "cp1252": "Western European (Windows)",
-    "mac-roman": "Western European (Mac)",
-    "cp850": "Western European (DOS)",
-    "cp1250": "Central European",
-    "cp1251": "Cyrillic",
-    "cp1253": "Greek",
-    "cp1254": "Turkish",
-    "cp1255": "Hebrew",
-    "cp1256": "Arabic",
-    "cp1257": "Baltic",
-    "cp874": "Thai",
-    "cp932": "Japanese",
-    "gbk": "Simplified Chinese",
-    "cp950": "Traditional Chinese",
-    "cp949": "Korean",
-}
 _ALWAYS_SHOWN = {
     Kind.ORDERS: {"order_id", "placed_at", "total", "status", "customer_id", "email", "consent"},
     Kind.CUSTOMERS: {"customer_id", "email", "phone", "name", "consent", "consent_at"},
     Kind.PRODUCTS: {"sku", "product", "price", "stock"},
 }
-
-
-def encoding_field() -> forms.ChoiceField:
-    choices = [("", "Work it out from the file"), *_CODE_PAGES.items()]
-    return forms.ChoiceField(label="Alphabet", required=False, choices=choices)
 
 
 class UploadForm(forms.Form):

@@ -8,6 +8,25 @@ from tenants.base.money import DIGITS, to_decimal, to_minor
 from tenants.base.refusals import Refusal
 from tenants.base.time_zones import zone_names
 
+_CODE_PAGES = {
+    "utf-8": "Unicode (UTF-8)",
+    "cp1252": "Western European (Windows)",
+    "mac-roman": "Western European (Mac)",
+    "cp850": "Western European (DOS)",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp1257": "Baltic",
+    "cp874": "Thai",
+    "cp932": "Japanese",
+    "gbk": "Simplified Chinese",
+    "cp950": "Traditional Chinese",
+    "cp949": "Korean",
+}
+
 
 class MoneyField(forms.DecimalField):
     """Typed as a decimal amount, and cleaned to minor units."""
@@ -62,3 +81,8 @@ def timezone_field() -> forms.ChoiceField:
         initial="UTC",
         help_text="Decides which day an order falls on.",
     )
+
+
+def encoding_field() -> forms.ChoiceField:
+    choices = [("", "Work it out from the file"), *_CODE_PAGES.items()]
+    return forms.ChoiceField(label="Alphabet", required=False, choices=choices)
