@@ -90,7 +90,7 @@ def cleaning(
 ) -> Iterator[bool]:
     """Says whether `source` now names another file. Save it inside; the old file goes after."""
     if source.reading:
-        rows = Rows(source, ImportPlan.from_json(source.reading), erased, redact)
+        rows = Rows(source, source.plan, erased, redact)
         _clean_quarantine(source, rows, keep_alive)
     old = source.file_sha256
     source.file_sha256 = _cleaned_file(source, erased, redact, keep_alive)
@@ -103,7 +103,7 @@ def cleaning(
 def opened(source: Import, erased: Erased, redact: Redact) -> tuple[Table, Rows]:
     table = pipeline.table_of(source, is_lenient=True)
     if source.reading and source.reading["header"] == table.header:
-        plan = ImportPlan.from_json(source.reading)
+        plan = source.plan
     else:
         plan = unsurveyed(pipeline.map_table(source, table), Options(**source.options))
     return table, Rows(source, plan, erased, redact)

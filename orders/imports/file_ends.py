@@ -1,16 +1,17 @@
 """A file ends with its newest order, which is all that tells an old export from a new one."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, time, tzinfo
 from uuid import UUID
+
+from django.db.models import Q
 
 from orders.files.records import Record
 from orders.imports.checking.base import Checker
 from orders.imports.checking.order_fields import at_time_of_day
 from orders.imports.checking.orders import GRACE
-from orders.imports.models import Import
+from orders.imports.models import Import, Kind
 from orders.imports.reading.rows import RowReader, in_utc
 from orders.sales.links import every_store
 from tenants.base.refusals import Refusal
@@ -37,11 +38,38 @@ def find_end(checker: Checker, all_rows: Iterable[Sequence[Record]]) -> datetime
     return max(filter(None, ends), default=None)
 
 
+def note_missing_ends(source: Import, reopen: Reopen, keep_alive: Callable[[], None]) -> None:
+    """Version 0.1.0 noted no ends, so its files are read once. Call this before taking a lock."""
+    if source.kind != Kind.ORDERS:
+        return
+    matters = Q(accepted__gt=0) | Q(updated__gt=0) | Q(duplicates__gt=0) | Q(pk=source.pk)
+    with every_store():
+        done = Import.objects.filter(matters, kind=Kind.ORDERS, status=Import.Status.COMPLETED)
+        for other in done.filter(ends_at=None, synced_from=""):
+            done.filter(pk=other.pk).update(ends_at=_read_end(other, reopen, keep_alive))
+
+
+def _read_end(
+    source: Import, reopen: Reopen, keep_alive: Callable[[], None] = lambda: None
+) -> datetime | None:
+    def all_rows(records: Iterator[Record]) -> Iterator[list[Record]]:
+        for some in batches(records, 5000):
+            keep_alive()
+            yield some
+
+    try:
+        checker, records = reopen(source)
+        return find_end(checker, all_rows(records))
+    except Refusal:
+        return None
+
+
 class FileEnds:
     """Compares the file that is being merged with those behind the store's orders."""
 
-    def __init__(self, source: Import, reopen: Reopen, *, is_dry_run: bool) -> None:
-        self._source, self._reopen, self._is_dry_run = source, reopen, is_dry_run
+    def __init__(self, source: Import, reopen: Reopen | None) -> None:
+        """A dry run cannot note missing ends, so it passes `reopen` to read those it needs."""
+        self._source, self._reopen = source, reopen
         self._ends: dict[UUID, datetime | None] = {}
 
     def compared_with(self, import_id: UUID, zone: tzinfo) -> int:
@@ -65,11 +93,6 @@ class FileEnds:
     def _end_of(self, source: Import) -> datetime | None:
         if source.synced_from:
             return source.started_at  # It gave the shop's orders as they were at that moment.
-        if source.ends_at is None and source.status == Import.Status.COMPLETED:
-            # Version 0.1.0 noted no end, so its file is read once, when the end first matters.
-            with suppress(Refusal):
-                checker, records = self._reopen(source)
-                source.ends_at = find_end(checker, batches(records, 5000))
-                if not self._is_dry_run:
-                    source.save(update_fields=["ends_at"])
+        if self._reopen and not source.ends_at and source.status == Import.Status.COMPLETED:
+            return _read_end(source, self._reopen)
         return source.ends_at

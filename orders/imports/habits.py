@@ -11,7 +11,7 @@ from orders.files.records import Malformed
 from orders.files.table import Table
 from orders.imports.models import Import, SavedMapping
 from orders.imports.queries import suspect_fields
-from orders.imports.reading.conventions import Habits, ImportPlan, Options
+from orders.imports.reading.conventions import Habits, Options
 from orders.imports.reading.mapping import distinct_names
 from orders.imports.reading.rows import RowReader
 from orders.imports.reading.vocabulary import STATUS_FIELDS, status_key, statuses
@@ -56,7 +56,7 @@ def remembered_statuses(source: Import, reader: RowReader, table: Table) -> dict
 def remember_status(source: Import, column: int, old: str, new: str) -> None:
     """Replacing an unknown status throughout a file says what it means, as `--status` does."""
     source.refresh_from_db()
-    plan = ImportPlan.from_json(source.reading or {})
+    plan = source.plan
     cells = [old] * len(plan.header)
     unknown = {*suspect_fields(plan, cells, "")} & {*STATUS_FIELDS}
     if column in map(plan.columns.get, unknown) and not is_blank(old):

@@ -2,26 +2,29 @@
 
 A duplicate writes nothing, so only its file shows that it gave the record too. The revert first
 notes its footprint: the orders, customers and products that it is about to take back. The rows of
-later files about those are then merged again, oldest file first. Doing so twice does no harm.
+later files about those are then merged again, oldest file first, and people's choices of a version
+are made again in their turn. Doing so twice does no harm.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
+from operator import itemgetter
 from typing import Any
 
 from django.db.models import Q
 
+from orders.files.records import Record
 from orders.imports import overlaps, pipeline
 from orders.imports.carry_over import CarryOver
 from orders.imports.checking.base import Batch, Checker
 from orders.imports.checking.customers import IncomingCustomer
 from orders.imports.checking.order_builder import IncomingOrder
+from orders.imports.file_ends import note_missing_ends
 from orders.imports.merging.base import Merger
 from orders.imports.models import Import, Kind, QuarantinedRow
-from orders.imports.staging import StagedRows
 from orders.sales import undo
-from orders.sales.customer_book import CustomerBook
+from orders.sales.customer_book import Details
 from orders.sales.models import Customer, Erasure, Order, Product, Retraction
 from orders.sales.rules import Contact
 from tenants.base.refusals import Refusal
@@ -37,7 +40,7 @@ _KEYS = {"order_id": "order", "sku": "product", "customer_id": "customer", "emai
 
 
 def later_imports(source: Import) -> list[Import]:
-    """Those that may have found its records, in the order in which they began."""
+    """The imports that may have met this one's records, in the order in which they began."""
     later = Import.objects.filter(
         Q(finished_at=None) | Q(finished_at__gt=source.started_at), groups_done__gt=0
     ).exclude(Q(pk=source.pk) | Q(status__in=Import.UNDONE))
@@ -56,9 +59,9 @@ def can_give_again(source: Import) -> bool:
         return False
 
 
-def orders_given(source: Import) -> Iterator[tuple[int, str]]:
-    """The store and number of each order that the file gives."""
-    for batch, held in _checked(source, *pipeline.reopen(source)):
+def orders_given(source: Import, reverted: Import) -> Iterator[tuple[int, str]]:
+    """The store and number of each order that the file gives, without the other's corrections."""
+    for batch, held in _checked(source, *pipeline.reopen(source), reverted):
         for store_id, orders in batch.by_store.items():
             for order in overlaps.numbered(source, store_id, orders):
                 if Status.DISMISSED not in _statuses(order, batch, held):
@@ -66,7 +69,7 @@ def orders_given(source: Import) -> Iterator[tuple[int, str]]:
 
 
 def note_footprints() -> None:
-    """For every revert that has begun, since one may delete a customer of another."""
+    """Notes them for every revert that has begun, since one may delete a customer of another."""
     for source in Import.objects.filter(status=Import.Status.REVERTING):
         unnoted = Retraction.objects.filter(import_id=source.pk, footprint__isnull=True)
         for retraction in list(unnoted.filter(until=None)) if later_imports(source) else ():
@@ -77,10 +80,23 @@ def note_footprints() -> None:
 def give_again(reverted: Import, later: list[Import], lease: Lease) -> None:
     noted = Retraction.objects.filter(import_id=reverted.pk).values_list("store_id", "footprint")
     footprints = {store_id: set(keys) for store_id, keys in noted if keys}
-    for source in later if footprints else ():
-        checker, records = pipeline.reopen(source)
+    if not footprints:
+        return
+    note_missing_ends(reverted, pipeline.reopen, lease.keep_alive)
+    # Without order ids, a chosen row can be told from its twins only as a part of its file.
+    with_ids = [source for source in later if "order_id" in source.plan.columns]
+    chosen = QuarantinedRow.objects.filter(source__in=with_ids, status=Status.REPLAYED)
+    choices = chosen.exclude(chosen_at=None).values_list("chosen_at", "source").distinct()
+    sources = {source.pk: source for source in later}
+    turns = [(source.started_at, False, source.pk) for source in later]
+    for at, is_choice, pk in sorted(turns + [(at, True, pk) for at, pk in choices]):
+        checker, records = pipeline.reopen(source := sources[pk])
+        if is_choice:
+            rows = chosen.filter(source=source, chosen_at=at).order_by("line_number")
+            records = iter([(row.line_number, row.cells) for row in rows])
         merger = pipeline.merger_for(source, checker)
-        for batch, held in _checked(source, checker, records):
+        merger.reverted, merger.is_chosen = reverted.pk, is_choice
+        for batch, held in _checked(source, checker, records, reverted):
             with locked(Lock.SALES):
                 lease.confirm()
                 source.refresh_from_db()
@@ -102,7 +118,10 @@ def _footprint(source: Import, store_id: int) -> Iterator[str]:
 
 
 def _quarantined(source: Import) -> dict[tuple[str, ...], list[QuarantinedRow]]:
-    """By their cells, since erasure moves lines. A superseded row is open while its repeat is."""
+    """The file's quarantined rows by their cells, since an erasure changes its line numbers.
+
+    A superseded row counts as open if the row that a later import listed in its place is open.
+    """
     repeating = QuarantinedRow.objects.exclude(repeats=None).order_by("pk")
     repeats = {row[0]: row[1:] for row in repeating.values_list("repeats", "pk", "status")}
     found = defaultdict(list)
@@ -116,27 +135,30 @@ def _quarantined(source: Import) -> dict[tuple[str, ...], list[QuarantinedRow]]:
     return found
 
 
-def _checked(source: Import, checker: Checker, records: Any) -> Iterator[tuple[Batch, Held]]:
-    """Replayed rows are as they were corrected."""
+def _checked(
+    source: Import, checker: Checker, records: Iterable[Record], reverted: Import
+) -> Iterator[tuple[Batch, Held]]:
+    """The batches of a file, with what has been decided about its rows since it was imported."""
     quarantined, held = _quarantined(source), {}
-    carried = CarryOver(source, checker.reader, {})
-    with closing(StagedRows()) as rows:
+
+    def as_decided(carried: CarryOver) -> Iterator[list[Record]]:
         for some in batches(records, pipeline.BATCH_ROWS):
-            ready = []
+            own, others = [], []
             for line, cells in some:
                 if not (alike := quarantined.get(tuple(cells))):
-                    ready += carried.hold_back([(line, cells)], checker.reader)
+                    others.append((line, cells))
                     continue
                 held[line] = row = alike.pop()
                 if row.status != Status.PASSED_OVER:
-                    ready.append(
+                    own.append(
                         (line, row.current_cells if row.status == Status.REPLAYED else cells)
                     )
-            rows.add(ready, checker.keys_of(ready))
-        ready = carried.release(checker.reader)
-        rows.add(ready, checker.keys_of(ready))
-        while groups := rows.take(pipeline.BATCH_ROWS):
-            carried.account(batch := checker.check(groups), checker.plan)
+            yield sorted(own + carried.hold_back(others, checker.reader), key=itemgetter(0))
+        yield from batches(carried.release(checker.reader), pipeline.BATCH_ROWS)
+
+    with closing(CarryOver(source, checker.reader, {}, reverted.pk)) as carried:
+        for batch in checker.check_again(as_decided(carried), pipeline.BATCH_ROWS):
+            carried.account(batch, checker.plan)
             yield batch, held
 
 
@@ -144,22 +166,25 @@ def _merge(
     merger: Merger, checker: Checker, batch: Batch, held: Held, footprints: dict[int, Footprint]
 ) -> None:
     given: set[int] = set()  # the lines of records that have been taken back
-    is_order = merger.source.kind == Kind.ORDERS
+    is_order, taken_over = merger.source.kind == Kind.ORDERS, []
+    undone = list(Import.objects.filter(status__in=Import.UNDONE).values_list("pk", flat=True))
     batch.refunds.clear()  # Each import keeps its own entries for these, duplicates included.
     for store_id, items in list(batch.by_store.items()):
         kept, footprint = [], footprints.get(store_id, set())
-        for item in items:
+        for item in _due(merger, store_id, items, batch, held):
             statuses = _statuses(item, batch, held) - {Status.REPLAYED}
             if statuses <= {Status.OPEN} and not footprint.isdisjoint(_keys(item)):
                 given.update(_lines(item, batch))
                 kept.append(item)
             elif is_order and not statuses and footprint & set(_customer_keys(item.contact)):
-                # It speaks of its customer again, and says nothing of the order itself.
+                # Only its customer was taken back, so the order itself is given with no fields.
                 content = item.content._replace(lines=())
                 kept.append(item._replace(given=frozenset(), content=content))
         batch.by_store[store_id] = kept
         if not kept:
             del batch.by_store[store_id]
+        elif details := [row for item in kept for row in _details(item)]:
+            taken_over += undo.take_over_customers(store_id, merger.import_id, details, undone)
     for row in batch.tally.rejected:
         keys = (f"{what} {checker.reader.raw_id(row.cells, name)}" for name, what in _KEYS.items())
         footprint = footprints.get(row.store_id or 0, set())
@@ -167,20 +192,27 @@ def _merge(
         if footprint and (checker.keys_need_conventions or not footprint.isdisjoint(keys)):
             given.add(row.line_number)
     merger.merge(batch)
-    if merger.source.kind == Kind.CUSTOMERS:
-        _adopt_customers(merger, batch)
+    if is_order:  # An order that has been quarantined after all gives no customer.
+        unused = Customer.objects.filter(any_of("id", taken_over), orders=None)
+        unused.update(import_id=merger.reverted)
     _update_quarantine(merger.source, batch, held, given)
 
 
-def _adopt_customers(merger: Merger, batch: Batch) -> None:
-    """A record that outlived its own import now belongs to the first file that gives it."""
-    undone = Import.objects.filter(status__in=Import.UNDONE).values("pk")
-    for store_id, items in batch.by_store.items():
-        contacts = [row.contact for item in items for row in item.rows]
-        book = CustomerBook(store_id, None, contacts)
-        ids = [entry.id for entry in map(book.find, contacts) if entry and entry.id]
-        orphans = Customer.objects.filter(any_of("id", ids), import_id__in=undone)
-        orphans.update(import_id=merger.import_id)
+def _due(merger: Merger, store_id: int, items: list[Any], batch: Batch, held: Held) -> list[Any]:
+    """A chosen order waits for the turn of its choice, which is never made twice."""
+    if merger.is_chosen:
+        own = Order.objects.filter(undo.touched_by(merger.import_id, Order), store_id=store_id)
+        own = own.filter(any_of("number", [order.number for order in items]))
+        made = set(own.values_list("number", flat=True))
+        return [order for order in items if order.number not in made]
+    if "order_id" not in merger.plan.columns:
+        return items
+    lines = {line for line, _ in batch.records if line in held and _is_chosen(held[line])}
+    return [order for order in items if lines.isdisjoint(_lines(order, batch))] if lines else items
+
+
+def _is_chosen(row: QuarantinedRow) -> bool:
+    return row.status == Status.REPLAYED and bool(row.chosen_at)
 
 
 def _update_quarantine(source: Import, batch: Batch, held: Held, given: set[int]) -> None:
@@ -214,6 +246,12 @@ def _keys(item: Any) -> list[str]:
         rows = () if item.is_quarantined else item.rows
         return [key for row in rows for key in _customer_keys(row.contact)]
     return [f"product {item.sku}"]
+
+
+def _details(item: Any) -> list[Details]:
+    if isinstance(item, IncomingOrder):
+        return [item.contact + item.description]
+    return [row.details for row in item.rows] if isinstance(item, IncomingCustomer) else []
 
 
 def _customer_keys(contact: Contact) -> list[str]:

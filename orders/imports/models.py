@@ -6,6 +6,7 @@ from typing import Any
 from django.db import models
 
 from orders.imports.checking.base import Tally
+from orders.imports.reading.conventions import ImportPlan
 from orders.sales.consent_rules import NotApplied
 from tenants.accounts.scoped import Document, TenantModel
 from tenants.lifecycle.services import files_folder
@@ -55,9 +56,7 @@ class Import(TenantModel, Document):
     started_by = models.ForeignKey("tenants.User", models.SET_NULL, null=True, related_name="+")
     file_name = models.CharField("file", max_length=255)
     file_sha256 = models.CharField(max_length=64)
-    synced_from = models.CharField(
-        max_length=40, blank=True
-    )  # the source's name, if a sync made it
+    synced_from = models.CharField(max_length=40, blank=True)  # the source's name, for a sync
     options = models.JSONField(default=dict)
     reading = models.JSONField(null=True)
     detected = models.JSONField(default=dict)
@@ -90,6 +89,10 @@ class Import(TenantModel, Document):
     @property
     def path(self) -> Path:
         return files_folder(self.tenant_id) / self.file_sha256
+
+    @property
+    def plan(self) -> ImportPlan:
+        return ImportPlan.from_json(self.reading or {})
 
     @property
     def quarantined(self) -> int:
@@ -185,7 +188,7 @@ class QuarantinedRow(TenantModel):
     reason = models.CharField(max_length=40)
     detail = models.TextField()
     replay_id = models.UUIDField(null=True, db_index=True)
-    is_chosen = models.BooleanField(default=False, db_default=False)  # by its latest replay
+    chosen_at = models.DateTimeField(null=True)  # when a person chose it over another version
     repeats = models.BigIntegerField(null=True)  # the id of the row that it superseded
 
     store_field = "store_id"

@@ -13,7 +13,8 @@ from django.db.models import Min
 from django.utils import timezone
 
 from orders.imports.checking.order_builder import IncomingOrder
-from orders.imports.models import Import
+from orders.imports.models import Import, Kind
+from orders.imports.queries import being_reverted
 from orders.imports.reading.questions import Choice, Question
 from orders.imports.reading.rows import RowReader
 from orders.imports.staging import Groups
@@ -60,6 +61,15 @@ def choose_series(source: Import, reader: RowReader, all_rows: Iterable[Groups])
             Choice("They are other sales, such as another till's", overlap="new"),
         )
     return PAIRED if repeated else ""
+
+
+def progress_of_rivals(reader: RowReader) -> list[tuple[object, ...]]:
+    """It changes whenever a file without order ids writes to these stores, or is reverted."""
+    stores = {store.pk for store in reader.reachable_stores}
+    rivals = Import.objects.filter(kind=Kind.ORDERS, groups_done__gt=0).order_by("pk")
+    rivals = rivals.exclude(reading__columns__has_key="order_id")
+    rows = rivals.values_list("store_ids", "pk", "status", "groups_done", "accepted")
+    return [row for row in rows if stores.intersection(row[0])]
 
 
 def numbered(source: Import, store_id: int, orders: list[IncomingOrder]) -> list[IncomingOrder]:
@@ -109,6 +119,10 @@ def _days(reader: RowReader, all_rows: Iterable[Groups]) -> Iterator[tuple[int, 
 
 
 def _stored(store_id: int, first: str, last: str) -> list[tuple[str, str]]:
-    """The number and status of each order without an id, between two keys or two days."""
+    """The number and status of each order without an id, between two keys or two days.
+
+    Those that a revert is about to remove are left out.
+    """
     orders = Order.objects.filter(store_id=store_id, number__range=(first, f"{last}z"))
+    orders = orders.exclude(import_id__in=being_reverted(), versions=None)
     return [row for row in orders.values_list("number", "status") if _NUMBER.fullmatch(row[0])]

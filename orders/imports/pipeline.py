@@ -76,7 +76,7 @@ class StagedFile:
     all_rows: Callable[[], Iterator[Groups]] | None
 
     def judge_overlap(self, source: Import) -> None:
-        """Call it before the first batch is merged."""
+        """It may read every row. Call it before the first batch is merged."""
         if self.all_rows and self.checker.keys_need_conventions:
             source.series = choose_series(source, self.checker.reader, self.all_rows())
 
@@ -133,13 +133,13 @@ def checker_for(source: Import, plan: ImportPlan) -> Checker:
 
 
 def merger_for(source: Import, checker: Checker, dry_run: DryRunStore | None = None) -> Merger:
-    ends = FileEnds(source, reopen, is_dry_run=bool(dry_run))
+    ends = FileEnds(source, reopen if dry_run else None)
     return _STAGES[source.kind][1](checker.reader, source, checker.imported_at, ends, dry_run)
 
 
 def reopen(source: Import) -> tuple[Checker, Iterator[Record]]:
     """The rows of a file that has been loaded, to be read just as they were then."""
-    plan = ImportPlan.from_json(source.reading or {})
+    plan = source.plan
     table = table_of(source, is_lenient=True) if source.path.exists() else None
     if table is None or distinct_names(table.header) != plan.header:
         raise unreadable(f"{source} is no longer stored as it was imported.")
@@ -175,7 +175,7 @@ def staged(
     carried = CarryOver(source, checker.reader, meanings)
     unread = UnreadColumns(source.kind, mapped, options.map, checker.reader)
     records = _records(source, table, checker.plan)
-    with closing(StagedRows()) as rows:
+    with closing(StagedRows()) as rows, closing(carried):
 
         def stage(some: list[Record]) -> None:
             rows.add(some, checker.keys_of(some))

@@ -5,9 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from django.db.models import Count, QuerySet
+from django.utils import timezone
 
 from orders.files.cells import clean
 from orders.identity.finding import queue_matching
+from orders.imports import pipeline
+from orders.imports.file_ends import note_missing_ends
 from orders.imports.habits import remember_status
 from orders.imports.models import Import, QuarantinedRow
 from orders.imports.replay import pass_over_rivals, regroup, replay_batch
@@ -97,18 +100,18 @@ def choose_rows(*, actor: Actor, rows: Rows) -> Counter[str]:
 def replay_rows(*, actor: Actor, rows: Rows, is_chosen: bool = False) -> Counter[str]:
     """Tries open rows again, each with the rest of its order. Counts the statuses they end in."""
     actor.require(Role.OPERATOR)
-    chosen = _groups_by_import(rows.filter(status=Status.OPEN))
-    for source in chosen:
+    groups = _groups_by_import(rows.filter(status=Status.OPEN))
+    for source in groups:
         _require_finished(source)
-    replay_id, count = uuid.uuid4(), 0
+    replay_id, count, chosen_at = uuid.uuid4(), 0, timezone.now() if is_chosen else None
     # Held from the start, so that a worker takes over the rows if this process dies.
     lease = lease_here(REPLAY_JOB, replay_id)
     assert lease is not None
-    for source, batch in _in_batches(chosen):
+    for source, batch in _in_batches(groups):
         with audited(Lock.SALES):
             lease.confirm()
             taken = batch.filter(status=Status.OPEN).update(
-                status=Status.REPLAYING, replay_id=replay_id, is_chosen=is_chosen
+                status=Status.REPLAYING, replay_id=replay_id, chosen_at=chosen_at
             )
             action = "quarantine.chosen" if is_chosen else "quarantine.replay_started"
             record(actor, action, source, rows=taken, replay=str(replay_id))
@@ -123,28 +126,26 @@ def replay_rows(*, actor: Actor, rows: Rows, is_chosen: bool = False) -> Counter
 
 
 def dismiss_rows(*, actor: Actor, rows: Rows) -> int:
-    """An order's rows go together, or the rest could be replayed as a smaller order."""
-    actor.require(Role.OPERATOR)
-    count = 0
-    for source, batch in _in_batches(_groups_by_import(rows.filter(status=Status.OPEN))):
-        with audited(Lock.SALES):
-            dismissed = batch.filter(status=Status.OPEN).update(status=Status.DISMISSED)
-            record(actor, "quarantine.dismissed", source, rows=dismissed)
-        count += dismissed
-    return count
+    return _decide(actor, rows, Status.OPEN, Status.DISMISSED, "quarantine.dismissed")
 
 
 def restore_rows(*, actor: Actor, rows: Rows) -> int:
     """Undoes a dismissal: the rows are open again, and later files no longer leave them out."""
+    return _decide(actor, rows, Status.DISMISSED, Status.OPEN, "quarantine.restored")
+
+
+def _decide(actor: Actor, rows: Rows, was: str, now: str, action: str) -> int:
+    """An order's rows go together, or the rest could be replayed as a smaller order."""
     actor.require(Role.OPERATOR)
     count = 0
-    for source, batch in _in_batches(_groups_by_import(rows.filter(status=Status.DISMISSED))):
+    for source, batch in _in_batches(_groups_by_import(rows.filter(status=was))):
         with audited(Lock.SALES):
-            source.refresh_from_db()
-            _require_finished(source)
-            restored = batch.filter(status=Status.DISMISSED).update(status=Status.OPEN)
-            record(actor, "quarantine.restored", source, rows=restored)
-        count += restored
+            if now == Status.OPEN:
+                source.refresh_from_db()
+                _require_finished(source)
+            changed = batch.filter(status=was).update(status=now)
+            record(actor, action, source, rows=changed)
+        count += changed
     return count
 
 
@@ -234,6 +235,8 @@ def _in_batches(groups: Mapping[Import, set[int]]) -> Iterator[tuple[Import, Row
 
 def _replay(lease: Lease) -> None:
     groups = _groups_by_import(QuarantinedRow.objects.filter(replay_id=lease.target))
+    for source in groups:
+        note_missing_ends(source, pipeline.reopen, lease.keep_alive)
     for source, batch in _in_batches(groups):
         with audited(Lock.SALES):
             lease.confirm()

@@ -12,7 +12,6 @@ from orders.imports.forms import ReplaceForm, RowForm
 from orders.imports.models import Import, QuarantinedRow
 from orders.imports.pipeline import reader_for
 from orders.imports.queries import suspect_cells
-from orders.imports.reading.conventions import ImportPlan
 from orders.sales.models import Order
 from tenants.accounts.actors import Role
 from tenants.base.refusals import invalid
@@ -202,7 +201,7 @@ def _stored_order(row: QuarantinedRow) -> Order | None:
     """The order that this row contradicts."""
     if row.status != Status.OPEN or row.reason not in row.CHOOSABLE:
         return None
-    reader = reader_for(row.source, ImportPlan.from_json(row.source.reading or {}))
+    reader = reader_for(row.source, row.source.plan)
     number = reader.raw_id(row.current_cells, "order_id")
     return Order.objects.filter(store=row.store_id, number=number).first()
 

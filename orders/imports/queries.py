@@ -1,5 +1,6 @@
 from contextlib import suppress
 from datetime import date
+from uuid import UUID
 
 from django.db.models import Q
 
@@ -10,6 +11,7 @@ from orders.imports.reading.conventions import ImportPlan, Options
 from orders.imports.reading.fields import parser_for
 from orders.imports.reading.mapping import header_score
 from orders.imports.stored_text import ANY_BYTES
+from orders.sales.links import every_store
 from orders.sales.models import Order
 from tenants.accounts.models import Store
 from tenants.base.digests import digest_of
@@ -46,6 +48,12 @@ def import_is_running(store: Store) -> bool:
         )
 
 
+def being_reverted() -> set[UUID]:
+    with every_store():
+        reverting = Import.objects.filter(status=Import.Status.REVERTING)
+        return set(reverting.values_list("pk", flat=True))
+
+
 def quarantined_order_rows(store: Store) -> int:
     """A row that names no known store may be this store's, so it counts too."""
     waiting = (QuarantinedRow.Status.OPEN, QuarantinedRow.Status.REPLAYING)
@@ -72,7 +80,7 @@ def orders_lack_column(store: Store, field: str, first_day: date, last_day: date
 
 def suspect_cells(row: QuarantinedRow) -> list[int]:
     """The positions of the cells that most likely need correcting."""
-    plan = ImportPlan.from_json(row.source.reading or {})
+    plan = row.source.plan
     return [plan.columns[name] for name in suspect_fields(plan, row.current_cells, row.reason)]
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from django.db.models import Q, QuerySet
 
@@ -12,9 +12,7 @@ from orders.imports import pipeline
 from orders.imports.checking.base import Tally, rejected_rows
 from orders.imports.checking.orders import OrderChecker
 from orders.imports.models import Import, Kind, QuarantinedRow
-from orders.imports.reading.conventions import ImportPlan
 from orders.imports.reading.rows import RowReader
-from orders.imports.staging import StagedRows
 from orders.sales.models import Order
 from tenants.base.refusals import Refusal
 from tenants.database.bulk import any_of, batches, update_rows
@@ -26,7 +24,7 @@ Status = QuarantinedRow.Status
 
 def replay_batch(source: Import, rows: Sequence[QuarantinedRow]) -> int:
     """Takes whole groups, under the sales lock. Says how many rows are still bad."""
-    checker = pipeline.checker_for(source, ImportPlan.from_json(source.reading or {}))
+    checker = pipeline.checker_for(source, source.plan)
     reader = checker.reader
     if isinstance(checker, OrderChecker):
         own = Order.objects.filter(import_id=source.pk)
@@ -35,12 +33,10 @@ def replay_batch(source: Import, rows: Sequence[QuarantinedRow]) -> int:
     tried = sorted((row for row in rows if row.group not in held), key=lambda row: row.line_number)
     strays = _stray_lines(source, reader, tried)
     records = [(row.line_number, _cells(row, reader)) for row in tried if row not in strays]
-    with closing(StagedRows()) as staged:
-        staged.add(records, checker.keys_of(records))
-        groups = staged.take(len(records))
+    batch = next(checker.check_again([records], len(records)), None)
     merger = pipeline.merger_for(source, checker)
-    merger.is_chosen = all(row.is_chosen for row in rows)
-    tally = merger.merge(checker.check(groups)) if groups else Tally()
+    merger.is_chosen = all(row.chosen_at for row in rows)
+    tally = merger.merge(batch) if batch else Tally()
     for row, bad in strays.items():
         tally.rejected += rejected_rows(reader, [(row.line_number, _cells(row, reader))], bad)
 
@@ -63,7 +59,7 @@ def pass_over_rivals(source: Import, lease: Lease) -> None:
     If the file is no longer stored, such a row is quarantined once more when it comes back.
     """
     held = QuarantinedRow.objects.filter(source=source)
-    replayed = held.filter(replay_id=lease.target, status=Status.REPLAYED, is_chosen=True)
+    replayed = held.filter(replay_id=lease.target, status=Status.REPLAYED).exclude(chosen_at=None)
     if not (chosen := [row for row in replayed if row.is_rival]):
         return
     with suppress(Refusal):
@@ -99,7 +95,7 @@ def _pass_over(winner: QuarantinedRow, line: int, cells: list[str]) -> None:
 
 def regroup(source: Import, corrected: Sequence[QuarantinedRow]) -> None:
     """A line whose order id was corrected now stands or falls with the order that it names."""
-    reader = pipeline.reader_for(source, ImportPlan.from_json(source.reading or {}))
+    reader = pipeline.reader_for(source, source.plan)
     moved = [row for row in corrected if _has_new_id(row, reader)]
     if not moved or not _joins_lines(reader):
         return
@@ -124,7 +120,7 @@ def _cells(row: QuarantinedRow, reader: RowReader) -> list[str]:
 
 def _nothing_to_try(source: Import, reader: RowReader, rows: Sequence[QuarantinedRow]) -> set[int]:
     """The groups that nobody has corrected, and whose fault does not show in their cells alone."""
-    corrected = {row.group for row in rows if row.corrected or row.is_chosen}
+    corrected = {row.group for row in rows if row.corrected or row.chosen_at}
     untouched = [row for row in rows if row.group not in corrected]
     conflicts = [row for row in untouched if row.reason == "conflicting_duplicate"]
     if source.kind == Kind.ORDERS and "order_id" in reader.plan.columns:

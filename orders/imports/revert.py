@@ -12,6 +12,7 @@ from orders.imports import later_files
 from orders.imports.models import Import, Kind
 from orders.imports.quarantine import dismiss_unresolved
 from orders.returns.claims import match_refunds
+from orders.sales.links import every_store
 from orders.sales.models import (
     ConsentEvent,
     Customer,
@@ -72,16 +73,20 @@ def preview_revert(source: Import) -> RevertPreview:
     if source.status != Import.Status.REVERTING:
         _require_revertible(source)
     own = Q(import_id=source.pk, store_id__in=source.store_ids)
-    relying = {other: later_files.can_give_again(other) for other in _relying_on(source)}
-    readable = [other for other in relying if relying[other]]
-    given = _orders_given(source, readable)
+    visible = set(Import.objects.values_list("pk", flat=True))
+    with every_store():
+        relying = {other: later_files.can_give_again(other) for other in _relying_on(source)}
+        readable = [other for other in relying if relying[other]]
+        given = _orders_given(source, readable)
+    names = {o: o.file_name if o.pk in visible else "a file that spans stores" for o in relying}
+    changed = OrderVersion.objects.filter(own).exclude(order__import_id=source.pk)
     orders = Order.objects.filter(own).exclude(any_of("id", given))
     earlier = OrderVersion.objects.filter(order=OuterRef("pk")).exclude(import_id=source.pk)
     restored = orders.filter(Exists(earlier)).count()
     return RevertPreview(
         orders_removed=orders.count() - restored,
         orders_restored=restored,
-        orders_changed_since=OrderVersion.objects.filter(own).count(),
+        orders_changed_since=changed.values("order").distinct().count(),
         customers_created=Customer.objects.filter(own).count(),
         products_created=Product.objects.filter(own).count(),
         records_restored=(
@@ -90,8 +95,8 @@ def preview_revert(source: Import) -> RevertPreview:
         ),
         opt_outs_kept=ConsentEvent.objects.filter(own, value="no", is_carried=False).count(),
         orders_given_again=len(given),
-        given_again_by=[other.file_name for other in readable],
-        import_again=[other.file_name for other in relying if not relying[other]],
+        given_again_by=[names[other] for other in readable],
+        import_again=[names[other] for other in relying if not relying[other]],
     )
 
 
@@ -150,7 +155,7 @@ def _orders_given(source: Import, later: list[Import]) -> list[int]:
     later = [other for other in later if other.kind == source.kind == Kind.ORDERS]
     if not 0 < sum(other.rows for other in later) <= _ROWS_PREVIEWED:
         return []
-    given = {order for other in later for order in later_files.orders_given(other)}
+    given = {order for other in later for order in later_files.orders_given(other, source)}
     own = Order.objects.filter(import_id=source.pk, store_id__in=source.store_ids)
     rows = own.values_list("pk", "store_id", "number").iterator()
     return [pk for pk, store_id, number in rows if (store_id, number) in given]

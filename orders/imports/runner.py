@@ -11,7 +11,9 @@ from orders.identity.finding import queue_matching
 from orders.imports import pipeline
 from orders.imports.checking.base import Batch, Rejected, Tally
 from orders.imports.erasing import without_erased
+from orders.imports.file_ends import note_missing_ends
 from orders.imports.models import Import, QuarantinedRow
+from orders.imports.overlaps import progress_of_rivals
 from orders.imports.quarantine import change_orders_of, forget_rows
 from orders.imports.revert import end_retraction, retract, undo_import
 from orders.imports.signals import rows_loaded
@@ -86,6 +88,7 @@ def _start_again(source: Import, lease: Lease) -> None:
 
 
 def _load(source: Import, file: pipeline.StagedFile, lease: Lease, progress: Progress) -> None:
+    note_missing_ends(source, pipeline.reopen, lease.keep_alive)
     merger = pipeline.merger_for(source, file.checker)
     most = min(4 * pipeline.BATCH_ROWS, LARGEST_BATCH_CELLS // len(merger.plan.header))
     pace = Pace(pipeline.BATCH_ROWS, most)
@@ -93,11 +96,9 @@ def _load(source: Import, file: pipeline.StagedFile, lease: Lease, progress: Pro
     analyse_at = pipeline.BATCH_ROWS
     with closing(_checked_batches(file, pace)) as batches:
         for batch in batches:
-            with pace.timing(len(batch.records)), locked(Lock.SALES):
+            with _locked_once_judged(source, file, lease), pace.timing(len(batch.records)):
                 lease.confirm()
                 plan_for_bulk()
-                if not source.groups_done:  # Under the lock, as another till's file may be loading.
-                    file.judge_overlap(source)
                 tally = file.merge(merger, batch)
                 ends = filter(None, (source.ends_at, *tally.newest_orders))
                 source.ends_at = max(ends, default=None)
@@ -111,6 +112,21 @@ def _load(source: Import, file: pipeline.StagedFile, lease: Lease, progress: Pro
             if source.rows >= min(analyse_at, max(source.rows_in_file, pipeline.BATCH_ROWS)):
                 refresh_statistics(Customer, Order, OrderLine, ConsentEvent)
                 analyse_at = source.rows * 8
+
+
+@contextmanager
+def _locked_once_judged(source: Import, file: pipeline.StagedFile, lease: Lease) -> Iterator[None]:
+    """Judging an overlap is too slow for the lock, so it is repeated if another till got in."""
+    must_judge = file.checker.keys_need_conventions and not source.groups_done
+    while True:
+        if must_judge:
+            lease.keep_alive()
+            seen = progress_of_rivals(file.checker.reader)
+            file.judge_overlap(source)
+        with locked(Lock.SALES):
+            if not must_judge or seen == progress_of_rivals(file.checker.reader):
+                yield
+                return
 
 
 def _checked_batches(file: pipeline.StagedFile, pace: Pace) -> Generator[Batch, None, None]:

@@ -60,8 +60,8 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="quarantinedrow",
-            name="is_chosen",
-            field=models.BooleanField(db_default=False, default=False),
+            name="chosen_at",
+            field=models.DateTimeField(null=True),
         ),
         migrations.AddField(
             model_name="quarantinedrow",

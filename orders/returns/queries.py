@@ -1,5 +1,5 @@
 from collections.abc import Collection, Iterable
-from datetime import date
+from datetime import date, datetime
 from uuid import UUID
 
 from django.conf import settings
@@ -85,9 +85,11 @@ def payment_of(claim: Claim) -> Payment:
     )
 
 
-def still_to_send(store: Store) -> dict[str, int]:
+def still_to_send(store: Store, counted_at: datetime) -> dict[str, int]:
     """By SKU, the replacements that are recorded here and that the shop's count still holds."""
-    return _replacements(Claim.objects.filter(store=store, status=Claim.Status.TO_DO))
+    sent_since = Q(created_at__gt=counted_at) & ~Q(status=Claim.Status.HELD)
+    claims = Claim.objects.filter(Q(status=Claim.Status.TO_DO) | sent_since, store=store)
+    return _replacements(claims)
 
 
 def _replacements(claims: QuerySet[Claim]) -> dict[str, int]:

@@ -82,7 +82,7 @@ def find_orders(store_id: int, numbers: Iterable[str]) -> list[StoredOrder]:
 def earlier_versions(order_ids: Iterable[int]) -> dict[int, list[Version]]:
     versions: defaultdict[int, list[Version]] = defaultdict(list)
     if order_ids := list(order_ids):
-        stored = OrderVersion.objects.filter(any_of("order_id", order_ids))
+        stored = OrderVersion.objects.filter(any_of("order_id", order_ids)).order_by("pk")
         for pk, content, *rest in stored.values_list("order_id", *Version._fields):
             versions[pk].append(Version(OrderContent.from_json(content), *rest))
     return versions
@@ -124,14 +124,18 @@ def revise_orders(store_id: int, revisions: Sequence[Revision]) -> None:
     overwrite_orders(store_id, revisions)
 
 
-def pass_over(store_id: int, choices: Sequence[tuple[StoredOrder, NewOrder]]) -> None:
-    """After a person's choice has revised these orders. Nothing else can change an order's date."""
-    for old, chosen in choices:
+def pass_over(orders: Sequence[StoredOrder]) -> None:
+    """Marks the versions that a person's choice has just replaced. Call it before `redate`."""
+    for old in orders:
         order, versions = Order.objects.filter(pk=old.id), OrderVersion.objects.filter(order=old.id)
         versions.filter(placed_on=None).update(**order.values("placed_at", "placed_on").get())
         versions.filter(pk=versions.latest("pk").pk).update(is_passed_over=True)
-        order.update(placed_at=chosen.placed_at, placed_on=chosen.placed_on)
-    if any(old.placed_on != chosen.placed_on for old, chosen in choices):
+
+
+def redate(store_id: int, orders: Sequence[tuple[StoredOrder, NewOrder]]) -> None:
+    dates = [(old.id, new.placed_at, new.placed_on) for old, new in orders]
+    update_rows(Order, ("placed_at", "placed_on"), dates)
+    if any(old.placed_on != new.placed_on for old, new in orders):
         summaries.recompute_freshness(store_id)
 
 

@@ -12,19 +12,18 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from orders.sales import links, order_book, refund_book, summaries
 from orders.sales.consent_undo import WITHDRAWN_ON_REVERT, return_opt_outs, withdraw
-from orders.sales.customer_book import DESCRIPTIONS
+from orders.sales.customer_book import DETAILS, CustomerBook, Details
 from orders.sales.models import (
     ConsentEvent,
     Customer,
     CustomerChange,
-    LinkedRecord,
     Order,
     OrderVersion,
     Product,
     ProductChange,
     RefundEntry,
 )
-from orders.sales.rules import OrderContent
+from orders.sales.rules import Consent, Contact, OrderContent
 from tenants.database.bulk import any_of, batches, delete_rows, update_rows
 
 BATCH = 2000
@@ -53,7 +52,8 @@ def undo_steps(
     """Run each step in its own transaction, under the sales lock, before asking for the next.
 
     The imports in `undone` are taken back too, and may have left records for this one's sake.
-    Those in `redone` will be merged again, so what they built on this one's records goes too.
+    Those in `redone` will be merged again, so what they built on this one's records goes too. Its
+    orders and customers then stay for those imports to take over, until it is undone without them.
     """
     own, later = Q(import_id=import_id), {*undone, *redone} if redone else set()
     batched = partial(_batched, store_id)
@@ -76,9 +76,7 @@ def undo_steps(
     created = own | Q(import_id__in=undone)
     yield from batched(Product, created, _delete_unless_needed)
     if redone:
-        yield from batched(Customer, own & _named_by(redone), _forget_descriptions)
-        # A record that was deleted and came back would have lost the links that a person made.
-        created &= Q(~Exists(LinkedRecord.objects.filter(customer=OuterRef("pk"))))
+        return
     yield from batched(Customer, created, _delete_unless_needed)
     yield from batched(Customer, created, partial(_release_ids, undone))
     yield lambda: summaries.recompute_freshness(store_id)
@@ -131,7 +129,11 @@ def _undo_orders(
         ],
     )
     delete_rows(versions.exclude(any_of("id", still_earlier)))
-    _delete_with_dependants(Order, [order.id for order in created])
+    ids = [order.id for order in created]
+    if later:
+        Order.objects.filter(any_of("id", ids)).update(import_id=import_id)
+        return
+    _delete_with_dependants(Order, ids)
     summaries.mark_stale(store_id, (order.content.customer_id for order in created))
 
 
@@ -177,14 +179,39 @@ def _return_opt_outs(store_id: int, undone: Collection[UUID], noes: QuerySet[Con
     return_opt_outs(store_id, set(noes.values_list("customer_id", flat=True)), undone)
 
 
-def _named_by(imports: Collection[UUID]) -> Q:
-    own = {"customer": OuterRef("pk"), "import_id__in": imports}
-    return Q(Exists(Order.objects.filter(**own)) | Exists(ConsentEvent.objects.filter(**own)))
+def take_over_customers(
+    store_id: int, import_id: UUID, rows: Sequence[Details], undone: Collection[UUID]
+) -> list[int]:
+    """Gives records of the `undone` imports to a file that also has them. Returns their ids.
 
-
-def _forget_descriptions(customers: QuerySet[Customer]) -> None:
-    """These records stay, and get from the later files what those say about them."""
-    customers.update(**dict.fromkeys(DESCRIPTIONS, ""))
+    A record keeps its id, and with it its links and its place in a holdout. It loses each detail
+    that the file's first row about it does not repeat.
+    """
+    contacts = [Contact._make(row[: len(Contact._fields)]) for row in rows]
+    book = CustomerBook(store_id, None, contacts)
+    pairs = zip(map(book.find, contacts), rows, strict=True)
+    first_rows = {entry.id or 0: row for entry, row in reversed(list(pairs)) if entry}
+    records = Customer.objects.filter(any_of("id", first_rows), import_id__in=undone)
+    ids = list(records.values_list("pk", flat=True))
+    events = ConsentEvent.objects.filter(any_of("customer_id", ids))
+    opted_out = set(events.filter(value=Consent.NO).values_list("customer_id", flat=True))
+    changes = CustomerChange.objects.filter(any_of("customer_id", ids))
+    updates, readdressed = [], []
+    for pk in set(ids).difference(changes.values_list("customer_id", flat=True)):
+        old = dict(zip(DETAILS, book.by_id[pk].details, strict=True))
+        said = dict(zip(DETAILS, first_rows[pk], strict=True))
+        if pk in opted_out:  # Later files must still find the no, however they name its giver.
+            said |= {name: said[name] or old[name] for name in Contact._fields}
+        kept = {name: value if value == said[name] else "" for name, value in old.items()}
+        if kept["email"] != old["email"]:
+            readdressed.append(pk)
+        if kept != old:
+            updates.append((pk, kept.pop("external_id") or None, *kept.values()))
+    update_rows(Customer, DETAILS, updates)
+    Customer.objects.filter(any_of("id", ids)).update(import_id=import_id)
+    withdraw(store_id, events.filter(any_of("customer_id", readdressed), value=Consent.YES))
+    return_opt_outs(store_id, readdressed, undone, readdressed)
+    return ids
 
 
 def _release_ids(undone: Collection[UUID], customers: QuerySet[Customer]) -> None:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from orders.files.cells import BadCell
 from orders.files.records import Record
 from orders.imports.reading.rows import RowReader
-from orders.imports.staging import Groups
+from orders.imports.staging import Groups, StagedRows
 
 
 class Rejected(NamedTuple):
@@ -55,9 +56,8 @@ class Batch:
         self.tally = Tally()
         # The orders, customers or products that the rows describe, by the id of their store.
         self.by_store: defaultdict[int, list[Any]] = defaultdict(list)
-        self.refunds: defaultdict[int, list[Any]] = defaultdict(
-            list
-        )  # those with rows of their own
+        # The refunds that have rows of their own, likewise.
+        self.refunds: defaultdict[int, list[Any]] = defaultdict(list)
 
     def reject(self, rows: Sequence[int], bad: BadCell, culprit: int | None = None) -> None:
         """Quarantines the rows at these positions together. `culprit` is the one at fault."""
@@ -94,3 +94,11 @@ class Checker(ABC):
     @abstractmethod
     def check(self, groups: Groups) -> Batch:
         pass
+
+    def check_again(self, chunks: Iterable[Sequence[Record]], size: int) -> Iterator[Batch]:
+        """Stages and checks rows of a file that has already been imported."""
+        with closing(StagedRows()) as rows:
+            for records in chunks:
+                rows.add(records, self.keys_of(records))
+            while groups := rows.take(size):
+                yield self.check(groups)

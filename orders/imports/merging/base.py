@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 from orders.imports.checking.base import Batch, Tally
 from orders.imports.file_ends import FileEnds
@@ -36,6 +37,7 @@ class Merger(ABC):
         self.is_sync, self.dry_run = bool(source.synced_from), dry_run
         self.source, self.ends = source, ends
         self.is_chosen = False  # A person has said that these rows are the right versions.
+        self.reverted: UUID | None = None  # The import whose revert is merging this file again.
         self._stores = {store.pk: store for store in reader.stores.all}
 
     def merge(self, batch: Batch) -> Tally:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import Any, Literal
 
 from orders.files.cells import BadCell
@@ -11,7 +12,7 @@ from orders.sales.order_book import StoredOrder, Version
 from orders.sales.rules import Line, OrderContent
 from tenants.base.money import DIGITS
 
-# Of a file, beside the one that gave the stored order.
+# How a file's end compares with that of the file that gave the stored order.
 Age = Literal["older", "newer", "unknown"]
 
 # An order only moves towards the higher numbers.
@@ -84,14 +85,24 @@ def chosen_content(
     return _merged(order, stored.content, highest)._replace(currency=order.content.currency)
 
 
+def in_place_of(old: StoredOrder, order: IncomingOrder) -> OrderContent:
+    """Only the numbers of the old lines are kept, since refunds and exchanges refer to them."""
+    if not (old.content.lines and order.content.lines):
+        return order.content
+    lines = [{n: getattr(line, n) for n in Line._fields[1:]} for line in order.content.lines]
+    highest = max(line.number for line in old.content.lines)
+    return order.content._replace(lines=_merged_lines(lines, old.content.lines, highest))
+
+
 def is_outdated(order: IncomingOrder, stored: StoredOrder, earlier: list[Version]) -> bool:
-    """Whether it is stamped as older, or is a version in whose place a person chose another."""
-    for version in earlier:
-        if version.is_passed_over and version.placed_on == order.placed_on:
-            again = _merged(order, version.content, 0)
-            if _without_breakdown(again) == _without_breakdown(version.content):
-                return True
-    return bool(order.updated_at and stored.updated_at and order.updated_at < stored.updated_at)
+    """Whether it is stamped as older, or lost a choice and the order has not changed since."""
+    if order.updated_at and stored.updated_at and order.updated_at != stored.updated_at:
+        return order.updated_at < stored.updated_at
+    return any(
+        lost.placed_on == order.placed_on
+        and _without_breakdown(_merged(order, lost.content, 0)) == _without_breakdown(lost.content)
+        for lost in takewhile(lambda version: version.is_passed_over, reversed(earlier))
+    )
 
 
 def _without_breakdown(content: OrderContent) -> OrderContent:

@@ -12,6 +12,7 @@ from orders.imports.checking.orders import conflict
 from orders.imports.merging import order_changes
 from orders.imports.merging.base import Merger
 from orders.imports.merging.order_changes import Age
+from orders.imports.queries import being_reverted
 from orders.sales import order_book
 from orders.sales.consent_rules import ConsentKind, Statement
 from orders.sales.customer_book import NO_DESCRIPTION, CustomerBook, Entry
@@ -37,6 +38,7 @@ class OrderMerger(Merger):
         found = order_book.find_orders(store.pk, [order.number for order in orders])
         stored = {old.number: old for old in found}
         earlier = order_book.earlier_versions(old.id for old in found)
+        abandoned = self._abandoned(found, earlier)
         book = self.customer_book(
             store,
             [order.contact for order in orders],
@@ -50,7 +52,8 @@ class OrderMerger(Merger):
         # by which a later order finds them.
         for order in orders:
             contact = order.contact
-            if old := stored.get(order.number):
+            old = stored.get(order.number)
+            if old and order.number not in abandoned:
                 try:
                     customer, content = self._compare(
                         order, old, earlier[old.id], book, batch.tally
@@ -62,8 +65,13 @@ class OrderMerger(Merger):
                     revised.append((order, customer, content))
             else:
                 customer = None if contact == _GUEST else book.find_or_create(contact)
-                new.append(order)
-                buyers.append(customer)
+                if old:
+                    stored[order.number] = old._replace(updated_at=None)
+                    count_created([order], batch.tally)
+                    revised.append((order, customer, order_changes.in_place_of(old, order)))
+                else:
+                    new.append(order)
+                    buyers.append(customer)
             if customer and not customer.contradicts(contact):
                 book.describe(customer, contact + order.description, overwrite=False)
                 if order.accepts_marketing:
@@ -85,9 +93,20 @@ class OrderMerger(Merger):
             )
             for order, customer, content in revised
         ]
-        order_book.revise_orders(store.pk, revisions)
+        changes = [r for r in revisions if r.stored.number not in abandoned]
+        order_book.revise_orders(store.pk, changes)
         if self.is_chosen:
-            order_book.pass_over(store.pk, [(stored[o.number], o) for o, *_ in revised])
+            order_book.pass_over([change.stored for change in changes])
+        if abandoned:
+            takeovers = [r for r in revisions if r.stored.number in abandoned]
+            order_book.overwrite_orders(store.pk, takeovers)
+        redated = [o for o, *_ in revised if self.is_chosen or o.number in abandoned]
+        order_book.redate(store.pk, [(stored[order.number], order) for order in redated])
+
+    def _abandoned(self, found: list[StoredOrder], earlier: dict[int, list[Version]]) -> set[str]:
+        """The orders that a revert is about to remove. A file that gives one takes its place."""
+        reverting = {self.reverted} if self.reverted or not found else being_reverted()
+        return {old.number for old in found if old.import_id in reverting and not earlier[old.id]}
 
     def _without_erased_shopper(self, order: IncomingOrder) -> IncomingOrder:
         """Their orders still count, and may still change, under the nameless record."""

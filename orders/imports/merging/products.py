@@ -24,7 +24,7 @@ class ProductMerger(Merger):
         found = Product.objects.filter(any_of("sku", [item.sku for item in items]), store=store)
         stored = {product.sku: product for product in found}
         created, updated, changes = [], [], []
-        owed = still_to_send(store)
+        owed = still_to_send(store, self.imported_at)
         for item in items:
             old, fields = stored.get(item.sku), item.fields
             if "stock" in fields and item.sku in owed:

@@ -8,7 +8,7 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
-from orders.imports import pipeline
+from orders.imports import carry_over, pipeline
 from orders.models import Import, Order, Product, QuarantinedRow
 from tests.orders.imports.helpers import consents, order, outcome, table, totals
 from tests.orders.imports.test_quarantine import HEAD, LINES, act, counts, held
@@ -88,6 +88,11 @@ def test_every_decision_holds_in_the_next_file(shop, decided, text, options):
     assert counts(decided) == {"accepted": 8, "updated": 1, "negative_amount": 1}
 
 
+def test_decisions_are_applied_a_few_rows_at_a_time(shop, decided, monkeypatch):
+    monkeypatch.setattr(carry_over, "_ROWS_AT_ONCE", 1)
+    assert (shop.load(NEXT).carried_over, totals()) == (CARRIED, TOTALS | {"Q-10": 10000})
+
+
 def test_a_dry_run_and_the_wizard_report_the_same_and_write_nothing(shop, decided, tmp_path):
     (path := tmp_path / "next.csv").write_text(NEXT)
     before = stored_state()
@@ -151,6 +156,8 @@ def test_a_revert_forgets_the_decisions_of_its_import(shop, decided):
 
 def test_a_later_file_then_holds_those_rows_itself(shop, decided):
     later = shop.load(NEXT)
+    told = command("revert_import", decided.pk, "--tenant", "acme")[1]
+    assert [told[f"orders_{n}"] for n in ("removed", "given_again", "changed_since")] == [3, 5, 0]
     revert(decided)
     assert waiting() == ["Q-2", "Q-7", "Q-8", "Q-9"]
     assert counts(later)["invalid_date"] == 1
@@ -341,6 +348,25 @@ class TestChoosing:
         revert(later)
         revert(source)
         assert stored() == self.OLD.splitlines()[1]
+
+    def test_the_shop_can_still_change_the_order_to_the_version_that_lost(self, shop, api):
+        def export(total, month):
+            return table(
+                HEAD, f"1,c1,2026-07-01,paid,{total}", f"m{month},c1,2026-{month}-02,paid,1"
+            )
+
+        shop.load(export(10, "08"))
+        shop.load(export(12, "07"))
+        act(api, "choose", 2)
+        shop.load(export(15, "09"))
+        shop.load(export(10, "10"))
+        assert totals()["1"] == 1000
+
+    def test_so_can_a_newer_time_of_change(self, shop, api):
+        head, row = f"{HEAD},updated_at", "1,c1,2026-07-01,paid,{},2026-07-0{}".format
+        shop.load(table(head, row(10, 2), row(12, 2)))
+        act(api, "choose", 3)
+        assert counts(shop.load(table(head, row(10, 3)))) == {"updated": 1}
 
     def test_a_products_row_can_be_chosen_too(self, shop, api):
         text = table("sku,price", "TEE,1.00", "TEE,9.00")

@@ -4,6 +4,7 @@ from unittest import mock
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 
 from orders.imports import pipeline, runner
 from orders.imports.reading.conventions import Options
@@ -13,6 +14,7 @@ from tenants.accounts.actors import COMMAND_LINE
 from tenants.base.refusals import Refusal
 from tests.orders.imports.helpers import order, outcome, table, totals
 from tests.orders.imports.test_resuming import Killed, kill_on_call
+from tests.orders.imports.test_revert import revert
 from tests.support.shop import command, stored_state, work
 
 
@@ -103,14 +105,38 @@ def test_an_interrupted_file_goes_on_as_it_began(shop, run, monkeypatch):
 
 
 def test_a_till_that_loads_while_another_is_being_read_is_noticed(shop, monkeypatch):
-    def rival_first(*arguments):
+    def rival_next(*arguments):
         monkeypatch.undo()
+        series = pipeline.choose_series(*arguments)
         shop.load(ONE)
-        runner._load(*arguments)
+        return series
 
-    monkeypatch.setattr(runner, "_load", rival_first)
+    monkeypatch.setattr(pipeline, "choose_series", rival_next)
     with pytest.raises(Refusal, match="--overlap new"):
         shop.load(TWO)
+
+
+@pytest.mark.parametrize("reader", ["choose_series", "reopen"])
+def test_no_whole_file_is_read_while_the_write_lock_is_held(shop, monkeypatch, reader):
+    def noting(*arguments):
+        depths.add(len(connection.atomic_blocks))
+        return read(*arguments)
+
+    shop.load(NEW)
+    Import.objects.update(ends_at=None)  # as in release 0.1.0
+    depths, read = set(), getattr(pipeline, reader)
+    monkeypatch.setattr(pipeline, reader, noting)
+    assert [shop.load(text).accepted for text in (OLD, ONE)] == [1, 3]
+    assert depths == {len(connection.atomic_blocks)}
+
+
+def test_a_stale_file_changes_neither_a_total_nor_the_refund_of_another_file(shop):
+    newer = shop.load(NEW)
+    shop.load(table("order_id,placed_at,event type,total", "1,2026-08-02,Refund,3.00"))
+    assert outcome(shop.load(OLD)) == {"stale_update": 1, "accepted": 1}
+    assert (order("1").total_minor, order("1").refunded_minor) == (1200, 300)
+    revert(newer)
+    assert (order("1").total_minor, order("1").refunded_minor) == (1000, 300)
 
 
 def test_the_api_takes_the_answer(shop):

@@ -6,16 +6,21 @@ from random import Random
 
 import pytest
 
+from agents.models import Recipient
 from orders.imports import later_files, pipeline
 from orders.imports import revert as reverting
 from orders.models import Customer, Import, Link, Order, Product, QuarantinedRow, Retraction
+from orders.returns import claims
+from orders.returns.models import Claim
 from orders.sales import links
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.models import Job
-from tests.orders.imports.helpers import consents, order, outcome, shop_facts, table, totals
-from tests.orders.imports.test_overlaps import BOTH, NEW, OLD, ONE, TWO, takings
+from tests.agents.proposals.test_recipients import EVERYONE
+from tests.orders.imports.helpers import consents, lines, order, outcome, shop_facts, table, totals
+from tests.orders.imports.test_overlaps import BOTH, NEW, OLD, ONE, TWO, export, takings
+from tests.orders.imports.test_quarantine import act
 from tests.orders.imports.test_revert import revert
-from tests.support.shop import command, work
+from tests.support.shop import command, coupon, work
 
 HEAD = "order_id,placed_at,email,consent,total"
 JUNE = table(HEAD, "1,2026-06-01,a@example.test,yes,1.00", "2,2026-06-20,b@example.test,yes,2.00")
@@ -215,3 +220,92 @@ def test_an_erased_shoppers_order_stays_and_their_address_does_not_come_back(sho
     revert(first)
     assert totals() == {"2": 200, "3": 300}
     assert not Customer.objects.filter(email="b@example.test").exists()
+    assert order("2").customer.ref.startswith("erased-")
+
+
+def test_kept_orders_and_customers_are_the_same_records_so_a_holdout_stands(shop):
+    rows = [f"{n},2026-06-01,p{n}@example.test,yes,1.00" for n in range(10)]
+    first, _ = shop.load(table(HEAD, *rows)), shop.load(table(HEAD, *rows[::-1]))
+    snapshot = shop.snapshot(EVERYONE, as_of=None)
+    shop.approve(shop.propose(snapshot, coupon(100), holdout_percent=30))
+    work()
+    before = set(Order.objects.values_list("pk", "customer"))
+    revert(first)
+    assert set(Order.objects.values_list("pk", "customer")) == before
+    assert Recipient.objects.filter(held_out=True).count() == 3
+
+
+def test_a_kept_line_keeps_the_number_that_its_refund_names(shop):
+    head, rows = "order_id,placed_at,sku,unit_price", ["1,2026-07-01,TEE,9", "1,2026-07-01,CAP,5"]
+    first, _ = shop.load(table(head, *rows)), shop.load(table(head, *rows[::-1]))
+    revert(first)
+    assert lines("1") == [(1, "TEE", 1), (2, "CAP", 1)]
+
+
+@pytest.mark.parametrize("said", ["yes", "no"])
+def test_another_shops_customer_leaves_nothing_on_the_record_with_the_same_id(shop, said):
+    wrong = shop.load(
+        table("customer_id,name,email,consent", f"1,Walt,walt@example.test,{said}"), "customers"
+    )
+    shop.load(
+        table("order_id,placed_at,customer_id,email,total", "9,2026-07-01,1,e@example.test,5")
+    )
+    revert(wrong)
+    buyer = order("9").customer
+    assert (buyer.name, buyer.email, buyer.consent) == ("", "e@example.test", "unknown")
+    assert consents().get("walt@example.test") == {"no": "no"}.get(said)
+
+
+def test_a_no_that_only_an_id_gave_is_still_found_by_that_id(shop):
+    first = shop.load(table("customer_id,phone,consent", "c1,+15550100123,no"), "customers")
+    shop.load(table("order_id,placed_at,phone,total", "9,2026-07-01,+15550100123,5"))
+    revert(first)
+    assert consents() == {"c1": "no"}
+
+
+def test_an_order_that_is_imported_during_the_revert_stays(shop, monkeypatch):
+    def rival_first(*arguments):
+        monkeypatch.undo()
+        assert outcome(shop.load(JUNE)) == {"accepted": 2}
+        later_files.give_again(*arguments)
+
+    first, _ = shop.load(JUNE), shop.load(JULY)
+    monkeypatch.setattr(later_files, "give_again", rival_first)
+    revert(first)
+    assert totals() == {"1": 100, "2": 200, "3": 300}
+
+
+@pytest.mark.parametrize("sequence", ["=<!", "<=!", "=<!+"])
+def test_a_choice_outlives_the_revert_of_the_file_that_it_overruled(shop, sequence):
+    """The steps are the same export again, an older one, choosing that, and a later refund."""
+    files = {"=": NEW, "<": OLD, "+": export("refunded,10.00,,", "2026-08-31")}
+    first = shop.load(NEW)
+    for step in sequence:
+        shop.load(files[step]) if step in files else act(shop.api("operator"), "choose", 2)
+    before = order("1").status, totals()
+    revert(first)
+    assert (order("1").status, totals()) == before
+    assert (totals()["1"], QuarantinedRow.objects.get().status) == (1000, "replayed")
+
+
+def test_a_replacement_that_was_sent_stays_out_of_stock(shop):
+    first, _ = (shop.load(table("sku,stock", "TEE,5"), "products") for _ in range(2))
+    amounts = {"amount_minor": 0, "currency": "USD", "unexplained_before_minor": 0}
+    claim = Claim.objects.create(store=shop.store(), order_number="1", kind="exchange", **amounts)
+    claim.units.create(store=shop.store(), name="1-1", replacement_sku="TEE")
+    claims.complete(claim.pk, simulated=False)
+    revert(first)
+    assert Product.objects.get().stock == 4
+
+
+def test_a_limited_member_is_told_what_a_wider_file_keeps_but_not_its_name(shop):
+    first = shop.load(JUNE)
+    rows = ["A,2,2026-06-20,2.00", "B,3,2026-06-20,2.00"]
+    shop.load(table("store,order_id,placed_at,total", *rows), store=None, name="secret.csv")
+    api = shop.api("operator", ["A"])
+    told = api.get(f"imports/{first.pk}/revert/").json()
+    assert (told["orders_removed"], told["given_again_by"]) == (1, ["a file that spans stores"])
+    assert shop.api("viewer").post(f"imports/{first.pk}/revert/").status_code == 403
+    api.post(f"imports/{first.pk}/revert/")
+    work()
+    assert totals().keys() == {"2", "3"}
