@@ -93,7 +93,15 @@ def _columns(header: str, lines: list[str], score: HeaderScore) -> _Columns:
     # Rows that have a cell for each name may fall between the cuts by chance.
     if len(full) * 2 > len(rows):
         uncut = [_sliced(row, cuts) for row in full if not _cuts_a_word(row, cuts)]
-        if not is_lined_up or any("  " in cell for cells in uncut for cell in cells):
+        # A name is not split if that finds no two known ones, and its cells do not stand under it.
+        gained = score(_sliced(header, cuts)) - score(_CELL.findall(header))
+        is_torn = is_tight and len(full) == len(rows) and gained < 2
+        is_torn &= any(
+            cell.start() != start and cell.end() != end
+            for row in full
+            for cell, (start, end) in zip(_CELL.finditer(row), names, strict=True)
+        )
+        if not is_lined_up or is_torn or any("  " in cell for cells in uncut for cell in cells):
             return _Columns([start - 1 for start, _ in names[1:]], False, is_lined_up=False)
     return _Columns(cuts, is_tight, is_lined_up)
 

@@ -145,6 +145,16 @@ def test_a_row_of_units_gives_its_currency_to_the_header(table_of):
             id="runs of spaces that only seem to line up",
         ),
         pytest.param(
+            "Date        Qty   Order ID   Total         Sales Rep\n"
+            "2026-07-23         1        1000       17.50       Jo Ann\n"
+            "2026-07-23     1       1001        281.50         Jo Ann\n",
+            [
+                ["2026-07-23", "1", "1000", "17.50", "Jo Ann"],
+                ["2026-07-23", "1", "1001", "281.50", "Jo Ann"],
+            ],
+            id="runs of spaces that would leave cells blank",
+        ),
+        pytest.param(
             "Beleg Nr     Wer kauft        Wann genau      Wie viel\n"
             "1000    Al Berg   2026-07-02 10:00    15.00\n"
             "1001  Ines de Carvalho  2026-07-02 10:00  5.00\n"
