@@ -108,7 +108,7 @@ class DateStyle:
 
 def _tidy(cell: str) -> str:
     """Lower-cases the cell, drops a weekday, and puts any time last, written with colons."""
-    text = " ".join(narrow(cell).lower().split()).removesuffix(" uhr")
+    text = " ".join(narrow(cell).lower().split()).removesuffix(" uhr").removesuffix(" hs.")
     if " " not in text:
         return text
     if match := _TIME_FIRST.match(text):

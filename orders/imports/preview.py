@@ -82,7 +82,7 @@ def preview(source: Import) -> Preview:
 
     found.report, found.is_whole_file = trial, trial.rows < ROWS_JUDGED
     found.columns = trial.detected["columns"]
-    found.unknown_statuses = _unknown_statuses(reader, table)
+    found.unknown_statuses = unknown_statuses(reader, table, ROWS_JUDGED)
     shown = islice(sales_only(table.rows(), reader.plan, table), _ROWS_SHOWN)
     rows = reader.parse(list(shown))
     found.as_read = [
@@ -92,17 +92,18 @@ def preview(source: Import) -> Preview:
     return found
 
 
-def _unknown_statuses(reader: RowReader, table: Table) -> list[str]:
+def unknown_statuses(reader: RowReader, table: Table, rows: int | None = None) -> list[str]:
     """Each once, however it is spelled, and the most frequent first."""
-    rows = [row for _, row in islice(table.rows(), ROWS_JUDGED) if not isinstance(row, Malformed)]
+    columns = [(name, at) for name, at in reader.plan.columns.items() if name in STATUS_FIELDS]
+    sound = (row for _, row in islice(table.rows(), rows) if not isinstance(row, Malformed))
+    cells = Counter((name, row[at]) for row in sound for name, at in columns)
     unknown: dict[str, str] = {}
-    for name in filter(reader.plan.columns.__contains__, STATUS_FIELDS):
-        for cell, _ in Counter(row[reader.plan.columns[name]] for row in rows).most_common():
-            try:
-                reader.parsers[name](cell)
-            except BadCell:
-                if status_key(cell) not in reader.plan.statuses:
-                    unknown.setdefault(status_key(cell), clean(cell))
+    for (name, cell), _ in cells.most_common():
+        try:
+            reader.parsers[name](cell)
+        except BadCell:
+            if status_key(cell) not in reader.plan.statuses:
+                unknown.setdefault(status_key(cell), clean(cell))
     return list(unknown.values())[:_STATUSES_ASKED]
 
 

@@ -1,17 +1,24 @@
 """The three import commands differ only in the kind of file that they read."""
 
+import shlex
 from argparse import ArgumentParser
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from rich.console import Console
 from rich.progress import Progress
 
 from orders.files.amounts import DECIMAL_MARKS
 from orders.files.dates import DATE_ORDERS
-from orders.imports import services
-from orders.imports.models import carried_in_words
-from orders.imports.reading.conventions import options_from
+from orders.imports import pipeline, services
+from orders.imports.models import Import, carried_in_words
+from orders.imports.preview import unknown_statuses
+from orders.imports.reading.conventions import (
+    CustomerMeaning,
+    ImportPlan,
+    OrderMeaning,
+    options_from,
+)
 from portal.management.base import Result, TenantCommand, add_file_arguments, named_store
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.base.money import format_money
@@ -62,7 +69,7 @@ class ImportCommand(TenantCommand):
             "options": options_from(options),
         }
         if options["dry_run"]:
-            return services.dry_run(**arguments).report()
+            return _report(services.dry_run(**arguments), arguments["path"])
         hidden = not self.progress.is_terminal
         with Progress(console=self.progress, transient=True, disable=hidden) as bar:
             task = bar.add_task("Importing", total=None)
@@ -70,7 +77,7 @@ class ImportCommand(TenantCommand):
                 **arguments,
                 progress=lambda now: bar.update(task, total=now.rows_in_file, completed=now.rows),
             )
-        return source.report()
+        return _report(source, source.path)
 
     def show(self, result: Result) -> None:
         show_counts(self.console, result)
@@ -89,11 +96,23 @@ class ImportCommand(TenantCommand):
             if count
         ]:
             self.console.print(f"  Rows that are not data: {', '.join(skipped)}")
-        if "unknown_status" in result["reasons"]:
-            self.console.print('  Say what an unknown status means with --status "VALUE=MEANING".')
+        if unknown := result["unknown_statuses"]:
+            meanings = get_args(OrderMeaning if self.kind == "orders" else CustomerMeaning)
+            self.console.print(f"  Say which of {', '.join(meanings)} each unknown status means:")
+            for value in unknown:
+                self.console.print(f"    --status {shlex.quote(f'{value}=MEANING')}")
         for note in detected["notes"]:
             self.console.print(f"  {note}", style="yellow")
         self.console.print(f"  Import {result['id']}" if result["id"] else "  Nothing was written.")
+
+
+def _report(source: Import, path: Path) -> Result:
+    """A dry run may have read a pipe, which cannot be read again."""
+    unknown = []
+    if "unknown_status" in source.reasons and path.is_file():
+        reader = pipeline.reader_for(source, ImportPlan.from_json(source.reading or {}))
+        unknown = unknown_statuses(reader, pipeline.table_of(source, path))
+    return source.report() | {"unknown_statuses": unknown}
 
 
 def show_counts(console: Console, report: Result) -> None:

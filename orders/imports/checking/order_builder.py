@@ -160,7 +160,10 @@ class OrderBuilder:
             return first or other  # Zero is filler on an order's other rows.
         if name in _MUST_AGREE and not isinstance(first, BadCell):
             column = self.plan.header[self.plan.columns[name]]
-            raise BadCell("conflicting_lines", f"The order's rows disagree about “{column}”.")
+            why = f"The order's rows disagree about “{column}”."
+            if name in rules.STATUS:
+                why += f' If it is each line\'s, read it with --map "line_status={column}".'
+            raise BadCell("conflicting_lines", why)
         return first
 
     def _moments(self, orders: Columns, name: str) -> Sequence[datetime | None]:
@@ -177,7 +180,12 @@ class OrderBuilder:
         of_store = orders["store_currency"]
         stated = orders.apply(rules.stated_currency, named, orders["symbols"], of_store)
         currency = orders["currency"] = [a or b for a, b in zip(stated, of_store, strict=True)]
+        if "paid" in orders and self.plan.columns.keys().isdisjoint(rules.STATUS[:2]):
+            orders["paid"] = list(map(bool, orders["paid"]))  # Nothing else says that it was paid.
         orders["status"] = orders.apply(rules.status_of, *map(orders.__getitem__, rules.STATUS))
+        if "balance_due" in orders:
+            owed = orders["status"], orders["balance_due"], orders["total"]
+            orders["status"] = orders.apply(rules.status_by_balance, *owed)
         fields: dict[str, Sequence[Any]] = {"currency": stated, "status": orders["status"]}
         if "refunded" in orders:
             fields["refunded_minor"] = orders.apply(
@@ -260,10 +268,13 @@ class OrderBuilder:
         if (added_in := self.plan.tax_added_in) is not None:
             taxes = zip(orders["tax"], currency, strict=True)
             orders["tax"] = [tax if code in added_in else None for tax, code in taxes]
-        if "line_status" in orders:  # An order with only cancelled lines is cancelled.
+        if "line_status" in orders:  # Its lines can say that an order is cancelled or unpaid.
             left = zip(orders["status"], orders["line_status"], orders["net"], strict=True)
             orders["status"] = fields["status"] = [
-                of_line if of_line == "cancelled" and net is None else status
+                of_line
+                if of_line in rules.UNPAID
+                and (net is None if of_line == "cancelled" else not status)
+                else status
                 for status, of_line, net in left
             ]
         parts = zip(*map(orders.__getitem__, ("total", "net", *_CHARGES)), strict=True)

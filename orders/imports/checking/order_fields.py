@@ -17,6 +17,8 @@ STATUS = (
 # Such an order counts for nothing, and some exports leave its amounts blank.
 UNPAID = ("cancelled", "failed", "pending")
 
+NEGATIVE_TOTAL = "A paid order cannot have a negative total. Correct its total or its status."
+
 _ZERO = Decimal(0)
 _MAX_QUANTITY = 10**9
 
@@ -47,6 +49,12 @@ def status_of(
     if is_paid is not None and status in (None, "paid"):
         return "paid" if is_paid else "pending"
     return status
+
+
+def status_by_balance(status: str | None, due: Decimal | None, total: Decimal | None) -> str | None:
+    if status not in (None, "paid") or not due or due < 0:
+        return status or "paid"
+    return "partially_paid" if due < (total or 0) else "pending"
 
 
 def stated_currency(named: str | None, symbols: Symbols | None, of_store: str) -> str | None:
@@ -90,10 +98,7 @@ def is_credit_note(by_lines: bool | None, is_negative: bool, status: str | None)
     if by_lines or not is_negative:
         return by_lines
     if (status or "paid") in PAID_STATUSES:
-        raise BadCell(
-            "negative_amount",
-            "A paid order cannot have a negative total. Correct its total or its status.",
-        )
+        raise BadCell("negative_amount", NEGATIVE_TOTAL)
     return True
 
 
@@ -138,7 +143,7 @@ def discount_by_rate(
     besides: Decimal | None,
 ) -> Decimal:
     gross = (1 if quantity is None else quantity) * unit_price if line_total is None else line_total
-    return abs(gross * (rate or 0)) + abs(besides or 0)
+    return abs(gross * (rate or 0)) + abs(besides or _ZERO)
 
 
 def allocated_discount_minor(

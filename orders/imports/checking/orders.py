@@ -26,6 +26,7 @@ class IncomingRefund(NamedTuple):
     order: IncomingOrder  # This is a credit note with the id of its sale.
     key: str  # See RefundEntry.
     amount_minor: int
+    needs_sale: bool | None  # Only its sign says that it is a refund.
 
 
 class OrderChecker(Checker):
@@ -136,7 +137,7 @@ class OrderChecker(Checker):
             if same := refunds.get(key):
                 order = same.order._replace(rows=[*same.order.rows, *order.rows])
                 amount = (sum if key == minute else max)([amount, same.amount_minor])
-            refunds[key] = IncomingRefund(order, key, amount)
+            refunds[key] = IncomingRefund(order, key, amount, rows["needs_sale"][first])
         return list(refunds.values())
 
     def _build(self, parts: list[Positions], rows: Columns, batch: Batch) -> list[IncomingOrder]:

@@ -6,9 +6,11 @@ Each rule runs only for a file that has its columns.
 from decimal import Decimal
 
 from orders.files.cells import BadCell
+from orders.imports.checking.order_fields import STATUS, UNPAID, status_of
 from orders.imports.reading.columns import Columns
 from orders.imports.reading.conventions import ImportPlan
 from orders.imports.reading.mapping import LINE_FIELDS
+from orders.imports.reading.signs import mentions
 
 OF_A_LINE = LINE_FIELDS | {"unit_price", "line_total"}
 # Amounts that are part of another field, which does not include them yet.
@@ -28,6 +30,14 @@ def apply_row_rules(rows: Columns, plan: ImportPlan) -> None:
         rows["refunded"] = list(map(_refunded, rows["total"], rows["total_after_refunds"]))
     if "refunded" in plan.statuses.values() and "refunded" in rows:
         rows["status"] = list(map(_partly, rows["status"], rows["refunded"], rows["total"]))
+    if "fully_refunded" in rows and not mentions(
+        plan.header[plan.columns["fully_refunded"]], "whole"
+    ):
+        amounts = zip(rows["fully_refunded"], rows["refunded"], rows["total"], strict=True)
+        rows["fully_refunded"] = [yes and not _is_part(*of) for yes, *of in amounts]
+    if "disputed" in rows:
+        flags = zip(rows.pop("disputed"), rows["fully_refunded"], strict=True)
+        rows["fully_refunded"] = [lost or refunded for lost, refunded in flags]
     _add_parts(rows)
     if plan.has_summary_rows:
         is_summary = zip(rows["total"], rows["sku"], rows["product"], strict=True)
@@ -53,8 +63,11 @@ def _refunded(total: Decimal | None, rest: Decimal | None) -> Decimal | None:
 
 def _partly(status: str | None, refunded: Decimal | None, total: Decimal | None) -> str | None:
     """A word that only stands for “refunded” says less than the amount does."""
-    is_part = status == "refunded" and 0 < abs(refunded or _ZERO) < (total or _ZERO)
-    return "partially_refunded" if is_part else status
+    return "partially_refunded" if status == "refunded" and _is_part(refunded, total) else status
+
+
+def _is_part(refunded: Decimal | None, total: Decimal | None) -> bool:
+    return 0 < abs(refunded or _ZERO) < (total or _ZERO)
 
 
 def _add_parts(rows: Columns) -> None:
@@ -91,15 +104,17 @@ def _find_refunds_by_sales(rows: Columns) -> None:
 
 
 def _find_refunds_by_sign(rows: Columns) -> None:
-    """A negative row with the id of a sale in the same file is that sale's refund."""
+    """A negative row refunds the sale with its id. One that says it was paid needs such a sale."""
     if min(filter(None, rows["total"]), default=0) < 0:
+        events, statuses = list(rows["event"]), map(status_of, *map(rows.__getitem__, STATUS))
+        rows["needs_sale"] = needs_sale = [False] * rows.size
         orders = list(zip(rows["store"], rows["order_id"], strict=True))
         totals = [total or 0 for total in rows["total"]]
         sold = {order for order, total in zip(orders, totals, strict=True) if total > 0}
-        rows["event"] = [
-            "refund" if total < 0 and order in sold else event
-            for order, total, event in zip(orders, totals, rows["event"], strict=True)
-        ]
+        for at, status in enumerate(statuses):
+            if totals[at] < 0 and not events[at] and (status not in UNPAID or orders[at] in sold):
+                events[at], needs_sale[at] = "refund", status != "refunded"
+        rows["event"] = events
 
 
 def _mark_refunds(rows: Columns, plan: ImportPlan) -> None:

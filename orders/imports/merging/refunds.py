@@ -5,6 +5,7 @@ from collections import defaultdict
 from orders.files.cells import BadCell
 from orders.imports.checking.base import Batch
 from orders.imports.checking.order_builder import IncomingOrder
+from orders.imports.checking.order_fields import NEGATIVE_TOTAL
 from orders.imports.checking.orders import IncomingRefund
 from orders.imports.merging.orders import OrderMerger, count_created
 from orders.sales import order_book
@@ -34,7 +35,7 @@ class RefundMerger(OrderMerger):
             if sale and old and _stands_in_for(old, sale):
                 replaced.append(sale)
                 old = None
-            own = _in_currency_of(old or sale, refunds[number], batch)
+            own = _that_fit(old or sale, refunds[number], batch)
             entries = [self._entry(r.order, r.key, r.amount_minor) for r in own]
             if not (old or sale) and (amount := refunded_minor(entries)):
                 rows, first = [at for r in own for at in r.order.rows], own[0].order
@@ -80,14 +81,16 @@ def _stands_in_for(old: StoredOrder, sale: IncomingOrder) -> bool:
     return is_alike and old.content.is_credit_note and not sale.content.is_credit_note
 
 
-def _in_currency_of(
+def _that_fit(
     sale: StoredOrder | IncomingOrder | None, refunds: list[IncomingRefund], batch: Batch
 ) -> list[IncomingRefund]:
     """Quarantines the others."""
     kept = []
     for refund in refunds:
         currency = (sale or refunds[0].order).content.currency
-        if refund.order.content.currency == currency:
+        if refund.needs_sale and (not sale or sale.content.is_credit_note):
+            batch.reject(refund.order.rows, BadCell("negative_amount", NEGATIVE_TOTAL))
+        elif refund.order.content.currency == currency:
             kept.append(refund)
         else:
             why = f"The refund is in {refund.order.content.currency}, but its order in {currency}."
@@ -98,7 +101,7 @@ def _in_currency_of(
 def _count(
     refunds: list[IncomingRefund], earlier: list[RefundEntry], batch: Batch, *, is_update: bool
 ) -> None:
-    for order, key, amount in refunds:
+    for order, key, amount, _ in refunds:
         if any(entry.key == key and entry.amount_minor >= amount for entry in earlier):
             batch.tally.duplicates += len(order.rows)
         elif is_update:

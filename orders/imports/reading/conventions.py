@@ -32,7 +32,7 @@ MONEY_FIELDS = frozenset(
     {"total", "refunded", "shipping", "discount", "tax", "price"}
     | {"unit_price", "line_total", "line_discount", "compare_at_price"}
     | {"allocated_discount", "line_tax", "subtotal", "total_after_refunds", "net_sales"}
-    | {"shipping_discount", "shipping_tax", "gift_wrap", "gift_wrap_tax"}
+    | {"shipping_discount", "shipping_tax", "gift_wrap", "gift_wrap_tax", "balance_due"}
 )
 
 # The options that are given as pairs, each with its flag and an example.

@@ -37,8 +37,6 @@ _NOBODY = frozenset({"guest", "anonymous", "unknown", "walk-in", "walk in", "wal
 _EMAIL = re.compile(r"(?:.*<|mailto:)?([^\s@<>,;]+@[^\s@<>,;]+\.[^\s@<>,;.]+)>?")
 _PLAIN_EMAIL = re.compile(r"[a-z0-9._+-]{1,64}@[a-z0-9.-]{1,170}\.[a-z]{2,12}")
 _EXTENSION = re.compile(r"(?<=\d{4}),? ?(?:x|ext\.?) ?\d{1,6}$", re.IGNORECASE)
-# These mean an opt-out only as a whole cell.
-_HAS_LEFT = re.compile("withdrawn|revoked|cleaned|junk|blocked|bouncing|invalid(email)?")
 _ZERO_OR_EMPTY = re.compile(r'[\[\]{}" ]*|\D{0,4}0[-0.,:/ ]*\D{0,4}')
 _FLAG_SIGNS = {"cancelled": "cancelled", "fully_refunded": "refunded"}
 _FLAG_SIGNS |= dict.fromkeys(("opted_out", "suppressed", "bounced", "complained"), "opt_out")
@@ -77,7 +75,8 @@ def parser_for(name: str, plan: ImportPlan) -> Callable[[str], Any]:
     elif name in ("cancelled", "fully_refunded") and mentions(header, "reason"):
         parse = is_flagged
     elif name == "list_status":
-        parse = partial(_list_status, name in plan.strict, mentions(header, "email", "consent"))
+        is_of_mail = mentions(header, "email", "consent") or "consent" not in plan.columns
+        parse = partial(_list_status, name in plan.strict, is_of_mail)
     if _is_turned_round(name, header):
         parse = partial(_turned_round, parse, None if "consent" in name else True)
     if name in vocabulary.STATUS_FIELDS:
@@ -95,6 +94,8 @@ def _is_turned_round(name: str, header: str) -> bool:
         return bool(yes_stops_mail(header))
     if name == "paid":
         return bool(says("unpaid", header)) or says("paid", header) is False
+    if name in vocabulary.OPT_OUT_FLAGS and is_only("active", header):
+        return True
     return name in _FLAG_SIGNS and says(_FLAG_SIGNS[name], header) is False
 
 
@@ -197,9 +198,12 @@ def _order_status(cell: str) -> str | None:
 
 
 def _is_paid(cell: str) -> bool | None:
+    """Yes or no, a status, or the day or the amount of the payment."""
     try:
         return read_yes_no(cell)
     except BadCell:
+        if re.search(r"\d[-/.,: ]\d|^\W*\d+\W*$", cell):
+            return is_flagged(cell) or None
         return _status(cell) in PAID_STATUSES
 
 
@@ -303,7 +307,7 @@ def is_flagged(cell: str) -> bool:
 def has_left(cell: str) -> bool:
     """Whether the cell names an unsubscribe, a complaint, a bounce or a suppression."""
     is_named = says("opt_out", cell) and not mentions(cell, "not_an_opt_out")
-    return bool(is_named or _HAS_LEFT.fullmatch(squash(cell)))
+    return bool(is_named or is_only("left", cell))
 
 
 def _denies(cell: str) -> bool:
@@ -345,7 +349,7 @@ def _time_zone(cell: str, store_zone: str) -> tzinfo | None:
 _PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("order_id", "refund_of", "sku", "product_id"), _id),
     **dict.fromkeys(("consent", "other_consent"), _consent),
-    **dict.fromkeys(("suppressed", "bounced", "complained"), is_flagged),
+    **dict.fromkeys(("suppressed", "bounced", "complained", "disputed"), is_flagged),
     "order_status": _order_status,
     "fulfillment_status": _fulfilment,
     "on_sale": lru_cache(1000)(read_yes_no),

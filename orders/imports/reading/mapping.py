@@ -10,7 +10,7 @@ from orders.files.cells import BadCell, clean, is_blank, narrow, read_yes_no, sq
 from orders.files.records import HeaderScore
 from orders.imports.reading import vocabulary
 from orders.imports.reading.questions import Choice, Question
-from orders.imports.reading.signs import is_only, mentions, says
+from orders.imports.reading.signs import is_of_a_list, is_only, mentions, says
 from orders.imports.reading.vocabulary import Preset, label
 from tenants.base.money import DIGITS
 from tenants.base.refusals import Refusal, invalid
@@ -194,7 +194,13 @@ def map_columns(
     if "other_email" in synonyms and "email" in columns and "email" not in told:
         take("other_email", [key for key in synonyms["email"] if "billing" in key])
     if "list_status" in synonyms and "consent" not in told:
-        take("list_status", ["status"])
+        cells = _filled(sample, keys.index("status")) if "status" in keys else []
+        # Beside “Active”, an unknown word may be an opt-out, and is left to be asked about.
+        is_mixed = any(is_only("active", cell) for cell in cells) and not all(
+            map(is_of_a_list, cells)
+        )
+        if "consent" in columns or not is_mixed:
+            take("list_status", ["status"])
     if kind == "customers":
         _take_opt_outs(columns, names, keys, sample, told)
 
@@ -213,10 +219,11 @@ def require_columns(kind: str, mapped: ColumnMap, *, has_store: bool) -> None:
     }
     for choices in needs[kind]:
         if not mapped.columns.keys() & set(choices):
+            of_lines = ", or line_total=COLUMN if each row is one item" * ("total" in choices)
             raise Refusal(
                 "missing_column",
                 f"No column looks like the {' or the '.join(map(label, choices[:2]))}. "
-                f"Name it with --map {choices[0]}=COLUMN. "
+                f"Name it with --map {choices[0]}=COLUMN{of_lines}. "
                 f"The columns are: {', '.join(mapped.header[:30])[:600]}.",
             )
     if not has_store and "store" not in mapped.columns:
@@ -411,5 +418,5 @@ def _by_content(kind: str, key: str, cells: list[str], found: Mapping[str, int])
     if key in _TYPE_HEADERS and (others := [cell for cell in cells if not is_only("sale", cell)]):
         return "event" * all(is_only("refunded", cell) for cell in others)
     if kind == "customers" and key == "status" and _SUBSCRIPTION_WORDS & set(map(squash, cells)):
-        return "consent"
+        return "" if any(is_only("active", cell) for cell in cells) else "consent"
     return ""

@@ -52,3 +52,8 @@ def yes_stops_mail(header: str) -> bool | None:
         return stops
     agrees = says("consent", header)
     return None if agrees is None else not agrees or mentions(header, "stop")
+
+
+def is_of_a_list(cell: str) -> bool:
+    """Whether the cell is a known word for being on a mailing list, or off it."""
+    return mentions(cell, "listed", "consent", "opt_out", "left", "gone", "cancelled")

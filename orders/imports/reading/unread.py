@@ -5,7 +5,7 @@ raises no doubt where the columns that are read already say as much about its ro
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ from orders.imports.reading.line_columns import ask_about_rate
 from orders.imports.reading.mapping import ColumnMap
 from orders.imports.reading.questions import Choice, Question
 from orders.imports.reading.rows import RowReader
-from orders.imports.reading.signs import is_only, mentions, says, yes_stops_mail
+from orders.imports.reading.signs import is_of_a_list, is_only, mentions, says, yes_stops_mail
 from orders.imports.reading.vocabulary import (
     OPT_OUT_DATES,
     OPT_OUT_FLAGS,
@@ -33,8 +33,10 @@ from tenants.base.money import DIGITS
 # A column with more values than this holds names or notes, unless its header says otherwise.
 _FEW_VALUES = 60
 _LONGEST_STATUS = 60
+_ROWS_FOR_A_SHAPE = 20
 _NUMBER = re.compile(r"(?:[^\d\s]{1,3} ?)?-?\d[\d.,'’\s]*(?:\D{1,4})?")
 _CHARGES = {"discount": "discount", "tax": "tax", "delivery": "shipping"}
+_OF_LEDGERS = ("event", "invoices", "unlike_sales")
 _STAGES = ("order_status", "fulfillment_status")
 _NOT_PERSONAL = re.compile(r"[^@\d]{1,30}")
 
@@ -47,8 +49,10 @@ class _Column:
     name: str
     judge: Judge
     is_telling: bool  # by its header alone
+    is_varied: bool = False  # Then `values` has only the latest.
     values: dict[str, str | None] = field(default_factory=dict)  # each with its doubt
     examples: dict[str, str] = field(default_factory=dict)  # by doubt
+    counts: Counter[str] = field(default_factory=Counter)
 
 
 class UnreadColumns:
@@ -57,8 +61,11 @@ class UnreadColumns:
     ) -> None:
         self.kind, self.mapped, self.told, self.reader = kind, mapped, told, reader
         self.read = mapped.columns
+        self.has_status = not self.read.keys().isdisjoint(("status", "order_status"))
+        is_known = mapped.preset.name or mentions(mapped.named.get("placed_at", "date"), "date")
+        self.is_foreign = not (is_known or self.has_status)
         ignored = set(map(squash, mapped.preset.ignore))
-        judge_of = {"orders": self._of_orders, "customers": _of_customers}.get(kind)
+        judge_of = {"orders": self._of_orders, "customers": self._of_customers}.get(kind)
         # “State” is taken for a region, but some tools keep a status under it.
         read = {
             at
@@ -74,6 +81,10 @@ class UnreadColumns:
         if "event" in self.read and "event" not in told and not mapped.preset.name:
             # This column was taken for its refunds, but it may show that the file is a ledger.
             self.columns[self.read["event"]] = _Column(mapped.named["event"], _of_ledger, False)
+        # Only under the field's own name is a line's tax known to be part of its price.
+        tax = "" if "line_tax" in told else mapped.named.get("line_tax", "")
+        if squash(tax) not in ("", "linetax") and self._charge_in(tax):
+            self.columns[self.read["line_tax"]] = _Column(tax, *self._of_orders(tax))
         self._watched = dict(self.columns)
         # A row for each value of a discount. One with many values is an amount, and no rate.
         self._discounts: dict[str, dict[str, list[str]]] = {
@@ -94,19 +105,24 @@ class UnreadColumns:
                 if not column.is_telling:
                     del self._watched[at], self.columns[at]
                     continue
-                column.values, new = {}, cells
-            column.values |= {cell: None if is_blank(cell) else column.judge(cell) for cell in new}
+                column.values, new, column.is_varied = {}, cells, True
+            if self.is_foreign and not column.is_telling:
+                column.counts.update(map(itemgetter(at), rows))
+            blank = "payment_made" if column.judge is _of_payment else None
+            column.values |= {cell: blank if is_blank(cell) else column.judge(cell) for cell in new}
             for row in rows if any(map(column.values.get, cells)) else ():
                 doubt = column.values[row[at]]
                 if doubt and doubt not in column.examples and not self._is_covered(doubt, row):
                     column.examples[doubt] = clean(row[at])
-            if column.examples and column.is_telling:
+            if column.examples and column.is_telling and column.judge is not _of_payment:
                 del self._watched[at]
 
     def ask(self, surveyed: RowReader) -> None:
         """Columns that raise one doubt are asked about together, since one no answers for all."""
         suspects = defaultdict(list)
         for column in self.columns.values():
+            if _is_shaped_like_a_status(column.counts):
+                column.examples["foreign"] = clean(column.counts.most_common()[-1][0])
             for doubt in filter(lambda doubt: _stands(doubt, column), column.examples):
                 suspects[doubt].append(column)
         for doubt, about in vocabulary.load("signs.toml")["doubts"].items():
@@ -130,9 +146,12 @@ class UnreadColumns:
             return
         current = self.mapped.named.get(offered[0], "")
         for column in columns:
+            which = quoted(column.name) if len(columns) > 1 else "it"
+            means = about.get("means", {}).items()
+            said = {clean(v): to for sign, to in means for v in column.values if is_only(sign, v)}
             for name in offered:
-                which = quoted(column.name) if len(columns) > 1 else "it"
-                yield Choice(f"Yes, read {which} as “{label(name)}”", map={name: column.name})
+                options = {"map": {name: column.name}} | ({"statuses": said} if said else {})
+                yield Choice(f"Yes, read {which} as “{label(name)}”", **options)
         if current and current != columns[0].name:
             yield Choice(f"No, only “{current}” counts", map={offered[0]: current})
         else:
@@ -164,13 +183,15 @@ class UnreadColumns:
                 return not value("consent")
             amounts = (cells.get(name, "") for name in ("quantity", "unit_price", "line_total"))
             is_credit = any(cell.lstrip().startswith(("-", "(")) for cell in amounts)
-            if doubt == "event" and self.read.get("event") is not None:
+            if doubt == "payment_made" and not clean(cells.get("total", cells["placed_at"])):
+                return True  # The order's own fields are on another of its rows.
+            if doubt in _OF_LEDGERS and self.read.get("event") is not None:
                 return status_key(cells["event"]) in self.reader.plan.statuses
             if is_set("refunded") or value("event") or (is_credit and doubt != "event"):
                 return True
             return doubt != "refunded" and (
                 is_set("cancelled_at")
-                or any(map(value, ("cancelled", "fully_refunded")))
+                or any(map(value, ("cancelled", "fully_refunded", "disputed")))
                 or value("paid") is False
                 or value("status") not in (None, *PAID_STATUSES)
                 or any(value(name) in ("cancelled", "refunded") for name in _STAGES)
@@ -186,6 +207,13 @@ class UnreadColumns:
             is_of_orders = True
         if "consent" in self.read and mentions(header, "opt_out") and _is_about_email(header):
             return _when_set("opted_out", says("opt_out", header)), True
+        if mentions(header, "disputed"):
+            return _when_set("disputed", says("disputed", header)), True
+        if not self.has_status and self.read.keys().isdisjoint(("paid", "balance_due")):
+            if mentions(header, "balance_due") or is_only("balance", header):
+                return (lambda cell: "balance_due" if _amount(cell) else None), True
+            if mentions(header, "payment_made") or squash(header) == "paid":
+                return _of_payment, True
         if charge := self._charge_in(header):
             neutral = "1" if charge == "quantity" else ""
             return (lambda cell: charge if _amount(cell) not in ("", neutral) else None), True
@@ -200,6 +228,8 @@ class UnreadColumns:
             return (lambda cell: flag(cell) if _amount(cell) in ("", "1") else "refunded"), True
         if mentions(header, "refunded"):
             return _when_set("fully_refunded", False), True
+        if is_only("credit", header):
+            return (lambda cell: "refunded" if _amount(cell) else None), True
         if is_only("unpaid", header):
             return _when_set("paid", True), True
         if is_only("paid", header):
@@ -235,15 +265,18 @@ class UnreadColumns:
             return "event" if is_event and "event" not in self.read else "status"
         if mentions(header, "delivery"):
             return None
-        if says("not_a_sale", cell) or (is_type and not is_payment and _of_ledger(cell)):
+        if says("not_a_sale", cell):
+            return "event"
+        of_ledger = _of_ledger(cell) if is_type and not is_payment else None
+        if of_ledger == "event":
             return "event"
         is_unpaid = known in ("pending", "failed") or says("unpaid", cell)
         is_unpaid = is_unpaid or (is_only("payment", header) and is_only("not", cell))
-        if self.read.keys().isdisjoint(("status", "order_status")):
+        if not self.has_status:
             is_in_doubt = is_status and known != "paid" and not is_only("paid", cell)
             if is_unpaid or is_in_doubt or known in ("cancelled", "refunded"):
                 return "status"
-        return "paid" if is_unpaid and is_payment else self._currency_in(cell)
+        return "paid" if is_unpaid and is_payment else self._currency_in(cell) or of_ledger
 
     def _currency_in(self, cell: str) -> str | None:
         if "currency" in self.read or self.reader.header_currency:
@@ -251,25 +284,27 @@ class UnreadColumns:
         own, code = {store.currency for store in self.reader.reachable_stores}, cell.strip().upper()
         return "currency" if code in DIGITS and own != {code} else None
 
+    def _of_customers(self, header: str) -> tuple[Judge, bool]:
+        stops = yes_stops_mail(header)
+        if not _is_about_email(header):
+            return (lambda cell: None), False
+        if stops or is_only("gone", header) or is_only("active", header):
+            return _when_set("opted_out", not is_only("active", header)), True
+        is_status = is_only("status", header) and not (
+            is_only("region", header) or "consent" in self.read
+        )
+        flag = _when_set("opted_out" if mentions(header, "opt_out") else "consent", False)
 
-def _of_customers(header: str) -> tuple[Judge, bool]:
-    stops = yes_stops_mail(header)
-    if not _is_about_email(header):
-        return (lambda cell: None), False
-    if stops:
-        return _when_set("opted_out", True), True
-    flag = _when_set("opted_out" if mentions(header, "opt_out") else "consent", False)
+        def judge(cell: str) -> str | None:
+            if len(cell) <= _LONGEST_STATUS and "@" not in cell and has_left(cell):
+                return "list_status"
+            if mentions(header, "status") and (says("gone", cell) or says("cancelled", cell)):
+                return "list_status" if is_status or mentions(header, "consent", "email") else None
+            if stops is None:
+                return "list_status" if is_status and not is_of_a_list(cell) else None
+            return "consent" if says("stop", cell) else flag(cell)
 
-    def judge(cell: str) -> str | None:
-        if len(cell) <= _LONGEST_STATUS and "@" not in cell and has_left(cell):
-            return "list_status"
-        if mentions(header, "status") and (says("gone", cell) or says("cancelled", cell)):
-            return "list_status" if mentions(header, "consent", "email") else None
-        if stops is None:
-            return None
-        return "consent" if says("stop", cell) else flag(cell)
-
-    return judge, stops is False or mentions(header, "status")
+        return judge, stops is False or mentions(header, "status")
 
 
 def _is_about_email(header: str) -> bool:
@@ -282,7 +317,24 @@ def _known(cell: str) -> str | None:
 
 
 def _of_ledger(cell: str) -> str | None:
-    return "event" if mentions(cell, "not_a_sale", "maybe_not_a_sale") else None
+    if mentions(cell, "not_a_sale", "maybe_not_a_sale") or is_only("credit", cell):
+        return "event"
+    if is_only("invoice", cell):
+        return "invoices"
+    return None if mentions(cell, "sale", "refunded", "means_of_payment") else "unlike_sales"
+
+
+def _of_payment(cell: str) -> str | None:
+    is_paid = re.search("[1-9]", cell) or (
+        is_flagged(cell) and not says("unpaid", cell) and _known(cell) in (None, "paid")
+    )
+    return None if is_paid else "payment_made"
+
+
+def _is_shaped_like_a_status(counts: Counter[str]) -> bool:
+    """A few words, of which one is on most rows. Many a category looks the same."""
+    are_words = 1 < len(counts) < 8 and not any(re.search(r"[\d@]", cell) for cell in counts)
+    return are_words and _ROWS_FOR_A_SHAPE <= counts.total() <= max(counts.values()) * 1.5
 
 
 def _when_set(doubt: str, is_yes: bool | None) -> Judge:
@@ -308,6 +360,19 @@ def _stands(doubt: str, column: _Column) -> bool:
     values = [cell.strip() for cell in column.values if not is_blank(cell)]
     if doubt == "currency":
         return all(cell.upper() in DIGITS for cell in values)
+    if doubt == "invoices":
+        return any(is_only("invoice_payment", cell) for cell in values)
+    if doubt == "unlike_sales":
+        return any(is_only("sale", cell) or is_only("invoice", cell) for cell in values)
+    if doubt == "balance_due" and is_only("balance", column.name):
+        return not all(map(_amount, column.values))
+    if doubt == "payment_made":  # A column that nobody fills in says nothing.
+        return column.is_varied or any(_of_payment(cell) is None for cell in values)
+    if doubt == "event" and mentions(column.name, "order"):  # A “Deposit box” is a way to deliver.
+        return any(
+            is_only("maybe_not_a_sale", cell) or mentions(cell, "not_a_sale", "refunded", "sale")
+            for cell in values
+        )
     if doubt == "event" and any(is_only("means_of_payment", cell) for cell in values):
         return any(mentions(cell, "not_a_sale", "refunded") for cell in values)
     return True
