@@ -65,7 +65,7 @@ def lines(number):
 
 
 def consents(store="A"):
-    return {c.ref: c.consent for c in Customer.objects.filter(store__code=store)}
+    return {c.ref: c.consent for c in Customer.objects.filter(store__code=store).order_by("pk")}
 
 
 def shop_facts():
