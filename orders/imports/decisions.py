@@ -22,6 +22,7 @@ from orders.imports.reading.vocabulary import STATUS_FIELDS
 
 Status = QuarantinedRow.Status
 
+# The key of every row with more cells than its file has columns.
 SLIPPED = ("slipped",)
 _KEYS = {
     "orders": ("order_id",),
@@ -39,7 +40,7 @@ class Unreadable(str):
 
 
 def key_of(kind: str, reader: RowReader, cells: list[str]) -> Hashable:
-    """A quick first test, which the same row passes in any file."""
+    """The same row has the same key in any file, so only rows with one key need comparing."""
     columns = reader.plan.columns
     if any(cells[reader.named_width :]) or len(cells) > len(reader.plan.header):
         return SLIPPED
@@ -103,6 +104,7 @@ class Decision(Row):
             if self.has_slipped or now[at] != held.cells[at]
         }
         suspects = suspect_fields(reader.plan, held.cells, held.reason)
+        # The fields that caused the quarantine, unlike those that were corrected in passing.
         self.faulty = {
             name
             for name, value in self.values.items()
@@ -172,6 +174,7 @@ def pair(decisions: Sequence[Decision], rows: dict[int, Row]) -> Iterator[tuple[
         alike[row.identity][line] = row
     free = {identity: dict(own) for identity, own in alike.items()}
     left = [decision for decision in decisions if decision.identity in free]
+    # Unchanged rows are paired first, so that a row which only resembles one cannot take its fix.
     for is_exact in (True, False):
         trying, left = left, []
         for decision in trying:
@@ -218,6 +221,6 @@ def _plain(cell: str) -> str:
 
 
 def _loose(reader: RowReader, cell: str) -> str:
-    """For a cell of an unknown field."""
+    """A comparable spelling for a cell that may belong to any field."""
     days = (_value(reader, name, cell) for name in reader.plan.date_styles)
     return next((str(day) for day in days if isinstance(day, datetime)), _plain(cell))

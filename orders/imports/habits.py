@@ -67,7 +67,7 @@ def remember_status(source: Import, column: int, old: str, new: str) -> None:
 
 
 def habits_of(source: Import, table: Table) -> Habits:
-    """If these headers have a saved mapping, what all of the store's files with them showed."""
+    """The date order and decimal mark that the store's files agree on, given a saved mapping."""
     digest = digest_of(list(map(squash, table.header)))
     saved = SavedMapping.objects.filter(kind=source.kind, header_digest=digest).first()
     if not saved:

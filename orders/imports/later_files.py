@@ -171,6 +171,8 @@ def _merge(
     batch.refunds.clear()  # Each import keeps its own entries for these, duplicates included.
     for store_id, items in list(batch.by_store.items()):
         kept, footprint = [], footprints.get(store_id, set())
+        if checker.keys_need_conventions and merger.erased:
+            items = _without_erased(merger, store_id, items)
         for item in _due(merger, store_id, items, batch, held):
             statuses = _statuses(item, batch, held) - {Status.REPLAYED}
             if statuses <= {Status.OPEN} and not footprint.isdisjoint(_keys(item)):
@@ -196,6 +198,31 @@ def _merge(
         unused = Customer.objects.filter(any_of("id", taken_over), orders=None)
         unused.update(import_id=merger.reverted)
     _update_quarantine(merger.source, batch, held, given)
+
+
+def _without_erased(merger: Merger, store_id: int, items: list[Any]) -> list[Any]:
+    """An erasure changes the key of a row without an id, so its time and total must find its order.
+
+    That order stays if the file has more such rows than the store's other orders account for.
+    """
+    orders, aliases = Order.objects.filter(store_id=store_id), Erasure.objects.values("alias")
+    theirs = orders.filter(customer__external_id__in=aliases)
+    assert merger.reverted
+    waiting = theirs.filter(import_id=merger.reverted, versions=None)
+    alike = defaultdict(list)
+    for item in items:
+        alike[item.placed_at, item.content.total_minor].append(item)
+    for pk, at, total in theirs.values_list("pk", "placed_at", "total_minor"):
+        rows = alike[at, total]
+        if rows and waiting.filter(pk=pk).exists():
+            others = orders.filter(placed_at=at, total_minor=total).exclude(pk__in=waiting)
+            if len(rows) <= others.count():
+                continue
+            orders.filter(pk=pk).update(import_id=merger.import_id)
+        guests = [row for row in rows if not any(row.contact)]
+        if guests and "customer_id" not in merger.plan.columns:
+            rows.remove(guests[-1])  # This is the shopper's row, which now looks like a guest's.
+    return sorted((row for rows in alike.values() for row in rows), key=lambda row: row.rows[0])
 
 
 def _due(merger: Merger, store_id: int, items: list[Any], batch: Batch, held: Held) -> list[Any]:

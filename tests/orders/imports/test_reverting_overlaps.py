@@ -223,6 +223,15 @@ def test_an_erased_shoppers_order_stays_and_their_address_does_not_come_back(sho
     assert order("2").customer.ref.startswith("erased-")
 
 
+@pytest.mark.parametrize("overlap", ["same", "new"])
+def test_so_does_their_order_without_an_id(shop, overlap):
+    text = table("placed_at,email,total", "2026-07-01,b@example.test,4", "2026-07-01,,4")
+    first, _ = shop.load(text), shop.load(text + "2026-07-02,,1\n", overlap=overlap)
+    command("erase_shopper", "--tenant", "acme", "--customer", "b@example.test", "--confirm")
+    revert(first)
+    assert takings() == (3, 900)
+
+
 def test_kept_orders_and_customers_are_the_same_records_so_a_holdout_stands(shop):
     rows = [f"{n},2026-06-01,p{n}@example.test,yes,1.00" for n in range(10)]
     first, _ = shop.load(table(HEAD, *rows)), shop.load(table(HEAD, *rows[::-1]))
