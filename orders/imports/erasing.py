@@ -9,7 +9,7 @@ from orders.files.cells import BadCell
 from orders.files.records import Malformed
 from orders.files.table import Table
 from orders.files.writing import write_csv
-from orders.imports import pipeline
+from orders.imports import opening
 from orders.imports.models import Import, QuarantinedRow
 from orders.imports.reading.conventions import ImportPlan, Options, unsurveyed
 from orders.imports.reading.rows import PERSONAL_FIELDS
@@ -32,7 +32,7 @@ class Rows:
     """Tells whose a row of one file is, and what may stay of it."""
 
     def __init__(self, source: Import, plan: ImportPlan, erased: Erased, redact: Redact) -> None:
-        self.reader = pipeline.reader_for(source, plan)
+        self.reader = opening.reader_for(source, plan)
         self.erased, self.redact, self.columns = erased, redact, plan.columns
         self.width = len(plan.header)
         self.personal = {at for name, at in self.columns.items() if name in PERSONAL_FIELDS}
@@ -101,11 +101,11 @@ def cleaning(
 
 
 def opened(source: Import, erased: Erased, redact: Redact) -> tuple[Table, Rows]:
-    table = pipeline.table_of(source, is_lenient=True)
+    table = opening.table_of(source, is_lenient=True)
     if source.reading and source.reading["header"] == table.header:
         plan = source.plan
     else:
-        plan = unsurveyed(pipeline.map_table(source, table), Options(**source.options))
+        plan = unsurveyed(opening.map_table(source, table), Options(**source.options))
     return table, Rows(source, plan, erased, redact)
 
 

@@ -12,11 +12,10 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from math import inf
-from pathlib import Path
 
 from orders.files.limits import unreadable
-from orders.files.records import Malformed, Record
-from orders.files.table import Table, open_table
+from orders.files.records import Record
+from orders.files.table import Table
 from orders.imports.carry_over import CarryOver
 from orders.imports.checking.base import Batch, Checker, Tally
 from orders.imports.checking.customers import CustomerChecker
@@ -29,28 +28,23 @@ from orders.imports.merging.customers import CustomerMerger
 from orders.imports.merging.products import ProductMerger
 from orders.imports.merging.refunds import RefundMerger
 from orders.imports.models import Import, Kind
+from orders.imports.opening import map_table, reader_for, records_of, table_of
 from orders.imports.overlaps import choose_series
 from orders.imports.reading import line_columns
 from orders.imports.reading.conventions import ImportPlan, Options, Survey, unsurveyed
-from orders.imports.reading.foreign_ids import foreign_id_notes, has_foreign_ids
-from orders.imports.reading.ledgers import sales_only, skipped_notes
+from orders.imports.reading.foreign_ids import foreign_id_notes
+from orders.imports.reading.ledgers import skipped_notes
 from orders.imports.reading.mapping import (
-    ColumnMap,
     distinct_names,
-    header_score,
-    map_columns,
     require_columns,
     require_kind,
 )
-from orders.imports.reading.product_rows import variant_rows
-from orders.imports.reading.rows import CONSENT_FIELDS, RowReader, Stores
-from orders.imports.reading.sheets import with_like_sheets
+from orders.imports.reading.notes import gaps_in_customers, gaps_in_orders
+from orders.imports.reading.rows import RowReader
 from orders.imports.reading.unread import UnreadColumns
 from orders.imports.staging import Groups, StagedRows
-from orders.imports.stored_text import ANY_BYTES
 from orders.sales.dry_run_store import DryRunStore
 from orders.sales.models import Order
-from tenants.accounts.models import Store
 from tenants.database.bulk import batches
 
 # One batch is one transaction, and holds SQLite's write lock for a fraction of a second.
@@ -59,7 +53,6 @@ SKIPPED_KINDS = ("blank", "title", "header", "footer")
 
 # This many rows stay in the processor's cache while each of their columns is looked at.
 _SURVEYED_AT_ONCE = 500
-_SAMPLE_ROWS = 200
 _STAGES: dict[str, tuple[type[Checker], type[Merger]]] = {
     Kind.ORDERS: (OrderChecker, RefundMerger),
     Kind.CUSTOMERS: (CustomerChecker, CustomerMerger),
@@ -89,44 +82,6 @@ class StagedFile:
         return self.carried.account(batch, merger.plan)
 
 
-def table_of(source: Import, path: Path | None = None, *, is_lenient: bool = False) -> Table:
-    """Once rows of a file have been loaded, it is too late to refuse its encoding."""
-    options = Options(**source.options)
-    score = header_score(source.kind, options.map)
-    errors = ANY_BYTES if is_lenient or source.rows else ""
-    was_mixed = errors and source.detected.get("encoding") == "utf-8 with cp1252"
-    encoding, path = "utf-8" if was_mixed else options.encoding, path or source.path
-    table = open_table(path, score, sheet=options.sheet, encoding=encoding, errors=errors)
-    return table if options.sheet else with_like_sheets(table)
-
-
-def map_table(source: Import, table: Table) -> ColumnMap:
-    sample = [
-        cells for _, cells in islice(table.rows(), _SAMPLE_ROWS) if not isinstance(cells, Malformed)
-    ]
-    names = f"{source.file_name} {table.detected.get('member', '')}"
-    told = source.options["map"]
-    mapped = map_columns(source.kind, table.header, sample, told=told, file_name=names)
-    if source.kind == Kind.CUSTOMERS and "customer_id" not in told:
-        if source.groups_done and source.reading:  # It goes on as it began.
-            is_foreign = "customer_id" not in source.reading["columns"]
-        else:
-            only = None if "store" in mapped.columns else source.default_store
-            stores = [only] if only else _allowed_stores(source)
-            is_foreign = has_foreign_ids(mapped, sample, stores)
-        if is_foreign:
-            mapped.columns.pop("customer_id", None)
-    return mapped
-
-
-def _allowed_stores(source: Import) -> list[Store]:
-    return [source.store] if source.store else list(Store.objects.all())
-
-
-def reader_for(source: Import, plan: ImportPlan) -> RowReader:
-    return RowReader(plan, Stores(_allowed_stores(source), source.default_store))
-
-
 def checker_for(source: Import, plan: ImportPlan) -> Checker:
     checker = _STAGES[source.kind][0]
     return checker(reader_for(source, plan), source.started_at or source.created_at)
@@ -143,13 +98,7 @@ def reopen(source: Import) -> tuple[Checker, Iterator[Record]]:
     table = table_of(source, is_lenient=True) if source.path.exists() else None
     if table is None or distinct_names(table.header) != plan.header:
         raise unreadable(f"{source} is no longer stored as it was imported.")
-    return checker_for(source, plan), _records(source, table, plan)
-
-
-def _records(source: Import, table: Table, plan: ImportPlan) -> Iterator[Record]:
-    if source.kind == Kind.PRODUCTS:
-        return variant_rows(table.rows(), plan.columns, table)
-    return sales_only(table.rows(), plan, table) if source.kind == Kind.ORDERS else table.rows()
+    return checker_for(source, plan), records_of(source, table, plan)
 
 
 @contextmanager
@@ -174,7 +123,7 @@ def staged(
     survey, checker = Survey(table, mapped), checker_for(source, unsurveyed(mapped, options))
     carried = CarryOver(source, checker.reader, meanings)
     unread = UnreadColumns(source.kind, mapped, options.map, checker.reader)
-    records = _records(source, table, checker.plan)
+    records = records_of(source, table, checker.plan)
     with closing(StagedRows()) as rows, closing(carried):
 
         def stage(some: list[Record]) -> None:
@@ -194,21 +143,21 @@ def staged(
             plan.preset = f"{source.synced_from} sync"  # This is recorded as the source of consent.
         if checker.keys_need_conventions:
             checker = checker_for(source, plan)
-            for some in batches(islice(_records(source, table, plan), max_rows), BATCH_ROWS):
+            for some in batches(islice(records_of(source, table, plan), max_rows), BATCH_ROWS):
                 stage(carried.hold_back(some, checker.reader))
                 keep_alive()
         for some in batches(carried.release(reader_for(source, plan)), BATCH_ROWS):
             stage(some)
             keep_alive()
+
         if source.kind == Kind.ORDERS:
             several = rows.groups_of_several_rows(line_columns.ORDERS_TO_JUDGE_BY)
             is_unknown = may_ask and not plan.preset
             line_columns.decide_line_columns(reader_for(source, plan), several, options, is_unknown)
-            plan.notes += _gaps_in_orders(plan, table) + skipped_notes(table)
+            plan.notes += gaps_in_orders(plan, table) + skipped_notes(table)
         elif source.kind == Kind.CUSTOMERS:
-            plan.notes += foreign_id_notes(mapped)
-            if CONSENT_FIELDS.isdisjoint(plan.columns | plan.fixed):
-                plan.notes.append("No column holds consent, so nobody's consent changes.")
+            plan.notes += foreign_id_notes(mapped) + gaps_in_customers(plan)
+
         source.reading = plan.to_json() | carried.to_json()
         source.detected = {**table.detected, **plan.summary()}
         source.skipped = {kind: table.skipped[kind] for kind in (*SKIPPED_KINDS, *+table.skipped)}
@@ -238,19 +187,3 @@ def dry_run(source: Import, table: Table, max_rows: int | None = None) -> RowRea
 
 def _from_start(rows: StagedRows) -> Iterator[Groups]:
     return iter(partial(copy(rows).take, BATCH_ROWS), None)
-
-
-def _gaps_in_orders(plan: ImportPlan, table: Table) -> list[str]:
-    notes = []
-    for name, *cells in zip(plan.header, *table.sample, strict=False):
-        if "email" not in plan.columns and sum("@" in cell for cell in cells) * 2 > len(cells):
-            notes.append(
-                f'If “{name}” has the buyers\' addresses, name it with --map "email={name}".'
-            )
-    if "unit_price" in plan.columns and not plan.columns.keys() & {"quantity", "total"}:
-        notes.append("No column holds a quantity, so each line is one piece.")
-    if not plan.columns.keys() & {"customer_id", "email", "phone"}:
-        notes.append("No column identifies customers, so every order is a guest order.")
-    if "order_id" not in plan.columns:
-        notes.append("No column holds an order id, so each row is an order of its own.")
-    return notes

@@ -11,7 +11,7 @@ from orders.files.cells import BadCell, clean
 from orders.files.records import Malformed
 from orders.files.table import Table
 from orders.files.text import WrongEncoding
-from orders.imports import pipeline
+from orders.imports import opening, pipeline
 from orders.imports.models import Import, without_flags
 from orders.imports.reading.ledgers import sales_only
 from orders.imports.reading.mapping import distinct_names
@@ -67,12 +67,12 @@ def preview(source: Import) -> Preview:
         default_store=source.default_store,
     )
     try:
-        table = pipeline.table_of(source)
+        table = opening.table_of(source)
         found.sheets = [sheet.detected["sheet"] for sheet in table.sheets]
         found.has_code_page = bool(table.guess or source.options.get("encoding"))
         found.header = distinct_names(table.header)
         found.as_written = [cells for _, cells in islice(table.rows(), _ROWS_SHOWN)]
-        mapped = pipeline.map_table(trial, table)
+        mapped = opening.map_table(trial, table)
         found.columns = mapped.named
         reader = pipeline.dry_run(trial, table, max_rows=ROWS_JUDGED)
     except Refusal as refusal:

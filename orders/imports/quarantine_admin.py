@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from orders.imports import quarantine
 from orders.imports.forms import ReplaceForm, RowForm
 from orders.imports.models import Import, QuarantinedRow
-from orders.imports.pipeline import reader_for
+from orders.imports.opening import reader_for
 from orders.imports.queries import suspect_cells
 from orders.sales.models import Order
 from tenants.accounts.actors import Role

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from orders.files.cells import BadCell, clean, quoted
 from orders.files.records import Malformed
-from orders.imports import pipeline
+from orders.imports import opening, pipeline
 from orders.imports.checking.base import Tally, rejected_rows
 from orders.imports.checking.orders import OrderChecker
 from orders.imports.models import Import, Kind, QuarantinedRow
@@ -95,7 +95,7 @@ def _pass_over(winner: QuarantinedRow, line: int, cells: list[str]) -> None:
 
 def regroup(source: Import, corrected: Sequence[QuarantinedRow]) -> None:
     """A line whose order id was corrected now stands or falls with the order that it names."""
-    reader = pipeline.reader_for(source, source.plan)
+    reader = opening.reader_for(source, source.plan)
     moved = [row for row in corrected if _has_new_id(row, reader)]
     if not moved or not _joins_lines(reader):
         return

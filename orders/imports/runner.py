@@ -8,7 +8,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from orders.identity.finding import queue_matching
-from orders.imports import pipeline
+from orders.imports import opening, pipeline
 from orders.imports.checking.base import Batch, Rejected, Tally
 from orders.imports.erasing import without_erased
 from orders.imports.file_ends import note_missing_ends
@@ -49,7 +49,7 @@ def run_import(lease: Lease, progress: Progress = lambda source: None) -> None:
         with (
             refusing_full_disk(),
             _rare_garbage_collection(),
-            pipeline.staged(source, pipeline.table_of(source), lease.keep_alive) as file,
+            pipeline.staged(source, opening.table_of(source), lease.keep_alive) as file,
         ):
             if "store" not in file.checker.plan.columns:
                 # The file concerns only one store, so that store's members may see it.
@@ -109,7 +109,7 @@ def _load(source: Import, file: pipeline.StagedFile, lease: Lease, progress: Pro
                 commit_lazily()
             progress(source)
             # Plans made for an empty table would get slower with every batch.
-            if source.rows >= min(analyse_at, max(source.rows_in_file, pipeline.BATCH_ROWS)):
+            if source.rows >= analyse_at or source.rows == file.rows.count >= pipeline.BATCH_ROWS:
                 refresh_statistics(Customer, Order, OrderLine, ConsentEvent)
                 analyse_at = source.rows * 8
 

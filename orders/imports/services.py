@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from orders.imports import pipeline
+from orders.imports import opening, pipeline
 from orders.imports.models import Import, SavedMapping
 from orders.imports.queries import header_digest, saved_options
 from orders.imports.reading.conventions import Options
@@ -127,7 +127,7 @@ def dry_run(
         else:  # A pipe can be read only once.
             source.file_sha256 = copy_file(file, copy)
             path = Path(copy.name)
-        pipeline.dry_run(source, pipeline.table_of(source, path))
+        pipeline.dry_run(source, opening.table_of(source, path))
     source.status = "dry_run"
     return source
 

@@ -87,7 +87,8 @@ class ConsentLedger:
         if said.kind == ConsentKind.ORDER:
             # Of a customer's many ticked orders in one batch, only the latest is stored.
             for event in alike:
-                if event.said.rank < said.rank and self._new.pop(event.id, None):
+                if event.said.rank < said.rank and event.id in self._new:
+                    del self._new[event.id]
                     own.remove(event)
         self._append(customer_id, said, is_carried=False)
 

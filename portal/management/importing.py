@@ -10,7 +10,7 @@ from rich.progress import Progress
 
 from orders.files.amounts import DECIMAL_MARKS
 from orders.files.dates import DATE_ORDERS
-from orders.imports import pipeline, services
+from orders.imports import opening, services
 from orders.imports.models import Import, carried_in_words
 from orders.imports.preview import unknown_statuses
 from orders.imports.reading.conventions import (
@@ -110,8 +110,8 @@ def _report(source: Import, path: Path) -> Result:
     """A dry run may have read a pipe, which cannot be read again."""
     unknown = []
     if "unknown_status" in source.reasons and path.is_file():
-        reader = pipeline.reader_for(source, ImportPlan.from_json(source.reading or {}))
-        unknown = unknown_statuses(reader, pipeline.table_of(source, path))
+        reader = opening.reader_for(source, ImportPlan.from_json(source.reading or {}))
+        unknown = unknown_statuses(reader, opening.table_of(source, path))
     return source.report() | {"unknown_statuses": unknown}
 
 

@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from orders.imports import pipeline
+from orders.imports import opening
 from orders.imports.queries import header_digest
 from orders.imports.storage import keep_file
 from orders.models import Import
@@ -18,7 +18,7 @@ STORED = {
 
 
 def rows_of(source):
-    return [cells for _, cells in pipeline.table_of(source).rows()]
+    return [cells for _, cells in opening.table_of(source).rows()]
 
 
 @pytest.mark.parametrize("encoding", STORED)
