@@ -181,6 +181,9 @@ class Recipient(CustomerRow):
     )
     held_out = models.BooleanField(default=False)
 
+    # Otherwise, reverting an import and importing it again would empty a holdout.
+    keeps_record_if = models.Q(proposal__decision=Proposal.Decision.APPROVED)
+
     class Meta:
         constraints = (
             models.UniqueConstraint(fields=("proposal", "customer"), name="recipient_once"),

@@ -222,10 +222,15 @@ def _release_ids(undone: Collection[UUID], customers: QuerySet[Customer]) -> Non
 
 
 def _unneeded(records: QuerySet[Any], but_for: type[models.Model] | None = None) -> QuerySet[Any]:
-    """A record stays if anything protects it: an order, an opt-out, a receipt, a later change."""
-    for relation in _relations(records.model, models.PROTECT):
-        if (model := relation.related_model) is not but_for:
-            referrers = model.objects.filter(**{relation.field.name: OuterRef("pk")})
+    """A record stays if anything protects it: an order, an opt-out, a receipt, a later change.
+
+    A model of which only some rows protect their record says which in `keeps_record_if`.
+    """
+    for relation in _relations(records.model, models.PROTECT, models.CASCADE):
+        model = relation.related_model
+        which = getattr(model, "keeps_record_if", None)
+        if model is not but_for and (which or relation.on_delete is models.PROTECT):
+            referrers = model.objects.filter(which or Q(), **{relation.field.name: OuterRef("pk")})
             records = records.exclude(Exists(referrers))
     return records
 
@@ -243,9 +248,9 @@ def _delete_with_dependants(model: Any, ids: Sequence[int]) -> None:
     delete_rows(model.objects.filter(any_of("id", ids)))
 
 
-def _relations(model: type[models.Model], on_delete: Any) -> list[Any]:
+def _relations(model: type[models.Model], *on_delete: Any) -> list[Any]:
     return [
         field
         for field in model._meta.get_fields(include_hidden=True)
-        if isinstance(field, models.ForeignObjectRel) and field.on_delete is on_delete
+        if isinstance(field, models.ForeignObjectRel) and field.on_delete in on_delete
     ]

@@ -244,6 +244,20 @@ def test_kept_orders_and_customers_are_the_same_records_so_a_holdout_stands(shop
     assert Recipient.objects.filter(held_out=True).count() == 3
 
 
+@pytest.mark.parametrize("is_approved", [True, False])
+def test_an_approved_holdout_outlasts_reverting_its_file_and_importing_it_again(shop, is_approved):
+    text = table(HEAD, *(f"{n},2026-06-01,p{n}@example.test,yes,1.00" for n in range(10)))
+    first = shop.load(text)
+    proposal = shop.propose(shop.snapshot(EVERYONE, as_of=None), coupon(100), holdout_percent=30)
+    if is_approved:
+        shop.approve(proposal)
+        work()
+    revert(first)
+    assert shop.load(text).customers_created == (0 if is_approved else 10)
+    held_out = Recipient.objects.filter(held_out=True).values("customer")
+    assert Order.objects.filter(customer__in=held_out).count() == (3 if is_approved else 0)
+
+
 def test_a_kept_line_keeps_the_number_that_its_refund_names(shop):
     head, rows = "order_id,placed_at,sku,unit_price", ["1,2026-07-01,TEE,9", "1,2026-07-01,CAP,5"]
     first, _ = shop.load(table(head, *rows)), shop.load(table(head, *rows[::-1]))
