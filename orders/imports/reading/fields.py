@@ -246,7 +246,7 @@ def _list_status(is_strict: bool, is_of_mail: bool, cell: str) -> bool:
     if (
         says("cancelled", cell)
         or (is_of_mail and says("gone", cell))
-        or (is_strict and not is_listed)
+        or (is_strict and (says("stop", cell) or not is_listed))
     ):
         raise _unknown(cell)
     return False

@@ -17,7 +17,9 @@ _EITHER = ("total", "tax", "discount", "shipping", "refunded")
 _SIGNS = {"shipping": 1, "tax": 1, "discount": -1}
 _CENT = Decimal("0.01")
 _FRACTION = re.compile(r"-?0?([.,]\d+)?|1")
+_ROUND = re.compile(r"(\d?[05])?")
 _AMOUNTS_THAT_DECIDE = 3
+_VAT_RATES = (10, 15, *range(18, 28))
 ORDERS_TO_JUDGE_BY = 5000
 
 
@@ -141,6 +143,12 @@ def ask_about_rate(reader: RowReader, name: str, records: list[Record]) -> None:
     written = [cells[plan.columns[name]].strip() for _, cells in records]
     as_amount = fits(lambda gross, discount: gross - discount)
     is_percent = "%" in "".join(written) or fits(lambda gross, n: gross * (1 - n / 100)) > as_amount
+    if plan.has_lines and "total" not in plan.columns and all(map(_ROUND.fullmatch, written)):
+        # Beside prices such as 10.00, bare numbers such as 10 and 20 are not written as money.
+        is_unlike = len(rows) > 1 and any(
+            str(row.get("unit_price")).endswith(".00") for row in rows
+        )
+        is_percent |= is_unlike or any(0 < _gross(row) < row[name] for row in rows)
     # Beside a total, one or two such as 0.50 are small change.
     is_change = "total" in plan.columns and len(rows) < _AMOUNTS_THAT_DECIDE
     is_change &= all(row[name].as_tuple().exponent == -2 for row in rows)
@@ -161,6 +169,28 @@ def ask_about_rate(reader: RowReader, name: str, records: list[Record]) -> None:
             "unread_column",
             f"Is “{column}” a rate, such as 20% off, or an amount of money?",
             *choices[0 if plan.has_lines else 1 :],
+        )
+
+
+def ask_about_included_tax(reader: RowReader, records: list[Record]) -> None:
+    """A tax of 3.33 on a price of 20.00 is 20% of what is left, so the price includes it."""
+    plan, parsed = reader.plan, reader.parse(records[:100])
+    if "total" in plan.columns or plan.tax_added_in is not None:
+        return
+    rows = [parsed.row(at) for at in range(parsed.size) if at not in parsed.faults]
+    taxed = [(float(_gross(row)), float(row["tax"])) for row in rows if row.get("tax")]
+
+    def fits(shares: list[float]) -> int:
+        return sum(any(abs(price * s - tax) < 0.0051 for s in shares) for price, tax in taxed)
+
+    on_top = fits([half / 200 for half in range(55)])
+    if fits([rate / (100 + rate) for rate in _VAT_RATES]) > max(on_top, len(taxed) / 3):
+        column = plan.header[plan.columns["tax"]]
+        raise Question(
+            "unread_column",
+            f"Do the prices already include “{column}”?",
+            Choice("Yes, add nothing", map={"tax": ""}),
+            Choice("No, it comes on top", map={"tax": column}),
         )
 
 

@@ -180,6 +180,8 @@ def map_columns(
             if (flag := {"paid": "paid", "refunded": "fully_refunded"}.get(key)) in synonyms:
                 take(str(flag), [key])
             keys[at] = ""  # A 1 here is not an amount.
+        elif key == "estado" and any(is_only("province", cell) for cell in _filled(sample, at)):
+            keys[at] = "state"
     for name, candidates in synonyms.items():
         if name == "region" and "status" in synonyms and _state_is_status(keys, sample):
             take("order_status" if "status" in columns else "status", ["state"])
@@ -195,11 +197,9 @@ def map_columns(
         take("other_email", [key for key in synonyms["email"] if "billing" in key])
     if "list_status" in synonyms and "consent" not in told:
         cells = _filled(sample, keys.index("status")) if "status" in keys else []
-        # Beside “Active”, an unknown word may be an opt-out, and is left to be asked about.
-        is_mixed = any(is_only("active", cell) for cell in cells) and not all(
-            map(is_of_a_list, cells)
-        )
-        if "consent" in columns or not is_mixed:
+        # In listmonk's export, or beside a list's own words, an unknown word may be an opt-out.
+        is_of_list = {"uuid", "attributes"} <= set(keys) or any(map(is_of_a_list, cells))
+        if "consent" in columns or not is_of_list or all(map(is_of_a_list, cells)):
             take("list_status", ["status"])
     if kind == "customers":
         _take_opt_outs(columns, names, keys, sample, told)

@@ -16,7 +16,7 @@ from orders.files.cells import BadCell, clean, is_blank, quoted, read_yes_no, sq
 from orders.files.records import Malformed, Record
 from orders.imports.reading import vocabulary
 from orders.imports.reading.fields import has_left, is_flagged
-from orders.imports.reading.line_columns import ask_about_rate
+from orders.imports.reading.line_columns import ask_about_included_tax, ask_about_rate
 from orders.imports.reading.mapping import ColumnMap
 from orders.imports.reading.questions import Choice, Question
 from orders.imports.reading.rows import RowReader
@@ -37,7 +37,11 @@ _ROWS_FOR_A_SHAPE = 20
 _NUMBER = re.compile(r"(?:[^\d\s]{1,3} ?)?-?\d[\d.,'’\s]*(?:\D{1,4})?")
 _CHARGES = {"discount": "discount", "tax": "tax", "delivery": "shipping"}
 _OF_LEDGERS = ("event", "invoices", "unlike_sales")
+_UNDERSTOOD = ("ordinary", "quantity", "payment", "other_channel", "consent", *_CHARGES)
 _STAGES = ("order_status", "fulfillment_status")
+_MARK = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}.*|[1xX✓✔]")
+_SMALL_AMOUNT = re.compile(r"\D{0,3}(?:\d{1,4}|\d[\d., ]{0,8}[.,](?:\d\d?|000))\D{0,4}")
+_CODE = re.compile(r"\d\d?|[A-Z]{1,3}\d?")
 _NOT_PERSONAL = re.compile(r"[^@\d]{1,30}")
 
 # Names the entry of `doubts` in signs.toml that a cell raises, if any.
@@ -86,19 +90,27 @@ class UnreadColumns:
         if squash(tax) not in ("", "linetax") and self._charge_in(tax):
             self.columns[self.read["line_tax"]] = _Column(tax, *self._of_orders(tax))
         self._watched = dict(self.columns)
-        # A row for each value of a discount. One with many values is an amount, and no rate.
-        self._discounts: dict[str, dict[str, list[str]]] = {
+        # Outside English our words are few, so a column with an unknown header is judged by shape.
+        is_english = mapped.preset.name or any(mentions(name, "english") for name in mapped.header)
+        self._strange: dict[int, set[str]] = {
+            at: set()
+            for at, column in self.columns.items()
+            if not (is_english or column.is_telling or mentions(column.name, *_UNDERSTOOD))
+        }
+        # A row for each of a charge's first values. A discount with many is an amount, and no rate.
+        self._charges: dict[str, dict[str, list[str]]] = {
             name: {}
-            for name in ("discount", "line_discount")
+            for name in ("discount", "line_discount", "tax")
             if name in self.read and name not in told and not mapped.preset.name
         }
 
     def add(self, records: Sequence[Record]) -> None:
         rows = [cells for _, cells in records if not isinstance(cells, Malformed)]
-        for name, examples in list(self._discounts.items()):
-            examples.update(zip(map(itemgetter(self.read[name]), rows), rows, strict=True))
-            if len(examples) > _FEW_VALUES:
-                del self._discounts[name]
+        for name, examples in self._charges.items():
+            if len(examples) <= _FEW_VALUES:
+                examples.update(zip(map(itemgetter(self.read[name]), rows), rows, strict=True))
+        for at, seen in self._strange.items():
+            seen.update(map(itemgetter(at), rows if len(seen) <= _FEW_VALUES else ()))
         for at, column in list(self._watched.items()):
             cells = set(map(itemgetter(at), rows))
             if len(new := cells - column.values.keys()) + len(column.values) > _FEW_VALUES:
@@ -125,12 +137,38 @@ class UnreadColumns:
                 column.examples["foreign"] = clean(column.counts.most_common()[-1][0])
             for doubt in filter(lambda doubt: _stands(doubt, column), column.examples):
                 suspects[doubt].append(column)
+        for at, seen in self._strange.items():
+            for doubt in self._doubts_by_shape(seen):
+                suspects[doubt].append(_Column(self.mapped.header[at], _known, True))
         for doubt, about in vocabulary.load("signs.toml")["doubts"].items():
             if suspects[doubt] and (choices := list(self._choices(about, suspects[doubt]))):
                 names = " or ".join(_shown(column, doubt) for column in suspects[doubt])
-                raise Question("unread_column", f"Does {names} {about['asks']}?", *choices)
-        for name, examples in self._discounts.items():
-            ask_about_rate(surveyed, name, list(enumerate(examples.values())))
+                sentence = f"Does {names} {about['asks']}? {about.get('cannot', '')}".strip()
+                raise Question("unread_column", sentence, *choices)
+        for name, examples in self._charges.items():
+            if name == "tax":
+                ask_about_included_tax(surveyed, list(enumerate(examples.values())))
+            elif len(examples) <= _FEW_VALUES:
+                ask_about_rate(surveyed, name, list(enumerate(examples.values())))
+
+    def _doubts_by_shape(self, seen: set[str]) -> Iterator[str]:
+        cells = {clean(cell) for cell in seen if not is_blank(cell)}
+        filled = set(filter(is_flagged, cells))
+        is_sparse = 0 < len(filled) < len(seen)
+        has_a_no = any(is_only("not", cell) or _when_set("no", False)(cell) for cell in cells)
+        is_mark = is_sparse and all(map(_MARK.fullmatch, filled))
+        is_amount = is_sparse and not is_mark and all(map(_SMALL_AMOUNT.fullmatch, filled))
+        is_mark |= has_a_no and len(cells) == 2 and not is_amount
+        if self.kind == "customers":
+            yield from ["odd_choice"] * is_mark
+            return
+        yield from ["odd_amount"] * (is_amount and "refunded" not in self.read)
+        if len({is_only("sale", cell) for cell in cells}) > 1 and "event" not in self.read:
+            yield "unlike_sales"
+        if not self.has_status:
+            is_denied = cells == seen and any(mentions(cell, "not") for cell in cells)
+            is_status = 1 < len(cells) < 8 and (is_denied or all(map(_CODE.fullmatch, cells)))
+            yield from ["odd_mark"] if is_mark else ["foreign"] * is_status
 
     def _choices(self, about: dict[str, Any], columns: list[_Column]) -> Iterator[Choice]:
         """None once the user has said that there is no such column, or which of two counts."""
@@ -145,7 +183,7 @@ class UnreadColumns:
         if not any(free) and not self.told.keys().isdisjoint(fields):
             return
         current = self.mapped.named.get(offered[0], "")
-        for column in columns:
+        for column in () if "cannot" in about else columns:
             which = quoted(column.name) if len(columns) > 1 else "it"
             means = about.get("means", {}).items()
             said = {clean(v): to for sign, to in means for v in column.values if is_only(sign, v)}
@@ -223,11 +261,15 @@ class UnreadColumns:
             ), False
         if mentions(header, "cancelled"):
             return _when_set("cancelled", says("cancelled", header)), True
+        if says("refunded", header) and mentions(header, "quantity", "pieces"):
+            return _when_set("returned_pieces", True), True
         if says("refunded", header):
             flag = _when_set("fully_refunded", True)
             return (lambda cell: flag(cell) if _amount(cell) in ("", "1") else "refunded"), True
         if mentions(header, "refunded"):
             return _when_set("fully_refunded", False), True
+        if mentions(header, "reason") and not (self.has_status or mentions(header, *_UNDERSTOOD)):
+            return _when_set("odd_reason", True), False
         if is_only("credit", header):
             return (lambda cell: "refunded" if _amount(cell) else None), True
         if is_only("unpaid", header):
@@ -270,13 +312,19 @@ class UnreadColumns:
         of_ledger = _of_ledger(cell) if is_type and not is_payment else None
         if of_ledger == "event":
             return "event"
+        if is_only("maybe_not_a_sale", cell) and not (is_payment or is_status):
+            return "unlike_sales"
         is_unpaid = known in ("pending", "failed") or says("unpaid", cell)
         is_unpaid = is_unpaid or (is_only("payment", header) and is_only("not", cell))
         if not self.has_status:
             is_in_doubt = is_status and known != "paid" and not is_only("paid", cell)
             if is_unpaid or is_in_doubt or known in ("cancelled", "refunded"):
                 return "status"
-        return "paid" if is_unpaid and is_payment else self._currency_in(cell) or of_ledger
+        if "%" in cell and _amount(cell) and self._charge_in("discount"):
+            return None if mentions(header, "tax", "ordinary") else "discount_percent"
+        is_unlike = not (self.has_status or known or is_only("paid", cell) or is_only("done", cell))
+        other = self._currency_in(cell) or of_ledger or ("unlike_paid" if is_unlike else None)
+        return "paid" if is_unpaid and is_payment else other
 
     def _currency_in(self, cell: str) -> str | None:
         if "currency" in self.read or self.reader.header_currency:
@@ -302,7 +350,10 @@ class UnreadColumns:
                 return "list_status" if is_status or mentions(header, "consent", "email") else None
             if stops is None:
                 return "list_status" if is_status and not is_of_a_list(cell) else None
-            return "consent" if says("stop", cell) else flag(cell)
+            is_a_no = is_only("not", cell) or is_only("no_mail", cell)
+            return (
+                "consent" if says("stop", cell) else flag(cell) or ("consent" if is_a_no else None)
+            )
 
         return judge, stops is False or mentions(header, "status")
 
@@ -364,6 +415,11 @@ def _stands(doubt: str, column: _Column) -> bool:
         return any(is_only("invoice_payment", cell) for cell in values)
     if doubt == "unlike_sales":
         return any(is_only("sale", cell) or is_only("invoice", cell) for cell in values)
+    if doubt == "odd_reason":
+        return len(values) < len(column.values)
+    if doubt == "unlike_paid":
+        is_full = len(values) == len(column.values)
+        return is_full and any(_known(cell) == "paid" or is_only("done", cell) for cell in values)
     if doubt == "balance_due" and is_only("balance", column.name):
         return not all(map(_amount, column.values))
     if doubt == "payment_made":  # A column that nobody fills in says nothing.
@@ -379,7 +435,7 @@ def _stands(doubt: str, column: _Column) -> bool:
 
 
 def _shown(column: _Column, doubt: str) -> str:
-    example = column.examples[doubt]
+    example = column.examples.get(doubt, "")
     is_shown = not column.is_telling or mentions(column.name, "status")
     if is_shown and _NOT_PERSONAL.fullmatch(example):
         return f"{quoted(column.name)} (with {quoted(example)})"
