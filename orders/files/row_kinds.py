@@ -181,7 +181,7 @@ class RowKinds:
 
 
 def _is_total_or_note_label(text: str) -> bool:
-    is_code = text.isalnum() and not text.isalpha()
+    is_code = text.removeprefix("#").isalnum() and not text.isalpha()
     return text[:5] == "Total" or (not is_code and bool(_NOTE_LABEL.match(text)))
 
 

@@ -171,5 +171,9 @@ def _with_lines(rows: list[Any], line_rows: Iterable[Any]) -> list[StoredOrder]:
 
 
 def _insert_lines(store_id: int, orders: Iterable[tuple[int, Sequence[Line]]]) -> None:
-    rows = [(pk, *line) for pk, lines in orders for line in lines]
-    insert_rows(OrderLine, ("order_id", *Line._fields), rows, store_id=store_id)
+    owners, lines = list[int](), list[Line]()
+    for pk, own in orders:
+        owners += [pk] * len(own)
+        lines += own
+    columns = dict(zip(Line._fields, zip(*lines, strict=True), strict=False))
+    insert_columns(OrderLine, {"order_id": owners, **columns}, store_id=store_id)

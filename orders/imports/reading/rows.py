@@ -5,6 +5,7 @@ from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
 from functools import partial
 from itertools import compress, repeat
+from operator import itemgetter
 from typing import Any
 
 from orders.files.amounts import Amount
@@ -89,14 +90,14 @@ class RowReader:
             for at, cells in enumerate(table, start):
                 if isinstance(cells, Malformed):
                     rows.faults[at] = BadCell("malformed_row", cells.problem)
-            by_position = list(zip(*table, strict=False))  # A malformed row may be wider.
             for name, at in columns.items():
-                values[name] += map(memos[name].__getitem__, by_position[at])
+                values[name] += map(memos[name].__getitem__, map(itemgetter(at), table))
 
         symbols: dict[int, Symbols] = {}
         for name in columns:
             rows[name] = rows.without_refusals(values[name], memos[name])
-            if name in MONEY_FIELDS:
+            amounts = (one for one in memos[name].values() if isinstance(one, Amount))
+            if name in MONEY_FIELDS and any(amount.currencies for amount in amounts):
                 _note_symbols(rows[name], symbols)
             if name in MONEY_FIELDS or name in COUNT_FIELDS:
                 rows[name] = [amount and amount.value for amount in rows[name]]

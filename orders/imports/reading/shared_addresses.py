@@ -23,7 +23,7 @@ class SharedAddresses:
         if self._email is None or not self._name:
             return
         people = set(map(itemgetter(self._email, *self._name), map(itemgetter(1), records)))
-        counts = Counter(map(itemgetter(0), people))
+        counts = Counter(person[0] for person in people if any(person[1:]))
         shared = {cell for cell, names in counts.items() if names > 1 and "@" in cell}
         for line, cells in records if shared else ():
             if cells[self._email] in shared:
