@@ -12,7 +12,7 @@ from orders.files.table import Table
 from orders.imports.models import Import, SavedMapping
 from orders.imports.queries import suspect_fields
 from orders.imports.reading.conventions import Habits, Options
-from orders.imports.reading.mapping import distinct_names
+from orders.imports.reading.headers import distinct_names
 from orders.imports.reading.rows import RowReader
 from orders.imports.reading.vocabulary import STATUS_FIELDS, status_key, statuses
 from tenants.base.digests import digest_of

@@ -33,15 +33,13 @@ from orders.imports.overlaps import choose_series
 from orders.imports.reading import line_columns
 from orders.imports.reading.conventions import ImportPlan, Options, Survey, unsurveyed
 from orders.imports.reading.foreign_ids import foreign_id_notes
+from orders.imports.reading.headers import distinct_names
 from orders.imports.reading.ledgers import skipped_notes
-from orders.imports.reading.mapping import (
-    distinct_names,
-    require_columns,
-    require_kind,
-)
+from orders.imports.reading.mapping import require_columns
 from orders.imports.reading.notes import gaps_in_customers, gaps_in_orders
 from orders.imports.reading.rows import RowReader
 from orders.imports.reading.unread import UnreadColumns
+from orders.imports.reading.wrong_kind import require_kind
 from orders.imports.staging import Groups, StagedRows
 from orders.sales.dry_run_store import DryRunStore
 from orders.sales.models import Order

@@ -13,8 +13,8 @@ from orders.files.table import Table
 from orders.files.text import WrongEncoding
 from orders.imports import opening, pipeline
 from orders.imports.models import Import, without_flags
+from orders.imports.reading.headers import distinct_names
 from orders.imports.reading.ledgers import sales_only
-from orders.imports.reading.mapping import distinct_names
 from orders.imports.reading.questions import Question
 from orders.imports.reading.rows import RowReader
 from orders.imports.reading.vocabulary import STATUS_FIELDS, label, status_key

@@ -15,7 +15,8 @@ from orders.files.dates import DateStyle, DateSurvey
 from orders.files.records import Malformed, Record
 from orders.files.table import Table
 from orders.files.text import code_page_named
-from orders.imports.reading.mapping import ColumnMap, date_order_in, parse_pairs, unit_in, values_in
+from orders.imports.reading.headers import date_order_in, unit_in
+from orders.imports.reading.mapping import ColumnMap, parse_pairs, values_in
 from orders.imports.reading.shared_addresses import SharedAddresses
 from orders.imports.reading.vocabulary import OPT_OUT_DATES, status_key
 from tenants.accounts.models import Store

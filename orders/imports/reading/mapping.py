@@ -1,18 +1,15 @@
 """Decides which column holds which field: the user's word, then a preset, then the vocabulary."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
-from orders.files.cells import BadCell, clean, is_blank, narrow, read_yes_no, squash
+from orders.files.cells import BadCell, clean, is_blank, read_yes_no, squash
 from orders.files.records import HeaderScore
 from orders.imports.reading import vocabulary
-from orders.imports.reading.questions import Choice, Question
-from orders.imports.reading.signs import is_of_a_list, is_only, mentions, says
+from orders.imports.reading.headers import distinct_names, header_key, header_keys
+from orders.imports.reading.signs import is_of_a_list, is_only, says
 from orders.imports.reading.vocabulary import Preset, label
-from tenants.base.money import DIGITS
 from tenants.base.refusals import Refusal, invalid
 
 LINE_FIELDS = frozenset(
@@ -37,15 +34,6 @@ _NO_OPT_OUT = re.compile(
     "|ip$|id$|^can"
 )
 _DATE_HEADER = re.compile("^date|(edat|edon|date|time|timestamp)$")
-# Any kind of file may have these headers, so they do not show that it holds orders.
-_NOT_ONLY_OF_ORDERS = {"id", "number", "reference"}
-_ORDER_DATE = re.compile("order|placed|purchase|sale|sold|invoice|transaction")
-_UNIT = re.compile(r"(.+?)[\s_(\[]+(?:in )?([A-Za-z]{3}|[$€£¥])([)\]]?)")
-_SUBUNIT = re.compile(r"(.+?)[\s_(\[]+(?:in[ _])?(cents|pence|minor)(?:[ _]units)?[)\]]?", re.I)
-_UNIT_NAMES = {"€": "EUR", "£": "GBP", "GMT": "UTC"}
-# Currency codes that are more often words, unless they stand in brackets.
-_WORDS = {"ALL", "TOP", "CUP", "PEN"}
-_DATE_PATTERN = re.compile(r"[\s(\[]*\b([dmyjt]{1,4}[-/.][dm]{1,2}[-/.][dyjt]{1,4})[)\]]?$", re.I)
 # Under these headers, words are a method or a code, and not a charge.
 _CHARGES = ("shipping", "tax", "discount")
 
@@ -61,7 +49,9 @@ class ColumnMap:
         """For each field that is only part of its cell, what finds it there."""
         preset, found = self.preset, {}
         for name, header in self.named.items():
-            is_own = name in preset.patterns and _key(header) in _keys(preset.columns[name])
+            is_own = name in preset.patterns and header_key(header) in header_keys(
+                preset.columns[name]
+            )
             found[name] = preset.patterns[name] if is_own else vocabulary.packed_pattern(header)
         return {name: pattern for name, pattern in found.items() if pattern}
 
@@ -77,61 +67,18 @@ def parse_pairs(pairs: Sequence[str], example: str = "total=Amount") -> dict[str
     return {name.strip(): column for name, _, column in (pair.partition("=") for pair in pairs)}
 
 
-def unit_in(header: str) -> tuple[str, str]:
-    """Splits `Total (EUR)` or `Created (UTC)` into its name and its unit."""
-    if len(header) < 100 and (match := _SUBUNIT.fullmatch(narrow(header))):
-        return match[1], "minor" if match[2].lower() == "minor" else "cents"
-    if len(header) < 100 and (match := _UNIT.fullmatch(narrow(header))):
-        unit = _UNIT_NAMES.get(match[2].upper(), match[2].upper())
-        if (unit in DIGITS or unit in ("UTC", "$", "¥")) and (match[3] or unit not in _WORDS):
-            return match[1], unit
-    return header, ""
-
-
 def values_in(cell: str, pattern: str) -> list[str] | None:
     """None if the cell is not written as the pattern expects."""
     found = ["".join(match.groups("")) for match in re.finditer(pattern, clean(cell))]
     return list(filter(None, found)) if found else None
 
 
-def date_order_in(header: str) -> str | None:
-    """What a header such as `Date (DD/MM/YYYY)` says about its column."""
-    match = _DATE_PATTERN.search(header[-100:])
-    return {"d": "dmy", "t": "dmy", "m": "mdy"}.get(match[1][0].lower()) if match else None
-
-
-@lru_cache(maxsize=4096)
-def _key(header: str) -> str:
-    if len(header) >= 100:
-        return ""
-    # “Discount %” is not an amount, and must not pass for “Discount”.
-    return squash(unit_in(_DATE_PATTERN.sub("", header))[0].replace("%", "percent"))
-
-
-def _keys(*headers: str) -> list[str]:
-    """Of a preset's headers, each of which may be several."""
-    return [_key(name) for header in headers for name in header.split("|")]
-
-
 def header_score(kind: str, told: Mapping[str, str]) -> HeaderScore:
     known = {word for words in vocabulary.synonyms(kind).values() for word in words}
-    known |= {key for preset in vocabulary.presets(kind) for key in _keys(*preset.requires)}
-    known |= _PERSON_HEADERS | {_key(column) for column in told.values()}
+    known |= {key for preset in vocabulary.presets(kind) for key in header_keys(*preset.requires)}
+    known |= _PERSON_HEADERS | {header_key(column) for column in told.values()}
     known.discard("")
-    return lambda cells: len(known.intersection(map(_key, cells)))
-
-
-def distinct_names(header: Sequence[str]) -> list[str]:
-    """A name for every column, so that a blank or repeated header can still be chosen."""
-    seen: Counter[str] = Counter()
-    names = []
-    for number, name in enumerate(header, 1):
-        seen[squash(name)] += 1
-        count = seen[squash(name)]
-        names.append(
-            f"Column {number}" if not name else name if count == 1 else f"{name} ({count})"
-        )
-    return names
+    return lambda cells: len(known.intersection(map(header_key, cells)))
 
 
 def map_columns(
@@ -144,12 +91,12 @@ def map_columns(
 ) -> ColumnMap:
     """In `told`, a blank column means that the field is not to be read."""
     synonyms = vocabulary.synonyms(kind)
-    names, keys = distinct_names(header), [_key(name) for name in header]
+    names, keys = distinct_names(header), [header_key(name) for name in header]
     if unknown := sorted(told.keys() - synonyms.keys()):
         raise invalid(f"“{unknown[0]}” is not a field. Use one of: {', '.join(synonyms)}.")
     columns = {name: _position(column, names) for name, column in told.items() if column}
-    preset = _preset(kind, set(keys), file_name)
-    ignored = set(map(_key, preset.ignore))
+    preset = preset_for(kind, set(keys), file_name)
+    ignored = set(map(header_key, preset.ignore))
     keys = ["" if key in ignored else key for key in keys]
 
     def take(name: str, candidates: Sequence[str]) -> None:
@@ -170,10 +117,10 @@ def map_columns(
                 return
 
     for name, column in preset.columns.items():
-        take(name, _keys(column))
+        take(name, header_keys(column))
         # A pattern takes its field from a cell that may hold another one too.
         for at in list(columns.values()) if name in preset.patterns and name not in told else ():
-            if keys[at] in _keys(column):
+            if keys[at] in header_keys(column):
                 columns.setdefault(name, at)
     for at, key in enumerate(keys):
         if key in ("paid", "refunded", "instock") and _are_answers(_filled(sample, at)):
@@ -230,65 +177,6 @@ def require_columns(kind: str, mapped: ColumnMap, *, has_store: bool) -> None:
         raise Refusal(
             "missing_column", "The file has no store column. Name its store with --store."
         )
-
-
-def require_kind(kind: str, mapped: ColumnMap, told: Mapping[str, str]) -> None:
-    """Naming the order date says that a file holds orders, whatever it looks like."""
-    if kind == "customers" and _holds_orders(mapped.header):
-        other, why = "orders", ", where a no only means that a box was not ticked"
-    elif kind == "orders" and "placed_at" not in told and (other := _holds_instead(mapped)):
-        why = ", not of orders"
-    else:
-        return
-    choice = Choice(f"Import it as {other}", kind=other)
-    raise Question("wrong_kind", f"This looks like an export of {other}{why}.", choice)
-
-
-def _holds_instead(mapped: ColumnMap) -> str:
-    """A file of customers may have a date and a total, but it has no number for an order."""
-    keys, read = set(map(_key, mapped.header)), mapped.columns.keys()
-    has_id = _key(mapped.named.get("order_id", "id")) not in _NOT_ONLY_OF_ORDERS
-    if mapped.preset.name or has_id:
-        return ""
-    if (
-        "placed_at" not in read
-        and _lists(keys, "products", "sku")
-        and _lists(keys, "products", "price", "stock")
-    ):
-        return "products" if keys.isdisjoint({"quantity", "qty"}) else ""
-    has_amount = not read.isdisjoint({"total", "unit_price", "line_total"})
-    has_order_date = _ORDER_DATE.search(_key(mapped.named.get("placed_at", "")))
-    if read.isdisjoint({"email", "phone", "customer_id"}) or (has_amount and has_order_date):
-        return ""
-    known = {key for names in vocabulary.synonyms("customers").values() for key in names}
-    is_of_people = "consent" in read or any(mentions(name, "opt_out") for name in mapped.header)
-    has_history = any(mentions(name, "customers") for name in mapped.header)
-    is_customers = (
-        _preset("customers", keys, "").name
-        or has_history
-        or (
-            not has_amount
-            and not has_order_date
-            and (is_of_people or keys <= known | {"createdat"})
-        )
-    )
-    return "customers" if is_customers else ""
-
-
-def _lists(keys: set[str], kind: str, *fields: str) -> bool:
-    return any(keys.intersection(vocabulary.synonyms(kind)[name]) for name in fields)
-
-
-def _holds_orders(header: Sequence[str]) -> bool:
-    keys, synonyms = set(map(_key, header)), vocabulary.synonyms("orders")
-    if _preset("orders", keys, "").name:
-        return True
-    has_id = bool(keys.intersection(synonyms["order_id"]) - _NOT_ONLY_OF_ORDERS)
-    dates = keys.intersection(synonyms["placed_at"])
-    has_amount = not keys.isdisjoint(synonyms["total"] + synonyms["unit_price"])
-    return (has_id and bool(has_amount or dates)) or (
-        has_amount and any(map(_ORDER_DATE.search, dates))
-    )
 
 
 def _take_opt_outs(
@@ -395,10 +283,13 @@ def _position(column: str, names: list[str]) -> int:
     )
 
 
-def _preset(kind: str, keys: set[str], file_name: str) -> Preset:
+def preset_for(kind: str, keys: set[str], file_name: str) -> Preset:
     for preset in vocabulary.presets(kind):
         is_excluded = any(word in squash(file_name) for word in preset.unless_named)
-        if all(keys.intersection(_keys(name)) for name in preset.requires) and not is_excluded:
+        if (
+            all(keys.intersection(header_keys(name)) for name in preset.requires)
+            and not is_excluded
+        ):
             return preset
     return Preset()
 

@@ -6,21 +6,31 @@ raises no doubt where the columns that are read already say as much about its ro
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any
 
-from orders.files.cells import BadCell, clean, is_blank, quoted, read_yes_no, squash
+from orders.files.cells import BadCell, clean, is_blank, quoted, squash
 from orders.files.records import Malformed, Record
 from orders.imports.reading import vocabulary
+from orders.imports.reading.doubts import (
+    UNDERSTOOD,
+    Judge,
+    Judges,
+    amount_in,
+    known_status,
+    of_ledger,
+    of_payment,
+    when_set,
+)
 from orders.imports.reading.fields import has_left, is_flagged
 from orders.imports.reading.line_columns import ask_about_included_tax, ask_about_rate
 from orders.imports.reading.mapping import ColumnMap
 from orders.imports.reading.questions import Choice, Question
 from orders.imports.reading.rows import RowReader
-from orders.imports.reading.signs import is_of_a_list, is_only, mentions, says, yes_stops_mail
+from orders.imports.reading.signs import is_only, mentions
 from orders.imports.reading.vocabulary import (
     OPT_OUT_DATES,
     OPT_OUT_FLAGS,
@@ -32,20 +42,13 @@ from tenants.base.money import DIGITS
 
 # A column with more values than this holds names or notes, unless its header says otherwise.
 _FEW_VALUES = 60
-_LONGEST_STATUS = 60
 _ROWS_FOR_A_SHAPE = 20
-_NUMBER = re.compile(r"(?:[^\d\s]{1,3} ?)?-?\d[\d.,'’\s]*(?:\D{1,4})?")
-_CHARGES = {"discount": "discount", "tax": "tax", "delivery": "shipping"}
 _OF_LEDGERS = ("event", "invoices", "unlike_sales")
-_UNDERSTOOD = ("ordinary", "quantity", "payment", "other_channel", "consent", *_CHARGES)
 _STAGES = ("order_status", "fulfillment_status")
 _MARK = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}.*|[1xX✓✔]")
 _SMALL_AMOUNT = re.compile(r"\D{0,3}(?:\d{1,4}|\d[\d., ]{0,8}[.,](?:\d\d?|000))\D{0,4}")
 _CODE = re.compile(r"\d\d?|[A-Z]{1,3}\d?")
 _NOT_PERSONAL = re.compile(r"[^@\d]{1,30}")
-
-# Names the entry of `doubts` in signs.toml that a cell raises, if any.
-Judge = Callable[[str], str | None]
 
 
 @dataclass
@@ -65,11 +68,12 @@ class UnreadColumns:
     ) -> None:
         self.kind, self.mapped, self.told, self.reader = kind, mapped, told, reader
         self.read = mapped.columns
-        self.has_status = not self.read.keys().isdisjoint(("status", "order_status"))
+        judges = Judges(mapped, reader)
+        self.has_status = judges.has_status
         is_known = mapped.preset.name or mentions(mapped.named.get("placed_at", "date"), "date")
         self.is_foreign = not (is_known or self.has_status)
         ignored = set(map(squash, mapped.preset.ignore))
-        judge_of = {"orders": self._of_orders, "customers": self._of_customers}.get(kind)
+        judge_of = {"orders": judges.of_orders, "customers": judges.of_customers}.get(kind)
         # “State” is taken for a region, but some tools keep a status under it.
         read = {
             at
@@ -84,18 +88,18 @@ class UnreadColumns:
         }
         if "event" in self.read and "event" not in told and not mapped.preset.name:
             # This column was taken for its refunds, but it may show that the file is a ledger.
-            self.columns[self.read["event"]] = _Column(mapped.named["event"], _of_ledger, False)
+            self.columns[self.read["event"]] = _Column(mapped.named["event"], of_ledger, False)
         # Only under the field's own name is a line's tax known to be part of its price.
         tax = "" if "line_tax" in told else mapped.named.get("line_tax", "")
-        if squash(tax) not in ("", "linetax") and self._charge_in(tax):
-            self.columns[self.read["line_tax"]] = _Column(tax, *self._of_orders(tax))
+        if squash(tax) not in ("", "linetax") and judges.charge_in(tax):
+            self.columns[self.read["line_tax"]] = _Column(tax, *judges.of_orders(tax))
         self._watched = dict(self.columns)
         # Outside English our words are few, so a column with an unknown header is judged by shape.
         is_english = mapped.preset.name or any(mentions(name, "english") for name in mapped.header)
         self._strange: dict[int, set[str]] = {
             at: set()
             for at, column in self.columns.items()
-            if not (is_english or column.is_telling or mentions(column.name, *_UNDERSTOOD))
+            if not (is_english or column.is_telling or mentions(column.name, *UNDERSTOOD))
         }
         # A row for each of a charge's first values. A discount with many is an amount, and no rate.
         self._charges: dict[str, dict[str, list[str]]] = {
@@ -120,13 +124,13 @@ class UnreadColumns:
                 column.values, new, column.is_varied = {}, cells, True
             if self.is_foreign and not column.is_telling:
                 column.counts.update(map(itemgetter(at), rows))
-            blank = "payment_made" if column.judge is _of_payment else None
+            blank = "payment_made" if column.judge is of_payment else None
             column.values |= {cell: blank if is_blank(cell) else column.judge(cell) for cell in new}
             for row in rows if any(map(column.values.get, cells)) else ():
                 doubt = column.values[row[at]]
                 if doubt and doubt not in column.examples and not self._is_covered(doubt, row):
                     column.examples[doubt] = clean(row[at])
-            if column.examples and column.is_telling and column.judge is not _of_payment:
+            if column.examples and column.is_telling and column.judge is not of_payment:
                 del self._watched[at]
 
     def ask(self, surveyed: RowReader) -> None:
@@ -139,7 +143,7 @@ class UnreadColumns:
                 suspects[doubt].append(column)
         for at, seen in self._strange.items():
             for doubt in self._doubts_by_shape(seen):
-                suspects[doubt].append(_Column(self.mapped.header[at], _known, True))
+                suspects[doubt].append(_Column(self.mapped.header[at], known_status, True))
         for doubt, about in vocabulary.load("signs.toml")["doubts"].items():
             if suspects[doubt] and (choices := list(self._choices(about, suspects[doubt]))):
                 names = " or ".join(_shown(column, doubt) for column in suspects[doubt])
@@ -155,7 +159,7 @@ class UnreadColumns:
         cells = {clean(cell) for cell in seen if not is_blank(cell)}
         filled = set(filter(is_flagged, cells))
         is_sparse = 0 < len(filled) < len(seen)
-        has_a_no = any(is_only("not", cell) or _when_set("no", False)(cell) for cell in cells)
+        has_a_no = any(is_only("not", cell) or when_set("no", False)(cell) for cell in cells)
         is_mark = is_sparse and all(map(_MARK.fullmatch, filled))
         is_amount = is_sparse and not is_mark and all(map(_SMALL_AMOUNT.fullmatch, filled))
         is_mark |= has_a_no and len(cells) == 2 and not is_amount
@@ -237,173 +241,11 @@ class UnreadColumns:
         # The row goes to quarantine, but it will be replayed with the same columns.
         return False
 
-    def _of_orders(self, header: str) -> tuple[Judge, bool]:
-        """How to judge a column's cells, and whether its header alone gives it away."""
-        if mentions(header, "of_something_else") and not mentions(header, "order"):
-            is_of_orders = mentions(header, "refunded", "cancelled") and not mentions(header, "tax")
-        else:
-            is_of_orders = True
-        if "consent" in self.read and mentions(header, "opt_out") and _is_about_email(header):
-            return _when_set("opted_out", says("opt_out", header)), True
-        if mentions(header, "disputed"):
-            return _when_set("disputed", says("disputed", header)), True
-        if not self.has_status and self.read.keys().isdisjoint(("paid", "balance_due")):
-            if mentions(header, "balance_due") or is_only("balance", header):
-                return (lambda cell: "balance_due" if _amount(cell) else None), True
-            if mentions(header, "payment_made") or squash(header) == "paid":
-                return _of_payment, True
-        if charge := self._charge_in(header):
-            neutral = "1" if charge == "quantity" else ""
-            return (lambda cell: charge if _amount(cell) not in ("", neutral) else None), True
-        if not is_of_orders:
-            return (
-                lambda cell: "status" if _known(cell) == "refunded" else self._currency_in(cell)
-            ), False
-        if mentions(header, "cancelled"):
-            return _when_set("cancelled", says("cancelled", header)), True
-        if says("refunded", header) and mentions(header, "quantity", "pieces"):
-            return _when_set("returned_pieces", True), True
-        if says("refunded", header):
-            flag = _when_set("fully_refunded", True)
-            return (lambda cell: flag(cell) if _amount(cell) in ("", "1") else "refunded"), True
-        if mentions(header, "refunded"):
-            return _when_set("fully_refunded", False), True
-        if mentions(header, "reason") and not (self.has_status or mentions(header, *_UNDERSTOOD)):
-            return _when_set("odd_reason", True), False
-        if is_only("credit", header):
-            return (lambda cell: "refunded" if _amount(cell) else None), True
-        if is_only("unpaid", header):
-            return _when_set("paid", True), True
-        if is_only("paid", header):
-            flag = _when_set("paid", False)
-            return (lambda cell: flag(cell) or self._status_in("payment", cell)), False
-        return (lambda cell: self._status_in(header, cell)), mentions(header, "status")
-
-    def _charge_in(self, header: str) -> str | None:
-        """Where no column holds the total, every column that adds up to it matters."""
-        if "total" in self.read or self.mapped.preset.name or mentions(header, "not_a_charge"):
-            return None
-        if mentions(header, "refunded", "cancelled", "status", "type"):
-            return None
-        for sign, name in _CHARGES.items():
-            if mentions(header, sign):
-                if mentions(header, "rate") and name != "shipping":
-                    return "discount_percent" if name == "discount" else None
-                return None if name in self.read and name != "discount" else name
-        lacks_quantity = "unit_price" in self.read and "quantity" not in self.read
-        return "quantity" if lacks_quantity and mentions(header, "quantity") else None
-
-    def _status_in(self, header: str, cell: str) -> str | None:
-        is_status = mentions(header, "status")
-        if len(cell) > _LONGEST_STATUS or (len(cell.split()) > 4 and not is_status):
-            return None
-        is_type = mentions(header, "type") and not mentions(header, "not_a_type_of_row")
-        is_payment, known = mentions(header, "payment"), _known(cell)
-        is_taken_back = says("cancelled", cell) or says("refunded", cell)
-        if is_taken_back and not mentions(cell, "harmless"):
-            if mentions(header, "delivery"):
-                return "fulfillment_status"
-            is_event = is_type and not is_status and says("refunded", cell)
-            return "event" if is_event and "event" not in self.read else "status"
-        if mentions(header, "delivery"):
-            return None
-        if says("not_a_sale", cell):
-            return "event"
-        of_ledger = _of_ledger(cell) if is_type and not is_payment else None
-        if of_ledger == "event":
-            return "event"
-        if is_only("maybe_not_a_sale", cell) and not (is_payment or is_status):
-            return "unlike_sales"
-        is_unpaid = known in ("pending", "failed") or says("unpaid", cell)
-        is_unpaid = is_unpaid or (is_only("payment", header) and is_only("not", cell))
-        if not self.has_status:
-            is_in_doubt = is_status and known != "paid" and not is_only("paid", cell)
-            if is_unpaid or is_in_doubt or known in ("cancelled", "refunded"):
-                return "status"
-        if "%" in cell and _amount(cell) and self._charge_in("discount"):
-            return None if mentions(header, "tax", "ordinary") else "discount_percent"
-        is_unlike = not (self.has_status or known or is_only("paid", cell) or is_only("done", cell))
-        other = self._currency_in(cell) or of_ledger or ("unlike_paid" if is_unlike else None)
-        return "paid" if is_unpaid and is_payment else other
-
-    def _currency_in(self, cell: str) -> str | None:
-        if "currency" in self.read or self.reader.header_currency:
-            return None
-        own, code = {store.currency for store in self.reader.reachable_stores}, cell.strip().upper()
-        return "currency" if code in DIGITS and own != {code} else None
-
-    def _of_customers(self, header: str) -> tuple[Judge, bool]:
-        stops = yes_stops_mail(header)
-        if not _is_about_email(header):
-            return (lambda cell: None), False
-        if stops or is_only("gone", header) or is_only("active", header):
-            return _when_set("opted_out", not is_only("active", header)), True
-        is_status = is_only("status", header) and not (
-            is_only("region", header) or "consent" in self.read
-        )
-        flag = _when_set("opted_out" if mentions(header, "opt_out") else "consent", False)
-
-        def judge(cell: str) -> str | None:
-            if len(cell) <= _LONGEST_STATUS and "@" not in cell and has_left(cell):
-                return "list_status"
-            if mentions(header, "status") and (says("gone", cell) or says("cancelled", cell)):
-                return "list_status" if is_status or mentions(header, "consent", "email") else None
-            if stops is None:
-                return "list_status" if is_status and not is_of_a_list(cell) else None
-            is_a_no = is_only("not", cell) or is_only("no_mail", cell)
-            return (
-                "consent" if says("stop", cell) else flag(cell) or ("consent" if is_a_no else None)
-            )
-
-        return judge, stops is False or mentions(header, "status")
-
-
-def _is_about_email(header: str) -> bool:
-    is_other_channel = mentions(header, "other_channel") and not mentions(header, "email")
-    return not is_other_channel and not mentions(header, "not_an_opt_out", "rate")
-
-
-def _known(cell: str) -> str | None:
-    return vocabulary.statuses().get(squash(cell))
-
-
-def _of_ledger(cell: str) -> str | None:
-    if mentions(cell, "not_a_sale", "maybe_not_a_sale") or is_only("credit", cell):
-        return "event"
-    if is_only("invoice", cell):
-        return "invoices"
-    return None if mentions(cell, "sale", "refunded", "means_of_payment") else "unlike_sales"
-
-
-def _of_payment(cell: str) -> str | None:
-    is_paid = re.search("[1-9]", cell) or (
-        is_flagged(cell) and not says("unpaid", cell) and _known(cell) in (None, "paid")
-    )
-    return None if is_paid else "payment_made"
-
 
 def _is_shaped_like_a_status(counts: Counter[str]) -> bool:
     """A few words, of which one is on most rows. Many a category looks the same."""
     are_words = 1 < len(counts) < 8 and not any(re.search(r"[\d@]", cell) for cell in counts)
     return are_words and _ROWS_FOR_A_SHAPE <= counts.total() <= max(counts.values()) * 1.5
-
-
-def _when_set(doubt: str, is_yes: bool | None) -> Judge:
-    """Under a header that is turned round, such as “Not cancelled”, it is a no that tells."""
-
-    def judge(cell: str) -> str | None:
-        with suppress(BadCell):
-            return doubt if (is_flagged(cell) if is_yes else read_yes_no(cell) is False) else None
-        return None
-
-    return judge
-
-
-def _amount(cell: str) -> str:
-    """Blank for a zero, and for what is no number. A one is “1”, however it is written."""
-    if not _NUMBER.fullmatch(text := clean(cell)) or not re.search("[1-9]", text):
-        return ""
-    return "" if re.search(r"\d\.\d\d?\.\d", text) else re.sub(r"^1[.,]0$", "1", text)
 
 
 def _stands(doubt: str, column: _Column) -> bool:
@@ -419,11 +261,13 @@ def _stands(doubt: str, column: _Column) -> bool:
         return len(values) < len(column.values)
     if doubt == "unlike_paid":
         is_full = len(values) == len(column.values)
-        return is_full and any(_known(cell) == "paid" or is_only("done", cell) for cell in values)
+        return is_full and any(
+            known_status(cell) == "paid" or is_only("done", cell) for cell in values
+        )
     if doubt == "balance_due" and is_only("balance", column.name):
-        return not all(map(_amount, column.values))
+        return not all(map(amount_in, column.values))
     if doubt == "payment_made":  # A column that nobody fills in says nothing.
-        return column.is_varied or any(_of_payment(cell) is None for cell in values)
+        return column.is_varied or any(of_payment(cell) is None for cell in values)
     if doubt == "event" and mentions(column.name, "order"):  # A “Deposit box” is a way to deliver.
         return any(
             is_only("maybe_not_a_sale", cell) or mentions(cell, "not_a_sale", "refunded", "sale")

@@ -1,7 +1,8 @@
 import pytest
 
 from orders.imports.reading import vocabulary
-from orders.imports.reading.mapping import map_columns, unit_in
+from orders.imports.reading.headers import unit_in
+from orders.imports.reading.mapping import map_columns
 from orders.models import Customer, Order
 from tenants.base.refusals import Refusal
 from tests.orders.files.helpers import workbook
