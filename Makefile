@@ -18,7 +18,7 @@ test-slow: .venv/requirements-test.installed
 	$(PYTEST) -m slow --maxschedchunk 1
 
 test-servers: .venv/requirements-test.installed
-	$(PYTEST) -m 'not standalone' --maxschedchunk 1
+	$(PYTEST) -m 'not standalone and not browser' --maxschedchunk 1
 
 lint: .venv/requirements-lint.installed
 	$(BIN)/ruff check .

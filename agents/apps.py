@@ -5,7 +5,14 @@ class AgentsConfig(AppConfig):
     name = "agents"
 
     def ready(self) -> None:
+        from agents.campaigns.signals import send_proposed_on_schedule
+        from agents.execution.signals import cancelled_by_a_person, receipts_committed
+        from agents.execution.standing import queue_standing_approval
         from agents.execution.voiding import review_codes_after_import
+        from agents.mail.queueing import cancel_mails, queue_mails
         from orders.imports.signals import rows_loaded
 
         rows_loaded.connect(review_codes_after_import)
+        send_proposed_on_schedule.connect(queue_standing_approval)
+        receipts_committed.connect(queue_mails)
+        cancelled_by_a_person.connect(cancel_mails)

@@ -1,7 +1,10 @@
+from agents.campaigns.models import Campaign, StandingApproval
 from agents.controls.models import Budget, BudgetMonth, PlatformWriteStop, Policy, WriteStop
 from agents.escalations.models import Escalation
 from agents.knowledge.models import DocumentFile, DocumentPassage, KnowledgeDocument
 from agents.ledger.models import Execution, Receipt
+from agents.ledger.removals import CodeRemoval
+from agents.mail.models import Mail, Mailing
 from agents.memory.models import Note
 from agents.proposals.models import Proposal, Recipient
 from agents.runs.models import Run, RunStep, Schedule
@@ -14,11 +17,15 @@ __all__ = [
     "BlockedCall",
     "Budget",
     "BudgetMonth",
+    "Campaign",
+    "CodeRemoval",
     "DocumentFile",
     "DocumentPassage",
     "Escalation",
     "Execution",
     "KnowledgeDocument",
+    "Mail",
+    "Mailing",
     "Note",
     "PlatformWriteStop",
     "Policy",
@@ -28,6 +35,7 @@ __all__ = [
     "Run",
     "RunStep",
     "Schedule",
+    "StandingApproval",
     "SupportMessage",
     "WriteStop",
 ]

@@ -1,9 +1,11 @@
-from agents.execution.tasks import execute, prune_deliveries, review_codes
+from agents.execution.tasks import approve_if_covered, execute, prune_deliveries, review_codes
 from agents.knowledge.tasks import index_document
-from agents.notices.tasks import queue_notices, send_notices
+from agents.mail.tasks import send_mails
+from agents.notices.tasks import queue_notices, send_notices, send_problem_notices
 from agents.runs.tasks import end_abandoned_run, run_agent, start_due_playbooks
 
 __all__ = [
+    "approve_if_covered",
     "end_abandoned_run",
     "execute",
     "index_document",
@@ -11,6 +13,8 @@ __all__ = [
     "queue_notices",
     "review_codes",
     "run_agent",
+    "send_mails",
     "send_notices",
+    "send_problem_notices",
     "start_due_playbooks",
 ]

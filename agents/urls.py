@@ -1,23 +1,29 @@
 from django.urls import path
 from rest_framework.routers import SimpleRouter
 
-from agents.controls.api import BudgetApi, PolicyApi, WriteStopApi
+from agents.campaigns.api import CampaignApi
+from agents.controls.api import BudgetApi, OverrunApi, PolicyApi, WriteStopApi
 from agents.escalations.api import EscalationApi
 from agents.execution.api import ExecutionApi, KeyedRequestApi, ReceiptApi
 from agents.knowledge.api import DocumentApi
+from agents.mail.api import MailApi, MailStepApi
 from agents.memory.api import NoteApi
 from agents.ontology.api import OntologyApi
 from agents.proposals.api import ProposalApi
-from agents.results.api import ResultsApi
+from agents.results.api import CampaignResultsApi, ResultsApi
 from agents.runs.api import RunApi, ScheduleApi
 from agents.safety.api import AlertApi
 from agents.support.api import ReplyApi, SupportApi
 
 router = SimpleRouter()
 router.register("proposals", ProposalApi)
-router.register("proposals", ResultsApi, basename="campaign")
+router.register("proposals", ResultsApi, basename="proposal-results")
+router.register("campaigns", CampaignResultsApi, basename="campaign-results")
+router.register("campaigns", CampaignApi)
 router.register("executions", ExecutionApi)
 router.register("receipts", ReceiptApi)
+router.register("executions", MailStepApi, basename="mail-step")
+router.register("mails", MailApi)
 router.register("alerts", AlertApi)
 router.register("runs", RunApi)
 router.register("documents", DocumentApi)
@@ -33,6 +39,8 @@ urlpatterns = [
     *router.urls,
     path("requests/<path:key>/", KeyedRequestApi.as_view({"get": "retrieve"}), name="request"),
     path("budgets/", BudgetApi.as_view(dict(_READ_AND_REPLACE)), name="budgets"),
+    path("budgets/overruns/", OverrunApi.as_view({"get": "retrieve"}), name="overruns"),
+    path("budgets/overruns/accept/", OverrunApi.as_view({"post": "accept"}), name="accept"),
     path("ontology/", OntologyApi.as_view({"get": "retrieve"}), name="ontology"),
     path("policy/", PolicyApi.as_view(dict(_READ_AND_REPLACE)), name="policy"),
     path("write-stop/", WriteStopApi.as_view(dict(_READ_AND_REPLACE)), name="write-stop"),

@@ -1,9 +1,10 @@
-"""Sends coupons to receivers that count them, while workers are killed and replies are dropped.
+"""Sends coupons and their mails, while workers are killed and replies are dropped.
 
 python -m benchmarks.fault_drill --postgres postgres:///postgres
 
-Neither receiver ignores a repeat, so anything sent twice is applied twice. One answers look-ups.
-For the other, the drill plays the approver who looks there and decides. No timing is shortened.
+Two receivers play the shops, and refuse some codes. Neither they nor the SMTP server ignore a
+repeat, so anything sent twice arrives twice. One receiver answers look-ups. For the other, and for
+the mails, the drill plays the approver who looks there and decides. No timing is shortened.
 """
 
 import argparse
@@ -18,40 +19,67 @@ from typing import Any
 
 from django.test import override_settings
 
-from benchmarks.campaigns import lapsed_customers, on_each_database
+from benchmarks.campaigns import on_each_database
 
 STORES = {"A": "ask", "B": "person"}
-CAMPAIGNS_A_STORE, WORKERS = 10, 2
-DROP_RATE = 0.02  # half before the receiver applies the coupon, and half after
+SENDS_A_STORE, WORKERS = 10, 2
+DROP_RATE = 0.02  # half before the receiver has the coupon or the mail, and half after
+REFUSAL_RATE = 0.01  # of coupons
 GIVE_UP_AFTER = 180  # seconds without progress
 
 
 class Drill:
-    def __init__(self, crew: Any, receivers: list[Any], options: argparse.Namespace) -> None:
-        self.crew, self.receivers, self.options = crew, receivers, options
+    def __init__(
+        self, crew: Any, receivers: list[Any], smtp: Any, options: argparse.Namespace
+    ) -> None:
+        self.crew, self.receivers, self.smtp, self.options = crew, receivers, smtp, options
+        self.coupons: dict[str, dict[str, Any]] = {}  # what a shop was sent, by the address
+        self.refused: set[str] = set()
+        self.mailed_too_soon = 0
         self.random, self.tally = random.Random(options.seed), Counter[str]()
-        self.workers = [crew.worker() for _ in range(WORKERS)]
         self.orphans: dict[int, float] = {}  # receipts in flight at a kill, and when that was
         self.slowest_recovery = 0.0
         for receiver in receivers:
             receiver.behave = self.answer
+        smtp.on_data = self.answer_a_mail
+        self.workers = [crew.worker() for _ in range(WORKERS)]
 
     def answer(self, event: dict[str, Any]) -> int | str:
         from tests.support.receiver import APPLY_AND_HANG_UP, HANG_UP
 
+        self.coupons[event["data"]["customer"]["email"]] = event["data"]
+        if self.random.random() < REFUSAL_RATE:
+            self.tally["refused coupons"] += 1
+            self.refused.add(event["data"]["id"])
+            return 422
         if self.random.random() >= DROP_RATE:
             return 200
         self.tally["dropped replies"] += 1
         return self.random.choice([APPLY_AND_HANG_UP, HANG_UP])
 
+    def answer_a_mail(self, address: str) -> str | None:
+        from tests.support.smtp_server import HANG_UP, KEEP_AND_HANG_UP
+
+        self.mailed_too_soon += not self.code_in_shop(address)
+        if self.random.random() >= DROP_RATE:
+            return None
+        self.tally["dropped replies to mails"] += 1
+        return self.random.choice([KEEP_AND_HANG_UP, HANG_UP])
+
+    def code_in_shop(self, address: str) -> str:
+        coupon = self.coupons.get(address)
+        is_there = coupon and any(coupon["id"] in shop.applied for shop in self.receivers)
+        return coupon["code"] if is_there else ""
+
     def run(self) -> None:
-        from agents.models import Execution
+        from agents.models import Execution, Mailing
 
         seen, progressed, looked = 0, time.monotonic(), 0.0
-        kill_every = 0.9 * self.options.actions / self.options.kills
+        kill_every = 0.9 * 2 * self.options.actions / self.options.kills
         while time.monotonic() - progressed < GIVE_UP_AFTER:
             time.sleep(self.random.uniform(0, 0.05))
             applied = sum(len(receiver.applied) for receiver in self.receivers)
+            applied += len(self.smtp.envelopes)
             if applied > seen:
                 seen, progressed = applied, time.monotonic()
             if applied > (self.tally["kills"] + 1) * kill_every:
@@ -60,15 +88,17 @@ class Drill:
                 looked = time.monotonic()
                 self.decide()
                 self.time_recoveries()
-                if not Execution.objects.filter(finished_at=None).exists():
+                if not any(step.objects.filter(finished_at=None) for step in (Execution, Mailing)):
                     return
 
     def kill_a_busy_worker(self) -> None:
         from agents.execution.executor import EXECUTION_JOB
         from agents.ledger.queries import open_receipts
+        from agents.mail.sending import MAIL_JOB
+        from agents.models import Mail
         from tenants.models import Job
 
-        held = Job.objects.filter(task=EXECUTION_JOB.task).exclude(holder="")
+        held = Job.objects.filter(task__in=(EXECUTION_JOB.task, MAIL_JOB.task)).exclude(holder="")
         targets = {int(job.holder.rpartition(":")[2]): job.target for job in held}
         if busy := [worker for worker in self.workers if worker.pid in targets]:
             victim = self.random.choice(busy)
@@ -77,12 +107,16 @@ class Drill:
             self.tally["kills"] += 1
             in_flight = open_receipts().filter(execution=targets[victim.pid], status="sending")
             self.tally["kills with a batch in flight"] += bool(in_flight)
+            mails = Mail.objects.filter(mailing=targets[victim.pid], status="sending")
+            self.tally["kills with a mail in flight"] += mails.exists()
             self.orphans = {each.pk: time.monotonic() for each in in_flight} | self.orphans
             self.workers[self.workers.index(victim)] = self.crew.worker()
 
     def decide(self) -> None:
         from agents.execution.decisions import decide_outcome
         from agents.ledger.queries import receipts_to_decide
+        from agents.mail.decisions import decide_mails
+        from agents.mail.queries import mails_to_decide
         from tenants.accounts.actors import COMMAND_LINE
 
         for receipt in receipts_to_decide():
@@ -90,6 +124,10 @@ class Drill:
             decision = "happened" if happened else "send_again"
             decide_outcome(actor=COMMAND_LINE, receipt=receipt, decision=decision)
             self.tally[f"decided by a person in store {receipt.store.code}"] += 1
+        for mail in mails_to_decide():
+            decision = "happened" if mail.address in self.smtp.recipients else "send_again"
+            decide_mails(actor=COMMAND_LINE, mailing=mail.mailing, mail=mail, decision=decision)
+            self.tally["mails decided by a person"] += 1
 
     def time_recoveries(self) -> None:
         """From a kill until another worker has taken over what was in flight."""
@@ -106,25 +144,45 @@ def measure(options: argparse.Namespace) -> bool:
     from tests.support.crew import Crew
     from tests.support.receiver import Receiver
     from tests.support.shop import Shop
+    from tests.support.smtp_server import SmtpServer, connect_smtp
 
     with ExitStack() as stack:
         receivers = [stack.enter_context(Receiver()) for _ in STORES]
-        stack.enter_context(override_settings(OUTBOUND_ALLOWED_HOSTS=[r.host for r in receivers]))
+        smtp = stack.enter_context(SmtpServer())
+        hosts = [server.host for server in (*receivers, smtp)]
+        stack.enter_context(override_settings(OUTBOUND_ALLOWED_HOSTS=hosts))
         crew = stack.enter_context(Crew(Path(stack.enter_context(tempfile.TemporaryDirectory()))))
         shop = Shop.create(offer_budget=str(5 * options.actions))
         stack.enter_context(shop.scope())
-        for (store, mode), receiver in zip(STORES.items(), receivers, strict=True):
-            connect(shop, receiver, store, after_lost_reply=mode)
-            customers = options.actions // len(STORES) // CAMPAIGNS_A_STORE
-            snapshot = lapsed_customers(shop, customers, store)
-            for _ in range(CAMPAIGNS_A_STORE):
-                shop.approve(shop.propose(snapshot))
+        for number, (store, mode) in enumerate(STORES.items()):
+            connect(shop, receivers[number], store, after_lost_reply=mode)
+            connect_smtp(shop, smtp, store)
+            approve_sends(shop, store, range(number, options.actions, len(STORES)))
         started = time.monotonic()
         crew.scheduler()
-        drill = Drill(crew, receivers, options)
+        drill = Drill(crew, receivers, smtp, options)
         drill.run()
-        print(f"  {options.actions:,} coupons in {time.monotonic() - started:.0f} s")
+        print(
+            f"  {options.actions:,} coupons and their mails in {time.monotonic() - started:.0f} s"
+        )
         return judge(drill)
+
+
+def approve_sends(shop: Any, store: str, shoppers: range) -> None:
+    """Each send goes to the shoppers who have arrived since the one before."""
+    from tests.support import campaigns
+    from tests.support.shop import coupon
+
+    campaign = None
+    for send in range(SENDS_A_STORE):
+        campaigns.add_shoppers(shop, shoppers[send::SENDS_A_STORE], store)
+        campaign = campaign or campaigns.campaign(
+            shop,
+            shop.snapshot(campaigns.EVERYONE, as_of=None, store=store).segment,
+            [campaigns.arm("Five off", coupon(), campaigns.MESSAGE)],
+            holdout_percent=0,
+        )
+        shop.approve(campaigns.propose(shop, campaign))
 
 
 def judge(drill: Drill) -> bool:
@@ -143,12 +201,31 @@ def judge(drill: Drill) -> bool:
     targets.at_least("kills", drill.tally["kills"], drill.options.kills)
     targets.at_least("dropped replies", drill.tally["dropped replies"], drill.options.kills)
     targets.at_most("applied twice", sum(count > 1 for count in applied.values()), 0)
-    targets.at_most("lost", drill.options.actions - len(applied), 0)
+    targets.at_most("lost", drill.options.actions - len(applied.keys() | drill.refused), 0)
     targets.at_most("receipts that differ from the receivers", len(keys ^ applied.keys()), 0)
     targets.at_most("budget less receipts", abs(budget.spent_minor - in_receipts), 0)
     targets.at_most("budget still reserved", budget.reserved_minor, 0)
     targets.at_most("seconds from a kill to the takeover", drill.slowest_recovery, 60)
+    judge_mails(drill, targets)
     return not targets.missed
+
+
+def judge_mails(drill: Drill, targets: Any) -> None:
+    from agents.models import Mail
+
+    arrived = Counter(drill.smtp.recipients)
+    wrong_codes = sum(
+        f"Use {drill.code_in_shop(mail.rcpt_tos[0])}.".encode() not in mail.content
+        for mail in drill.smtp.envelopes
+    )
+    with_a_code = set(filter(drill.code_in_shop, drill.coupons))
+    sent = set(Mail.objects.filter(status="sent").values_list("address", flat=True))
+    for what in ("kills with a mail in flight", "dropped replies to mails", "refused coupons"):
+        targets.at_least(what, drill.tally[what], 1)
+    targets.at_most("mailed twice", sum(count > 1 for count in arrived.values()), 0)
+    targets.at_most("mailed a code that the shop lacked", drill.mailed_too_soon + wrong_codes, 0)
+    targets.at_most("given a code and never mailed", len(with_a_code - arrived.keys()), 0)
+    targets.at_most("mail records that differ from the server", len(sent ^ arrived.keys()), 0)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,14 @@ from orders.connectors.models import Connection
 from orders.connectors.webhook.models import WebhookDelivery
 from orders.identity.models import Candidate, LastMatching
 from orders.imports.models import Import, QuarantinedRow, SavedMapping
-from orders.returns.models import Claim, ClaimedUnit, Delivery, ReturnSettings
+from orders.returns.models import (
+    Claim,
+    ClaimedUnit,
+    Delivery,
+    RefundQuote,
+    ReturnSettings,
+    SyncedRefund,
+)
 from orders.sales.models import (
     ConsentEvent,
     Coupon,
@@ -26,7 +33,7 @@ from orders.sales.models import (
     StaleSummaries,
 )
 from orders.segments.models import Segment, Snapshot, SnapshotMember
-from orders.sync.models import Sync, SyncHint
+from orders.sync.models import Sync, SyncedOrder, SyncHint
 
 __all__ = [
     "AdReport",
@@ -56,6 +63,7 @@ __all__ = [
     "PurchaseSummary",
     "QuarantinedRow",
     "RefundEntry",
+    "RefundQuote",
     "Retraction",
     "ReturnSettings",
     "SavedMapping",
@@ -65,5 +73,7 @@ __all__ = [
     "StaleSummaries",
     "Sync",
     "SyncHint",
+    "SyncedOrder",
+    "SyncedRefund",
     "WebhookDelivery",
 ]

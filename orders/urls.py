@@ -4,6 +4,7 @@ from rest_framework.routers import SimpleRouter
 from orders.ads.api import AdReportApi
 from orders.connectors.api import ConnectionApi
 from orders.connectors.store_api import StoreApi
+from orders.experiments.api import MarginApi
 from orders.identity.api import CandidateApi
 from orders.imports.api import ImportApi, QuarantineApi
 from orders.metrics.api import MetricApi, TimelineApi
@@ -31,6 +32,12 @@ router.register("ad-reports", AdReportApi)
 router.register("shop-tasks", ShopTaskApi)
 router.register("deliveries", DeliveryApi, basename="delivery")
 
-_returns_policy = ReturnsPolicyApi.as_view({"get": "retrieve", "put": "update"})
+_READ_AND_REPLACE = {"get": "retrieve", "put": "update"}
 
-urlpatterns = [*router.urls, path("returns-policy/", _returns_policy, name="returns-policy")]
+urlpatterns = [
+    *router.urls,
+    path("margin/", MarginApi.as_view(dict(_READ_AND_REPLACE)), name="margin"),
+    path(
+        "returns-policy/", ReturnsPolicyApi.as_view(dict(_READ_AND_REPLACE)), name="returns-policy"
+    ),
+]

@@ -2,6 +2,7 @@ from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularSwaggerSplitView
 
+from agents.mail.views import unsubscribe_page
 from agents.mcp.api import McpApi
 from orders.sync.views import receive_hint
 from portal.health import healthz, metrics, readyz
@@ -26,6 +27,7 @@ urlpatterns = [
     path("api/schema/", SchemaView.as_view(), name="schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api_docs"),
     path("hooks/<slug:kind>/<uuid:connection_id>/", receive_hint, name="sync_hint"),
+    re_path(r"^unsubscribe/(?P<token>[^/]+)/?$", unsubscribe_page, name="unsubscribe"),
     path("healthz", healthz, name="healthz"),
     path("readyz", readyz, name="readyz"),
     path("metrics", metrics, name="metrics"),

@@ -26,6 +26,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"installation", "page"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+        if "page" in item.fixturenames:
+            item.add_marker(pytest.mark.browser)
         if SERVERS.isdisjoint(item.fixturenames) and not item.get_closest_marker("django_db"):
             item.add_marker(pytest.mark.standalone)
 

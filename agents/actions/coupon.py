@@ -10,7 +10,6 @@ from agents.actions.base import FormFields, register
 from agents.actions.codes import DiscountCode
 from agents.controls.models import Policy
 from tenants.base.money import DIGITS, format_money, to_decimal
-from tenants.base.refusals import Refusal
 from tenants.web.forms import MoneyField
 
 
@@ -34,15 +33,6 @@ class IssueCoupon(DiscountCode):
 
     def discount_columns(self, currency: str) -> dict[str, Decimal | int | str]:
         return {"amount": to_decimal(self.amount_minor, currency)}
-
-    def check_limits(self, policy: Policy, currency: str) -> None:
-        largest = policy.largest_coupon_minor.get(currency, 0)
-        if self.amount_minor > largest:
-            raise Refusal(
-                "amount_over_limit",
-                f"The policy allows coupons of up to {format_money(largest, currency)}. "
-                "Lower the amount, or ask an owner to raise the limit.",
-            )
 
     @classmethod
     def form_fields(cls, currency: str, policy: Policy) -> FormFields:

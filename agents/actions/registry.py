@@ -11,7 +11,6 @@ from pydantic import Field, GetPydanticSchema, TypeAdapter
 
 import agents.actions
 from agents.actions.base import REGISTERED, A, Action, CampaignAction, OrderAction
-from agents.actions.codes import DiscountCode
 from orders.returns.requests import ReturnRequest
 
 for _module in pkgutil.iter_modules(agents.actions.__path__, "agents.actions."):
@@ -45,10 +44,6 @@ def parse_request(values: Mapping[str, Any]) -> ReturnRequest:
 
 def offer_names() -> list[str]:
     return [name for name, kind in campaign_kinds().items() if kind.is_offer]
-
-
-def discount_code_names() -> list[str]:
-    return [name for name, kind in REGISTERED.items() if issubclass(kind, DiscountCode)]
 
 
 def _one_of(kinds: Mapping[str, type[Action]]) -> GetPydanticSchema:

@@ -18,7 +18,7 @@ class ApplyTag(CampaignAction):
     tag: Name
 
     noun = "a tag"
-    position = 2
+    position = 4
     needs_consent = False  # It is still checked if the segment requires it.
     is_offer = False
     skip_repeats_as = "already_tagged"

@@ -1,7 +1,8 @@
+from django import forms
 from django.http import HttpResponseBase
 from django.urls import reverse
 
-from agents.controls import budgets, policy, write_stop
+from agents.controls import budgets, overruns, policy, write_stop
 from agents.controls.forms import BudgetForm, PolicyForm, StopForm
 from agents.controls.models import Policy
 from agents.ledger.models import Execution
@@ -90,8 +91,30 @@ def platform_write_stop_page(request: SiteRequest) -> HttpResponseBase:
 )
 def budgets_page(request: SiteRequest) -> HttpResponseBase:
     links = [Link("Change the limits", reverse("tenant:change_budgets"))] * OWNER.allows(request)
-    context = {"title": "Budgets", "standings": budgets.standings(), "links": links}
-    return render_page(request, "agents/budgets.html", context)
+    found = overruns.overruns()
+    if any(overrun.has_ended for overrun in found) and OWNER.allows(request):
+        links.append(Link("Accept the overrun", reverse("tenant:accept_overruns")))
+    context = {"standings": budgets.standings(), "overruns": found, "links": links}
+    return render_page(request, "agents/budgets.html", {"title": "Budgets", **context})
+
+
+@tenant_site.page("budgets/accept-overruns/", "accept_overruns", OWNER)
+def accept_overruns(request: SiteRequest) -> HttpResponseBase:
+    def accept(form: forms.Form) -> str:
+        overruns.accept_overruns(actor=request.actor)
+        return done(request, "The overrun is accepted.", back.url)
+
+    back = Link("Budgets", reverse("tenant:budgets"))
+    return form_page(
+        request,
+        forms.Form(**posted(request)),
+        accept,
+        title="Accept the overrun",
+        about="What earlier months spent beyond their budget stays spent, and offers can be "
+        "approved again within this month's.",
+        submit="Accept",
+        crumbs=[back],
+    )
 
 
 @tenant_site.page("budgets/change/", "change_budgets", OWNER)

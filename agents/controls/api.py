@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.controls import budgets, policy, write_stop
+from agents.controls import budgets, overruns, policy, write_stop
 from agents.controls.models import Policy
 from tenants.base.money import MAX_MINOR, check_currency
 from tenants.base.schemas import Name, Sentence, StrictSchema
@@ -32,9 +32,11 @@ class BudgetChange(StrictSchema):
 class PolicyChange(StrictSchema):
     allowed_tags: Annotated[list[Name], Field(max_length=200)] | None = None
     largest_coupon_minor: dict[Name, Minor] | None = None
+    largest_percent: int | None = None
     second_person_above_minor: dict[Name, Minor] | None = None
     snapshot_lifetime_seconds: Seconds | None = None
     proposal_lifetime_seconds: Seconds | None = None
+    campaign_proposal_lifetime_seconds: Seconds | None = None
     recent_offer_days: int | None = None
     allow_overlapping_offers: bool | None = None
 
@@ -55,6 +57,18 @@ class BudgetSerializer(serializers.Serializer[Any]):
     spent_minor = serializers.IntegerField()
 
 
+class OverrunSerializer(serializers.Serializer[Any]):
+    purpose = serializers.CharField()
+    currency = serializers.CharField()
+    month = serializers.DateField()
+    amount_minor = serializers.IntegerField()
+    detail = serializers.CharField()
+
+
+class OverrunsSerializer(serializers.Serializer[Any]):
+    overruns = OverrunSerializer(many=True)
+
+
 class SecondsField(serializers.IntegerField):
     def to_representation(self, value: Any) -> int:
         return int(value.total_seconds())
@@ -64,9 +78,11 @@ class PolicySerializer(serializers.Serializer[Policy]):
     version = serializers.IntegerField()
     allowed_tags = serializers.ListField(child=serializers.CharField())
     largest_coupon_minor = serializers.DictField(child=serializers.IntegerField())
+    largest_percent = serializers.IntegerField()
     second_person_above_minor = serializers.DictField(child=serializers.IntegerField())
     snapshot_lifetime_seconds = SecondsField(source="snapshot_lifetime")
     proposal_lifetime_seconds = SecondsField(source="proposal_lifetime")
+    campaign_proposal_lifetime_seconds = SecondsField(source="campaign_proposal_lifetime")
     recent_offer_days = serializers.IntegerField()
     allow_overlapping_offers = serializers.BooleanField()
 
@@ -111,6 +127,22 @@ class BudgetApi(TenantApi):
             limit_minor=change.limit_minor,
         )
         return self.respond(budgets.standing(change.purpose, currency))
+
+
+class OverrunApi(TenantApi):
+    """The months that the real cost of codes took past their budget. They block approvals."""
+
+    serializer_class = OverrunsSerializer
+
+    def retrieve(self, request: Request) -> Response:
+        return self.respond({"overruns": overruns.overruns()})
+
+    @extend_schema(request=None)
+    def accept(self, request: Request) -> Response:
+        """Lets approvals go on after the overruns of months that have ended."""
+        self.body(StrictSchema)
+        overruns.accept_overruns(actor=self.actor)
+        return self.retrieve(request)
 
 
 class PolicyApi(TenantApi):

@@ -6,10 +6,10 @@ from datetime import date
 from django.db.models import F
 
 from agents.controls.models import Budget, BudgetMonth, Purpose
+from agents.controls.overruns import clear_ended_overruns, overruns, this_month
 from tenants.accounts.actors import Actor, Role
-from tenants.accounts.queries import current_tenant
 from tenants.audit.services import audited, record
-from tenants.base.money import format_money
+from tenants.base.money import MAX_MINOR, format_money
 from tenants.base.refusals import Conflict
 
 # Providers bill in dollars.
@@ -33,10 +33,6 @@ class Standing:
 
     def covers(self, amount_minor: int) -> bool:
         return self.left_minor is None or amount_minor <= self.left_minor
-
-
-def this_month() -> date:
-    return current_tenant().today().replace(day=1)
 
 
 def standings() -> list[Standing]:
@@ -65,7 +61,15 @@ def standing(purpose: str, currency: str) -> Standing:
     return Standing(purpose, currency, this_month(), 0, 0, 0)
 
 
+def overrun_warning(purpose: str, currency: str) -> str:
+    """Says why nothing can be approved against this budget, if an overrun blocks it."""
+    found = (each for each in overruns() if (each.purpose, each.currency) == (purpose, currency))
+    return next((overrun.detail for overrun in found), "")
+
+
 def require_budget(purpose: str, currency: str, amount_minor: int) -> Standing:
+    if amount_minor and (warning := overrun_warning(purpose, currency)):
+        raise Conflict("budget_exceeded", warning)
     found = standing(purpose, currency)
     if not found.covers(amount_minor):
         raise Conflict(
@@ -81,7 +85,10 @@ def reserve(purpose: str, currency: str, amount_minor: int) -> BudgetMonth:
     with audited():
         month = require_budget(purpose, currency, amount_minor).month
         budget = Budget.objects.get(purpose=purpose, currency=currency)
-        row, _ = BudgetMonth.objects.get_or_create(budget=budget, month=month)
+        limit = MAX_MINOR if budget.limit_minor is None else budget.limit_minor
+        row, _ = BudgetMonth.objects.update_or_create(
+            budget=budget, month=month, defaults={"approved_limit_minor": limit}
+        )
         adjust(row.pk, reserved=amount_minor)
     return row
 
@@ -106,6 +113,7 @@ def open_budgets(currency: str) -> None:
 def set_limit(*, actor: Actor, purpose: str, currency: str, limit_minor: int | None) -> None:
     actor.require(Role.OWNER)
     with audited():
+        clear_ended_overruns()
         budget, _ = Budget.objects.update_or_create(
             purpose=purpose, currency=currency, defaults={"limit_minor": limit_minor}
         )

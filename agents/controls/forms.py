@@ -10,6 +10,11 @@ from agents.controls.policy import DEFAULT_LIFETIME, LONGEST_LIFETIME
 from tenants.web.forms import MoneyField
 
 _HOUR = timedelta(hours=1)
+_LIFETIMES = {
+    "snapshot_lifetime": "A snapshot",
+    "proposal_lifetime": "A proposal",
+    "campaign_proposal_lifetime": "A campaign's proposal",
+}
 
 
 class StopForm(forms.Form):
@@ -50,11 +55,18 @@ class PolicyForm(forms.Form):
             proposal_lifetime=DEFAULT_LIFETIME,
         )
         self.fields["allowed_tags"].initial = ", ".join(policy.allowed_tags)
+        self.fields["largest_percent"] = forms.IntegerField(
+            label="Largest percentage off",
+            initial=policy.largest_percent,
+            required=False,
+            help_text="0 allows no percentage coupons.",
+        )
         for currency in currencies:
             self.fields[f"largest-{currency}"] = MoneyField(
                 currency,
                 label="Largest coupon",
                 initial=policy.largest_coupon_minor.get(currency, 0),
+                help_text="It also limits the allowance for a percentage or for free shipping.",
             )
             self.fields[f"second-{currency}"] = MoneyField(
                 currency,
@@ -63,10 +75,11 @@ class PolicyForm(forms.Form):
                 required=False,
                 help_text="Leave blank to let approvers approve their own proposals.",
             )
-        for name in ("snapshot", "proposal"):
-            self.fields[f"{name}_lifetime"] = forms.DecimalField(
-                label=f"A {name} lasts (hours)",
-                initial=f"{max(0.01, round(getattr(policy, f'{name}_lifetime') / _HOUR, 2)):g}",
+        for name, what in _LIFETIMES.items():
+            self.fields[name] = forms.DecimalField(
+                label=f"{what} lasts (hours)",
+                required=False,
+                initial=f"{max(0.01, round(getattr(policy, name) / _HOUR, 2)):g}",
                 min_value=Decimal("0.01"),
                 max_value=Decimal(LONGEST_LIFETIME // _HOUR),
                 decimal_places=2,
@@ -91,9 +104,9 @@ class PolicyForm(forms.Form):
                 tag.strip() for tag in given["allowed_tags"].split(",") if tag.strip()
             ],
             "largest_coupon_minor": {c: given[f"largest-{c}"] for c in self.currencies},
+            "largest_percent": given["largest_percent"],
             "second_person_above_minor": {c: v for c, v in second.items() if v is not None},
-            "snapshot_lifetime": float(given["snapshot_lifetime"]) * _HOUR,
-            "proposal_lifetime": float(given["proposal_lifetime"]) * _HOUR,
+            **{name: float(given[name]) * _HOUR for name in _LIFETIMES if given[name]},
             "recent_offer_days": given["recent_offer_days"],
             "allow_overlapping_offers": not given["forbid_overlapping_offers"],
         }

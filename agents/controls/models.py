@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from django.db import models
 from django.utils import timezone
 
@@ -13,8 +15,11 @@ class Policy(TenantModel):
     # missing from the second never needs a second person.
     largest_coupon_minor = models.JSONField()
     second_person_above_minor = models.JSONField(default=dict)
+    largest_percent = models.PositiveSmallIntegerField(default=30)
     snapshot_lifetime = models.DurationField()
     proposal_lifetime = models.DurationField()
+    # A send may be proposed by a schedule on a Friday, and must outlast the weekend.
+    campaign_proposal_lifetime = models.DurationField(default=timedelta(days=3))
     recent_offer_days = models.PositiveSmallIntegerField(default=30)
     allow_overlapping_offers = models.BooleanField(default=True)
     created_at = models.DateTimeField("published", default=timezone.now)
@@ -60,6 +65,10 @@ class BudgetMonth(TenantModel):
     spent_minor = models.PositiveBigIntegerField(default=0)
     # One model call costs a fraction of a cent, so that budget is also kept in millionths.
     spent_micros = models.PositiveBigIntegerField(default=0)
+    # The budget's limit at the month's last approval.
+    approved_limit_minor = models.PositiveBigIntegerField(default=0)
+    # This is set when the real cost of codes takes the month past its limit.
+    is_overrun = models.BooleanField(default=False)
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("budget", "month"), name="one_row_a_month"),)

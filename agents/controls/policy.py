@@ -31,9 +31,11 @@ def publish_policy(
     actor: Actor,
     allowed_tags: Sequence[str] | None = None,
     largest_coupon_minor: Mapping[str, int] | None = None,
+    largest_percent: int | None = None,
     second_person_above_minor: Mapping[str, int] | None = None,
     snapshot_lifetime: timedelta | None = None,
     proposal_lifetime: timedelta | None = None,
+    campaign_proposal_lifetime: timedelta | None = None,
     recent_offer_days: int | None = None,
     allow_overlapping_offers: bool | None = None,
 ) -> Policy:
@@ -45,17 +47,21 @@ def publish_policy(
             raise invalid(
                 f"“{tag}” is not a tag. Use up to 40 letters, digits, spaces and hyphens."
             )
-    for lifetime in (snapshot_lifetime, proposal_lifetime):
+    for lifetime in (snapshot_lifetime, proposal_lifetime, campaign_proposal_lifetime):
         if lifetime is not None and not timedelta(0) < lifetime <= LONGEST_LIFETIME:
             raise invalid(f"Snapshots and proposals can last up to {LONGEST_LIFETIME.days} days.")
     if recent_offer_days is not None and not 1 <= recent_offer_days <= MAX_RECENT_OFFER_DAYS:
         raise invalid(f"An offer can count as recent for 1 to {MAX_RECENT_OFFER_DAYS} days.")
+    if largest_percent is not None and not 0 <= largest_percent <= 100:
+        raise invalid("The largest percentage can be from 0 to 100.")
     given = {
         "allowed_tags": None if allowed_tags is None else sorted(set(allowed_tags)),
         "largest_coupon_minor": largest_coupon_minor,
+        "largest_percent": largest_percent,
         "second_person_above_minor": second_person_above_minor,
         "snapshot_lifetime": snapshot_lifetime,
         "proposal_lifetime": proposal_lifetime,
+        "campaign_proposal_lifetime": campaign_proposal_lifetime,
         "recent_offer_days": recent_offer_days,
         "allow_overlapping_offers": allow_overlapping_offers,
     }

@@ -9,9 +9,11 @@ from django.urls import reverse
 from agents.execution import coupons
 from agents.execution.decisions import cancel_execution, decide_outcome
 from agents.execution.outcome_admin import DecisionForm
-from agents.execution.voiding import unused_codes, void_unused_codes
+from agents.execution.removal import confirm_removal, obstacle_to_removal
+from agents.execution.voiding import UnusedCodes, unused_codes, void_unused_codes
 from agents.ledger.models import Execution, Receipt
-from agents.ledger.queries import last_valid_day
+from agents.ledger.queries import last_valid_day, outcomes_by_arm, removal_counts
+from agents.mail.downloads import mail_list
 from tenants.accounts.actors import Role
 from tenants.web.api import csv_download
 from tenants.web.filters import money, words
@@ -55,15 +57,16 @@ class ExecutionAdmin(RecordAdmin):
                     *[Link("Void unused codes", self.url("void", record))]
                     * _APPROVER.allows(request),
                 ]
-            if record.voided:
+            if record.voided or record.removals.exists():
                 links.append(Link("Download voided codes", self.url("voided_codes", record)))
         if record.counts["pending"] and not record.cancelled_for and _APPROVER.allows(request):
             links.append(Link("Cancel the rest", self.url("cancel", record)))
-        receipts = Receipt.objects.filter(execution=record).select_related("customer")
+        receipts = record.receipts.select_related("customer")
         last_day = last_valid_day(record)
         has_expired = last_day and last_day < record.store.today()
         return {
             "expired": unused_codes(record) if has_expired else None,
+            "arms": outcomes_by_arm(record),
             "gets": record.proposal.description,
             "receipts": receipts.order_by("customer_id")[:_SHOWN],
             "sees_codes": OPERATOR.allows(request),
@@ -83,7 +86,7 @@ class ExecutionAdmin(RecordAdmin):
 
     @page(OPERATOR)
     def mail_codes(self, request: SiteRequest, execution: Execution) -> HttpResponseBase:
-        file = coupons.codes_for_mail(actor=request.actor, execution=execution)
+        file = mail_list(actor=request.actor, execution=execution)
         return csv_download(file, "codes-for-the-mail-tool.csv")
 
     @page(_APPROVER)
@@ -97,7 +100,8 @@ class ExecutionAdmin(RecordAdmin):
             forms.Form(**posted(request)),
             cancel,
             title="Cancel the rest",
-            about="What has not been sent is dropped, and its budget is released.",
+            about="What has not been sent is dropped, and its budget is released. No more mails go "
+            "out. Codes that were issued stay valid until they are voided.",
             submit="Cancel the rest",
             dangerous=True,
             record=execution,
@@ -110,29 +114,67 @@ class ExecutionAdmin(RecordAdmin):
             voided = void_unused_codes(actor=request.actor, execution=execution)
             if voided.warning:
                 messages.warning(request, voided.warning)
-            message = f"Voided {voided.summary}. Remove them from the shop."
+            next_step = "The shop is being told." if shop_removes else "Remove them from the shop."
+            message = f"Voided {voided.summary}. {next_step}" if voided.codes else next_step
             return done(request, message, self.url("change", execution))
 
         coupons.require_codes(execution)
         unused = unused_codes(execution)
-        about = (
-            f"This voids {unused.summary}, and releases that much of the budget. A code counts as "
-            "used when an imported order that is not cancelled has it. A voided code goes on "
-            "working in the shop until you remove it there."
-        )
+        shop_removes = bool(execution.connection) and not obstacle_to_removal(execution)
+        about = _about_voiding(execution, unused, shop_removes)
+        submit = ("Void them anyway" if unused.doubts else "Void them") if unused.codes else ""
+        if shop_removes and (left := removal_counts(execution)["needs_a_person"]):
+            about += f" The shop is asked again to remove the {left:,} that it could not."
+            submit = submit or "Ask the shop again"
         return form_page(
             request,
             forms.Form(**posted(request)),
             void,
             title="Void unused codes",
-            about=about if unused.codes else "Every code has been used or voided.",
-            submit=("Void them anyway" if unused.doubts else "Void them") if unused.codes else "",
+            about=about,
+            submit=submit,
             template="agents/void.html",
             unused=unused,
             dangerous=True,
             record=execution,
             crumbs=self.crumbs(execution),
         )
+
+    @page(_APPROVER)
+    def codes_removed(self, request: SiteRequest, execution: Execution) -> HttpResponseBase:
+        def confirm(form: forms.Form) -> str:
+            confirm_removal(actor=request.actor, execution=execution)
+            return done(request, "Their budget is released.", self.url("change", execution))
+
+        return form_page(
+            request,
+            forms.Form(**posted(request)),
+            confirm,
+            title="Confirm that the codes are removed",
+            about="Confirm only once the voided codes no longer work in the shop. This releases "
+            "their budget.",
+            submit="They are removed",
+            record=execution,
+            crumbs=self.crumbs(execution),
+        )
+
+
+def _about_voiding(execution: Execution, unused: UnusedCodes, shop_removes: bool) -> str:
+    if not unused.codes:
+        return "Every code has been used or voided."
+    if shop_removes:
+        then = "Each is removed from the shop, and then its budget is released."
+    elif execution.connection:
+        then = (
+            "The connection cannot remove codes. The budget of those that still work is released "
+            "once you have removed them in the shop, and confirmed that here."
+        )
+    else:
+        then = "Their budget is released, but they work in the shop until you remove them there."
+    return (
+        f"This voids {unused.summary}. A code counts as used when an imported order that is not "
+        f"cancelled has it. {then}"
+    )
 
 
 @admin.register(Receipt, site=tenant_site)

@@ -8,10 +8,12 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.execution import coupons, voiding
+from agents.execution import coupons, removal, voiding
 from agents.execution.decisions import Decision, cancel_execution, decide_outcome
 from agents.ledger.models import Execution, Receipt
-from agents.ledger.queries import execution_for_key, receipts_to_decide
+from agents.ledger.queries import execution_for_key, receipts_to_decide, removal_counts
+from agents.mail.downloads import mail_list
+from agents.mail.serializers import MailingSerializer, MailStatusSerializer
 from tenants.accounts.actors import Role
 from tenants.base.schemas import Name, Sentence, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi, csv_download
@@ -37,12 +39,13 @@ class OutcomeDecision(StrictSchema):
 
 class ExecutionSerializer(RecordSerializer):
     counts = serializers.DictField(child=serializers.IntegerField())
+    mailing = MailingSerializer(allow_null=True)
 
     class Meta:
         model = Execution
         fields = (
             *("id", "proposal", "status", "counts", "simulated", "connection"),
-            *("held_for", "cancelled_for", "created_at", "finished_at"),
+            *("held_for", "cancelled_for", "created_at", "finished_at", "mailing"),
         )
 
 
@@ -59,12 +62,19 @@ class UnusedCodesSerializer(serializers.Serializer[Any]):
     warning = serializers.CharField()
 
 
+class RemovalsSerializer(serializers.Serializer[Any]):
+    waiting = serializers.IntegerField()
+    needs_a_person = serializers.IntegerField()
+    used = serializers.IntegerField()
+
+
 class VoidedExecutionSerializer(ExecutionSerializer):
     voided_now = UnusedCodesSerializer()
+    removals = RemovalsSerializer(source="removal_counts")
 
     class Meta:
         model = Execution
-        fields = (*ExecutionSerializer.Meta.fields, "voided_now")
+        fields = (*ExecutionSerializer.Meta.fields, "voided_now", "removals")
 
 
 class KeyedRequestSerializer(serializers.Serializer[Any]):
@@ -79,6 +89,7 @@ class ReceiptSerializer(RecordSerializer):
     price_difference_minor = serializers.SerializerMethodField()
     code = serializers.SerializerMethodField()
     note = serializers.CharField()
+    mail = MailStatusSerializer(allow_null=True)
 
     class Meta:
         model = Receipt
@@ -86,7 +97,7 @@ class ReceiptSerializer(RecordSerializer):
             *("id", "kind", "customer", "customer_ref", "status", "reason", "amount_minor"),
             *("currency", "simulated", "code", "expires_on", "voided_at", "note", "created_at"),
             *("execution", "key", "reference", "detail", "tries", "needs_a_person"),
-            "price_difference_minor",
+            *("price_difference_minor", "cost_minor", "mail", "arm"),
         )
 
     def get_price_difference_minor(self, receipt: Receipt) -> int | None:
@@ -105,7 +116,7 @@ class ReceiptSerializer(RecordSerializer):
         return receipt.code if may_see and receipt.code else None
 
 
-_STATUS_ONLY = Execution.objects.select_related("proposal").only(
+_STATUS_ONLY = Execution.objects.select_related("proposal", "mailing").only(
     *(name for name in ExecutionSerializer.Meta.fields if name != "counts"),
     *("committed", "skipped", "failed", "voided", "unresolved", "unknown", "proposal__recipients"),
 )
@@ -119,13 +130,14 @@ class ExecutionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     query_schemas = {"list": ExecutionFilter, "shop_codes": ShopCodesQuery}
 
     def get_queryset(self) -> Any:
-        # Clients poll this, so it reads only what it shows.
-        return _STATUS_ONLY.all() if self.action == "retrieve" else super().get_queryset()
+        # Clients poll these, so they read only what they show.
+        is_polled = self.action in ("list", "retrieve")
+        return _STATUS_ONLY.all() if is_polled else super().get_queryset()
 
     @extend_schema(responses=ReceiptSerializer(many=True))
     @action(detail=True)
     def receipts(self, request: Request, pk: str) -> Response:
-        receipts = self.get_object().receipts.select_related("customer")
+        receipts = self.get_object().receipts.select_related("customer", "mail")
         return self.respond_with_page(receipts, ReceiptSerializer)
 
     @extend_schema(responses={(200, "text/csv"): str})
@@ -140,8 +152,8 @@ class ExecutionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     @extend_schema(responses={(200, "text/csv"): str})
     @action(detail=True, url_path="mail-codes")
     def mail_codes(self, request: Request, pk: str) -> FileResponse:
-        """E-mail, code and expiry of each customer who still consents."""
-        file = coupons.codes_for_mail(actor=self.actor, execution=self.get_object())
+        """Address, name, code and offer of each customer who still consents."""
+        file = mail_list(actor=self.actor, execution=self.get_object())
         return csv_download(file, "codes-for-the-mail-tool.csv")
 
     @extend_schema(responses=UnusedCodesSerializer)
@@ -155,16 +167,32 @@ class ExecutionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     @extend_schema(request=None, responses=VoidedExecutionSerializer)
     @action(detail=True, methods=["post"])
     def void(self, request: Request, pk: str) -> Response:
-        """Voids the codes that no imported order has used, and releases their budget."""
+        """Voids the codes that no imported order has used. A connected shop removes them first."""
         execution = self.get_object()
         self.body(StrictSchema)
         execution.voided_now = voiding.void_unused_codes(actor=self.actor, execution=execution)
+        execution.removal_counts = removal_counts(execution)
         return Response(VoidedExecutionSerializer(execution).data)
+
+    @extend_schema(responses=RemovalsSerializer)
+    @action(detail=True)
+    def removals(self, request: Request, pk: str) -> Response:
+        """How many codes were to be voided, but are still in the shop and still charged."""
+        return Response(removal_counts(self.get_object()))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"], url_path="codes-removed")
+    def codes_removed(self, request: Request, pk: str) -> Response:
+        """Confirms that the codes which the shop could not remove were removed by hand."""
+        execution = self.get_object()
+        self.body(StrictSchema)
+        removal.confirm_removal(actor=self.actor, execution=execution)
+        return self.respond(execution)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, pk: str) -> Response:
-        """Drops what has not been sent, and releases its budget."""
+        """Drops what has not been sent, mails too, and releases its budget."""
         execution = self.get_object()
         self.body(StrictSchema)
         cancel_execution(actor=self.actor, execution=execution)
@@ -174,7 +202,7 @@ class ExecutionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 class ReceiptApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     """What became of each item."""
 
-    queryset = Receipt.objects.select_related("customer", "execution")
+    queryset = Receipt.objects.select_related("customer", "execution", "mail")
     serializer_class = ReceiptSerializer
     query_schemas = {"list": ReceiptFilter}
 

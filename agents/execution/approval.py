@@ -64,11 +64,14 @@ def _approve(actor: Actor, proposal: Proposal, digest: str, tell_a_worker: bool 
         connection=connection,
         simulated=connection is None,
         reserved_minor=proposal.total_minor,
+        # If everyone is held out, no first receipt will mark the day.
+        started_on=None if proposal.recipients else store.today(),
     )
     handler_for(proposal).reserve()
     if digest_as_stored(proposal) != digest:
         raise _digest_mismatch()
-    require_supported(store, proposal.action["kind"])
+    for kind in proposal.connector_kinds:
+        require_supported(store, kind)
     if proposal.needs_second_person and actor.user_id in (None, proposal.proposed_by_id):
         raise Forbidden(
             "second_person_required",

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from agents.execution.ledger import ExecutionLedger, State
+from agents.execution.signals import cancelled_by_a_person
 from agents.ledger.models import Execution, Receipt
 from tenants.accounts.actors import Actor, Role
 from tenants.audit.services import record
@@ -13,13 +14,18 @@ Decision = Literal["happened", "did_not_happen", "send_again"]
 
 
 def cancel_execution(*, actor: Actor, execution: Execution) -> None:
-    """Drops what has not been sent, and releases its budget. What is in flight is not recalled."""
+    """Drops what has not been sent, mails too, and releases its budget.
+
+    What is in flight is not recalled.
+    """
     actor.require(Role.APPROVER)
     ledger = ExecutionLedger(execution, actor)
     with ledger.transaction():
-        if execution.finished_at:
+        later_steps = cancelled_by_a_person.send(Execution, execution=execution, actor=actor)
+        if not execution.finished_at:
+            ledger.cancel("approver")
+        elif not any(had_work for _, had_work in later_steps):
             raise Conflict("execution_finished", "This has ended. Its unused codes can be voided.")
-        ledger.cancel("approver")
         record(actor, "execution.rest_cancelled", execution)
         wake_jobs()
 

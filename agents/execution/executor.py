@@ -65,9 +65,9 @@ def _local_batch(ledger: ExecutionLedger, lease: Lease) -> bool:
     with ledger.transaction(lease):
         if not _may_send(ledger, connector):
             return False
-        if items := _rechecked(ledger, ledger.begin(connector.batch_size)):
-            instruction = ledger.handler.instruction(ledger.execution)
-            record_outcomes(ledger, items, connector.perform(instruction, items))
+        items = _to_send(ledger, ledger.begin(connector.batch_size))
+        for instruction, group in ledger.handler.instructions(ledger.execution, items):
+            record_outcomes(ledger, group, connector.perform(instruction, group))
     return True
 
 
@@ -79,14 +79,14 @@ def _remote_batch(ledger: ExecutionLedger, connector: RemoteConnector, lease: Le
             return False
         if not (batch := repeats or _next_items(ledger, connector.batch_size)):
             return False
-        if not (items := _rechecked(ledger, batch, repeated=bool(repeats))):
+        if not (items := _to_send(ledger, batch, repeated=bool(repeats))):
             return True
         ledger.keep_open(items, State.SENDING, reason="", detail="", sent_at=timezone.now())
         ledger.receipts(State.SENDING).update(tries=F("tries") + 1)
-        instruction = ledger.handler.instruction(ledger.execution)
+        instructions = ledger.handler.instructions(ledger.execution, items)
 
     with sending_while(lambda: _batch_may_go_on(ledger, items)):
-        outcomes = call_connector(connector.perform, instruction, items, lease)
+        outcomes = call_connector(connector.perform, instructions, lease)
 
     with ledger.transaction(lease):
         record_outcomes(
@@ -109,7 +109,7 @@ def _may_send(ledger: ExecutionLedger, connector: Connector) -> bool:
         connection.refresh_from_db()
         if connection.disconnected_at:
             ledger.cancel("disconnected")
-        elif execution.proposal.action["kind"] not in connector.supported_actions:
+        elif not execution.proposal.connector_kinds.issubset(connector.supported_actions):
             ledger.cancel("unsupported_action")
         else:
             execution.held_for = execution.held_for or connector.reason_to_hold()
@@ -140,16 +140,21 @@ def _next_items(ledger: ExecutionLedger, limit: int) -> list[Item]:
     return ledger.begin(limit) if ledger.may_begin_more() else []
 
 
-def _rechecked(
+def _to_send(
     ledger: ExecutionLedger, items: Sequence[Item], *, repeated: bool = False
 ) -> list[Item]:
+    """Closes the items that must not be sent, and those of an arm with nothing for the shop."""
     objections = ledger.handler.recheck(ledger.execution, items) if items else {}
     for objection, group in by_answer(items, objections).items():
         if repeated:  # It must not go now, but it may have gone before.
             ledger.keep_open(group, State.UNKNOWN, reason=objection.reason)
         else:
             record_objection(ledger, group, objection)
-    return [item for item in items if item.receipt_id not in objections]
+    wanted = [item for item in items if item.receipt_id not in objections]
+    needs_connector = ledger.handler.needs_connector
+    if mail_only := [item for item in wanted if not needs_connector(item)]:
+        ledger.close(mail_only, State.COMMITTED)
+    return [item for item in wanted if needs_connector(item)]
 
 
 def _time_to_wait(execution: Execution) -> timedelta:

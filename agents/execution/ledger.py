@@ -1,7 +1,7 @@
 """Changes an execution's receipts, counts and budget together, so that they always agree."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
@@ -11,10 +11,13 @@ from django.utils import timezone
 
 from agents.controls import budgets
 from agents.execution.handlers import handler_for
+from agents.execution.handlers.base import by_arm
+from agents.execution.signals import receipts_committed
 from agents.ledger.models import Execution, Receipt
 from agents.ledger.queries import open_receipts
 from orders.connectors.instructions import Item
 from orders.connectors.webhook.services import coupons_answered_503
+from orders.returns.models import NOTHING_WAS_PAID
 from tenants.accounts.actors import WORKER, Actor
 from tenants.audit.services import audited, record
 from tenants.database.bulk import any_of, insert_rows, reserve_ids, update_rows
@@ -52,7 +55,7 @@ class ExecutionLedger:
         return open_receipts().filter(execution=self.execution, status=status)
 
     def items(self, receipts: QuerySet[Receipt]) -> list[Item]:
-        rows = receipts.values_list("pk", "customer_id", "code", "reference", "sent_at")
+        rows = receipts.values_list("pk", "customer_id", "code", "reference", "sent_at", "arm")
         prefix = self.execution.key_prefix
         return [Item(row[0], row[1], row[2], f"{prefix}{row[1] or 0}", *row[3:]) for row in rows]
 
@@ -62,17 +65,19 @@ class ExecutionLedger:
     def begin(self, limit: int) -> list[Item]:
         """Takes the next recipients. Pass each to `close` or `keep_open` in this transaction."""
         execution = self.execution
-        customers = self.handler.recipients(execution.last_customer, limit)
-        if not customers:
+        if not execution.proposal.recipients:  # Everyone is held out, so nobody is missing.
+            return []
+        recipients = self.handler.recipients(execution.last_customer, limit)
+        if not recipients:
             self.cancel("recipients_gone")
             return []
-        execution.last_customer = customers[-1] or 0
+        execution.last_customer = recipients[-1][0] or 0
         execution.started_on = execution.started_on or execution.store.today()
-        ids = reserve_ids(Receipt, len(customers))
+        ids = reserve_ids(Receipt, len(recipients))
         self._unwritten, prefix = set(ids), self.execution.key_prefix
         return [
-            Item(pk, who, self.handler.code_for(who), f"{prefix}{who or 0}")
-            for pk, who in zip(ids, customers, strict=True)
+            Item(pk, who, self.handler.code_for(who, arm), f"{prefix}{who or 0}", arm=arm)
+            for pk, (who, arm) in zip(ids, recipients, strict=True)
         ]
 
     def keep_open(
@@ -88,16 +93,20 @@ class ExecutionLedger:
             items = self._without_possibly_applied(items, reason)
         if not items:
             return
-        execution, is_spent = self.execution, status == State.COMMITTED
-        final = {"status": status, "reason": reason, "detail": detail}
-        if is_spent:
+        execution = self.execution
+        is_spent = status == State.COMMITTED and reason != NOTHING_WAS_PAID
+        final: dict[str, Any] = {"status": status, "reason": reason, "detail": detail}
+        if not is_spent:
+            final["amount_minor"] = 0
+        if status == State.COMMITTED:
             self._write(items, **final, open_since=None, due_at=None)
             named = [(item.receipt_id, item.reference[:200]) for item in items if item.reference]
             update_rows(Receipt, ["reference"], named)
             self.handler.record_effect(execution, items)
+            receipts_committed.send(Execution, execution=execution, items=items)
         else:
-            self._write(items, **final, open_since=None, due_at=None, code="", amount_minor=0)
-        amount = len(items) * self.handler.cost_each_minor
+            self._write(items, **final, open_since=None, due_at=None, code="")
+        amount = self._cost_of(Counter(item.arm for item in items))
         self._unreserve(amount, spent=amount if is_spent else 0)
         setattr(execution, status, getattr(execution, status) + len(items))
         record(self.actor, f"receipts.{status}", execution, count=len(items), amount=amount)
@@ -131,17 +140,23 @@ class ExecutionLedger:
             return
         self._unwritten.difference_update(ids)
         varying = ("id", "customer_id") if "code" in fields else ("id", "customer_id", "code")
-        shared = {
-            "execution_id": execution.pk,
-            "store_id": execution.store_id,
-            "kind": execution.proposal.action["kind"],
-            "amount_minor": self.handler.cost_each_minor,
-            "currency": execution.proposal.currency,
-            "simulated": execution.simulated,
-            "expires_on": self.handler.expires_on(execution),
-            "created_at": timezone.now(),
-        }
-        insert_rows(Receipt, varying, [item[: len(varying)] for item in items], **shared | fields)
+        for arm, group in by_arm(items).items():
+            shared = {
+                "execution_id": execution.pk,
+                "store_id": execution.store_id,
+                "arm": arm,
+                "kind": self.handler.kind_of(arm),
+                "amount_minor": self.handler.cost_each_minor(arm),
+                "currency": execution.proposal.currency,
+                "simulated": execution.simulated,
+                "expires_on": self.handler.expires_on(execution, arm),
+                "created_at": timezone.now(),
+            }
+            rows = [item[: len(varying)] for item in group]
+            insert_rows(Receipt, varying, rows, **shared | fields)
+
+    def _cost_of(self, count_by_arm: Mapping[int, int]) -> int:
+        return sum(count * self.handler.cost_each_minor(arm) for arm, count in count_by_arm.items())
 
     def _unreserve(self, amount: int, spent: int = 0) -> None:
         if amount:
@@ -153,11 +168,12 @@ class ExecutionLedger:
         execution = self.execution
         if execution.cancelled_for:
             self.close(self.items(self.receipts(State.WAITING)), State.SKIPPED, "cancelled")
-        still_open = open_receipts().filter(execution=execution).values_list("status", flat=True)
-        states = Counter(() if execution.simulated else still_open)
+        still_open = open_receipts().filter(execution=execution).values_list("status", "arm")
+        rows = [] if execution.simulated else list(still_open)
+        states = Counter(state for state, _ in rows)
         execution.unresolved, execution.unknown = states.total(), states[State.UNKNOWN]
         if not execution.not_begun:
-            kept = execution.unresolved * self.handler.cost_each_minor
+            kept = self._cost_of(Counter(arm for _, arm in rows))
             self._unreserve(execution.reserved_minor - kept)
 
         status = self._status()

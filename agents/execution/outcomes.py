@@ -10,7 +10,7 @@ from typing import TypeVar
 from django.db.models import F
 from django.utils import timezone
 
-from agents.execution.handlers.base import Objection, Skipped
+from agents.execution.handlers.base import Instructions, Objection, Skipped
 from agents.execution.ledger import ExecutionLedger, State
 from agents.ledger.models import Receipt
 from orders.connectors.instructions import Instruction, Item
@@ -29,6 +29,17 @@ _LONGEST_PAUSE = 3600
 
 
 def call_connector(
+    call: Callable[[Instruction, Sequence[Item]], Mapping[int, T]],
+    instructions: Instructions,
+    lease: Lease,
+) -> Mapping[int, T | Unknown]:
+    answers: dict[int, T | Unknown] = {}
+    for instruction, items in instructions:
+        answers.update(_call_once(call, instruction, items, lease))
+    return answers
+
+
+def _call_once(
     call: Callable[[Instruction, Sequence[Item]], Mapping[int, T]],
     instruction: Instruction,
     items: Sequence[Item],
@@ -57,15 +68,17 @@ def by_answer(items: Sequence[Item], answers: Mapping[int, T]) -> dict[T, list[I
 def commit_done(
     ledger: ExecutionLedger, items: Sequence[Item], answers: Mapping[int, object]
 ) -> list[Item]:
-    """Commits the items that are done, with one audit entry, and returns the others."""
-    done, others = [], []
+    """Commits the items that are done, with an audit entry for each reason. Returns the others."""
+    done, others = defaultdict(list), []
     for item in items:
         answer = answers[item.receipt_id]
         if not isinstance(answer, Done):
             others.append(item)
         else:
-            done.append(item._replace(reference=answer.reference) if answer.reference else item)
-    ledger.close(done, State.COMMITTED)
+            named = item._replace(reference=answer.reference) if answer.reference else item
+            done[answer.reason, answer.detail].append(named)
+    for (reason, detail), group in done.items():
+        ledger.close(group, State.COMMITTED, reason, detail)
     return others
 
 

@@ -21,6 +21,8 @@ from tenants.jobs.leases import Lease
 
 # Seconds to wait after each look-up but the last. After that, a person decides.
 LOOK_WAITS = (15, 60, 300, 900)
+# A payment provider can take days to confirm a refund, so that is looked up hourly for a week.
+PENDING_WAITS = LOOK_WAITS + (3600,) * (7 * 24)
 
 
 def mark_in_flight_as_unknown(
@@ -46,9 +48,9 @@ def reconcile(ledger: ExecutionLedger, connector: RemoteConnector, lease: Lease)
         if connector.connection.disconnected_at:
             ledger.keep_open(items, State.UNKNOWN, reason="disconnected")
             return []
-        instruction = ledger.handler.instruction(ledger.execution)
+        instructions = ledger.handler.instructions(ledger.execution, items)
 
-    findings = call_connector(connector.look_up, instruction, items, lease)
+    findings = call_connector(connector.look_up, instructions, lease)
 
     repeatable: list[Item] = []
     with ledger.transaction(lease):
@@ -69,13 +71,14 @@ def reconcile(ledger: ExecutionLedger, connector: RemoteConnector, lease: Lease)
                 # the other side may remember a key for only so long.
                 ledger.keep_open(left, State.UNKNOWN, 0)
                 ledger.keep_open(spent, State.UNKNOWN)
-                repeatable += left
+                repeatable += [item._replace(is_begun=finding.is_begun) for item in left]
     return repeatable
 
 
 def _look_again_later(ledger: ExecutionLedger, items: Sequence[Item], unknown: Unknown) -> None:
+    waits = PENDING_WAITS if unknown.is_pending else LOOK_WAITS
     for looks, group in by_answer(items, counter_of("looks", items)).items():
-        wait = LOOK_WAITS[looks] if looks < len(LOOK_WAITS) else None
+        wait = waits[looks] if looks < len(waits) else None
         record_unknown(ledger, group, unknown, wait, looks + 1)
 
 

@@ -1,31 +1,27 @@
-"""Keeps the budget in step with what becomes of coupon codes.
+"""Finds the codes that no order has used, and voids them when someone asks or they have expired.
 
-An issued code counts as spent. Voiding an unused one releases its budget, whether a person asks
-for that or the code has expired. A voided code that then appears on an order is charged again.
+`removal.py` takes them out of a connected shop first, and `charges.py` moves the budget.
 """
 
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from django.db.models import F, QuerySet
-from django.utils import timezone
+from django.db.models import Q
 
-from agents.actions.registry import discount_code_names
-from agents.controls import budgets
-from agents.escalations.services import escalate
+from agents.execution import charges
 from agents.execution.coupons import require_codes
+from agents.execution.removal import begin_removal, obstacle_to_removal
 from agents.ledger.models import Execution, Receipt
-from agents.ledger.queries import last_valid_day, live_codes
+from agents.ledger.queries import MAY_STILL_WORK, last_valid_day, live_codes
+from agents.ledger.removals import CodeRemoval
 from orders.imports import queries as imports
 from orders.sales import offers
 from orders.sales.queries import data_runs_to
 from tenants.accounts.actors import WORKER, Actor, Role
 from tenants.accounts.models import Store
 from tenants.audit.services import audited, record
-from tenants.base.money import format_money
 from tenants.base.scope import all_tenants, tenant_scope
 from tenants.database.bulk import any_of
 from tenants.database.locks import Lock
@@ -53,7 +49,7 @@ class UnusedCodes:
 
     @property
     def summary(self) -> str:
-        return _codes_worth(self.count, self.amount_minor, self.currency)
+        return charges.codes_worth(self.count, self.amount_minor, self.currency)
 
     @property
     def warning(self) -> str:
@@ -66,40 +62,51 @@ class UnusedCodes:
 @unmasked()
 def unused_codes(execution: Execution) -> UnusedCodes:
     """What voiding would do now. Viewers see its count and amount, so never show its `codes`."""
-    live = dict(live_codes(execution).values_list("code", "amount_minor"))
+    candidates = live_codes(execution).filter(removal=None)
+    live = dict(candidates.values_list("code", "amount_minor"))
     unused = live.keys() - offers.codes_used(execution.store) if live else set()
     amount = sum(live[code] for code in unused)
-    doubts = _doubts(execution) if unused else []
+    last_day = last_valid_day(execution)
+    doubts = _doubts(execution, last_day) if unused and last_day else []
     return UnusedCodes(unused, amount, execution.proposal.currency, doubts)
 
 
 def void_unused_codes(*, actor: Actor, execution: Execution) -> UnusedCodes:
-    """Voids every code that no imported order has used. The caller must show the doubts."""
+    """Voids every code that no imported order has used. The caller must show the doubts.
+
+    With a connected shop, the budget is released later, as the shop removes each code.
+    """
     actor.require(Role.APPROVER)
     with audited(Lock.SALES):
         require_codes(execution)
         unused = unused_codes(execution)
-        _void(actor, execution, unused, "codes.voided")
+        receipts = live_codes(execution).filter(any_of("code", unused.codes))
+        doubts = [doubt.code for doubt in unused.doubts]
+        if not execution.connection:
+            charges.release(actor, execution, receipts, "codes.voided", doubts=doubts)
+            return unused
+        if obstacle_to_removal(execution):  # Nobody need remove by hand what no longer works.
+            expired = receipts.filter(expires_on__lt=execution.store.today())
+            charges.release(actor, execution, expired, "codes.voided", doubts=doubts)
+        record(actor, "codes.removal_requested", execution, count=receipts.count(), doubts=doubts)
+        begin_removal(execution, receipts)
     return unused
 
 
+@unmasked()
 def review_codes(store: Store) -> None:
-    """Charges voided codes that orders have used, and voids those that surely expired unused."""
-    executions = Execution.objects.filter(store=store).select_related("proposal", "store")
-    expired = _expired(executions, data_runs_to(store))
-    if not (expired or executions.filter(voided__gt=0).exists()):
+    """Charges the codes that orders have used, and voids those that surely expired unused."""
+    if not Execution.objects.filter(store=store, committed__gt=0).exists():
         return
     # Reading every order is slow, so the locks are taken only where there is something to change.
     used = offers.codes_used(store)
-    if offers.voided_coupons(store, used):
-        _charge_again(store, used)
-    for execution in expired:
-        if set(live_codes(execution).values_list("code", flat=True)) <= used or _doubts(execution):
-            continue
+    was_voided = offers.voided_coupons(store, used) or charges.removals_of(store, used).exists()
+    if was_voided or charges.changed_costs(store):
         with audited(Lock.SALES):
-            unused = unused_codes(execution)
-            if unused.codes and not unused.doubts:
-                _void(WORKER, execution, unused, "codes.expired")
+            charges.reinstate_used_codes(store, offers.codes_used(store))
+            charges.charge_real_costs(store)
+    if runs_to := data_runs_to(store):
+        _void_expired(store, runs_to, used)
 
 
 def review_codes_after_import(store_ids: Collection[int], **_: Any) -> None:
@@ -116,21 +123,27 @@ def review_codes_everywhere() -> None:
             review_codes(store)
 
 
-def _expired(executions: QuerySet[Execution], runs_to: date | None) -> list[Execution]:
-    with_codes = executions.filter(
-        proposal__action__kind__in=discount_code_names(), committed__gt=F("voided")
-    )
-    return [
-        execution
-        for execution in with_codes
-        if runs_to and (last_day := last_valid_day(execution)) and last_day < runs_to
-    ]
+def _void_expired(store: Store, runs_to: date, used: set[str]) -> None:
+    """The arms of one execution may expire on different days, so it goes by day."""
+    expired = Receipt.objects.filter(
+        MAY_STILL_WORK, store=store, status=Receipt.Status.COMMITTED, expires_on__lt=runs_to
+    ).exclude(Q(code="") | Q(removal__status=CodeRemoval.Status.USED))
+    unused = expired.exclude(any_of("code", used))
+    for execution_id, last_day in list(unused.values_list("execution", "expires_on").distinct()):
+        assert last_day
+        execution = Execution.objects.select_related("store").get(pk=execution_id)
+        if _doubts(execution, last_day):
+            continue
+        with audited(Lock.SALES):
+            of_the_day = expired.filter(execution=execution, expires_on=last_day)
+            still_unused = of_the_day.exclude(any_of("code", offers.codes_used(store)))
+            if not _doubts(execution, last_day):
+                charges.release(WORKER, execution, still_unused, "codes.expired", doubts=[])
 
 
-def _doubts(execution: Execution) -> list[Doubt]:
-    store, first_day, last_day = execution.store, execution.started_on, last_valid_day(execution)
+def _doubts(execution: Execution, last_day: date) -> list[Doubt]:
+    store, first_day = execution.store, execution.started_on
     assert first_day
-    assert last_day
     doubts = []
     runs_to = data_runs_to(store)
     if not runs_to or runs_to <= last_day:
@@ -147,57 +160,3 @@ def _doubts(execution: Execution) -> list[Doubt]:
         detail = "Some orders of the valid days came from a file with no discount code column."
         doubts.append(Doubt("no_code_column", detail))
     return doubts
-
-
-def _void(actor: Actor, execution: Execution, unused: UnusedCodes, event: str) -> None:
-    live_codes(execution).filter(any_of("code", unused.codes)).update(voided_at=timezone.now())
-    offers.void_coupons(execution.store, unused.codes)
-    _count_voided(execution, unused.count, unused.amount_minor)
-    doubts = [doubt.code for doubt in unused.doubts]
-    record(actor, event, execution, count=unused.count, released=unused.amount_minor, doubts=doubts)
-
-
-def _charge_again(store: Store, used: set[str]) -> None:
-    with audited(Lock.SALES):
-        holders = offers.voided_coupons(store, used)
-        receipts = Receipt.objects.filter(
-            any_of("customer_id", holders.values()), any_of("code", holders)
-        ).exclude(voided_at=None)
-        amounts = defaultdict(list)
-        for execution_id, amount in receipts.values_list("execution_id", "amount_minor"):
-            amounts[execution_id].append(amount)
-        receipts.update(voided_at=None)
-        offers.reinstate_coupons(store, holders)
-        for execution in Execution.objects.filter(pk__in=amounts).select_related("proposal"):
-            count, amount = len(amounts[execution.pk]), sum(amounts[execution.pk])
-            _count_voided(execution, -count, -amount)
-            record(WORKER, "codes.charged_again", execution, count=count, amount=amount)
-            _escalate_used_codes(execution, count, amount)
-
-
-def _escalate_used_codes(execution: Execution, count: int, amount_minor: int) -> None:
-    charged = _codes_worth(count, amount_minor, execution.proposal.currency)
-    reason = (
-        f"Orders have used codes that were voided, so the offers budget has been charged for "
-        f"{charged}. The campaign is “{execution}”."
-    )
-    if execution.voided:
-        reason += f" Check that the shop refuses the {execution.voided:,} still voided."
-    escalate(
-        actor=WORKER,
-        store=execution.store,
-        code="voided_code_used",
-        reason=reason,
-        source=f"execution:{execution.pk}",
-    )
-
-
-def _count_voided(execution: Execution, count: int, amount_minor: int) -> None:
-    """Negative numbers take a voiding back, even where that overdraws the budget."""
-    budgets.adjust(execution.budget_month_id, spent=-amount_minor)
-    Execution.objects.filter(pk=execution.pk).update(voided=F("voided") + count)
-    execution.refresh_from_db(fields=["voided"])
-
-
-def _codes_worth(count: int, amount_minor: int, currency: str) -> str:
-    return f"{count:,} code{'s' * (count != 1)}, worth {format_money(amount_minor, currency)}"

@@ -4,10 +4,18 @@ from django.db import models
 
 from agents.controls.models import BudgetMonth
 from agents.proposals.models import Proposal
+from orders.returns.models import NO_MONEY_MOVED, NOTHING_WAS_PAID
 from orders.sales.models.customers import Customer, CustomerRow
 from tenants.accounts.scoped import Document, StoreModel
 
 LOAD_INTO_SHOP = "These codes work only once they have been loaded into the shop."
+_NOTES = {
+    NO_MONEY_MOVED: (
+        "The refund is recorded in the shop, but no money moved, because the order's payment "
+        "method cannot refund. Someone must send it by hand."
+    ),
+    NOTHING_WAS_PAID: "The order had not been paid, so nothing was paid back.",
+}
 
 
 class Execution(StoreModel, Document):
@@ -94,6 +102,7 @@ class Receipt(CustomerRow):
     customer = models.ForeignKey(  # type: ignore[assignment]
         Customer, models.PROTECT, null=True, related_name="+", db_constraint=False
     )
+    arm = models.PositiveSmallIntegerField(db_default=0)  # its place in the proposal's arms
     kind = models.CharField(max_length=20)
     status = models.CharField(max_length=10, choices=Status.choices)
     reason = models.CharField(max_length=40, blank=True)  # This code explains the status.
@@ -112,6 +121,8 @@ class Receipt(CustomerRow):
     expires_on = models.DateField[date | None, date | None](null=True)
     created_at = models.DateTimeField()
     voided_at = models.DateTimeField(null=True)
+    # What the code really cost, once orders have used it. It is charged in place of the amount.
+    cost_minor = models.BigIntegerField[int | None, int | None](null=True)
 
     class Meta:
         constraints = (
@@ -125,6 +136,11 @@ class Receipt(CustomerRow):
                 condition=models.Q(open_since__isnull=False),
                 name="open_receipts",
             ),
+            models.Index(
+                fields=("store", "execution"),
+                condition=models.Q(cost_minor__isnull=False),
+                name="redeemed_receipts",
+            ),
         )
 
     def __str__(self) -> str:
@@ -135,9 +151,15 @@ class Receipt(CustomerRow):
         return f"{self.execution.key_prefix}{self.customer_id or 0}"
 
     @property
+    def arm_name(self) -> str:
+        """It is empty unless the receipt is a campaign's."""
+        arms = self.execution.proposal.arms
+        return str(arms[self.arm]["name"]) if arms else ""
+
+    @property
     def needs_a_person(self) -> bool:
         return self.status == self.Status.UNKNOWN and self.due_at is None
 
     @property
     def note(self) -> str:
-        return LOAD_INTO_SHOP if self.simulated and self.code else ""
+        return LOAD_INTO_SHOP if self.simulated and self.code else _NOTES.get(self.reason, "")

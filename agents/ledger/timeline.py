@@ -12,7 +12,7 @@ def _receipts(ids: Collection[int], most: int) -> Iterator[Event]:
     receipts = Receipt.objects.filter(customer__in=ids).select_related("execution__proposal")
     for receipt in receipts.order_by("-created_at")[:most]:
         assert receipt.customer_id
-        what = receipt.execution.proposal.description
+        what = receipt.execution.proposal.description_of(receipt.arm)
         status = "voided" if receipt.voided_at else receipt.status
         text = what[:1].upper() + what[1:]
         yield Event(receipt.created_at, "action", text, receipt.customer_id, status, receipt)

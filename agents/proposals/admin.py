@@ -15,9 +15,11 @@ from agents.controls import budgets
 from agents.controls.write_stop import stop_state
 from agents.execution.approval import approve_proposal
 from agents.ledger.models import Execution
+from agents.proposals.estimates import cap_notes, estimate_notes
 from agents.proposals.forms import CampaignForm
 from agents.proposals.models import Proposal, describe_left_out
 from agents.proposals.overlap import Overlap, overlap_now, overlap_refusal
+from agents.proposals.presenting import shown_arms
 from agents.proposals.queries import STATUSES, with_status
 from agents.proposals.return_pages import ReturnPages, return_context, return_form_page
 from agents.proposals.services import propose_campaign, reject_proposal
@@ -47,10 +49,11 @@ class StatusFilter(admin.SimpleListFilter):
 class ProposalAdmin(ReturnPages):
     menu = MenuItem("Campaigns", 3, "Proposals", "approval")
     intro = "A proposal changes nothing until a person approves it."
-    when_empty = "Build a segment and propose a coupon or a tag for it, or run the playbook."
+    when_empty = "Build a campaign, propose a coupon or a tag for a segment, or run the playbook."
     template = "agents/proposal.html"
     list_display = ("summary", "status_badge", "cost", "store", "proposed_by", "created_at")
     list_filter = (StatusFilter,)
+    list_lookups = ("campaign",)
     list_select_related = ("store", "proposed_by")
 
     def get_queryset(self, request: Any) -> QuerySet[Proposal]:
@@ -60,14 +63,13 @@ class ProposalAdmin(ReturnPages):
     def summary(self, proposal: Proposal) -> str:
         return str(proposal)
 
-    @admin.display(description="costs at most")
+    @admin.display(description="reserves")
     def cost(self, proposal: Proposal) -> str:
         return money(proposal.total_minor, proposal.currency)
 
     def list_links(self, request: SiteRequest) -> list[Link]:
-        return [Link("Build a segment", reverse("tenant:orders_segment_new"))] * OPERATOR.allows(
-            request
-        )
+        build = Link("Build a campaign", reverse("tenant:agents_campaign_new"))
+        return [build] * OPERATOR.allows(request)
 
     def record_context(self, request: SiteRequest, record: Proposal) -> dict[str, Any]:
         actor = request.actor
@@ -82,6 +84,10 @@ class ProposalAdmin(ReturnPages):
             obstacle = "It cannot be approved while writes are stopped."
         elif objection := context.get("objection"):
             obstacle = objection.detail
+        elif record.total_minor and (
+            overrun := budgets.overrun_warning(record.kind.budget, record.currency)
+        ):
+            obstacle = overrun
         elif not context["budget"].covers(record.total_minor):
             obstacle = "It costs more than is left in this month's budget."
         return {
@@ -122,8 +128,8 @@ class ProposalAdmin(ReturnPages):
 
 
 def _campaign_context(record: Proposal) -> dict[str, Any]:
-    snapshot, action = record.campaign_snapshot, record.campaign_action
-    budget = budgets.standing(action.budget, record.currency)
+    snapshot = record.campaign_snapshot
+    budget = budgets.standing(record.kind.budget, record.currency)
     left_out = [
         (record.without_consent, "in the snapshot, but without consent to marketing"),
         *describe_left_out(record.left_out),
@@ -131,8 +137,15 @@ def _campaign_context(record: Proposal) -> dict[str, Any]:
     ]
     overlap = overlap_now(record) if record.status == "pending" else Overlap(0, 0, 0)
     return {
+        "arms": record.campaign_id
+        and shown_arms(
+            record.parsed_arms, record.currency, record.holdout_percent, record.arm_counts
+        ),
         "overlap": overlap,
-        "objection": overlap_refusal(action, overlap.recipients, record.policy),
+        "objection": overlap_refusal(record, overlap.recipients),
+        "estimate_notes": estimate_notes(record),
+        "cap_notes": cap_notes(record),
+        "cost_notes": dict.fromkeys(arm.offer.cost_note for arm in record.parsed_arms if arm.offer),
         "left_out": [*snapshot.left_out, *(entry for entry in left_out if entry[0])],
         "budget": budget,
         "left_after": budget.left_minor and budget.left_minor - record.total_minor,
@@ -171,6 +184,6 @@ def _campaign_form_page(
 @extend_page_of(Snapshot)
 def propose_links(request: SiteRequest, snapshot: Snapshot) -> Iterator[Link]:
     if snapshot.count and OPERATOR.allows(request):
-        for index, kind in enumerate(campaign_kinds().values()):
+        for kind in campaign_kinds().values():
             url = reverse(f"tenant:agents_proposal_{kind.page_name()}", args=[snapshot.pk])
-            yield Link(f"Propose {kind.noun}", url, primary=index == 0)
+            yield Link(f"Propose {kind.noun}", url)

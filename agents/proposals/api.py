@@ -2,6 +2,7 @@ from dataclasses import asdict
 from datetime import timedelta
 from functools import cached_property
 from typing import Annotated, Any
+from uuid import UUID
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import OpenApiParameter, PolymorphicProxySerializer, extend_schema
@@ -16,6 +17,7 @@ from agents.actions.registry import AnyCampaignAction, AnyOrderAction
 from agents.execution.api import ExecutionSerializer
 from agents.execution.approval import approve_proposal
 from agents.ledger.models import LOAD_INTO_SHOP
+from agents.proposals.estimates import estimate_notes
 from agents.proposals.lookup import find_customer, order_of
 from agents.proposals.models import LEFT_OUT, Proposal
 from agents.proposals.queries import STATUSES, with_status
@@ -40,7 +42,7 @@ class _Expiring(StrictSchema):
         return timedelta(seconds=self.expires_in_seconds) if self.expires_in_seconds else None
 
 
-class NewCampaign(_Expiring):
+class NewPlainProposal(_Expiring):
     snapshot: Name
     action: AnyCampaignAction
     holdout_percent: HoldoutPercent = 0
@@ -78,6 +80,7 @@ class Rejection(StrictSchema):
 
 class ProposalFilter(StoreFilter):
     status: Name | None = None
+    campaign: UUID | None = None
 
 
 class ProposalSerializer(RecordSerializer):
@@ -87,8 +90,10 @@ class ProposalSerializer(RecordSerializer):
     data_runs_to = serializers.DateField(source="snapshot.data_runs_to", allow_null=True)
     execution = ExecutionSerializer(allow_null=True)
     note = serializers.SerializerMethodField()
+    total_is_estimate = serializers.SerializerMethodField()
     lift_plan = serializers.SerializerMethodField()
     left_out = serializers.SerializerMethodField()
+    arms = serializers.SerializerMethodField()
     decided_by = serializers.CharField(source="decided_as")
 
     class Meta:
@@ -98,19 +103,32 @@ class ProposalSerializer(RecordSerializer):
             *("holdout_percent", "held_out", "without_consent", "total_minor", "currency"),
             *("policy_version", "needs_second_person", "data_runs_to", "created_at", "expires_at"),
             *("overlapping", "customer", "order_number", "terms", "messages"),
-            *("left_out", "skip_recently_offered"),
-            *("decided_by", "rejection_reason", "execution", "note", "lift_plan"),
+            *("left_out", "skip_recently_offered", "campaign", "send_number", "arms"),
+            *("decided_by", "standing_approval", "not_covered_because"),
+            *("rejection_reason", "execution", "note", "lift_plan"),
+            "total_is_estimate",
         )
 
     def get_lift_plan(self, proposal: Proposal) -> dict[str, Any] | None:
         return asdict(plan) if (plan := proposal.lift_plan) else None
 
     def get_left_out(self, proposal: Proposal) -> dict[str, int]:
-        return {reason: proposal.left_out.get(reason, 0) for reason in LEFT_OUT}
+        return dict.fromkeys(LEFT_OUT, 0) | dict(proposal.left_out)
+
+    def get_arms(self, proposal: Proposal) -> list[dict[str, Any]]:
+        """Empty unless it is a send of a campaign."""
+        return [
+            arm.to_stored() | {"recipients": n, "total_minor": n * arm.action.cost_each_minor}
+            for arm, n in zip(proposal.parsed_arms, proposal.recipients_by_arm, strict=False)
+        ]
 
     def get_note(self, proposal: Proposal) -> str:
         is_local = proposal.is_coupon and proposal.store_id not in self._stores_with_a_shop
-        return LOAD_INTO_SHOP if is_local else ""
+        return " ".join([*[LOAD_INTO_SHOP] * is_local, *estimate_notes(proposal)])
+
+    def get_total_is_estimate(self, proposal: Proposal) -> bool:
+        """Whether the shop may let the codes cost more than their allowance."""
+        return bool(estimate_notes(proposal))
 
     @cached_property
     def _stores_with_a_shop(self) -> set[int]:
@@ -123,13 +141,13 @@ class ApprovedSerializer(serializers.Serializer[Any]):
     replayed = serializers.BooleanField()
 
 
-_BODIES: list[Any] = [NewCampaign, NewReturn]
+_BODIES: list[Any] = [NewPlainProposal, NewReturn]
 
 
 class ProposalApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     """Proposals change nothing until they are approved."""
 
-    queryset = Proposal.objects.select_related("store", "policy", "snapshot", "execution")
+    queryset = Proposal.objects.select_related("store", "policy", "snapshot", "execution__mailing")
     serializer_class = ProposalSerializer
     query_schemas = {"list": ProposalFilter}
 
@@ -142,7 +160,7 @@ class ProposalApi(ListModelMixin, RetrieveModelMixin, TenantApi):
         given = self.body(_AnyProposal)
         if given.snapshot is None and (given.store or given.customer):
             return self.respond(self._propose_return(self.body(NewReturn)), 201)
-        new = self.body(NewCampaign)
+        new = self.body(NewPlainProposal)
         self.subject = snapshot = Snapshot.objects.find(new.snapshot)
         proposal = propose_campaign(
             actor=self.actor,

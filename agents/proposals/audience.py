@@ -1,7 +1,8 @@
 """Which members of a snapshot a campaign is for, before its holdout is drawn from them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from uuid import UUID
 
 from agents.proposals.holdouts import in_running_holdout
 from agents.proposals.models import describe_left_out
@@ -15,28 +16,37 @@ from tenants.base.refusals import Conflict
 class Audience:
     customer_ids: list[int]
     without_consent: int
-    left_out: dict[str, int]  # by the keys of `models.LEFT_OUT`
+    left_out: dict[str, int]  # by reason, as `models.describe_left_out` reads them
 
 
 def audience_of(
-    snapshot: Snapshot, *, needs_consent: bool, recently_offered: Collection[int] = ()
+    snapshot: Snapshot,
+    *,
+    needs_consent: bool,
+    excluded: Mapping[str, Collection[int]],
+    campaign_id: UUID | None = None,
 ) -> Audience:
-    """Applies consent, links, addresses and holdouts as they are now. Refuses if nobody is left."""
+    """Applies consent, links, addresses and holdouts as they are now. Refuses if nobody is left.
+
+    `excluded` names others to leave out, by reason. The holdout of the campaign that is sending is
+    not left out: it enters again on the same terms as the arms, and is held out again.
+    """
     members = members_of(snapshot)
     if needs_consent:
         members = members.filter(may_be_contacted())
     willing = sorted(members.values_list("pk", flat=True))
     people = one_for_each_person(willing)
-    held_out = in_running_holdout(snapshot.store, people)
+    held_out = in_running_holdout(snapshot.store, people, but_for=campaign_id)
     free = [pk for pk in people if pk not in held_out]
-    distinct = one_for_each_address(free)
-    chosen = [pk for pk in distinct if pk not in recently_offered]
+    chosen = one_for_each_address(free)
     left_out = {
         "same_person": len(willing) - len(people),
         "in_holdout": len(held_out),
-        "same_address": len(free) - len(distinct),
-        "recently_offered": len(distinct) - len(chosen),
+        "same_address": len(free) - len(chosen),
     }
+    for reason, customer_ids in excluded.items():
+        kept = [pk for pk in chosen if pk not in customer_ids]
+        left_out[reason], chosen = len(chosen) - len(kept), kept
     if not chosen:
         raise Conflict("no_recipients", _why_nobody(snapshot, left_out))
     return Audience(chosen, snapshot.count - len(willing), left_out)

@@ -12,11 +12,21 @@ from orders.segments.exports import withholds
 from tenants.accounts.models import Store
 from tenants.database.bulk import any_of
 
+# An approved proposal counts unless it ended with nothing sent. A small send of a campaign may have
+# had nothing to send, because everyone in it was held out.
+WENT_AHEAD = Q(execution__isnull=False) & (
+    Q(execution__finished_at=None) | Q(execution__committed__gt=0) | Q(recipients=0)
+)
 
-@withholds
-def in_running_holdout(store: Store, customer_ids: Collection[int]) -> set[int]:
-    """Returns the records that are held out, or share a link or an address with one that is."""
-    if not (running := _running_tests(store)):
+
+def in_running_holdout(
+    store: Store, customer_ids: Collection[int], but_for: UUID | None = None
+) -> set[int]:
+    """Returns the records that are held out, or share a link or an address with one that is.
+
+    `but_for` is a campaign whose own holdout does not count.
+    """
+    if not (running := _running_tests(store, but_for)):
         return set()
     held_out = Recipient.objects.filter(
         any_of("customer_id", with_links_and_addresses(store, customer_ids)),
@@ -27,14 +37,14 @@ def in_running_holdout(store: Store, customer_ids: Collection[int]) -> set[int]:
     return protected.intersection(customer_ids)
 
 
-def _running_tests(store: Store) -> list[UUID]:
-    """A test runs from its approval to the end of its window, unless it ended with nothing sent."""
-    approved = Proposal.objects.filter(
-        Q(execution__finished_at=None) | Q(execution__committed__gt=0),
-        store=store,
-        held_out__gt=0,
-        execution__isnull=False,
-    )
+withholds(in_running_holdout)
+
+
+def _running_tests(store: Store, but_for: UUID | None) -> list[UUID]:
+    """A test runs from its approval to the end of its window."""
+    approved = Proposal.objects.filter(WENT_AHEAD, store=store, held_out__gt=0)
+    if but_for:
+        approved = approved.exclude(campaign=but_for)
     today = store.today()
     return [
         proposal.pk

@@ -1,13 +1,14 @@
 import uuid
+from functools import cached_property
 from typing import Any
 
 from django.db import models
 
 from agents.actions import registry
-from agents.actions.base import Action, CampaignAction, OrderAction
-from agents.actions.codes import DiscountCode
+from agents.actions.base import Action, OrderAction
 from agents.actions.terms import Terms
 from agents.controls.models import Policy
+from agents.proposals.arms import Arm, Send, has_offer, window_days_of
 from orders.experiments.planning import LiftPlan, plan_lift
 from orders.returns.requests import ReturnRequest
 from orders.sales.models.customers import Customer, CustomerRow
@@ -17,6 +18,11 @@ from tenants.base.money import format_money
 
 # The approver's name when the returns policy approves a request without a person.
 THE_POLICY = "policy"
+# The same, when a standing approval covers a scheduled send.
+THE_STANDING_APPROVAL = "standing_approval"
+
+# The place of a recipient's arm in the list of arms, or None for the holdout.
+Group = int | None
 
 # Why a consenting member of the snapshot is not in a campaign. The first reason that holds counts.
 LEFT_OUT = {
@@ -25,10 +31,16 @@ LEFT_OUT = {
     "same_address": "with the e-mail address of another of these customers",
     "recently_offered": "who had a coupon lately",
 }
+# These reasons apply only to the sends of a campaign.
+_LEFT_OUT_OF_A_SEND = {
+    "entered_lately": "who entered this campaign too recently to enter again",
+    "holds_code": "who still hold a valid code",
+}
 
 
 def describe_left_out(counts: dict[str, int]) -> list[tuple[int, str]]:
-    return [(counts[reason], text) for reason, text in LEFT_OUT.items() if counts.get(reason)]
+    reasons = LEFT_OUT | _LEFT_OUT_OF_A_SEND
+    return [(counts[reason], text) for reason, text in reasons.items() if counts.get(reason)]
 
 
 class Proposal(StoreModel, Document):
@@ -45,9 +57,18 @@ class Proposal(StoreModel, Document):
     terms = models.JSONField(null=True)
     messages = models.JSONField(default=list)  # the customer's own, oldest first
 
+    # A send of a campaign has these four. Its arms are a copy, with each exact message.
+    campaign = models.ForeignKey(
+        "agents.Campaign", models.PROTECT, null=True, related_name="proposals"
+    )
+    campaign_version = models.PositiveIntegerField(null=True)
+    send_number = models.PositiveIntegerField(null=True)  # Only one of each number is approved.
+    arms = models.JSONField(default=list)
+
     policy = models.ForeignKey(Policy, models.PROTECT, related_name="+")
     action = models.JSONField()
     recipients = models.PositiveIntegerField()
+    recipients_by_arm = models.JSONField(default=list)  # It is empty unless there are `arms`.
     holdout_percent = models.PositiveSmallIntegerField(default=0)
     held_out = models.PositiveIntegerField(default=0)
     baseline = models.JSONField(null=True)  # This is how often such an audience purchased before.
@@ -72,13 +93,22 @@ class Proposal(StoreModel, Document):
     decided_at = models.DateTimeField(null=True)
     rejection_reason = models.CharField(max_length=500, blank=True)
 
+    # The standing approval that judged a scheduled send, and why it left it to a person, if it did.
+    standing_approval = models.ForeignKey(
+        "agents.StandingApproval", models.PROTECT, null=True, related_name="+"
+    )
+    not_covered_because = models.CharField(max_length=500, blank=True)
+
     # Added by `queries.with_status`, since it depends on the time and on other rows.
     status: str
 
     def __str__(self) -> str:
         if self.is_return:
             return self._fill_in(self.order_kind.title)
-        what = self.campaign_action.title(self.currency)
+        if self.campaign_id:
+            what = f"{self.action['name']}, send {self.send_number},"
+        else:
+            what = self.parsed_arms[0].action.title(self.currency)
         return f"{what} for {self.recipients:,} customer{'s' * (self.recipients != 1)}"
 
     def save(self, *args: Any, **kwargs: Any) -> None:
@@ -88,16 +118,30 @@ class Proposal(StoreModel, Document):
 
     @property
     def kind(self) -> type[Action]:
-        return registry.kind_named(self.action["kind"])
+        return Send if self.campaign_id else registry.kind_named(self.action["kind"])
 
     @property
     def is_return(self) -> bool:
         """Whether it is a refund, an exchange or a cancellation, and not a campaign."""
         return issubclass(self.kind, OrderAction)
 
+    @cached_property
+    def parsed_arms(self) -> list[Arm]:
+        """A plain proposal has one arm, and an action on an order has none."""
+        if self.campaign_id or self.is_return:
+            return [Arm.from_stored(arm) for arm in self.arms]
+        return [Arm("", registry.parse_campaign_action(self.action))]
+
     @property
-    def campaign_action(self) -> CampaignAction:
-        return registry.parse_campaign_action(self.action)
+    def arm_counts(self) -> list[int]:
+        return self.recipients_by_arm or [self.recipients]
+
+    @property
+    def connector_kinds(self) -> set[str]:
+        """The kinds of action that the store's connector is asked for."""
+        if self.is_return:
+            return {self.action["kind"]}
+        return {arm.offer.kind for arm in self.parsed_arms if arm.offer}
 
     @property
     def order_kind(self) -> type[OrderAction]:
@@ -120,7 +164,14 @@ class Proposal(StoreModel, Document):
         """What each recipient gets."""
         if self.is_return:
             return self._fill_in(self.order_kind.description)
-        return self.campaign_action.describe(self.currency)
+        first, *others = self.parsed_arms
+        if others:
+            return f"one of the {len(others) + 1} arms of “{self.action['name']}”"
+        return first.describe(self.currency)
+
+    def description_of(self, arm: int) -> str:
+        """What a recipient in this arm gets."""
+        return self.description if self.is_return else self.parsed_arms[arm].describe(self.currency)
 
     def _fill_in(self, words: str) -> str:
         amount = format_money(self.total_minor, self.currency)
@@ -134,6 +185,8 @@ class Proposal(StoreModel, Document):
     def decider(self) -> str:
         if self.decided_as == THE_POLICY:
             return "the returns policy"
+        if self.decided_as == THE_STANDING_APPROVAL:
+            return str(self.standing_approval)
         return str(self.decided_by or "a command or a removed login")
 
     @property
@@ -144,14 +197,17 @@ class Proposal(StoreModel, Document):
 
     @property
     def window_days(self) -> int:
-        return self.campaign_action.window_days
+        return window_days_of(self.parsed_arms)
 
     @property
     def lift_plan(self) -> LiftPlan | None:
         if self.baseline is None:
             return None
         audience = self.recipients + self.held_out
-        return plan_lift(self.baseline, audience=audience, holdout_percent=self.holdout_percent)
+        weights = [arm["weight"] for arm in self.arms]
+        return plan_lift(
+            self.baseline, audience=audience, holdout_percent=self.holdout_percent, weights=weights
+        )
 
     @property
     def run_id(self) -> str | None:
@@ -160,8 +216,12 @@ class Proposal(StoreModel, Document):
 
     @property
     def is_coupon(self) -> bool:
-        """Whether each recipient gets a discount code."""
-        return issubclass(self.kind, DiscountCode)
+        """Whether any of its arms gets discount codes."""
+        return any(arm.has_codes for arm in self.parsed_arms)
+
+    @property
+    def is_offer(self) -> bool:
+        return has_offer(self.parsed_arms)
 
     @property
     def needs_consent(self) -> bool:
@@ -180,6 +240,7 @@ class Recipient(CustomerRow):
         Proposal, models.CASCADE, related_name="+", db_constraint=False, db_index=False
     )
     held_out = models.BooleanField(default=False)
+    arm = models.PositiveSmallIntegerField(db_default=0)  # It means nothing if they are held out.
 
     # Otherwise, reverting an import and importing it again would empty a holdout.
     keeps_record_if = models.Q(proposal__decision=Proposal.Decision.APPROVED)

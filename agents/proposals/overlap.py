@@ -6,7 +6,6 @@ from datetime import datetime, time, timedelta
 
 from django.db.models import Q
 
-from agents.actions.base import CampaignAction
 from agents.actions.registry import offer_names
 from agents.controls.models import Policy
 from agents.proposals.holdouts import in_running_holdout
@@ -23,21 +22,31 @@ def recent_since(store: Store, policy: Policy) -> datetime:
 
 def recently_offered(store: Store, policy: Policy, but_for: Proposal | None = None) -> set[int]:
     """Every record of the people who had an offer lately, or are approved to get one."""
-    offers = Proposal.objects.filter(store=store, action__kind__in=offer_names())
-    under_way = offers.filter(execution__isnull=False, execution__finished_at=None).exclude(
-        pk__in=[but_for.pk] if but_for else []
-    )
-    awaiting = Recipient.objects.filter(proposal__in=list(under_way), held_out=False)
     since = recent_since(store, policy)
-    sent = offers.filter(
+    sent = Proposal.objects.filter(
         Q(execution__finished_at=None) | Q(execution__finished_at__gte=since),
+        store=store,
+        execution__receipts__kind__in=offer_names(),
         execution__receipts__status="committed",
         execution__receipts__created_at__gte=since,
     )
     # In this order, an execution that ends between the two reads is seen by the second.
-    ids = set(awaiting.values_list("customer_id", flat=True))
+    ids = awaiting_offer(store, but_for)
     ids.update(sent.values_list("execution__receipts__customer_id", flat=True))
     return with_links_and_addresses(store, ids)
+
+
+def awaiting_offer(store: Store, but_for: Proposal | None = None) -> set[int]:
+    """The recipients of an offer that is approved, and has not finished going out."""
+    under_way = Proposal.objects.filter(
+        store=store, execution__isnull=False, execution__finished_at=None
+    ).exclude(pk__in=[but_for.pk] if but_for else [])
+    ids: set[int] = set()
+    for proposal in under_way:
+        if arms := [i for i, arm in enumerate(proposal.parsed_arms) if arm.action.is_offer]:
+            rows = Recipient.objects.filter(proposal=proposal, held_out=False, arm__in=arms)
+            ids.update(rows.values_list("customer_id", flat=True))
+    return ids
 
 
 @dataclass(frozen=True)
@@ -64,8 +73,9 @@ def among(offered: set[int], customer_ids: Collection[int]) -> int:
     return len(offered.intersection(customer_ids))
 
 
-def overlap_refusal(action: CampaignAction, overlapping: int, policy: Policy) -> Conflict | None:
-    if not action.is_offer or policy.allow_overlapping_offers or not overlapping:
+def overlap_refusal(proposal: Proposal, overlapping: int) -> Conflict | None:
+    policy = proposal.policy
+    if not proposal.is_offer or policy.allow_overlapping_offers or not overlapping:
         return None
     days = policy.recent_offer_days
     return Conflict(

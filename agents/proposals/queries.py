@@ -10,10 +10,14 @@ from orders.segments.queries import rests_on_reverted_import
 from tenants.base.digests import digest_of
 
 STATUSES = ("pending", "approved", "rejected", "expired", "stale")
+DRAW_COLUMNS = ("customer_id", "held_out", "arm")
 
 
 def with_status(proposals: QuerySet[Proposal] | None = None) -> QuerySet[Any]:
-    """A proposal is stale once the policy has changed, or an import under it has been reverted."""
+    """A proposal is stale once the policy has changed, or an import under it has been reverted.
+
+    A send is also stale once its campaign has changed, or another proposal for it is approved.
+    """
     newer_policy = Policy.objects.filter(version__gt=OuterRef("policy__version"))
     return (Proposal.objects.all() if proposals is None else proposals).annotate(  # type: ignore[no-redef]
         status=Case(
@@ -21,9 +25,22 @@ def with_status(proposals: QuerySet[Proposal] | None = None) -> QuerySet[Any]:
             When(expires_at__lte=timezone.now(), then=Value("expired")),
             When(Exists(newer_policy), then=Value("stale")),
             When(rests_on_reverted_import("snapshot__"), then=Value("stale")),
+            When(campaign_has_changed() | is_superseded(), then=Value("stale")),
             default=Value("pending"),
         )
     )
+
+
+def campaign_has_changed() -> Q:
+    return Q(campaign__version__gt=F("campaign_version"))
+
+
+def is_superseded() -> Q:
+    """Two proposals for one send have much the same people, who must not enter twice."""
+    same_send = Proposal.objects.filter(
+        campaign=OuterRef("campaign"), send_number=OuterRef("send_number")
+    )
+    return Q(Exists(same_send.filter(decision=Proposal.Decision.APPROVED)))
 
 
 def waiting_proposals() -> QuerySet[Proposal]:
@@ -41,18 +58,19 @@ def lapsed_requests() -> QuerySet[Proposal]:
     return with_status(undecided.exclude(messages=[])).exclude(status="pending")
 
 
-def compute_digest(proposal: Proposal, recipients: Sequence[tuple[int, bool]]) -> str:
-    """Covers all that an approver agrees to. `recipients` pairs each id with being held out."""
+def compute_digest(proposal: Proposal, recipients: Sequence[tuple[int, bool, int]]) -> str:
+    """Covers all that an approver agrees to. `recipients` are rows of `DRAW_COLUMNS`."""
     of_an_order = {"customer": proposal.customer_id, "terms": proposal.terms}
     return digest_of(
         {
             **(of_an_order if proposal.is_return else {}),
+            **(_of_a_send(proposal, recipients) if proposal.campaign_id else {}),
             "proposal": str(proposal.pk),
             "tenant": proposal.tenant_id,
             "store": proposal.store_id,
             "action": proposal.action,
-            "recipients": sorted(pk for pk, held_out in recipients if not held_out),
-            "held_out": sorted(pk for pk, held_out in recipients if held_out),
+            "recipients": sorted(pk for pk, held_out, _ in recipients if not held_out),
+            "held_out": sorted(pk for pk, held_out, _ in recipients if held_out),
             "total_minor": proposal.total_minor,
             "currency": proposal.currency,
             "policy_version": proposal.policy.version,
@@ -61,6 +79,15 @@ def compute_digest(proposal: Proposal, recipients: Sequence[tuple[int, bool]]) -
     )
 
 
+def _of_a_send(proposal: Proposal, recipients: Sequence[tuple[int, bool, int]]) -> dict[str, Any]:
+    return {
+        "campaign": [str(proposal.campaign_id), proposal.campaign_version, proposal.send_number],
+        "arms": proposal.arms,
+        "recipients_by_arm": proposal.recipients_by_arm,
+        "assignment": sorted([pk, arm] for pk, held_out, arm in recipients if not held_out),
+    }
+
+
 def digest_as_stored(proposal: Proposal) -> str:
     recipients = Recipient.objects.filter(proposal=proposal)
-    return compute_digest(proposal, list(recipients.values_list("customer_id", "held_out")))
+    return compute_digest(proposal, list(recipients.values_list(*DRAW_COLUMNS)))

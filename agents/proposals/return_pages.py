@@ -93,7 +93,7 @@ def return_form_page(
 @extend_page_of(Order)
 def returns_of_an_order(request: SiteRequest, order: Order) -> Iterator[Link | Panel]:
     facts = read_facts(order)
-    if OPERATOR.allows(request) and order.is_purchase and not facts.is_cancelled_by_us:
+    if OPERATOR.allows(request) and order.is_returnable and not facts.is_cancelled_by_us:
         for kind in order_kinds().values():
             if kind.applies_to(facts):
                 url = reverse(f"tenant:agents_proposal_{kind.page_name()}", args=[order.pk])

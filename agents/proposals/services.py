@@ -1,4 +1,6 @@
 import random
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Annotated
 
@@ -7,21 +9,30 @@ from pydantic import Field
 
 from agents.actions.base import CampaignAction
 from agents.controls.budgets import require_budget
+from agents.controls.models import Policy
 from agents.controls.policy import current_policy
-from agents.proposals.audience import audience_of
-from agents.proposals.models import Proposal, Recipient
+from agents.proposals.arms import Arm
+from agents.proposals.audience import Audience, audience_of
+from agents.proposals.models import Group, Proposal, Recipient
 from agents.proposals.overlap import among, overlap_refusal, recently_offered
-from agents.proposals.queries import compute_digest
+from agents.proposals.queries import (
+    DRAW_COLUMNS,
+    campaign_has_changed,
+    compute_digest,
+    is_superseded,
+)
 from orders.connectors.capabilities import require_supported
 from orders.experiments.planning import held_out_of, measure_baseline
 from orders.segments.models import Snapshot
 from orders.segments.queries import is_retracted
 from tenants.accounts.actors import Actor, Role
+from tenants.accounts.models import Store
 from tenants.audit.services import audited, record
 from tenants.base.refusals import Conflict
 from tenants.database.bulk import insert_rows
 
-HoldoutPercent = Annotated[int, Field(ge=0, le=90)]
+MAX_HOLDOUT_PERCENT = 90
+HoldoutPercent = Annotated[int, Field(ge=0, le=MAX_HOLDOUT_PERCENT)]
 
 
 def propose_campaign(
@@ -39,61 +50,78 @@ def propose_campaign(
     baseline = measure_baseline(snapshot, action.window_days)
     with audited():
         policy = current_policy()
-        require_supported(store, action.kind)
-        action.check_limits(policy, store.currency)
-        if snapshot.created_at + policy.snapshot_lifetime <= timezone.now():
-            raise Conflict("stale_snapshot", "This snapshot is too old. Take a new one.")
-        require_unretracted(snapshot)
+        require_allowed(store, [Arm("", action)], policy)
+        require_current(snapshot, policy)
 
         offered = recently_offered(store, policy)
-        chosen = audience_of(
+        audience = audience_of(
             snapshot,
             needs_consent=action.needs_consent,
-            recently_offered=offered if skip_recently_offered else (),
+            excluded={"recently_offered": offered if skip_recently_offered else ()},
         )
-        audience = chosen.customer_ids
-        held_out = set(
-            random.SystemRandom().sample(audience, held_out_of(len(audience), holdout_percent))
-        )
-        # Those held out count too, so that the random draw cannot decide whether it is refused.
-        if refusal := overlap_refusal(action, among(offered, audience), policy):
-            raise refusal
-        total_minor = action.cost_each_minor * (len(audience) - len(held_out))
-        require_budget(action.budget, store.currency, total_minor)
-
+        ids = audience.customer_ids
+        held_out = set(random.SystemRandom().sample(ids, held_out_of(len(ids), holdout_percent)))
         proposal = Proposal(
-            tenant_id=store.tenant_id,
-            store=store,
             snapshot=snapshot,
             policy=policy,
             action=action.model_dump(),
-            recipients=len(audience) - len(held_out),
             holdout_percent=holdout_percent,
-            held_out=len(held_out),
             baseline=baseline,
-            overlapping=among(offered - held_out, audience),
-            without_consent=chosen.without_consent,
-            left_out=chosen.left_out,
             skip_recently_offered=skip_recently_offered,
-            total_minor=total_minor,
-            currency=store.currency,
-            expires_at=timezone.now() + min(expires_in or timedelta.max, policy.proposal_lifetime),
-            proposed_by_id=actor.user_id,
-            proposed_via=actor.via,
         )
-        recipients = [(pk, pk in held_out) for pk in audience]
-        proposal.digest = compute_digest(proposal, recipients)
-        proposal.save()
-        insert_rows(
-            Recipient,
-            ("customer_id", "held_out"),
-            recipients,
-            proposal_id=proposal.pk,
-            store_id=store.pk,
-        )
-        record(actor, "proposal.created", proposal, digest=proposal.digest, total=total_minor)
+        groups = {pk: None if pk in held_out else 0 for pk in ids}
+        lifetime = min(expires_in or timedelta.max, policy.proposal_lifetime)
+        return save_proposal(actor, proposal, audience, groups, offered, lifetime)
+
+
+def save_proposal(
+    actor: Actor,
+    proposal: Proposal,
+    audience: Audience,
+    groups: Mapping[int, Group],
+    offered: set[int],
+    lifetime: timedelta,
+) -> Proposal:
+    """Prices an unsaved proposal by arm, and saves it. Call it under the audit lock.
+
+    `groups` has the draw for each of the audience. `offered` are those who had an offer lately.
+    """
+    store, arms = proposal.campaign_snapshot.store, proposal.parsed_arms
+    # Those held out count too, so that the random draw cannot decide whether it is refused.
+    if refusal := overlap_refusal(proposal, among(offered, groups)):
+        raise refusal
+    sizes = Counter(groups.values())
+    total_minor = sum(arm.action.cost_each_minor * sizes[index] for index, arm in enumerate(arms))
+    require_budget(proposal.kind.budget, store.currency, total_minor)
+
+    proposal.tenant_id, proposal.store, proposal.currency = store.tenant_id, store, store.currency
+    proposal.recipients, proposal.held_out = len(groups) - sizes[None], sizes[None]
+    proposal.recipients_by_arm = [sizes[index] for index in range(len(proposal.arms))]
+    proposal.overlapping = among(offered, [pk for pk, arm in groups.items() if arm is not None])
+    proposal.without_consent, proposal.left_out = audience.without_consent, audience.left_out
+    proposal.total_minor, proposal.expires_at = total_minor, timezone.now() + lifetime
+    proposal.proposed_by_id, proposal.proposed_via = actor.user_id, actor.via
+    recipients = [(pk, arm is None, arm or 0) for pk, arm in groups.items()]
+    proposal.digest = compute_digest(proposal, recipients)
+    proposal.save()
+    insert_rows(Recipient, DRAW_COLUMNS, recipients, proposal_id=proposal.pk, store_id=store.pk)
+    record(actor, "proposal.created", proposal, digest=proposal.digest, total=total_minor)
     proposal.status = "pending"
     return proposal
+
+
+def require_allowed(store: Store, arms: Sequence[Arm], policy: Policy) -> None:
+    """Refuses an offer that the store's connector cannot make, or that the policy forbids."""
+    for arm in arms:
+        if arm.offer:
+            require_supported(store, arm.offer.kind)
+            arm.offer.check_limits(policy, store.currency)
+
+
+def require_current(snapshot: Snapshot, policy: Policy) -> None:
+    if snapshot.created_at + policy.snapshot_lifetime <= timezone.now():
+        raise Conflict("stale_snapshot", "This snapshot is too old. Take a new one.")
+    require_unretracted(snapshot)
 
 
 def reject_proposal(*, actor: Actor, proposal: Proposal, reason: str) -> None:
@@ -123,6 +151,20 @@ def require_undecided(proposal: Proposal) -> None:
         raise Conflict("already_approved", "This proposal has been approved. See its execution.")
     if proposal.decision == Proposal.Decision.REJECTED:
         raise Conflict("proposal_rejected", "This proposal has been rejected. Make a new one.")
+
+
+def require_next_send(proposal: Proposal) -> None:
+    """A plain proposal always passes. Call it under the audit lock."""
+    stored = Proposal.objects.filter(pk=proposal.pk)
+    if stored.filter(campaign_has_changed()).exists():
+        raise Conflict(
+            "campaign_changed", "The campaign has been changed or archived since this was proposed."
+        )
+    if stored.filter(is_superseded()).exists():
+        raise Conflict(
+            "proposal_superseded",
+            "Another proposal of this campaign has been approved since. Propose it again.",
+        )
 
 
 def require_unretracted(snapshot: Snapshot) -> None:

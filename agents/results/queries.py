@@ -1,207 +1,230 @@
 """Whether a campaign worked, by the best evidence that there is for it."""
 
-from collections.abc import Iterator, Sequence
-from typing import IO, Any, Literal
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from django.db.models import Q, QuerySet
-from pydantic import BaseModel
-
-from agents.ledger.models import Execution
-from agents.proposals.models import Proposal, Recipient
-from agents.results.comparisons import ComparisonStore, comparison_stores, require_usable
-from agents.results.holdouts import Assignment, CampaignArm, HoldoutLift, SplitCheck
-from agents.results.redemptions import Redemptions, redemptions_of
-from agents.results.windows import campaigns_during, started_campaigns, why_too_early, window_of
-from orders.experiments.estimates import Interval
-from orders.experiments.outcomes import Window, orders_during
-from orders.experiments.stores import Audiences, StoreComparison
-from orders.files.writing import write_csv
+from agents.campaigns.models import Campaign
+from agents.proposals.models import Proposal
+from agents.results.comparisons import against_other_stores
+from agents.results.holdouts import HoldoutChecks
+from agents.results.schemas import (
+    ArmAgainstArm,
+    Compared,
+    GroupResults,
+    HoldoutLift,
+    Increment,
+    Pending,
+    ProposalResults,
+    Redemptions,
+    Results,
+)
+from agents.results.trial import Trial
+from agents.results.verdict import verdict_on
+from agents.results.windows import why_too_early, window_of
+from orders.experiments.contrasts import Contrast, compare_groups, comparisons_among, contrast
+from orders.experiments.margin import margin_of
+from orders.experiments.outcomes import Group
+from orders.experiments.pooling import HOLDOUT, Sale
 from orders.imports.queries import import_is_running
-from orders.sales.people import lead_id
 from tenants.accounts.models import Store
-from tenants.base.money import to_decimal
-from tenants.base.refusals import Conflict, Refusal
-
-VERSION = "campaign_lift/1"
-DEFINITIONS = {
-    "conversion": (
-        "The share of a group with a purchase in the window, with or without the coupon. Everyone "
-        "who was assigned to the group counts."
-    ),
-    "revenue_per_customer": (
-        "The group's paid orders in the window, after discounts and less refunds and credit notes, "
-        "in the store's currency, over everyone in the group."
-    ),
-    "redemptions": (
-        "Codes of this campaign that stand on a purchase in the window. Revenue is counted after "
-        "discounts, so their cost has already been taken off it."
-    ),
-    "comparison": (
-        "In each store and period: those who met the segment's rules on its eve. The estimate is "
-        "this store's change from the period before, less that of the comparison stores."
-    ),
-}
+from tenants.base.refusals import Conflict
 
 
-class CampaignResults(BaseModel):
-    """An estimate is null unless `status` is `measured`. The arms then show the figures so far."""
-
-    proposal: str
-    currency: str
-    status: Literal["not_started", "too_early", "measured", "not_identified"]
-    summary: str
-    method: Literal["holdout", "difference_in_differences"] | None = None
-    window: Window | None = None
-    arms: list[CampaignArm] = []
-    lift: HoldoutLift | None = None
-    split: list[SplitCheck] = []
-    redemptions: Redemptions | None = None
-    comparison: StoreComparison | None = None
-    comparison_stores: list[ComparisonStore] = []
-    cautions: list[str] = []
-    definitions: dict[str, str] = DEFINITIONS
-    metric_version: str = VERSION
+def campaign_results(campaign: Campaign) -> Results:
+    return measure(Trial(campaign))
 
 
-def results_of(proposal: Proposal, compare_with: Sequence[Store] = ()) -> CampaignResults:
-    known: dict[str, Any] = {"proposal": str(proposal.pk), "currency": proposal.currency}
-    if not (execution := _started(proposal)):
-        summary = "Nobody has got it, so there is nothing to measure."
-        return CampaignResults(**known, status="not_started", summary=summary)
-    window = window_of(execution)
-    assignment = Assignment(execution, window)
-    known |= {
-        "window": window,
-        "arms": assignment.arms(),
-        "redemptions": redemptions_of(execution, window) if proposal.is_coupon else None,
-        "cautions": [*_cautions(execution), *assignment.cautions()],
-    }
-    if not assignment.has_both_arms:
-        return _without_holdout(execution, window, list(dict.fromkeys(compare_with)), known)
-    if compare_with:
-        raise Conflict("not_comparable", "This campaign has a holdout, which is better evidence.")
-    known |= {"method": "holdout", "split": assignment.checks()}
-    if why := assignment.why_spoilt():
-        summary = f"The test is spoilt, so it gives no verdict: {why}."
-        return CampaignResults(**known, status="not_identified", summary=summary)
-    if why := why_too_early(execution.store, window):
-        return CampaignResults(**known, status="too_early", summary=f"Too early: {why}.")
-    lift = assignment.lift()
-    summary = _finding(lift.conversion.difference, lift.conversion.ci95, "Against the holdout")
-    return CampaignResults(**known, status="measured", summary=summary, lift=lift)
+def results_of(proposal: Proposal, compare_with: Sequence[Store] = ()) -> ProposalResults:
+    return measure_proposal(proposal, Trial(proposal), compare_with)
 
 
-def customer_rows(proposal: Proposal, compare_with: Sequence[Store] = ()) -> IO[bytes]:
-    """The rows behind the figures, as `lift` and `did` read them. Ids only, and no contacts."""
-    if not (execution := _started(proposal)):
-        raise Conflict("not_started", "Nobody has got it yet. Ask again once it is carried out.")
-    window, currency = window_of(execution), proposal.currency
-    if compare_with:
-        require_usable(compare_with, comparison_stores(execution, window))
-        audiences = _audiences(execution, list(dict.fromkeys(compare_with)), window)
-        header: tuple[str, ...] = ("customer", "treated", "after")
-        rows: Any = (((pk, int(t), int(after)), got) for t, after, pk, got in audiences.rows())
+def measure(trial: Trial) -> Results:
+    results = _figures(trial)
+    if not trial.started:
+        return results
+    if HOLDOUT in trial.groups and trial.recipients.people:
+        holdout = HoldoutChecks(trial)
+        results.method, results.split = "holdout", holdout.checks()
+        if why := holdout.why_spoilt():
+            results.status = "not_identified"
+            results.summary = f"The test is spoilt, so it gives no verdict: {why}."
+            return results
+        results.cautions += holdout.cautions()
+    elif len(trial.arms) == 1 and not trial.subject.holdout_percent:
+        results.status = "not_identified"
+        results.summary = (
+            "The effect cannot be identified: nobody was held out, so nothing shows how many "
+            "would have purchased anyway."
+        )
+        return results
     else:
-        header, groups = ("customer", "arm"), Assignment(execution, window).groups()
-        rows = (((pk, arm), group.of(pk)) for arm, group in groups.items() for pk in group.people)
-    return write_csv(
-        (*header, "purchased", "revenue"),
-        ((*who, int(got.purchased), to_decimal(got.revenue_minor, currency)) for who, got in rows),
-    )
+        results.method = "holdout" if trial.subject.holdout_percent else "between_arms"
+    if not trial.measured:
+        results.status = "too_early"
+        results.summary = f"Too early: {why_too_early(trial.store, window_of(trial.started[0]))}."
+        return results
+    _add_estimates(results, trial)
+    results.status = "measured"
+    results.finding, results.summary = verdict_on(results)
+    return results
 
 
-def purchases_of(proposal: Proposal, window: Window) -> QuerySet[Any]:
-    """The purchases of both groups, on any of a person's records, each with `held_out`."""
-    drawn = Recipient.objects.filter(proposal=proposal).annotate(person=lead_id("customer__"))
-    people, held_out = (rows.values("person") for rows in (drawn, drawn.filter(held_out=True)))
-    return (
-        orders_during(proposal.store, window)
-        .alias(person=lead_id("customer__"))
-        .filter(is_purchase=True, person__in=people)
-        .annotate(held_out=Q(person__in=held_out))
-    )
-
-
-def _started(proposal: Proposal) -> Execution | None:
-    if not proposal.snapshot_id:
-        raise Conflict("not_a_campaign", "Only a coupon or a tag for a segment has results.")
-    return started_campaigns().filter(proposal=proposal).first()
-
-
-def _audiences(execution: Execution, stores: Sequence[Store], window: Window) -> Audiences:
-    return Audiences(execution.proposal.campaign_snapshot.segment, stores, window)
-
-
-def _without_holdout(
-    execution: Execution, window: Window, chosen: Sequence[Store], known: dict[str, Any]
-) -> CampaignResults:
-    known["comparison_stores"] = offered = comparison_stores(execution, window)
-    require_usable(chosen, offered)
-
-    def not_identified(why: str) -> CampaignResults:
-        summary = f"The effect cannot be identified: {why}"
-        return CampaignResults(**known, status="not_identified", summary=summary)
-
-    if all(store.obstacle for store in offered):
-        return not_identified(
-            "nobody was held out, and no other store can stand in. Some recipients would have "
-            "purchased anyway, and nothing shows how many."
+def measure_proposal(
+    proposal: Proposal, trial: Trial, compare_with: Sequence[Store] = ()
+) -> ProposalResults:
+    pooled = measure(trial)
+    groups = [group for group in (*pooled.arms, pooled.holdout) if group and group.customers]
+    results = ProposalResults(**{**dict(pooled), "arms": groups}, proposal=str(proposal.pk))
+    if not trial.started:
+        return results
+    if trial.is_plain and len(trial.groups) < 2:
+        return against_other_stores(results, trial.started[0], compare_with)
+    refuse_other_stores(trial, compare_with)
+    if results.status == "measured" and HOLDOUT in trial.groups and trial.recipients.people:
+        # Programs rely on this field having its intervals, however few people purchased.
+        lift = contrast(
+            trial.recipients, trial.groups[HOLDOUT], results.comparisons, fewest_expected=0
         )
-    if why := why_too_early(execution.store, window):
-        return CampaignResults(**known, status="too_early", summary=f"Too early: {why}.")
-    if not chosen:
-        return not_identified("nobody was held out. Choose stores to compare with for an estimate.")
-    try:
-        comparison = _audiences(execution, chosen, window).compare()
-    except Refusal as refusal:
-        if refusal.code != "not_identified":
-            raise
-        return not_identified(
-            "this store and the comparison stores each need customers who meet the segment's "
-            "rules, in the window and in the period before."
-        )
-    known["cautions"] += _comparison_cautions(execution, window, comparison)
-    estimate = comparison.conversion
-    opening = "If the stores would otherwise have moved alike"
-    return CampaignResults(
-        **known,
-        status="measured",
-        method="difference_in_differences",
-        summary=_finding(estimate.estimate, estimate.ci95, opening),
-        comparison=comparison,
+        revenue = lift.revenue_per_customer_minor
+        extra = Increment.of(revenue, len(trial.recipients.people))
+        results.lift = HoldoutLift(lift.conversion, revenue, extra.amount_minor, extra.ci95_minor)
+    return results
+
+
+def refuse_other_stores(trial: Trial, compare_with: Sequence[Store]) -> None:
+    if compare_with and not trial.is_plain:
+        raise Conflict("not_comparable", "A campaign's sends cannot be compared with other stores.")
+    if compare_with and len(trial.groups) > 1:
+        raise Conflict("not_comparable", "This campaign has a holdout, which is better evidence.")
+
+
+def _figures(trial: Trial) -> Results:
+    """What each group did, before anything is concluded from it."""
+    holdout, arms = _group_figures(trial, trial.groups, trial.sales)
+    for key, arm in enumerate(trial.arms):
+        if arm.has_codes and key in trial.groups:
+            arms[key] = replace(arms[key], redemptions=_redemptions(trial, [key]))
+    has_issued = trial.started and trial.has_codes
+    return Results(
+        campaign=None if trial.is_plain else str(trial.subject.pk),
+        currency=trial.store.currency,
+        status="not_started",
+        summary="Nobody has got it, so there is nothing to measure.",
+        window=trial.span if trial.started else None,
+        sends=len(trial.counted),
+        pending=_pending(trial),
+        margin_percent=trial.store.margin_percent,
+        holdout=holdout,
+        arms=arms,
+        redemptions=_redemptions(trial, list(trial.groups)) if has_issued else None,
+        cautions=list(_cautions(trial)),
     )
 
 
-def _finding(estimate: float, interval: Interval | None, opening: str) -> str:
-    if interval is None:
-        return f"{opening}, conversion moved by {estimate * 100:+.1f} points, with no interval."
-    low, high = interval
-    figures = f"{estimate * 100:+.1f} points (95% interval {low * 100:+.1f} to {high * 100:+.1f})"
-    if low <= 0 <= high:
-        return f"{opening}, no effect on conversion can be told from chance: {figures}."
-    return f"{opening}, the campaign {'raised' if low > 0 else 'lowered'} conversion: {figures}."
+def _group_figures(
+    trial: Trial, groups: Mapping[int, Group], sales: Sequence[Sale]
+) -> tuple[GroupResults | None, list[GroupResults]]:
+    """The holdout's, and each arm's."""
+    orders = Counter(trial.group_of(sale.person) for sale in sales)
+    margin = margin_of(trial.store)
+
+    def figures(key: int) -> GroupResults:
+        if not (group := groups.get(key)):
+            return GroupResults(trial.label_of(key), trial.name_of(key))
+        size = len(group.people)
+        return GroupResults(
+            arm=trial.label_of(key),
+            name=trial.name_of(key),
+            customers=size,
+            purchasers=group.purchasers,
+            conversion=group.conversion().mean,
+            orders=orders[key],
+            revenue_minor=group.revenue_minor,
+            revenue_per_customer_minor=group.revenue().mean,
+            profit_minor=None if margin is None else round(group.profit(margin).mean * size),
+        )
+
+    holdout = figures(HOLDOUT) if trial.subject.holdout_percent else None
+    return holdout, [figures(key) for key in range(len(trial.arms))]
 
 
-def _cautions(execution: Execution) -> Iterator[str]:
-    if import_is_running(execution.store):
+def _add_estimates(results: Results, trial: Trial) -> None:
+    """A plain proposal has one test, so each of its intervals is a 95% one on its own."""
+    sends = len(trial.measured)
+    count = 1 if trial.is_plain else comparisons_among(len(trial.groups), sends)
+    results.comparisons = count
+    results.arms, results.between_arms = _compared(trial, trial.groups, results.arms, count)
+    if sends > 1:
+        groups, counts = trial.first_window_groups, trial.follow_up.in_first_window
+        sales = [sale for sale in trial.sales if counts(sale.person, sale.day)]
+        holdout, arms = _group_figures(trial, groups, sales)
+        results.first_window = Compared(holdout, *_compared(trial, groups, arms, count))
+
+
+def _compared(
+    trial: Trial, groups: Mapping[int, Group], arms: Sequence[GroupResults], comparisons: int
+) -> tuple[list[GroupResults], list[ArmAgainstArm]]:
+    contrasts = compare_groups(groups, comparisons, margin_of(trial.store))
+
+    def with_lift(arm: GroupResults, lift: Contrast | None) -> GroupResults:
+        if not lift:
+            return arm
+        profit = lift.profit_per_customer_minor
+        return replace(
+            arm,
+            lift=lift,
+            incremental_revenue=Increment.of(lift.revenue_per_customer_minor, arm.customers),
+            incremental_profit=Increment.of(profit, arm.customers) if profit else None,
+        )
+
+    return [with_lift(arm, contrasts.get((key, HOLDOUT))) for key, arm in enumerate(arms)], [
+        ArmAgainstArm(trial.name_of(key), trial.name_of(base), lift)
+        for (key, base), lift in contrasts.items()
+        if base != HOLDOUT
+    ]
+
+
+def _redemptions(trial: Trial, groups: Sequence[int]) -> Redemptions:
+    uses = [use for use in trial.code_uses if trial.group_of(use.redemption.owner) in groups]
+    return Redemptions(
+        issued=sum(trial.codes_issued[key] for key in groups),
+        redeemed=len({use.receipt for use in uses}),
+        orders=len({use.redemption.order for use in uses}),
+        cost_minor=sum(use.redemption.cost_minor for use in uses),
+        estimated_minor=sum(use.redemption.cost_minor for use in uses if use.is_estimate),
+        orders_name_codes=trial.orders_name_codes,
+    )
+
+
+def _pending(trial: Trial) -> Pending | None:
+    if not (waiting := [send for send in trial.started if send not in trial.counted]):
+        return None
+    people = {trial.person(pk) for send in waiting for pk, _, _ in trial.draws[send]}
+    uses = set(trial.every_code_use) - set(trial.code_uses)
+    return Pending(
+        sends=len(waiting),
+        customers=len(people - trial.follow_up.entries.keys()),
+        redemptions=len(uses),
+        cost_minor=sum(use.redemption.cost_minor for use in uses),
+        next_window=window_of(waiting[0]),
+    )
+
+
+def _cautions(trial: Trial) -> Iterator[str]:
+    if trial.started and import_is_running(trial.store):
         yield "An import is still running, so these figures may change."
-
-
-def _comparison_cautions(
-    execution: Execution, window: Window, comparison: StoreComparison
-) -> Iterator[str]:
-    if comparison.earlier_trends_parallel is None:
-        yield "There is too little history to see whether the stores moved alike before."
-    elif not comparison.earlier_trends_parallel:
-        yield "The stores did not move alike before the campaign, so do not rely on this estimate."
-    both_periods = Window(window.previous().first_day, window.last_day)
-    others = [other for other in campaigns_during(both_periods) if other != execution]
-    if any(other.store_id == execution.store_id for other in others):
-        yield "The effect of another campaign of this store, then or just before, is mixed in."
-    audience = comparison.periods[-1].customers
-    if execution.committed < 0.9 * audience:
+    if (missed := sum(send.proposal.recipients - send.committed for send in trial.counted)) > 0:
         yield (
-            f"It reached {execution.committed:,} of the {audience:,} customers who met the rules. "
-            "The estimate is an average over them all."
+            f"{missed:,} of the recipients have not got it. They count as recipients all the "
+            "same, since leaving them out would spoil the draw."
         )
-    yield "The interval allows for chance among customers, but not for events that hit one store."
+    records = {pk for send in trial.counted for pk, _, _ in trial.draws[send]}
+    if merged := len(records) - len(trial.follow_up.entries):
+        yield f"Records linked since the draw, and counted with their person: {merged:,}."
+    is_blind = trial.measured and trial.has_codes and not trial.orders_name_codes
+    if is_blind and trial.recipients.purchasers and trial.store.margin_percent is not None:
+        yield (
+            "No order of these days names a discount code, so profit is charged for none. If "
+            "codes were used, it is too high: import the orders again with that column."
+        )

@@ -1,6 +1,6 @@
 """When a campaign's effect is measured. Nobody can choose the days after seeing the orders."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 
 from django.db.models import QuerySet
 
@@ -22,12 +22,17 @@ def window_of(execution: Execution) -> Window:
     return Window(execution.started_on, execution.started_on + timedelta(days - 1))
 
 
+def is_covered(store: Store, window: Window, runs_to: date | None) -> bool:
+    """Whether the window has closed, and orders that run to this day cover it."""
+    return store.today() > window.last_day and runs_to is not None and runs_to >= window.last_day
+
+
 def why_too_early(store: Store, window: Window) -> str:
     """Empty once the window has closed and the store's orders cover it."""
     if store.today() <= window.last_day:
         return f"the window is open until the end of {window.last_day}"
     runs_to = data_runs_to(store)
-    if runs_to is None or runs_to < window.last_day:
+    if not is_covered(store, window, runs_to):
         return (
             f"the window closed on {window.last_day}, but the orders of {store} run only to "
             f"{runs_to or 'no day yet'}. Import newer ones"

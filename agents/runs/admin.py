@@ -12,10 +12,12 @@ from agents.runs import schedules, services
 from agents.runs.forms import AskForm, PlaybookForm, ScheduleForm
 from agents.runs.models import Run, Schedule
 from agents.runs.playbooks import FIXED_SCRIPT
+from agents.runs.problems import dismiss_problem
 from agents.runs.timeline import timeline_of
 from agents.runs.trace import trace_of
 from tenants.accounts.actors import Role
 from tenants.base.refusals import Refusal
+from tenants.web.filters import page_url
 from tenants.web.pages import ANYONE, OPERATOR, Access, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, Panel, SiteRequest, extend_page_of
@@ -25,6 +27,8 @@ _ABOUT_PLAYBOOK = (
     f"This is {FIXED_SCRIPT}. It reads the repeat rate, finds the consenting customers "
     "who last purchased 30 to 90 days ago, and proposes a coupon for them."
 )
+_ABOUT_CAMPAIGN = "Each run proposes the campaign's next send, for whoever may enter it that day."
+_RUNS_SHOWN = 10
 
 
 @tenant_site.page("ask/", "ask", OPERATOR, MenuItem("Agent", 1, "Ask", "forum"))
@@ -110,21 +114,28 @@ def run_behind(request: SiteRequest, proposal: Proposal) -> list[Panel]:
 @admin.register(Schedule, site=tenant_site)
 class ScheduleAdmin(RecordAdmin):
     menu = MenuItem("Agent", 3, "Schedules", "event_repeat")
-    intro = "A scheduled playbook only proposes. Each of its proposals waits for a person."
-    when_empty = "Schedule the reactivation playbook to get a fresh proposal every week."
+    intro = "A schedule only proposes. A person or a campaign's standing approval decides."
+    when_empty = "Schedule a campaign from its page, or schedule the reactivation playbook."
     template = "agents/schedule.html"
-    list_display = ("__str__", "status_badge", "store", "next_run", "created_by")
-    list_select_related = ("store", "created_by")
+    list_display = ("__str__", "status_badge", "store", "next_run", "warning", "created_by")
+    list_select_related = ("store", "created_by", "campaign")
     ordering = ("-created_at",)
 
     def next_run(self, schedule: Schedule) -> Any:
         return None if schedule.stopped_at else schedule.next_on
 
+    def warning(self, schedule: Schedule) -> str | None:
+        return f"It {schedule.problem_summary}" if schedule.problem_at else None
+
     def list_links(self, request: SiteRequest) -> list[Link]:
         return [Link("Schedule the playbook", self.url("new"), True)] * OPERATOR.allows(request)
 
     def record_context(self, request: SiteRequest, record: Schedule) -> dict[str, Any]:
-        return {"about": _ABOUT_PLAYBOOK, "may_stop": OPERATOR.allows(request)}
+        return {
+            "about": _ABOUT_CAMPAIGN if record.campaign_id else _ABOUT_PLAYBOOK,
+            "runs": record.runs.order_by("-created_at")[:_RUNS_SHOWN],
+            "may_stop": OPERATOR.allows(request),
+        }
 
     @page(OPERATOR, of=False)
     def new(self, request: SiteRequest) -> HttpResponseBase:
@@ -143,6 +154,11 @@ class ScheduleAdmin(RecordAdmin):
         )
 
     @page(Access(Role.OPERATOR, post_only=True))
+    def dismiss(self, request: SiteRequest, schedule: Schedule) -> HttpResponseBase:
+        dismiss_problem(actor=request.actor, schedule=schedule)
+        return redirect(page_url(schedule.campaign or schedule))
+
+    @page(Access(Role.OPERATOR, post_only=True))
     def stop(self, request: SiteRequest, schedule: Schedule) -> HttpResponseBase:
         schedules.stop_schedule(actor=request.actor, schedule=schedule)
-        return redirect(self.url("change", schedule))
+        return redirect(page_url(schedule.campaign or schedule))

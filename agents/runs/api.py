@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
@@ -8,6 +8,7 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents.campaigns.models import Campaign
 from agents.runs import schedules, services
 from agents.runs.models import Run, Schedule
 from agents.runs.trace import RunSerializer, TraceSerializer, trace_of
@@ -32,8 +33,11 @@ class NewRun(StrictSchema):
 
 
 class NewSchedule(StrictSchema):
-    store: Name
-    playbook: Name
+    """Give either `campaign`, or `store` and `playbook`."""
+
+    campaign: Name | None = None
+    store: Name | None = None
+    playbook: Name | None = None
     every_days: int = 7
     first_on: Day | None = None
     amount_minor: _Amount | None = None
@@ -41,13 +45,24 @@ class NewSchedule(StrictSchema):
 
 class ScheduleSerializer(RecordSerializer):
     status = serializers.CharField()
+    problem = serializers.SerializerMethodField()
 
     class Meta:
         model = Schedule
         fields = (
             *("id", "status", "store", "playbook", "every_days", "next_on", "amount_minor"),
-            *("stop_reason", "created_at"),
+            *("campaign", "stop_reason", "problem", "created_at"),
         )
+
+    def get_problem(self, schedule: Schedule) -> dict[str, Any] | None:
+        """Why its latest run proposed nothing or failed."""
+        if not schedule.problem_at:
+            return None
+        return {
+            "code": schedule.problem_code,
+            "detail": schedule.problem,
+            "at": schedule.problem_at,
+        }
 
 
 class RunApi(ListModelMixin, RetrieveModelMixin, TenantApi):
@@ -91,7 +106,7 @@ class RunApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
 
 class ScheduleApi(ListModelMixin, RetrieveModelMixin, TenantApi):
-    """Playbooks that run every so many days. They only propose."""
+    """Campaigns and playbooks that run every so many days. They only propose."""
 
     queryset = Schedule.objects.select_related("store")
     serializer_class = ScheduleSerializer
@@ -101,8 +116,21 @@ class ScheduleApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     def create(self, request: Request) -> Response:
         self.actor.require(Role.OPERATOR)
         new = self.body(NewSchedule)
-        arguments = {**new.model_dump(), "store": store_by_code(new.store)}
-        return self.respond(schedules.schedule_playbook(actor=self.actor, **arguments), 201)
+        when = new.model_dump(include={"every_days", "first_on"})
+        if new.campaign and not (new.store or new.playbook or new.amount_minor):
+            self.subject = campaign = Campaign.objects.find(new.campaign)
+            schedule = schedules.schedule_campaign(actor=self.actor, campaign=campaign, **when)
+        elif new.store and new.playbook and not new.campaign:
+            schedule = schedules.schedule_playbook(
+                actor=self.actor,
+                store=store_by_code(new.store),
+                playbook=new.playbook,
+                amount_minor=new.amount_minor,
+                **when,
+            )
+        else:
+            raise invalid("Give either `campaign`, or `store` and `playbook`.")
+        return self.respond(schedule, 201)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

@@ -6,7 +6,7 @@ from agents.harness.types import Model, Note
 from agents.memory.queries import notes_for
 from agents.runs.driving import Assignment
 from agents.runs.models import Run
-from agents.runs.playbooks import PLAYBOOKS
+from agents.runs.playbooks import CAMPAIGN, PLAYBOOKS, next_send
 from agents.runs.prompting import Prompt
 from agents.tools.campaigns import CampaignTools
 from agents.tools.endings import EndingTools
@@ -18,6 +18,8 @@ ANALYST = "analyst"
 
 
 def for_playbook(run: Run) -> Assignment:
+    if run.playbook == CAMPAIGN:
+        return Assignment(Script(next_send(**run.inputs).respond), _send_tools)
     return Assignment(Script(PLAYBOOKS[run.playbook](**run.inputs).respond), _tools)
 
 
@@ -25,6 +27,10 @@ def for_analyst(model: Model, prompt: Prompt, store: Store, user_id: int | None)
     notes = notes_for(store=store, user_id=user_id)
     valued = tuple(Note(note.text, 1 - rank / len(notes)) for rank, note in enumerate(notes))
     return Assignment(model, _tools, prompt, valued, checks=(require_evidence,))
+
+
+def _send_tools(run: Run, actor: Actor) -> list[Tool]:
+    return [CampaignTools(actor).for_a_schedule(), *EndingTools(actor, run.store).all()]
 
 
 def _tools(run: Run, actor: Actor) -> list[Tool]:

@@ -33,6 +33,7 @@ from agents.runs.entries import entries_of, storable
 from agents.runs.heartbeat import kept_alive
 from agents.runs.journal import StoredJournal
 from agents.runs.models import QUEUED, RUNNING, Run
+from agents.runs.problems import follow_up
 from agents.runs.prompting import Prompt
 from tenants.accounts.actors import WORKER, Actor, Role
 from tenants.audit.services import audited, record
@@ -133,4 +134,5 @@ def end_run(actor: Actor, run_id: UUID, result: FinalResult) -> bool:
             run.citations = [cited for seen in observed for cited in seen.data.get("citations", ())]
         run.save()
         record(actor, f"run.{result.ending}", run, code=result.code)
+        follow_up(run)
     return True

@@ -42,7 +42,7 @@ class PlaybookForm(_CouponForm):
     as_of = as_of_field()
 
 
-class ScheduleForm(_CouponForm):
+class IntervalForm(forms.Form):
     every_days = forms.TypedChoiceField(
         label="How often",
         coerce=int,
@@ -50,3 +50,7 @@ class ScheduleForm(_CouponForm):
         choices=[(1, "Daily"), (7, "Weekly"), (14, "Every two weeks"), (28, "Every four weeks")],
     )
     first_on = DayField(label="First run", required=False, help_text="Today, if left blank.")
+
+
+class ScheduleForm(IntervalForm, _CouponForm):
+    pass

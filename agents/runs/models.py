@@ -1,12 +1,15 @@
 from django.db import models
 from django.utils.text import Truncator
 
+from agents.campaigns.models import Campaign
 from agents.harness.types import Ending
 from agents.runs.playbooks import FIXED_SCRIPT
 from tenants.accounts.scoped import Document, StoreModel
 
 QUEUED, RUNNING = "queued", "running"
 STATUSES = (QUEUED, RUNNING, *(ending.value for ending in Ending))
+# These are two codes of a schedule's problem. Any other is that of a refusal or a failed run.
+NOBODY, ACCESS_LOST = "no_recipients", "access_lost"
 
 
 class Run(StoreModel, Document):
@@ -26,6 +29,7 @@ class Run(StoreModel, Document):
     context = models.JSONField(default=dict)
     playbook = models.CharField(max_length=40, blank=True)
     inputs = models.JSONField(default=dict)
+    schedule = models.ForeignKey("Schedule", models.SET_NULL, null=True, related_name="runs")
     started_by = models.ForeignKey("tenants.User", models.SET_NULL, null=True, related_name="+")
     status = models.CharField(
         max_length=20,
@@ -85,17 +89,35 @@ class RunStep(StoreModel):
 
 
 class Schedule(StoreModel, Document):
-    playbook = models.CharField(max_length=40)
+    """Runs a playbook or, if it has a campaign, proposes that campaign's next send."""
+
+    playbook = models.CharField(max_length=40, blank=True)
+    campaign = models.ForeignKey(Campaign, models.PROTECT, null=True, related_name="schedules")
     amount_minor = models.PositiveBigIntegerField(null=True)
     every_days = models.PositiveSmallIntegerField()
     next_on = models.DateField()  # in the store's time zone
     created_by = models.ForeignKey("tenants.User", models.CASCADE, null=True, related_name="+")
     stopped_at = models.DateTimeField(null=True)
     stop_reason = models.CharField(max_length=200, blank=True)
+    # These say why its latest run came to nothing. See `problems.py`.
+    problem_at = models.DateTimeField(null=True)
+    problem_code = models.CharField(max_length=40, blank=True)
+    problem = models.TextField(blank=True)
+    must_tell = models.BooleanField(default=False)  # Someone is still to be mailed about it.
+    told = models.JSONField(default=list)  # the members who have been
 
     def __str__(self) -> str:
-        often = {1: "daily", 7: "weekly"}.get(self.every_days, f"every {self.every_days} days")
-        return f"{self.playbook.capitalize()} playbook, {often}"
+        return f"{self.campaign or f'{self.playbook.capitalize()} playbook'}, {self.how_often}"
+
+    @property
+    def how_often(self) -> str:
+        return {1: "daily", 7: "weekly"}.get(self.every_days, f"every {self.every_days} days")
+
+    @property
+    def problem_summary(self) -> str:
+        """Completes the sentence "The schedule ..."."""
+        summaries = {NOBODY: "proposed nothing", ACCESS_LOST: "has stopped"}
+        return summaries.get(self.problem_code, "failed")
 
     @property
     def status(self) -> str:

@@ -9,6 +9,8 @@ from agents.proposals.models import describe_left_out
 from orders.segments.rules import lapsed
 
 FIXED_SCRIPT = "a fixed script, not a model"
+# The playbook of a scheduled campaign. It is not in PLAYBOOKS, since only a schedule starts it.
+CAMPAIGN = "campaign"
 
 
 def reactivation(store: str, as_of: str, amount_minor: int) -> Playbook:
@@ -32,11 +34,31 @@ def reactivation(store: str, as_of: str, amount_minor: int) -> Playbook:
     return Playbook(steps, _conclude)
 
 
+def next_send(campaign: str) -> Playbook:
+    def conclude(results: Results, failures: Results) -> Turn:
+        if failures:
+            return _abstain(failures)
+        proposal = results["proposal"]
+        cost = "is estimated at" if "note" in proposal else "is at most"
+        return Turn(
+            f"Proposed the next send. Recipients: {proposal['recipients']:,}. "
+            f"Held out: {proposal['held_out']:,}. Its cost {cost} {proposal['total']}."
+        )
+
+    step = Step("propose_send", lambda results: {"campaign": campaign})
+    return Playbook({"proposal": step}, conclude)
+
+
 def _conclude(results: Results, failures: Results) -> Turn:
-    for failure in failures.values():
-        reason = json.dumps({"reason": f"Nothing was proposed. {failure['detail']}"[:500]})
-        return Turn(calls=(ToolCall("end", "abstain", reason),))
+    if failures:
+        return _abstain(failures)
     return Turn(_report(results["metric"], results["segment"], results.get("proposal")))
+
+
+def _abstain(failures: Results) -> Turn:
+    detail = next(iter(failures.values()))["detail"]
+    reason = json.dumps({"reason": f"Nothing was proposed. {detail}"[:500]})
+    return Turn(calls=(ToolCall("end", "abstain", reason),))
 
 
 def _report(

@@ -12,8 +12,8 @@ from agents.runs.assignments import ANALYST, for_analyst, for_playbook
 from agents.runs.driving import Assignment, drive, end_run
 from agents.runs.entries import storable
 from agents.runs.journal import usage_json
-from agents.runs.models import Run
-from agents.runs.playbooks import PLAYBOOKS
+from agents.runs.models import Run, Schedule
+from agents.runs.playbooks import CAMPAIGN, PLAYBOOKS
 from agents.runs.prompting import load_prompt
 from orders.sales.queries import resolve_as_of
 from tenants.accounts.actors import WORKER, Actor, Role
@@ -36,6 +36,7 @@ def start_playbook(
     as_of: date | None = None,
     amount_minor: int | None = None,
     in_worker: bool = True,
+    schedule: Schedule | None = None,
 ) -> Run:
     actor.require(Role.OPERATOR)
     require_playbook(playbook)
@@ -43,10 +44,12 @@ def start_playbook(
     inputs = {
         "store": store.code,
         "as_of": str(resolve_as_of(store, as_of)),
-        "amount_minor": amount_minor or _default_coupon(store),
+        "amount_minor": amount_minor or default_coupon(store),
     }
     with audited():
-        run = _open(actor, store, task, Limits(), playbook=playbook, inputs=inputs)
+        run = _open(
+            actor, store, task, Limits(), playbook=playbook, inputs=inputs, schedule=schedule
+        )
         if in_worker:
             enqueue(RUN_JOB, run.pk)
             return run
@@ -54,6 +57,25 @@ def start_playbook(
     if lease:
         carry_out(RUN_JOB, lease)
     return Run.objects.get(pk=run.pk)
+
+
+def start_send(*, actor: Actor, schedule: Schedule) -> Run:
+    """Queues the run that proposes the next send of the schedule's campaign."""
+    actor.require(Role.OPERATOR)
+    task = f"Propose the next send of the campaign “{schedule.campaign}”."
+    inputs = {"campaign": str(schedule.campaign_id)}
+    with audited():
+        run = _open(
+            actor,
+            schedule.store,
+            task,
+            Limits(),
+            playbook=CAMPAIGN,
+            inputs=inputs,
+            schedule=schedule,
+        )
+        enqueue(RUN_JOB, run.pk)
+    return run
 
 
 def require_playbook(name: str) -> None:
@@ -153,7 +175,7 @@ def _open(actor: Actor, store: Store, task: str, limits: Limits, **fields: Any) 
     return run
 
 
-def _default_coupon(store: Store) -> int:
+def default_coupon(store: Store) -> int:
     usual: int = DEFAULT_COUPON * 10 ** DIGITS[store.currency]
     return min(usual, current_policy().largest_coupon_minor.get(store.currency) or usual)
 

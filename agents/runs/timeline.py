@@ -12,7 +12,8 @@ from agents.runs.models import Run
 _SUMMARIES = {
     "read_metric": "{numerator:,} of {denominator:,} customers purchased again.",
     "build_segment": "{count:,} found, for whom {rules}.",
-    "propose_campaign": "Proposed {action}, for {recipients:,}, at most {total}.",
+    "propose_campaign": "Proposed {action}, for {recipients:,}, {total} in all.",
+    "propose_send": "Proposed {action}, for {recipients:,}, {total} in all.",
     "query_status": "The proposal is {status}.",
 }
 

@@ -9,7 +9,7 @@ from agents.proposals.lookup import LookupFailed
 from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals
 from agents.proposals.returns import replacement_of
-from orders.returns.models import Claim
+from orders.returns.models import NO_MONEY_MOVED, NOTHING_WAS_PAID, Claim
 from tenants.base.money import format_money
 from tenants.base.refusals import Refusal
 
@@ -96,6 +96,9 @@ def action_of(proposal: Proposal, waits_for: str | None = None) -> SupportAction
     receipt = Receipt.objects.filter(execution=execution).first()
     if receipt and receipt.status == Receipt.Status.COMMITTED:
         done: dict[str, Any] = {"receipt": str(receipt.pk), "simulated": receipt.simulated}
+        priced["amount_minor"] = receipt.amount_minor
+        if receipt.reason in (NO_MONEY_MOVED, NOTHING_WAS_PAID):
+            done["code"] = receipt.reason
         return SupportAction(kind, Status.EXECUTED, _done(proposal, receipt), **priced, **done)
     if not execution.finished_at:
         reply = f"{asked} is approved, but the shop has not confirmed it yet."
@@ -119,12 +122,17 @@ def _subject(proposal: Proposal) -> str:
 
 
 def _done(proposal: Proposal, receipt: Receipt) -> str:
-    if Claim.objects.filter(pk=proposal.pk, status=Claim.Status.TO_DO).exists():
-        state = "is approved and recorded. The shop has yet to carry it out."
-    else:
+    to_do = Claim.objects.filter(pk=proposal.pk, status=Claim.Status.TO_DO).first()
+    if to_do is None:
         state = "has been carried out."
+    elif to_do.is_paid_by_hand:
+        state = "is recorded, but no money has moved yet. The shop will send it to you separately."
+    else:
+        state = "is approved and recorded. The shop has yet to carry it out."
     if proposal.action["kind"] == "exchange":
         money = proposal.price_note
+    elif receipt.reason == NOTHING_WAS_PAID:
+        money = "The shop had received no payment, so there is nothing to pay back."
     else:
         money = f"The amount is {format_money(receipt.amount_minor, receipt.currency)}."
     return f"Your request for {_subject(proposal)} {state} {money} Receipt: {receipt.pk}."

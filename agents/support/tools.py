@@ -237,10 +237,11 @@ def _describe(order: Order, most_units: int) -> dict[str, Any]:
         }
         for unit in facts.units.first(most_units)
     ]
+    status = "cancellation approved" if facts.is_cancelled_by_us else order.status
     return {
         "order": order.number,
         "placed_on": str(order.placed_on),
-        "status": "cancellation approved" if facts.is_cancelled_by_us else order.status,
+        "status": f"{order.left_out} in the shop" if facts.is_removed else status,
         "shipped": facts.has_shipped or (False if facts.source_has_shipping else None),
         "delivered_on": facts.delivered_on and str(facts.delivered_on),
         "currency": order.currency,

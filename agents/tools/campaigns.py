@@ -7,11 +7,14 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from agents.actions.registry import AnyCampaignAction
+from agents.campaigns.models import Campaign
+from agents.campaigns.sending import propose_send
 from agents.harness.admission import Precondition, Tool
 from agents.harness.claims import APPROVAL
 from agents.harness.types import Effect, Observation
 from agents.harness.verifier import RECEIPTS
 from agents.ledger.models import Execution
+from agents.proposals.estimates import estimate_notes
 from agents.proposals.models import Proposal
 from agents.proposals.queries import with_status
 from agents.proposals.services import HoldoutPercent, propose_campaign
@@ -50,6 +53,10 @@ class CampaignArguments(StrictSchema):
     skip_recently_offered: bool = False
 
 
+class SendArguments(StrictSchema):
+    campaign: Name
+
+
 class StatusArguments(StrictSchema):
     proposal: Name
 
@@ -76,6 +83,10 @@ class CampaignTools:
             make_tool(self.propose_campaign, CampaignArguments, Effect.PROPOSE, _ONCE_A_SNAPSHOT),
             make_tool(self.query_status, StatusArguments, Effect.READ),
         ]
+
+    def for_a_schedule(self) -> Tool:
+        """No model is given this tool."""
+        return make_tool(self.propose_send, SendArguments, Effect.PROPOSE)
 
     def read_metric(self, arguments: MetricArguments) -> dict[str, Any]:
         """A store's repeat rate, with its definition and denominator."""
@@ -108,7 +119,7 @@ class CampaignTools:
         }
 
     def propose_campaign(self, arguments: CampaignArguments) -> dict[str, Any]:
-        """Proposes a coupon or a tag for a snapshot. Nothing happens until a person approves."""
+        """Proposes an offer or a tag for a snapshot. Nothing happens until a person approves."""
         try:
             snapshot = Snapshot.objects.find(arguments.snapshot)
         except NotFound as refusal:
@@ -125,6 +136,11 @@ class CampaignTools:
             skip_recently_offered=arguments.skip_recently_offered,
         )
         return {**_summary(proposal), "for": [str(proposal.snapshot_id), arguments.action.kind]}
+
+    def propose_send(self, arguments: SendArguments) -> dict[str, Any]:
+        """Proposes a campaign's next send."""
+        campaign = Campaign.objects.find(arguments.campaign)
+        return _summary(propose_send(actor=self.actor, campaign=campaign))
 
     def query_status(self, arguments: StatusArguments) -> dict[str, Any]:
         """What has become of a proposal."""
@@ -154,4 +170,5 @@ def _summary(proposal: Proposal) -> dict[str, Any]:
         "total_minor": proposal.total_minor,
         "currency": proposal.currency,
         "total": format_money(proposal.total_minor, proposal.currency),
+        **({"note": " ".join(notes)} if (notes := estimate_notes(proposal)) else {}),
     }

@@ -9,7 +9,8 @@ from django.shortcuts import redirect
 from django.utils.cache import add_never_cache_headers
 
 from orders.connectors import services
-from orders.connectors.models import Connection
+from orders.connectors.forms import SettingsForm
+from orders.connectors.models import Connection, ConnectionRole
 from orders.connectors.registry import REMOTE_CONNECTORS, connector_of
 from orders.connectors.webhook.connector import WebhookConnector
 from orders.connectors.webhook.services import rotate_signing_secret
@@ -23,13 +24,26 @@ from tenants.web.sites import MenuItem, tenant_site
 _OWNER = Access(Role.OWNER)
 
 
+def _choices() -> list[tuple[str, str]]:
+    """Each kind in each of its roles. The value names the role only if it is not the usual one."""
+    return [
+        (
+            kind if role == connector.roles[0] else f"{kind}:{role}",
+            f"{role.label}: {connector.label}. {connector.summary_as(role)}",
+        )
+        for role in ConnectionRole
+        for kind, connector in sorted(REMOTE_CONNECTORS.items())
+        if role in connector.roles
+    ]
+
+
 class ChoiceForm(forms.Form):
     store = StoreField()
-    kind = forms.ChoiceField(
-        label="Connect it to",
-        choices=lambda: [(k, f"{c.label}. {c.summary}") for k, c in REMOTE_CONNECTORS.items()],
-        widget=forms.RadioSelect,
-    )
+    kind = forms.ChoiceField(label="Connect it to", choices=_choices, widget=forms.RadioSelect)
+
+    def kind_and_role(self) -> tuple[str, str]:
+        kind, _, role = self.cleaned_data["kind"].partition(":")
+        return kind, role or REMOTE_CONNECTORS[kind].roles[0]
 
 
 class RotationForm(forms.Form):
@@ -44,7 +58,10 @@ class RotationForm(forms.Form):
 @admin.register(Connection, site=tenant_site)
 class ConnectionAdmin(RecordAdmin):
     menu = MenuItem("Settings", 1, "Connections", "cable")
-    intro = "Approved actions go to a store's shop connection. Without one they are only recorded."
+    intro = (
+        "Approved actions go to a store's shop connection, and without one they are only recorded. "
+        "Campaign mails go through its mail connection."
+    )
     when_empty = "Connect a store, and its approved actions will reach your shop."
     template = "orders/connection.html"
     list_display = ("name", "role", "address", "status_badge", "checked_at", "created_at")
@@ -84,7 +101,7 @@ class ConnectionAdmin(RecordAdmin):
     def new(self, request: SiteRequest) -> HttpResponseBase:
         def choose(form: ChoiceForm) -> str:
             chosen = {"store": form.cleaned_data["store"].code, "kind": form.cleaned_data["kind"]}
-            role = REMOTE_CONNECTORS[chosen["kind"]].roles[0]
+            _, role = form.kind_and_role()
             services.require_unconnected(form.cleaned_data["store"], role)
             return f"{self.url('connect')}?{urlencode(chosen)}"
 
@@ -98,12 +115,12 @@ class ConnectionAdmin(RecordAdmin):
         choice = ChoiceForm(request.GET)
         if not choice.is_valid():
             return redirect(self.url("new"))
-        store, kind = choice.cleaned_data["store"], choice.cleaned_data["kind"]
+        store, (kind, role) = choice.cleaned_data["store"], choice.kind_and_role()
         connector = REMOTE_CONNECTORS[kind]
 
         def connect(form: forms.Form) -> str | HttpResponseBase:
             connection, secrets = services.connect_store(
-                actor=request.actor, store=store, kind=kind, values=_values(form)
+                actor=request.actor, store=store, kind=kind, role=role, values=_values(form)
             )
             if secrets:
                 return self._show_once(request, connection, secrets)
@@ -111,10 +128,10 @@ class ConnectionAdmin(RecordAdmin):
 
         return form_page(
             request,
-            connector.form(**posted(request)),
+            _settings_form(request, kind, role),
             connect,
             title=f"{connector.label} for {store}",
-            about=connector.summary,
+            about=connector.summary_as(role),
             submit="Connect",
             crumbs=self.crumbs(),
         )
@@ -128,12 +145,9 @@ class ConnectionAdmin(RecordAdmin):
             return done(request, "The connection is saved.", self.url("change", connection))
 
         services.require_connected(connection)
-        form = REMOTE_CONNECTORS[connection.kind].form(
-            initial=connection.settings, editing=True, **posted(request)
+        form = _settings_form(
+            request, connection.kind, connection.role, initial=connection.settings, editing=True
         )
-        if not connection.is_shop:
-            for name in form.only_for_shop:
-                del form.fields[name]
         return form_page(request, form, save, title="Edit", submit="Save", **self._on(connection))
 
     @page(Access(Role.OPERATOR, post_only=True))
@@ -194,6 +208,14 @@ class ConnectionAdmin(RecordAdmin):
         response = render_page(request, "counterfoil/secret.html", context)
         add_never_cache_headers(response)
         return response
+
+
+def _settings_form(request: SiteRequest, kind: str, role: str, **options: Any) -> SettingsForm:
+    form = REMOTE_CONNECTORS[kind].form(role=role, **options, **posted(request))
+    if role != ConnectionRole.SHOP:
+        for name in form.only_for_shop:
+            del form.fields[name]
+    return form
 
 
 def _values(form: forms.Form) -> dict[str, Any]:

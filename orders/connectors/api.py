@@ -20,7 +20,7 @@ from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 class ConnectionSettings(StrictSchema):
     """The fields of the connector's form, secrets among them."""
 
-    settings: dict[Name, str | bool | list[str]]
+    settings: dict[Name, str | bool | int | list[str] | None]
 
 
 class NewConnection(ConnectionSettings):

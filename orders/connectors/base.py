@@ -42,6 +42,8 @@ class Handler:
     look_up: Callable[[Any, Instruction, Sequence[Item]], Mapping[int, Finding]] = _cannot_look_up
     # True when `perform` first asks the other system whether the customer already has it.
     checks_for_repeats: bool = False
+    # True when the shop never lets one use of the code cost more than its allowance.
+    caps_allowance: bool = False
 
 
 class Connector:
@@ -85,6 +87,10 @@ class RemoteConnector(Connector, ABC):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection.store)
         self.connection = connection
+
+    @classmethod
+    def summary_as(cls, role: str) -> str:
+        return cls.summary
 
     @classmethod
     def generate_secrets(cls) -> dict[str, str]:

@@ -4,6 +4,8 @@ from typing import Any, ClassVar
 
 from django import forms
 
+from orders.connectors.models import ConnectionRole
+
 
 class SecretField(forms.CharField):
     """Stored encrypted and never shown again. On an edit, blank keeps the stored value."""
@@ -13,17 +15,36 @@ class SecretField(forms.CharField):
         super().__init__(**{"max_length": 2000, "widget": widget, **kwargs})
 
 
+class PaceField(forms.IntegerField):
+    def __init__(self) -> None:
+        super().__init__(
+            label="Mails a minute",
+            min_value=1,
+            max_value=1_000_000,
+            required=False,
+            help_text="Keep under your provider's limit. Leave blank to send at full speed.",
+        )
+
+
 class SettingsForm(forms.Form):
-    """Every cleaned value must be JSON. `self.editing` is true for a stored connection."""
+    """Every cleaned value must be JSON. For a stored connection, `editing` is true.
+
+    `initial` then holds its settings.
+    """
 
     # These say which system is reached. To change one, disconnect and connect again.
     fixed: ClassVar[tuple[str, ...]] = ()
     # The pages leave these out for a connection in any other role.
     only_for_shop: ClassVar[tuple[str, ...]] = ()
+    # A connection in any other role has no such settings.
+    only_for_mail: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, *args: Any, editing: bool = False, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, editing: bool = False, role: str = "", **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.editing = editing
+        self.editing, self.role = editing, role
+        if role != ConnectionRole.MAIL:
+            for name in self.only_for_mail:
+                del self.fields[name]
         if editing:
             for name in self.fixed:
                 del self.fields[name]

@@ -5,6 +5,14 @@ from datetime import datetime
 from types import SimpleNamespace
 from typing import NamedTuple
 
+# The kinds that put a single-use code into the shop.
+CODE_KINDS = ("issue_coupon", "percent_coupon", "free_shipping")
+# The instruction to take such a code out again. It has no values, and each item has its code.
+# Its handler must be safe to repeat: it answers `Done` if the code is gone, whoever removed it,
+# and `Refused(CODE_USED)` if the shop knows that an order has used it.
+VOID_CODE = "void_code"
+CODE_USED = "code_used"
+
 
 class Instruction(SimpleNamespace):
     """A kind of action and its values, as made by the kind's module in `agents.actions`.
@@ -40,3 +48,5 @@ class Item(NamedTuple):
     key: str  # It is unique and the same on every try, so it can be an idempotency key.
     reference: str = ""  # An earlier `Unknown` left this for the look-up.
     sent_at: datetime | None = None  # when the batch of its last try began
+    arm: int = 0  # All the items of one instruction are in the same arm of their proposal.
+    is_begun: bool = False  # A look-up has just said so. See `Repeatable`.

@@ -5,6 +5,8 @@ from django.db import models
 from tenants.accounts.scoped import Document, StoreModel
 from tenants.base.secrets import EncryptedField, decrypt
 
+_SPELLINGS = {"smtp": "SMTP", "woocommerce": "WooCommerce"}
+
 
 class ConnectionRole(models.TextChoices):
     """What an outside system is to a store. Approved actions go to its shop."""
@@ -23,8 +25,9 @@ class Connection(StoreModel, Document):
     encrypted_secrets = EncryptedField(blank=True, editable=False)
     # Why nothing is sent for now, as a code. Saving the settings or a good check clears it.
     paused = models.CharField(max_length=40, blank=True)
+    failures_in_a_row = models.PositiveSmallIntegerField(default=0, db_default=0)  # of mails
     checked_at = models.DateTimeField("checked", null=True)
-    remarks = models.JSONField(default=list)  # from the last check
+    remarks = models.JSONField(default=list)  # from the last check, or about a later pause
     disconnected_at = models.DateTimeField("disconnected", null=True)
 
     class Meta:
@@ -37,7 +40,7 @@ class Connection(StoreModel, Document):
         )
 
     def __str__(self) -> str:
-        name = f"{self.kind.capitalize()} for {self.store}"
+        name = f"{_SPELLINGS.get(self.kind) or self.kind.capitalize()} for {self.store}"
         return name if self.is_shop else f"{name} ({self.role})"
 
     @property

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Done:
     reference: str = ""  # the other system's id for what it did
+    # These go on the receipt, where what was done differs from what its reader would assume.
+    reason: str = ""
+    detail: str = ""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Unknown:
     detail: str = ""
     reference: str = ""  # kept on the receipt, such as the id of a job that is still running
     final: bool = False  # If True, looking it up again cannot help.
+    # The other side has accepted it, and may take days to finish. It is looked up for longer.
+    is_pending: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,10 @@ class Absent:
 @dataclass(frozen=True)
 class Repeatable:
     """A look-up cannot tell, but the other side ignores a second request with the same key."""
+
+    # True when the money has gone back, and only a later step is left. That step is sent without
+    # asking the returns policy again, which would now object to our own refund.
+    is_begun: bool = False
 
 
 Outcome = Done | Refused | NotSent | Unknown

@@ -35,7 +35,7 @@ def connect_store(
     role = role or connector.roles[0]
     if role not in connector.roles:
         raise invalid(f"role: a {kind} connection can be {' or '.join(connector.roles)}.")
-    form = _validated(connector.form(), values, {})
+    form = _validated(connector.form(role=role), values, {})
     generated = connector.generate_secrets()
     with audited():
         require_unconnected(store, role)
@@ -55,14 +55,16 @@ def connect_store(
 def update_connection(*, actor: Actor, connection: Connection, values: Mapping[str, Any]) -> None:
     """Changes the settings and secrets that are given, and keeps the others."""
     actor.require(Role.OWNER)
-    blank = REMOTE_CONNECTORS[connection.kind].form(editing=True)
+    blank = REMOTE_CONNECTORS[connection.kind].form(editing=True, role=connection.role)
     if fixed := sorted(values.keys() & set(blank.fixed)):
         raise invalid(f"{fixed[0]}: to change it, disconnect and connect again.")
     form = _validated(blank, values, connection.settings)
     with audited():
         require_connected(connection)
-        connection.settings, connection.paused = connection.settings | form.cleaned_settings(), ""
-        connection.save(update_fields=["settings", "paused"])
+        connection.settings |= form.cleaned_settings()
+        if connection.paused:  # The remarks are about a fault that the owner has just dealt with.
+            connection.paused, connection.remarks, connection.checked_at = "", [], None
+        connection.save(update_fields=["settings", "paused", "remarks", "checked_at"])
         if secrets := form.cleaned_secrets():
             store_secrets(connection, **secrets)
         sync_wanted.send(Connection, connection=connection)
@@ -113,12 +115,14 @@ def require_connected(connection: Connection) -> None:
 
 @sensitive_variables()
 def _validated(
-    blank: SettingsForm, values: Mapping[str, Any], stored: Mapping[str, Any]
+    blank: SettingsForm, values: Mapping[str, Any], stored: dict[str, Any]
 ) -> SettingsForm:
     if unknown := sorted(values.keys() - blank.fields.keys()):
         raise invalid(f"{unknown[0][:40]}: no such setting. Use: {', '.join(blank.fields)}.")
     defaults = {name: blank[name].initial for name in blank.fields}
-    form = type(blank)({**defaults, **stored, **values}, editing=blank.editing)
+    form = type(blank)(
+        {**defaults, **stored, **values}, editing=blank.editing, role=blank.role, initial=stored
+    )
     for name, errors in form.errors.as_data().items():
         error = errors[0]
         if isinstance(error.__cause__, Refusal):

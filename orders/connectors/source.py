@@ -7,12 +7,13 @@ has changed, and remembers how far it got.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from typing import ClassVar
+from datetime import date, datetime
+from typing import ClassVar, NamedTuple
 
 from django.utils import timezone
 
 from orders.connectors.models import Connection
+from orders.returns.matching import ShopRefund
 from tenants.base.refusals import Refusal
 
 # Cells by the name of an import's field. Amounts have a decimal point, and None is a blank.
@@ -26,12 +27,27 @@ class Record:
     id: str
     updated_at: datetime
     rows: Sequence[Row]
+    # An order's `LeftOut` reason. One that was trashed or deleted is not imported, and needs only
+    # a row with its `order_id` and `placed_at`.
+    left_out: str = ""
+    # All of an order's refunds, if the source lists them. They tell ours from the shop's own.
+    refunds: Sequence[ShopRefund] | None = None
+
+
+class KnownOrder(NamedTuple):
+    """An order that this connection has given before."""
+
+    id: str  # that of its `Record`
+    number: str
+    placed_on: date
 
 
 @dataclass(frozen=True)
 class Page:
     records: Sequence[Record]
     next_cursor: str | None = None  # None on the last page
+    # If this is set, the cursor is saved now, and the next page is asked for that much later.
+    wait_seconds: float | None = None
 
 
 class CursorRejected(Refusal):
@@ -47,6 +63,8 @@ class Source(ABC):
     hidden_orders_warning: ClassVar[str] = "Older orders cannot be read."
     # True when the other system can announce changes by webhook. See `hint_id` and `subscribe`.
     sends_hints: ClassVar[bool] = False
+    # The most orders that `look_up_orders` is given at once.
+    orders_a_look_up: ClassVar[int] = 100
 
     # `start` sets this to False if the other system hides its older orders.
     sees_all_orders: bool = True
@@ -63,9 +81,25 @@ class Source(ABC):
     def page(self, feed: str, since: datetime | None, cursor: str | None) -> Page:
         """Records that changed at `since` or later, oldest change first. None asks for all."""
 
+    def look_up_orders(self, orders: Sequence[KnownOrder]) -> Mapping[KnownOrder, str]:
+        """Each order's `LeftOut` reason today, or a blank if it counts. This finds deletions.
+
+        Omit an order unless the answer is certain. One that is only hidden is not deleted.
+        """
+        return {}
+
+    def missed_changes(self) -> Sequence[Record]:
+        """Orders in which `look_up_orders` has noticed a change that no feed will show."""
+        return ()
+
     def now(self) -> datetime:
         """The time by the clock that stamps the records."""
         return timezone.now()
+
+    @classmethod
+    def is_ping(cls, body: bytes) -> bool:
+        """Whether this is the unsigned request with which the other system tries an address."""
+        return False
 
     @classmethod
     def hint_id(cls, connection: Connection, headers: Mapping[str, str], body: bytes) -> str | None:

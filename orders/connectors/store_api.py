@@ -16,7 +16,15 @@ class StoreSerializer(RecordSerializer):
 
     class Meta:
         model = Store
-        fields = ("id", "code", "name", "currency", "timezone", "supported_actions")
+        fields = (
+            "id",
+            "code",
+            "name",
+            "currency",
+            "timezone",
+            "margin_percent",
+            "supported_actions",
+        )
 
     def get_supported_actions(self, store: Store) -> list[str]:
         shop = self._shops.get(store.pk)

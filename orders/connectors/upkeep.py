@@ -3,6 +3,7 @@
 import json
 
 from django.db import transaction
+from django.utils import timezone
 from django.views.decorators.debug import sensitive_variables
 
 from orders.connectors.models import Connection
@@ -12,12 +13,26 @@ from tenants.base.refusals import Conflict
 from tenants.base.secrets import encrypt
 
 
-def pause_connection(connection: Connection, reason: str) -> None:
-    """Holds the connection's work after a fault that no retry fixes, such as a revoked token."""
+def pause_connection(connection: Connection, reason: str, detail: str = "") -> None:
+    """Holds the connection's work after a fault that no retry fixes, such as a revoked token.
+
+    A `detail` takes the place of the last check on the connection's page.
+    """
+    changes: dict[str, object] = {"paused": reason}
+    if detail:
+        remark = {"level": "error", "code": reason, "detail": detail}
+        changes |= {"remarks": [remark], "checked_at": timezone.now()}
     with audited():
-        if Connection.objects.filter(pk=connection.pk, paused="").update(paused=reason):
+        if Connection.objects.filter(pk=connection.pk, paused="").update(**changes):
             record(WORKER, "connection.paused", connection, reason=reason)
     connection.paused = reason
+
+
+def note_failures_in_a_row(connection: Connection, count: int) -> None:
+    if count != connection.failures_in_a_row:
+        connection.failures_in_a_row = count
+        with transaction.atomic():
+            connection.save(update_fields=["failures_in_a_row"])
 
 
 @sensitive_variables()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 NORMAL = NormalDist()
-Z_95 = NORMAL.inv_cdf(0.975)
+ALPHA = 0.05
 # Every campaign's split is checked in several ways, so 0.05 would give too many false alarms.
 SPLIT_ALARM = 0.01
 
@@ -50,20 +50,37 @@ class Difference:
         return (self.ci95[0] > 0) - (self.ci95[1] < 0) if self.ci95 else 0
 
 
-def difference_of_means(treated: Sample, control: Sample) -> Difference:
+def difference_of_means(treated: Sample, control: Sample, alpha: float = ALPHA) -> Difference:
     """Welch's interval, which does not assume that both groups vary alike."""
     difference = treated.mean - control.mean
     if min(treated.n, control.n) < 2 or not treated.squares + control.squares:
         return Difference(difference, None, None)
     variance = treated.variance_of_mean + control.variance_of_mean
     freedom = 1 / sum((s.variance_of_mean / variance) ** 2 / (s.n - 1) for s in (treated, control))
-    return with_t_interval(difference, math.sqrt(variance), freedom)
+    return with_t_interval(difference, math.sqrt(variance), freedom, alpha)
 
 
-def difference_of_shares(treated: Sample, control: Sample) -> Difference:
+def difference_of_spend(treated: Sample, control: Sample, alpha: float = ALPHA) -> Difference:
+    """The wider of Welch's interval and Student's, for amounts of which a few are very large.
+
+    A small holdout often has no large order. Its mean and its variance are then both too low, and
+    Welch's interval shows a gain that is not there. Student's takes the variance from both groups,
+    which covers that case. Welch's covers the opposite one, a holdout with one very large order.
+    """
+    welch = difference_of_means(treated, control, alpha)
+    if welch.ci95 is None:
+        return welch
+    freedom = treated.n + control.n - 2
+    variance = (treated.squares + control.squares) / freedom * (1 / treated.n + 1 / control.n)
+    student = with_t_interval(welch.difference, math.sqrt(variance), freedom, alpha)
+    interval = min(welch.ci95, student.ci95 or welch.ci95)
+    return Difference(welch.difference, interval, max(welch.p_value or 0, student.p_value or 0))
+
+
+def difference_of_shares(treated: Sample, control: Sample, alpha: float = ALPHA) -> Difference:
     """Uses Newcombe's interval, which is still accurate when few in a small holdout purchase."""
     difference = treated.mean - control.mean
-    (low_t, high_t), (low_c, high_c) = _wilson(treated), _wilson(control)
+    (low_t, high_t), (low_c, high_c) = _wilson(treated, alpha), _wilson(control, alpha)
     interval = (
         difference - math.hypot(treated.mean - low_t, high_c - control.mean),
         difference + math.hypot(high_t - treated.mean, control.mean - low_c),
@@ -74,10 +91,12 @@ def difference_of_shares(treated: Sample, control: Sample) -> Difference:
     return Difference(difference, interval, p_value)
 
 
-def with_t_interval(estimate: float, error: float, freedom: float) -> Difference:
+def with_t_interval(
+    estimate: float, error: float, freedom: float, alpha: float = ALPHA
+) -> Difference:
     from scipy.special import stdtr, stdtrit
 
-    margin = float(stdtrit(freedom, 0.975)) * error
+    margin = float(stdtrit(freedom, 1 - alpha / 2)) * error
     p_value = 2 * float(stdtr(freedom, -abs(estimate) / error))
     return Difference(estimate, (estimate - margin, estimate + margin), p_value)
 
@@ -94,8 +113,12 @@ def chi_square_p_value(statistic: float, freedom: int) -> float:
     return float(chdtrc(freedom, statistic))
 
 
-def _wilson(share: Sample) -> Interval:
-    pull = Z_95**2 / share.n
+def critical_z(alpha: float) -> float:
+    return NORMAL.inv_cdf(1 - alpha / 2)
+
+
+def _wilson(share: Sample, alpha: float) -> Interval:
+    pull = critical_z(alpha) ** 2 / share.n
     centre = (share.mean + pull / 2) / (1 + pull)
     margin = math.sqrt(pull * (share.mean * (1 - share.mean) + pull / 4)) / (1 + pull)
     return centre - margin, centre + margin

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 from django.db.models import Count, Q, QuerySet, Sum
@@ -33,6 +34,9 @@ class Window:
     def eve(self) -> date:
         return self.first_day - timedelta(1)
 
+    def overlaps(self, other: "Window") -> bool:
+        return self.first_day <= other.last_day and other.first_day <= self.last_day
+
     def previous(self) -> "Window":
         return self.ending(self.eve, self.days)
 
@@ -40,6 +44,17 @@ class Window:
 class Outcome(NamedTuple):
     purchases: int = 0
     revenue_minor: int = 0
+    # The campaign's discounts on this person's orders, whoever the codes were issued to.
+    discount_minor: int = 0
+    # What this person's codes cost, whoever used them.
+    cost_minor: int = 0
+
+    def profit_minor(self, margin: float) -> float:
+        """The margin on what the orders would have come to without the codes, less the codes.
+
+        Revenue is already net of the discount, so the discount is added back before it is charged.
+        """
+        return margin * (self.revenue_minor + self.discount_minor) - self.cost_minor
 
     @property
     def purchased(self) -> bool:
@@ -61,21 +76,26 @@ class Group:
 
     @property
     def purchasers(self) -> int:
-        return sum(outcome.purchased for outcome in self._active())
+        return sum(outcome.purchased for outcome in self._active)
 
     @property
     def revenue_minor(self) -> int:
-        return sum(outcome.revenue_minor for outcome in self._active())
+        return sum(outcome.revenue_minor for outcome in self._active)
 
     def conversion(self) -> Sample:
         return Sample.of_share(self.purchasers, len(self.people))
 
     def purchases(self) -> Sample:
-        return Sample.of([outcome.purchases for outcome in self._active()], n=len(self.people))
+        return Sample.of([outcome.purchases for outcome in self._active], n=len(self.people))
 
     def revenue(self) -> Sample:
-        return Sample.of([outcome.revenue_minor for outcome in self._active()], n=len(self.people))
+        return Sample.of([outcome.revenue_minor for outcome in self._active], n=len(self.people))
 
+    def profit(self, margin: float) -> Sample:
+        profits = [outcome.profit_minor(margin) for outcome in self._active]
+        return Sample.of(profits, n=len(self.people))
+
+    @cached_property
     def _active(self) -> list[Outcome]:
         return [self.outcomes[person] for person in self.people if person in self.outcomes]
 

@@ -59,14 +59,18 @@ def lift_in_file(
     if control_share:
         p_value = estimates.split_p_value(base.n, n, control_share)
         split = {"p_value": p_value, "passed": p_value >= estimates.SPLIT_ALARM}
+
+    def against_control(name: str, sample: Sample) -> dict[str, Any]:
+        found = {"arm": name, "n": sample.n, "mean": sample.mean, **asdict(compare(sample, base))}
+        if not is_share:
+            found["ci95_if_skewed"] = estimates.difference_of_spend(sample, base).ci95
+        return found
+
     return {
         "outcome": outcomes.name,
         "method": "newcombe" if is_share else "welch",
         "control": {"arm": control, "n": base.n, "mean": base.mean},
-        "arms": [
-            {"arm": name, "n": sample.n, "mean": sample.mean, **asdict(compare(sample, base))}
-            for name, sample in samples.items()
-        ],
+        "arms": [against_control(name, sample) for name, sample in samples.items()],
         "split": split,
         **_accounting(table, len(values), n),
     }

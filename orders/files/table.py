@@ -21,7 +21,7 @@ from orders.files.markup import markup_layouts
 from orders.files.one_column import inner_layouts
 from orders.files.records import CUT_SHORT, HeaderScore, Layout, Malformed, Record
 from orders.files.row_kinds import Kind, RowKinds
-from orders.files.text import MARKUP, Guess, Text, decode
+from orders.files.text import MARKUP, Text, decode
 from orders.files.workbooks import workbook_layouts
 
 _MAX_NOTES = 100
@@ -41,10 +41,13 @@ class Table:
     # For a workbook, these are all its filled sheets, and the sheets that continue this one.
     sheets: list["Table"] = field(default_factory=list)
     continued: list["Table"] = field(default_factory=list)
-    guess: Guess | None = None
     # Filled as `rows` is read.
     skipped: Counter[str] = field(default_factory=Counter)
     not_sales: Counter[str] = field(default_factory=Counter)  # of a ledger, by their reason
+
+    @property
+    def is_in_code_page(self) -> bool:
+        return not self.detected.get("encoding", "utf").startswith("utf")
 
     def rows(self) -> Iterator[Record]:
         """The data rows, each as wide as the header unless it is `Malformed`."""
@@ -211,12 +214,10 @@ def open_table(
     """`sheet` applies only to a workbook, and `encoding` and `errors` only to text."""
     content = unpack(path)
     detected = {"packing": content.packing, "member": content.member}
-    guess = None
     if content.workbook:
         candidates = _candidates(converted(partial(workbook_layouts, content), content), score)
     else:
         text = decode(content, encoding, errors)
-        guess = text.guess
         detected["encoding"] = text.encoding
         candidates = _text_candidates(text, score)
     candidates = [_unfolded(candidate, score) for candidate in candidates]
@@ -233,7 +234,7 @@ def open_table(
     detected["unused_sheets"] = ", ".join(others)
     table = _table(best)
     table.detected |= {name: value for name, value in detected.items() if value}
-    table.sheets, table.guess = list(map(_table, sheets)), guess
+    table.sheets = list(map(_table, sheets))
     return table
 
 

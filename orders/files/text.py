@@ -7,22 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 from orders.files import limits
 from orders.files.containers import Content
 from tenants.base.refusals import Refusal, invalid
 
-# Offered further code pages, chardet takes most Western exports for Cyrillic or Japanese: a few
+# Offered further code pages, chardet takes some Western exports for Cyrillic or Japanese: a few
 # names among ids and amounts are too little evidence. So the others must be named.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _WITH_BOM = ("utf-8-sig", "utf-16", "utf-32")
 _ASCII = 'az09,;"\t\r\n'
 _BLOCK = 2**14
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
-_ACCENTED_WORD = re.compile(r"\w{0,20}[^\0-\x7f]\w{0,20}")
-# What another script, or UTF-8, looks like when it is read as cp1252.
-_GARBLED = re.compile(r"[^\0-\x7f\xa0•–—…]{4}|[ÂÃ][\xa1-\xbf]|â€|ï»¿")
+_UP_TO_FIRST_ACCENTED_LINE = re.compile(rb"[\0-\x7f]*.*\n?")
 # One JSON document is often written on a single line. So is a web page or XML.
 JSON_DOCUMENT = re.compile(r'\s*(?:\{\s*"\w+"\s*:\s*)?\[\s*\{\s*"')
 MARKUP = re.compile(
@@ -30,14 +27,10 @@ MARKUP = re.compile(
     re.IGNORECASE,
 )
 # Half a surrogate pair, which no valid text decodes to, marks the place of a bad byte.
-_MARK, _UNDECODED = "counterfoil.mark", "\udc00"
-codecs.register_error(_MARK, lambda error: (_UNDECODED, error.end))
-
-
-class Guess(NamedTuple):
-    """The text was not Unicode, and has been taken for cp1252."""
-
-    example: str
+_MARK, _BAD_BYTE = "counterfoil.mark", re.compile("\udc00")
+codecs.register_error(_MARK, lambda error: ("\udc00", error.end))
+# Nearly any bytes decode as cp1252, so what UTF-8 or another script turns into is refused too.
+_NOT_WESTERN = re.compile(r"\udc00|[^\0-\x7f\xa0•–—…]{4}|[ÂÃ][\xa1-\xbf]|â€|ï»¿")
 
 
 class WrongEncoding(Refusal):
@@ -58,7 +51,6 @@ class Text:
     # Fixed-width exports pad with NUL, which no database can store.
     has_nul: bool = False
     ends_mid_line: bool = False
-    guess: Guess | None = None
 
     @contextmanager
     def lines(self) -> Iterator[Iterator[str]]:
@@ -88,19 +80,15 @@ def decode(content: Content, encoding: str | None = None, errors: str = "") -> T
             named += "-le"
         found = named
     text = Text(content, found.removesuffix("-sig") or "utf-8", errors or "strict")
-    is_guess = text.encoding == "cp1252" and not named and not errors
+    fault = _NOT_WESTERN if found == "cp1252" and not named and not errors else _BAD_BYTE
     line, line_length = 1, 0
     with text.open(errors or _MARK) as stream:
         while block := stream.read(limits.MAX_ROW_BYTES):
             start = text.start = text.start or block[:4096].lstrip("\ufeff")
             if len(_CONTROL.findall(start)) * 50 > len(start):
                 raise limits.unreadable("This is not a text file. Export the table as CSV or xlsx.")
-            if is_guess and (_UNDECODED in block or _GARBLED.search(block)):
-                return decode(content, "utf-8")  # This names the first line that is not UTF-8.
-            if (at := block.find(_UNDECODED)) >= 0:
-                raise WrongEncoding(line + block.count("\n", 0, at), text.encoding)
-            if is_guess and not text.guess and not block.isascii():
-                text.guess = Guess(max(_ACCENTED_WORD.findall(block), key=len))
+            if bad := fault.search(block):
+                raise WrongEncoding(line + block.count("\n", 0, bad.start()), text.encoding)
             if not JSON_DOCUMENT.match(start) and not MARKUP.match(start):
                 limits.check_row_length(line_length + len(block.partition("\n")[0]))
                 line_length = len(block.rpartition("\n")[2]) + line_length * ("\n" not in block)
@@ -111,13 +99,13 @@ def decode(content: Content, encoding: str | None = None, errors: str = "") -> T
 
 
 def _detect(content: Content) -> str:
-    """Samples from the first block that is not ASCII, since the first accent may come late."""
+    """The first line that is not ASCII decides, so a refusal names the first that disagrees."""
     import chardet  # A child process never needs it.
 
     with content.file.reader() as stream:
         blocks = iter(partial(stream.read, _BLOCK), b"")
         telling = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-        sample = telling + stream.read(4 * _BLOCK)
+        sample = _UP_TO_FIRST_ACCENTED_LINE.findall(telling + stream.readline(_BLOCK))[0]
     found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
     return "" if found in (None, "ascii") else str(found)
 

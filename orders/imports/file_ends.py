@@ -71,6 +71,7 @@ class FileEnds:
         """A dry run cannot note missing ends, so it passes `reopen` to read those it needs."""
         self._source, self._reopen = source, reopen
         self._ends: dict[UUID, datetime | None] = {}
+        self._syncs: set[UUID] = set()
 
     def compared_with(self, import_id: UUID, zone: tzinfo) -> int:
         """-1 if this file ends before that import's, 1 if after it, and 0 if nobody can tell."""
@@ -82,6 +83,10 @@ class FileEnds:
         ours, theirs = (end.timetuple()[:shared] for end in ends)
         return (ours > theirs) - (ours < theirs)
 
+    def has_sync(self, import_ids: Iterable[UUID]) -> bool:
+        """Whether a sync made any of these imports."""
+        return any(self._end(each) and each in self._syncs for each in import_ids)
+
     def _end(self, import_id: UUID) -> datetime | None:
         if import_id not in self._ends:
             with every_store():
@@ -92,6 +97,7 @@ class FileEnds:
 
     def _end_of(self, source: Import) -> datetime | None:
         if source.synced_from:
+            self._syncs.add(source.pk)
             return source.started_at  # It gave the shop's orders as they were at that moment.
         if self._reopen and not source.ends_at and source.status == Import.Status.COMPLETED:
             return _read_end(source, self._reopen)

@@ -69,7 +69,7 @@ def preview(source: Import) -> Preview:
     try:
         table = opening.table_of(source)
         found.sheets = [sheet.detected["sheet"] for sheet in table.sheets]
-        found.has_code_page = bool(table.guess or source.options.get("encoding"))
+        found.has_code_page = table.is_in_code_page or bool(source.options.get("encoding"))
         found.header = distinct_names(table.header)
         found.as_written = [cells for _, cells in islice(table.rows(), _ROWS_SHOWN)]
         mapped = opening.map_table(trial, table)

@@ -120,6 +120,6 @@ def saved_options(source: Import) -> Options | None:
         saved.options.get("date_order") != "ymd" and "date_order",
     }
     with suppress(Refusal):  # A saved code page would garble a file that is now Unicode.
-        if saved.options.get("encoding") and not open_table(source.path).guess:
+        if saved.options.get("encoding") and not open_table(source.path).is_in_code_page:
             left_out.add("encoding")
     return Options(**{name: said for name, said in saved.options.items() if name not in left_out})

@@ -11,6 +11,7 @@ from orders.identity.finding import queue_matching
 from orders.imports import later_files
 from orders.imports.models import Import, Kind
 from orders.imports.quarantine import dismiss_unresolved
+from orders.imports.signals import rows_loaded
 from orders.returns.claims import match_refunds
 from orders.sales.links import every_store
 from orders.sales.models import (
@@ -198,6 +199,7 @@ def _work(lease: Lease) -> None:
         source.save(update_fields=["status"])
         record(WORKER, "import.reverted", source)
         queue_matching(source.pk)
+    rows_loaded.send(Import, store_ids=source.store_ids)
 
 
 REVERT_JOB = JobKind("orders.revert_import", "imports", _work)

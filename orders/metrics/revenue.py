@@ -20,7 +20,7 @@ REVENUE_DEFINITION = (
 )
 
 # Expressions on an order.
-MOVED_MONEY = Q(status__in=sorted({*PAID_STATUSES, Status.REFUNDED.value}))
+MOVED_MONEY = Q(status__in=sorted({*PAID_STATUSES, Status.REFUNDED.value}), left_out="")
 SOLD = Case(
     When(is_credit_note=True, then=0), default="total_minor", output_field=BigIntegerField()
 )

@@ -69,7 +69,8 @@ def _orders(ids: Collection[int], most: int) -> Iterator[Event]:
         text += f" for {format_money(order.total_minor, order.currency)}"
         if order.refunded_minor:
             text += f", with {format_money(order.refunded_minor, order.currency)} refunded"
-        yield Event(order.placed_at, "order", text, order.customer_id, order.status, order)
+        status = order.left_out or order.status
+        yield Event(order.placed_at, "order", text, order.customer_id, status, order)
 
 
 @source

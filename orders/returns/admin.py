@@ -27,8 +27,9 @@ from tenants.web.sites import MenuItem, tenant_site
 class ShopTaskAdmin(RecordAdmin):
     menu = MenuItem("Support", 2, "To do in the shop", "checklist")
     intro = (
-        "Approved and recorded here, but no connector has told the shop. A refund or a "
-        "cancellation leaves this list by itself once an import shows it."
+        "Approved and recorded, but still to be carried out. A refund or a cancellation leaves "
+        "this list once an import shows it. Money that you must send yourself stays until you "
+        "mark it as done."
     )
     when_empty = "Nothing is waiting. Refunds, exchanges and cancellations will appear here."
     list_display = ("order_number", "task", "store", "created_at", "tick")
@@ -137,7 +138,7 @@ def returns_policy_page(request: SiteRequest) -> HttpResponseBase:
 
 @extend_page_of(Order)
 def delivery_link(request: SiteRequest, order: Order) -> Iterator[Link]:
-    if OPERATOR.allows(request) and order.is_purchase and not order.delivered_at:
+    if OPERATOR.allows(request) and order.is_returnable and not order.delivered_at:
         entered = _entered(order).first()
         label = (
             f"Delivered {entered.delivered_on}: change" if entered else "Enter the delivery date"

@@ -11,6 +11,7 @@ from orders.returns.models import Claim, ClaimedUnit
 from orders.returns.policy import Facts
 from orders.returns.queries import payment_of
 from orders.returns.requests import Exchange, ReturnRequest
+from orders.returns.shop_refunds import refunds_of
 from orders.sales.models import Product
 from orders.sales.order_book import find_orders
 from orders.sales.rules import Status as OrderStatus
@@ -45,12 +46,22 @@ def hold(claim_id: UUID, store: Store, request: ReturnRequest, facts: Facts, amo
     )
 
 
-def complete(claim_id: UUID, *, simulated: bool) -> None:
+def complete(
+    claim_id: UUID,
+    amount: int,
+    *,
+    simulated: bool,
+    is_paid_by_hand: bool,
+    key: str = "",
+    reference: str = "",
+) -> None:
     """Reserved stock leaves the count only now, so that a release has nothing to put back."""
     with audited(Lock.SALES):
         claim = Claim.objects.get(pk=claim_id, status=Status.HELD)
-        claim.status = Status.TO_DO if simulated else Status.DONE
-        claim.save(update_fields=["status"])
+        claim.status = Status.TO_DO if simulated or is_paid_by_hand else Status.DONE
+        claim.amount_minor, claim.is_paid_by_hand = amount, is_paid_by_hand
+        claim.key, claim.reference = key, reference
+        claim.save(update_fields=["status", "amount_minor", "is_paid_by_hand", "key", "reference"])
         skus = claim.units.exclude(replacement_sku="").values_list("replacement_sku", flat=True)
         for sku, count in Counter(skus).items():
             Product.objects.filter(store=claim.store, sku=sku).update(stock=F("stock") - count)
@@ -84,13 +95,18 @@ def _match(store_id: int, order_numbers: Collection[str]) -> None:
         rows = Claim.objects.filter(any_of("order_number", order_numbers), store=store_id)
         for claim in rows.order_by("created_at"):
             claims[claim.order_number].append(claim)
+        refunds = refunds_of(store_id, claims)
         for order in find_orders(store_id, claims):
-            own = claims[order.number]
-            matched = reconcile(order.content, [payment_of(claim) for claim in own]).matched
+            own, listed = claims[order.number], refunds[order.number, order.placed_on]
+            matched = reconcile(order.content, list(map(payment_of, own)), listed).matched
             is_cancelled = order.content.status == OrderStatus.CANCELLED
             for claim in own:
                 is_shown = claim.pk in matched or (is_cancelled and claim.kind == "cancellation")
-                if is_shown and claim.status in (Status.TO_DO, Status.DONE):
+                # The shop's record of a refund that is paid by hand does not show that it was paid.
+                may_be_matched = claim.status == Status.DONE or (
+                    claim.status == Status.TO_DO and not claim.is_paid_by_hand
+                )
+                if is_shown and may_be_matched:
                     claim.status = Status.MATCHED
                     claim.save(update_fields=["status"])
                     record(WORKER, "claim.matched", claim, amount=claim.amount_minor)

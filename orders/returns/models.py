@@ -5,6 +5,12 @@ from django.db import models
 from tenants.accounts.scoped import Document, StoreModel
 from tenants.base.money import format_money
 
+# A committed receipt has one of these reasons when the customer got no money.
+# The shop has recorded a refund but cannot pay it, so it joins the things for a person to do.
+NO_MONEY_MOVED = "no_money_moved"
+# The cancelled order had not been paid, so nothing was repaid and no budget is spent.
+NOTHING_WAS_PAID = "nothing_was_paid"
+
 
 class ReturnSettings(StoreModel):
     """A store without a row has the defaults."""
@@ -48,6 +54,11 @@ class Claim(StoreModel, Document):
     amount_minor = models.PositiveBigIntegerField()
     currency = models.CharField(max_length=3)
     unexplained_before_minor = models.PositiveBigIntegerField()
+    # The shop has recorded the refund, but its payment method cannot send the money.
+    is_paid_by_hand = models.BooleanField(default=False, db_default=False)
+    # From its receipt. The shop's record of the refund is known by either.
+    key = models.CharField(max_length=100, blank=True, db_default="")
+    reference = models.CharField(max_length=200, blank=True, db_default="")
 
     class Meta:
         indexes = (
@@ -68,6 +79,11 @@ class Claim(StoreModel, Document):
     @property
     def task(self) -> str:
         amount, units = format_money(self.amount_minor, self.currency), self.units.all()
+        if self.is_paid_by_hand:
+            return (
+                f"Send the customer {amount} yourself. "
+                "The shop has recorded the refund, but no money has moved."
+            )
         if self.kind == "cancellation":
             return f"Cancel the order, and refund {amount}."
         if self.kind == "refund":
@@ -83,3 +99,27 @@ class ClaimedUnit(StoreModel):
     class Meta:
         ordering = ("pk",)
         constraints = (models.UniqueConstraint(fields=("store", "name"), name="unit_once"),)
+
+
+class SyncedRefund(StoreModel):
+    """A `ShopRefund` that a sync has read."""
+
+    order_number = models.CharField("order", max_length=255)
+    placed_on = models.DateField()  # the order's day
+    record_id = models.CharField(max_length=200)
+    amount_minor = models.PositiveBigIntegerField()
+    key = models.CharField(max_length=100, blank=True)
+    made_at = models.DateTimeField(null=True)
+    pieces = models.JSONField(null=True)
+
+    class Meta:
+        indexes = (models.Index(fields=("store", "order_number"), name="synced_refund_order"),)
+
+
+class RefundQuote(StoreModel):
+    """What the shop would refund for some units, which was not the amount that was approved."""
+
+    order_number = models.CharField("order", max_length=255)
+    units = models.JSONField()  # their names, sorted
+    amount_minor = models.BigIntegerField()
+    quoted_at = models.DateTimeField()

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import islice
 
 from orders.returns.evidence import Evidence, weigh
-from orders.returns.matching import Payment, Refunded, reconcile
+from orders.returns.matching import Payment, Refunded, ShopRefund, reconcile
 from orders.returns.pricing import spread
 from orders.returns.requests import Cancellation, Exchange, Refund, ReturnRequest
 from orders.returns.tax_rates import TaxedOrder
@@ -51,11 +51,15 @@ class Facts:
     # Whether the order's source gives such dates. Only then does a blank mean "not yet".
     source_has_shipping: bool = True
     source_has_deliveries: bool = True
-    claimed: Mapping[str, str] = field(default_factory=dict)  # the kind, by unit
+    claimed_by_us: Mapping[str, str] = field(default_factory=dict)  # the kind, by unit
     is_cancelled_by_us: bool = False
     payments: Sequence[Payment] = ()
+    shop_refunds: Sequence[ShopRefund] = ()
     variants: Mapping[str, Variant] = field(default_factory=dict)
     taxed_nearby: Sequence[TaxedOrder] = ()  # other orders, which show the store's tax rates
+    is_removed: bool = False  # trashed or deleted in the shop
+    # The shop's own amounts for refunds that it has disagreed with, by the names of their units.
+    quotes: Mapping[frozenset[str], int] = field(default_factory=dict)
 
     @cached_property
     def units(self) -> Units:
@@ -63,7 +67,16 @@ class Facts:
 
     @cached_property
     def refunded(self) -> Refunded:
-        return reconcile(self.content, self.payments)
+        return reconcile(self.content, self.payments, self.shop_refunds)
+
+    @cached_property
+    def claimed(self) -> Mapping[str, str]:
+        """The kind of action by unit, with the units that the shop has refunded by itself."""
+        claimed = dict(self.claimed_by_us)
+        for goods, count in self.refunded.pieces.items():
+            free = (name for name in self.units.names_of(goods) if name not in claimed)
+            claimed |= dict.fromkeys(islice(free, count), "refund")
+        return claimed
 
     @property
     def has_shipped(self) -> bool:
@@ -131,9 +144,15 @@ def decide(
         return Verdict(tuple(found), units, 0, _price_difference(pairs, facts))
 
     amount, estimate = sum(unit.paid_minor for unit in units), None
-    if why := _why_estimated(units, facts):
+    quote = facts.quotes.get(frozenset(request.unit_names), amount)
+    if quote != amount:
+        both = f"{facts.money(quote)}, and Counterfoil as {facts.money(amount)}"
+        found.append(_doubt("amount_differs", f"The shop works this refund out as {both}."))
+        estimate = quote or amount
+    elif why := _why_estimated(units, facts):
         found.append(_doubt("amount_estimated", f"What was paid can only be estimated. {why}"))
         estimate = amount
+    if estimate is not None:
         # If nothing is left on the order, the estimate is kept, so that it is refused below.
         amount = entered_minor or min(estimate, facts.left_minor) or estimate
         units = _adding_up_to(amount, units)
@@ -168,6 +187,8 @@ def _closed(request: ReturnRequest, facts: Facts) -> Finding | None:
     for name in facts.claimed if is_cancelling else request.unit_names:
         if kind := facts.claimed.get(name):
             return _bar("already_processed", f"An earlier {kind} already covers {name}.")
+    if facts.is_removed:
+        return _bar("order_removed", f"{order} has been removed from the shop.")
     if content.status == Status.CANCELLED:
         return _bar("order_cancelled", f"{order} has been cancelled.")
     is_unpaid = content.status == Status.PENDING and not is_cancelling

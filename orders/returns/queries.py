@@ -9,9 +9,12 @@ from orders.returns.matching import Payment
 from orders.returns.models import Claim, ClaimedUnit, Delivery, ReturnSettings
 from orders.returns.policy import Facts, Settings, Variant
 from orders.returns.pricing import as_taxed
+from orders.returns.quotes import quotes_of
+from orders.returns.shop_refunds import refunds_of
 from orders.returns.tax_rates import TaxedOrder
 from orders.sales.models import Order, Product
 from orders.sales.order_book import read_orders
+from orders.sales.rules import REMOVED
 from tenants.accounts.models import Store
 from tenants.database.bulk import any_of
 
@@ -59,17 +62,20 @@ def facts_of(
         delivered_on,
         source_has_shipping="shipped_at" in source_columns,
         source_has_deliveries="delivered_at" in source_columns,
-        claimed=dict(units.values_list("name", "claim__kind")),
+        claimed_by_us=dict(units.values_list("name", "claim__kind")),
         is_cancelled_by_us=any(claim.kind == "cancellation" for claim in claims),
         payments=[payment_of(claim) for claim in claims],
+        shop_refunds=refunds_of(store.pk, [order.number])[order.number, order.placed_on],
         variants=_variants(store, products, content.currency, without),
         taxed_nearby=_taxed_near(order) if content.tax_minor else (),
+        quotes=quotes_of(store, order.number),
+        is_removed=order.left_out in REMOVED,
     )
 
 
 def _taxed_near(order: Order) -> list[TaxedOrder]:
     """Reads the orders with neighbouring ids, which are near in time and quick to find."""
-    others = Order.objects.filter(store=order.store_id, tax_minor__gt=0)
+    others = Order.objects.filter(store=order.store_id, tax_minor__gt=0, left_out="")
     before = read_orders(others.filter(pk__lt=order.pk).order_by("-pk")[:_TAX_SAMPLE])
     after = read_orders(others.filter(pk__gt=order.pk).order_by("pk")[:_TAX_SAMPLE])
     return [taxed for stored in before + after if (taxed := as_taxed(stored.content))]
@@ -82,6 +88,9 @@ def payment_of(claim: Claim) -> Payment:
         claim.unexplained_before_minor,
         is_made=claim.status != Claim.Status.HELD,
         is_confirmed=claim.status in (Claim.Status.DONE, Claim.Status.MATCHED),
+        approved_at=claim.created_at,
+        key=claim.key,
+        reference=claim.reference,
     )
 
 

@@ -66,6 +66,13 @@ class Units:
     def first(self, count: int) -> list[Unit]:
         return list(islice(self, count))
 
+    def names_of(self, goods: str) -> Iterator[str]:
+        """The units that have this SKU, or else this product's name, from the last to the first."""
+        for line in reversed(self._pricing.paid_minor):
+            if goods == (line.sku or line.product):
+                for piece in range(pieces_of(line), 0, -1):
+                    yield self._unit(line, piece).name
+
     def why_estimated(self, units: Collection[Unit]) -> str:
         """Says why the sum of these units is an estimate. It is blank if the amount is certain."""
         priced = [line for line in self._pricing.paid_minor if _has_a_price(line)]

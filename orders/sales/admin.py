@@ -11,7 +11,7 @@ from orders.sales.erased import is_erased
 from orders.sales.forms import ConsentForm
 from orders.sales.models import Customer, Order, Product
 from orders.sales.queries import in_named_stores
-from orders.sales.rules import OrderContent
+from orders.sales.rules import LeftOut, OrderContent
 from tenants.accounts.actors import Role
 from tenants.accounts.models import Store
 from tenants.web.filters import badge, money
@@ -110,6 +110,16 @@ class CustomerAdmin(SalesAdmin):
         )
 
 
+class LeftOutFilter(admin.SimpleListFilter):
+    title, parameter_name = "reason for not counting", "left_out"
+
+    def lookups(self, request: Any, model_admin: Any) -> list[tuple[str, str]]:
+        return [(reason, reason.capitalize()) for reason in LeftOut.values]
+
+    def queryset(self, request: Any, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(left_out=self.value()) if self.value() else queryset
+
+
 @admin.register(Order, site=tenant_site)
 class OrderAdmin(SalesAdmin):
     menu = MenuItem("Data", 4, "Orders", "shopping_bag")
@@ -118,13 +128,17 @@ class OrderAdmin(SalesAdmin):
     when_empty = "Import an order export from your shop to begin."
     template = "orders/order.html"
     list_display = ("number", "placed_on", "buyer", "status_badge", "total", "store")
-    list_filter = ("store", "status")
+    list_filter = ("store", "status", LeftOutFilter)
     list_select_related = ("store", "customer")
     search_fields = ("number",)
 
     @admin.display(description="customer")
     def buyer(self, order: Order) -> str:
         return str(order.customer or "Guest")
+
+    @admin.display(description="status")
+    def status_badge(self, record: Order) -> str:
+        return badge(record.left_out or record.status)
 
     @admin.display(description="total")
     def total(self, order: Order) -> str:

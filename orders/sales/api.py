@@ -78,7 +78,7 @@ class OrderSerializer(RecordSerializer):
             *("id", "order_id", "store", "customer", "customer_ref", "placed_at", "placed_on"),
             *("status", "currency", "total_minor", "refunded_minor", "shipping_minor"),
             *("discount_minor", "tax_minor", "shipped_at", "delivered_at"),
-            *("is_purchase", "is_credit_note", "lines"),
+            *("is_purchase", "is_credit_note", "left_out", "lines"),
         )
 
 

@@ -40,7 +40,9 @@ def add_coupons(
     store: Store,
     holders: Mapping[str, int],
     *,
+    kind: str,
     amount_minor: int,
+    percent: int | None,
     minimum_minor: int,
     expires_on: date,
 ) -> set[str]:
@@ -52,7 +54,9 @@ def add_coupons(
             ["code", "customer_id"],
             [holder for holder in holders.items() if holder[0] not in existing],
             store_id=store.pk,
+            kind=kind,
             amount_minor=amount_minor,
+            percent=percent,
             minimum_minor=minimum_minor,
             currency=store.currency,
             issued_at=timezone.now(),
@@ -67,10 +71,9 @@ def codes_in(cell: str) -> list[str]:
 
 
 def codes_used(store: Store) -> set[str]:
-    """Every discount code on those of the store's orders that have not been cancelled."""
-    cells = (
-        Order.objects.filter(store=store).exclude(discount_code="").exclude(status=Status.CANCELLED)
-    )
+    """Every discount code on the store's orders, but for those cancelled or left out."""
+    counted = Order.objects.filter(store=store, left_out="").exclude(status=Status.CANCELLED)
+    cells = counted.exclude(discount_code="")
     return {
         code
         for cell in cells.values_list("discount_code", flat=True).distinct()

@@ -1,7 +1,7 @@
 """Reads and writes a batch of one store's orders. Use it under the sales lock."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
@@ -139,12 +139,22 @@ def redate(store_id: int, orders: Sequence[tuple[StoredOrder, NewOrder]]) -> Non
         summaries.recompute_freshness(store_id)
 
 
+def leave_out(store_id: int, reasons: Mapping[int, str]) -> None:
+    """Gives orders, by id, their `LeftOut` reason. A blank one brings the order back."""
+    orders = read_orders(Order.objects.filter(any_of("id", reasons)))
+    rows = [(o.id, reasons[o.id], o.content.is_purchase and not reasons[o.id]) for o in orders]
+    update_rows(Order, ("left_out", "is_purchase"), rows)
+    summaries.mark_stale(store_id, (order.content.customer_id for order in orders))
+
+
 def overwrite_orders(store_id: int, revisions: Sequence[Revision]) -> None:
     update_rows(
         Order,
         (*_CONTENT, "is_purchase", "updated_at", "import_id"),
         [(old.id, *new[:-1], new.is_purchase, *rest) for old, new, *rest in revisions],
     )
+    written = Order.objects.filter(any_of("id", [r.stored.id for r in revisions]))
+    written.exclude(left_out="").update(is_purchase=False)
     relined = [
         (r.stored.id, r.content.lines)
         for r in revisions

@@ -31,6 +31,16 @@ class Status(models.TextChoices):
     CANCELLED = "cancelled"
 
 
+class LeftOut(models.TextChoices):
+    """Why an order is in no figure, whatever its status."""
+
+    TEST = "test"
+    TRASHED = "trashed"
+    DELETED = "deleted"
+
+
+# The shop no longer has such an order, so nothing can be done to it.
+REMOVED = frozenset({LeftOut.TRASHED.value, LeftOut.DELETED.value})
 PAID_STATUSES = frozenset({"partially_paid", "paid", "partially_refunded"})
 
 

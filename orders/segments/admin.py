@@ -43,7 +43,7 @@ class SegmentAdmin(RecordAdmin):
         return [Link("Build a segment", self.url("new"), True)] if OPERATOR.allows(request) else []
 
     def record_context(self, request: SiteRequest, record: Segment) -> dict[str, Any]:
-        links = [Link("Take a snapshot", self.url("snapshot", record), primary=True)]
+        links = [Link("Take a snapshot", self.url("snapshot", record))]
         if rows_of(record.rules, record.store.currency) is not None:
             links.append(Link("Change a copy", f"{self.url('new')}?like={record.pk}"))
         return {

@@ -6,20 +6,22 @@ sync that is killed reads those records again and loses none.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
 
 from orders.connectors.registry import source_of
-from orders.connectors.source import Source
+from orders.connectors.source import Record, Source
 from orders.imports.models import Import
 from orders.sales.summaries import note_synced
 from orders.sync.hints import delete_old_hints, hint_url
 from orders.sync.importing import import_records
 from orders.sync.models import Sync
 from orders.sync.polling import Position, poll
+from orders.sync.refunds import remember_refunds
+from orders.sync.removals import look_for_removals, remember_orders
 from orders.sync.schedule import AT_MOST_EVERY, SYNC_EVERY
 from tenants.accounts.actors import WORKER, Actor
 from tenants.audit.services import audited, record_refusal
@@ -38,9 +40,9 @@ def _work(lease: Lease) -> None:
     sync = Sync.objects.select_related("connection__store").get(pk=lease.target)
     if sync.connection.status != "connected":
         return
-    take_turn(sync, lease, WORKER)
+    wait = take_turn(sync, lease, WORKER)
     if sync.feeds_left and not sync.code:
-        raise Postponed(timedelta())
+        raise Postponed(timedelta(seconds=wait))
 
 
 def _give_up(sync_id: object) -> None:
@@ -52,9 +54,12 @@ def _give_up(sync_id: object) -> None:
 SYNC_JOB = JobKind("orders.sync_shop", "imports", _work, give_up=_give_up)
 
 
-def take_turn(sync: Sync, lease: Lease, actor: Actor, progress: Progress = lambda _: None) -> None:
-    """Begins or continues a round. A refusal is not raised, but stored in `sync.code`."""
-    until = time.monotonic() + TURN_SECONDS
+def take_turn(sync: Sync, lease: Lease, actor: Actor, progress: Progress = lambda _: None) -> float:
+    """Begins or continues a round, and returns the seconds to wait before its next turn.
+
+    A refusal is not raised, but stored in `sync.code`.
+    """
+    until, wait = time.monotonic() + TURN_SECONDS, 0.0
     source_class = source_of(sync.connection)
     assert source_class is not None
     try:
@@ -65,7 +70,7 @@ def take_turn(sync: Sync, lease: Lease, actor: Actor, progress: Progress = lambd
             feed = sync.feeds_left[0]
             position = Position.model_validate(sync.positions.get(feed, {}))
             changes = poll(source, feed, position, until=until)
-            imports = import_records(source, feed, changes.records, actor=actor)
+            imports = _store(sync, source, feed, changes.records, lease, actor)
             sync.positions[feed] = changes.position.model_dump(mode="json")
             if changes.ends_feed:
                 sync.feeds_left = sync.feeds_left[1:]
@@ -74,9 +79,14 @@ def take_turn(sync: Sync, lease: Lease, actor: Actor, progress: Progress = lambd
                 progress(imported)
             if changes.refusal:
                 raise changes.refusal
-            if time.monotonic() >= until:
+            wait = changes.wait_seconds or 0.0
+            if wait or time.monotonic() >= until:
                 break
         if not sync.feeds_left:
+            look_for_removals(sync, source, lease)
+            if missed := source.missed_changes():
+                for imported in _store(sync, source, _order_feeds(source)[0], missed, lease, actor):
+                    progress(imported)
             source.subscribe(hint_url(sync.connection))
     except Refusal as refusal:
         _record_failure(sync, refusal)
@@ -84,6 +94,17 @@ def take_turn(sync: Sync, lease: Lease, actor: Actor, progress: Progress = lambd
         sync.code = sync.detail = ""
         with transaction.atomic():
             sync.save(update_fields=["code", "detail"])
+    return wait
+
+
+def _store(
+    sync: Sync, source: Source, feed: str, records: Sequence[Record], lease: Lease, actor: Actor
+) -> list[Import]:
+    orders = records if sync.connection.is_shop and feed in _order_feeds(source) else ()
+    remember_refunds(sync, orders, lease)
+    imports = import_records(source, feed, records, actor=actor)
+    remember_orders(sync, orders, lease)
+    return imports
 
 
 def _begin_turn(sync: Sync, lease: Lease, source: Source) -> None:

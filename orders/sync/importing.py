@@ -13,6 +13,7 @@ from orders.files.cells import read_text
 from orders.imports.models import Import
 from orders.imports.reading.conventions import Options
 from orders.imports.services import import_now
+from orders.sales.rules import REMOVED
 from tenants.accounts.actors import Actor
 
 
@@ -50,7 +51,7 @@ def _files(records: Sequence[Record]) -> list[list[Row]]:
     """
     files: defaultdict[tuple[object, ...], list[Row]] = defaultdict(list)
     numbers: Counter[str] = Counter()
-    for rows in (record.rows for record in records if record.rows):
+    for rows in (each.rows for each in records if each.rows and each.left_out not in REMOVED):
         number = read_text(_cell(rows[0].get("order_id")))
         files[numbers[number], *rows[0]].extend(rows)
         if number:

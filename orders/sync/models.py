@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from orders.connectors.models import Connection
+from orders.sales.rules import LeftOut
 from tenants.accounts.scoped import Document, StoreModel
 
 STALLED_AFTER = timedelta(hours=1)
@@ -21,6 +22,7 @@ class Sync(StoreModel, Document):
     sees_all_orders = models.BooleanField(null=True)
     active_at = models.DateTimeField(default=timezone.now)  # when progress was last saved
     hinted_at = models.DateTimeField(null=True)
+    looked_up_to = models.BigIntegerField(default=0)  # the last `SyncedOrder` in the rotation
     code = models.CharField(max_length=40, blank=True)  # why the last turn failed
     detail = models.TextField(blank=True)
 
@@ -39,6 +41,28 @@ class Sync(StoreModel, Document):
         if self.feeds_left:
             return "running"
         return "queued" if self.due_at <= timezone.now() else "current"
+
+
+class SyncedOrder(StoreModel):
+    """An order that a connection has given, and whether its shop says that it counts."""
+
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="+")
+    number = models.CharField("order", max_length=255)
+    placed_on = models.DateField("day")
+    record_id = models.CharField(max_length=255, blank=True)  # blank if 0.1.0 synced it
+    left_out = models.CharField(max_length=10, choices=LeftOut, blank=True)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(
+                fields=("connection", "number", "placed_on"), name="synced_order_once"
+            ),
+        )
+        indexes = (
+            models.Index(
+                fields=("connection",), condition=~models.Q(left_out=""), name="synced_left_out"
+            ),
+        )
 
 
 class SyncHint(StoreModel):

@@ -36,6 +36,7 @@ class Changes:
     records: Sequence[Record]
     position: Position  # to be saved once the records are imported
     refusal: Refusal | None  # why the reading stopped early, if it failed
+    wait_seconds: float | None = None
 
     @property
     def ends_feed(self) -> bool:
@@ -47,6 +48,7 @@ def poll(source: Source, feed: str, position: Position, *, until: float) -> Chan
     began, after = position.began or source.now(), position.after
     seen_now, refusal = dict(position.seen_now), None
     changed: dict[str, Record] = {}
+    wait = None
     while True:
         try:
             page = source.page(feed, position.since, after)
@@ -56,17 +58,20 @@ def poll(source: Source, feed: str, position: Position, *, until: float) -> Chan
                 after = None
             break
         for record in page.records:
-            digest = digest_of(repr(record.rows))[:12]
+            digest = digest_of(repr(record.rows) + record.left_out + repr(record.refunds or ""))[
+                :12
+            ]
             if record.id in changed or position.seen.get(record.id) != digest:
                 changed[record.id] = record
             if record.updated_at >= began - OVERLAP and len(seen_now) < _MOST_REMEMBERED:
                 seen_now[record.id] = digest
-        after = page.next_cursor
-        if not after or len(changed) >= RECORDS_AN_IMPORT or time.monotonic() >= until:
+        after, wait = page.next_cursor, page.wait_seconds
+        is_enough = len(changed) >= RECORDS_AN_IMPORT or time.monotonic() >= until
+        if not after or wait is not None or is_enough:
             break
 
     if after or refusal:
         moved = position.model_copy(update={"began": began, "after": after, "seen_now": seen_now})
     else:
         moved = Position(since=began - OVERLAP, seen=seen_now)
-    return Changes(list(changed.values()), moved, refusal)
+    return Changes(list(changed.values()), moved, refusal, wait)

@@ -1,5 +1,7 @@
 """The ways to start a sync: by a request, by a command, and on the schedule."""
 
+import time
+
 from django.utils import timezone
 
 from orders.connectors.models import ConnectionRole
@@ -62,7 +64,7 @@ def sync_now(
         sync.refresh_from_db()
         rounds = 2 if sync.feeds_left else 1
         while rounds:
-            take_turn(sync, lease, actor, collect)
+            time.sleep(take_turn(sync, lease, actor, collect))
             if sync.code:
                 break
             if not sync.feeds_left:

@@ -64,6 +64,13 @@ def drop_own_tables() -> None:
             cursor.execute(f"DROP TABLE {_quoted(name)}{cascade}")
 
 
+def defer_constraints() -> None:
+    """A migration that adds a foreign key makes it immediate for the rest of the transaction."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET CONSTRAINTS ALL DEFERRED")
+
+
 def insert(model: Model, rows: Iterable[Row]) -> int:
     """Inserts rows exactly as given. The ORM would overwrite `auto_now_add` columns."""
     database, fields, count = connections[DEFAULT_DB_ALIAS], model._meta.concrete_fields, 0

@@ -19,6 +19,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.state import ProjectState
 from django.utils import timezone
 
+from agents.campaigns.standing import revoke_every_standing_approval
 from agents.controls.write_stop import set_platform_write_stop
 from portal.backups import database
 from portal.backups.archive import MANIFEST, files_in, new_file, read_table
@@ -60,6 +61,7 @@ def restore(*, actor: Actor, path: Path, overwrite: bool = False) -> dict[str, A
         call_command("migrate", verbosity=0, skip_checks=True)
         set_platform_write_stop(actor=actor, stopped=True, reason=reason)
         record(actor, "backup.restored", None, made_at=manifest.made_at.isoformat())
+        revoke_every_standing_approval(actor=actor)
         kept = carry_over.apply(actor)
         to_enter = secrets_to_enter()
     chains = map(verify_chain, [None, *Tenant.objects.all()])
@@ -136,6 +138,7 @@ def _load(archive: zipfile.ZipFile, manifest: Manifest, state: ProjectState) -> 
             "The backup's tables are not those that its migrations make here. Restore it with "
             "the code that made it. Nothing was changed.",
         )
+    database.defer_constraints()
     for name, model in found.items():
         table = manifest.tables[name]
         models.QuerySet(model)._raw_delete(DEFAULT_DB_ALIAS)  # A migration may have added rows.

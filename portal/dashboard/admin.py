@@ -1,24 +1,26 @@
 """The two home pages. Each shows what waits for a person."""
 
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 from django.http import HttpResponseBase
 from django.urls import reverse
 
+from agents.campaigns.models import Campaign
 from agents.controls import budgets
 from agents.controls.models import Purpose, WriteStop
 from agents.controls.write_stop import platform_stop
 from agents.escalations.models import Escalation
 from agents.ledger.models import Execution
 from agents.ledger.queries import receipts_to_decide
+from agents.mail.queries import mailings_that_need_a_person
 from agents.proposals.models import Proposal
 from agents.proposals.queries import lapsed_requests, waiting_proposals
+from agents.runs.problems import schedules_with_a_problem
 from orders.identity.queries import to_review
 from orders.imports.models import Import, QuarantinedRow
 from orders.metrics.admin import rate_card
 from orders.returns.models import Claim
 from orders.sales.consent_rules import ConsentKind
 from orders.sales.models import ConsentEvent, Freshness
-from orders.segments.models import Segment, Snapshot
 from tenants.accounts.models import Store, Tenant
 from tenants.web.filters import page_url
 from tenants.web.pages import OPERATOR, render_page
@@ -36,12 +38,16 @@ def tenant_home(request: SiteRequest) -> HttpResponseBase:
     context = {
         "title": "Home",
         "steps": _first_steps() if OPERATOR.allows(request) else [],
+        "campaigns": _active_campaigns().select_related("store")[:_SHOWN],
+        "may_build": OPERATOR.allows(request),
         "proposals": waiting_proposals().select_related("store").order_by("expires_at")[:_SHOWN],
+        "schedules": schedules_with_a_problem()[:_SHOWN],
         "pairs": to_review().count(),
         "quarantined": QuarantinedRow.objects.filter(status=QuarantinedRow.Status.OPEN).count(),
         "unimported": unimported.order_by("-created_at")[:_SHOWN],
         "unknown": receipts_to_decide().count(),
         "held": held[:_SHOWN],
+        "mailings": mailings_that_need_a_person()[:_SHOWN],
         "lapsed": lapsed_requests().order_by("created_at")[:_SHOWN],
         "shop_tasks": Claim.objects.filter(status=Claim.Status.TO_DO).count(),
         "escalations": Escalation.objects.filter(status=Escalation.Status.OPEN).count(),
@@ -51,12 +57,16 @@ def tenant_home(request: SiteRequest) -> HttpResponseBase:
     return render_page(request, "portal/tenant_home.html", context)
 
 
+def _active_campaigns() -> QuerySet[Campaign]:
+    return Campaign.objects.filter(archived_at=None).order_by("-created_at")
+
+
 def _first_steps() -> list[tuple[Link, bool]]:
     """Lists the steps to a first campaign, and which are done. It is empty afterwards."""
     if Execution.objects.exists():
         return []
-    upload, build = reverse("tenant:orders_import_upload"), reverse("tenant:orders_segment_new")
-    snapshot = Snapshot.objects.filter(count__gt=0).order_by("created_at").last()
+    upload, build = reverse("tenant:orders_import_upload"), reverse("tenant:agents_campaign_new")
+    built = _active_campaigns().first()
     # A ticked box on an order, or a list of unsubscribes, says nothing about the other customers.
     imported_consent = ConsentEvent.objects.filter(
         kind=ConsentKind.ANSWER,
@@ -68,9 +78,8 @@ def _first_steps() -> list[tuple[Link, bool]]:
             Link("Upload your customers, with their consent", f"{upload}?kind=customers"),
             imported_consent.exists(),
         ),
-        (Link("Build a segment of lapsed customers", build), Segment.objects.exists()),
         (
-            Link("Propose a coupon", page_url(snapshot) if snapshot else build),
+            Link("Build a campaign, and propose a send", page_url(built) if built else build),
             Proposal.objects.exists(),
         ),
         (Link("Approve it", reverse("tenant:agents_proposal_changelist")), False),

@@ -14,6 +14,7 @@ from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals
 from agents.runs.models import Run
 from agents.runs.services import start_playbook
+from orders.experiments.margin import set_margin
 from orders.files.writing import write_csv
 from orders.identity.finding import find_matches
 from orders.imports import services as imports
@@ -22,7 +23,7 @@ from orders.imports.reading.conventions import Options
 from orders.sales.queries import data_runs_to
 from portal.demo import apparel, data, second_records
 from portal.demo.ads import add_ad_reports
-from portal.demo.campaigns import add_past_campaigns
+from portal.demo.campaigns import add_past_campaigns, add_running_campaign
 from portal.demo.knowledge import add_documents_and_notes
 from portal.demo.webhook import lose_a_reply
 from portal.onboarding.services import set_up_tenant
@@ -95,7 +96,9 @@ def load_shop(shop: data.Shop) -> LoadedShop:
             lose_a_reply(other)
         add_documents_and_notes(operator, store)
 
-        waiting = waiting_proposals().filter(store=store, proposed_via__startswith="run:")
+        waiting = waiting_proposals().filter(
+            store=store, campaign=None, proposed_via__startswith="run:"
+        )
         if proposal := waiting.first():
             run = Run.objects.get(pk=proposal.run_id or "")
         else:
@@ -173,8 +176,13 @@ def _import_history(shop: data.Shop, tenant: Tenant, actor: Actor) -> Import:
 def _add_past_marketing(shop: data.Shop, actor: Actor) -> None:
     if not Proposal.objects.exists():
         stores = [Store.objects.get(code=code) for code in shop.stores]
+        for store in stores:
+            set_margin(actor=COMMAND_LINE, store=store, percent=55)
         add_ad_reports(actor, stores[0])
         add_past_campaigns(actor, stores, partial(_import, actor, Kind.ORDERS, name="win-back"))
+        if shop == data.SHOPS[0]:
+            redeemed = partial(_import, actor, Kind.ORDERS, name="we-miss-you")
+            add_running_campaign(actor, stores[0], redeemed)
 
 
 def _add_second_records(shop: data.Shop, tenant: Tenant, actor: Actor) -> None:

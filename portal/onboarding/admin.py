@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.contrib.auth import login
 from django.http import HttpResponseBase
 from django.urls import reverse
+from django.utils.html import format_html
 
 from orders.sales.queries import data_runs_to, synced_at
 from portal.onboarding import services
@@ -9,6 +10,7 @@ from portal.onboarding.forms import ShopForm, StoreForm
 from tenants.access.admin import welcome
 from tenants.accounts.models import Store
 from tenants.accounts.queries import current_tenant
+from tenants.web.filters import page_url
 from tenants.web.middleware import TenantUrlconf
 from tenants.web.pages import OWNER, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
@@ -45,7 +47,20 @@ class StoreAdmin(RecordAdmin):
     menu = MenuItem("Settings", 1, "Stores", "store")
     intro = "Each store has its own customers, currency and time zone."
     when_empty = "Add a store to import orders into."
-    list_display = ("code", "name", "currency", "timezone", "data_runs_to", "shop_last_read")
+    list_display = (
+        "code",
+        "name",
+        "currency",
+        "timezone",
+        "margin",
+        "data_runs_to",
+        "shop_last_read",
+    )
+
+    @admin.display(description="margin")
+    def margin(self, store: Store) -> str:
+        given = "Not given" if store.margin_percent is None else f"{store.margin_percent:g}%"
+        return format_html('<a href="{}">{}</a>', page_url(store, "margin"), given)
 
     @admin.display(description="data runs to")
     def data_runs_to(self, store: Store) -> object:

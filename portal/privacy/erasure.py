@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from agents.evals.cases import own_cases_folder
 from agents.ledger.models import Execution, Receipt
+from agents.mail.models import Mail
 from agents.proposals.queries import waiting_proposals
 from agents.runs.models import Run, RunStep
 from orders.identity.models import Candidate
@@ -156,6 +157,7 @@ def _erase_words(shopper: Shopper) -> None:
         shopper.proposals().filter(pk=proposal.pk).update(
             action=action, terms=terms, messages=[], rejection_reason=""
         )
+    Mail.objects.filter(customer__in=shopper.ids).update(address="", detail="", reference="")
     receipts = Receipt.objects.filter(customer__in=shopper.ids)
     receipts.update(detail="")
     for shop_id in shopper.values("external_id"):

@@ -12,6 +12,7 @@ from django.apps import apps
 from django.db import models
 from django.db.models import QuerySet
 
+from agents.campaigns.models import Campaign
 from agents.proposals.models import Proposal
 from agents.proposals.queries import digest_as_stored
 from tenants.accounts.actors import WORKER
@@ -34,8 +35,11 @@ NOT_SEARCHED = {
     "orders.RefundEntry": "order_number key currency",
     "orders.Product": "sku external_id name variant",
     "orders.ProductChange": "before after",
-    "orders.Claim": "order_number",
+    "orders.Claim": "order_number key",
     "orders.ClaimedUnit": "name replacement_sku",
+    "orders.RefundQuote": "order_number units",
+    "orders.SyncedOrder": "number record_id",
+    "orders.SyncedRefund": "order_number record_id key pieces",
     "orders.Delivery": "order_number",
     "agents.Escalation": "order_number",
     "agents.Proposal": "order_number",
@@ -54,7 +58,7 @@ NOT_SEARCHED = {
     "tenants.AuditEntry": "actor via action target data previous_hash hash",
 }
 # In a proposal's JSON, these keys identify the order and goods to act on, so they must not change.
-_PROPOSAL_IDENTIFIERS = ("order", "unit", "sku", "replacement_sku", "tag")
+_PROPOSAL_IDENTIFIERS = ("order", "unit", "sku", "replacement_sku", "tag", "code_prefix")
 
 
 def redact_mentions(redact: Redact) -> int:
@@ -96,7 +100,7 @@ def _searched_columns(model: type[TenantModel]) -> list[Any]:
 def _changes(
     model: type[TenantModel], columns: list[Any], redact: Redact
 ) -> Iterator[tuple[Any, dict[str, Any]]]:
-    kept_keys = _PROPOSAL_IDENTIFIERS if model is Proposal else ()
+    kept_keys = _PROPOSAL_IDENTIFIERS if model in (Proposal, Campaign) else ()
     for pk, *values in model.objects.values_list("pk", *(c.name for c in columns)).iterator():
         changes = {
             column.name: _fitted(new, column, pk)

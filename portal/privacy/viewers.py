@@ -38,6 +38,14 @@ def _reference(value: Any) -> Any:
     return throughout(_identifier(value), lambda text: _ISSUED_CODE.sub(HIDDEN, text))
 
 
+def _arms(arms: Any) -> Any:
+    """A campaign's arms, without the text of their messages."""
+    return [
+        {**_label(arm), "offer": _identifier(arm["offer"]), "message": hide(arm["message"])}
+        for arm in arms or ()
+    ]
+
+
 def _only(*keys: str) -> Mask:
     """Makes a mask for JSON that hides all text, except under these keys."""
     return _by_key(lambda key: key in keys, there=_identifier, elsewhere=hide)
@@ -66,7 +74,7 @@ _IDENTIFIERS = {
     "orders.AdReport": "file_sha256 timezone currency attribution_windows conversion_kinds sources",
     "orders.AdRow": "campaign detail attribution_window conversion_kind",
     "orders.Candidate": "findings",
-    "orders.Claim": "order_number kind currency",
+    "orders.Claim": "order_number kind currency key",
     "orders.ClaimedUnit": "name replacement_sku",
     "orders.Connection": "kind paused",
     "orders.Coupon": "currency",
@@ -80,8 +88,11 @@ _IDENTIFIERS = {
     "orders.Product": "sku external_id name variant",
     "orders.QuarantinedRow": "reason",
     "orders.RefundEntry": "order_number key currency",
+    "orders.RefundQuote": "order_number units",
     "orders.Segment": "rules",
     "orders.Sync": "feeds_left code",
+    "orders.SyncedOrder": "number record_id",
+    "orders.SyncedRefund": "order_number record_id key pieces",
     "orders.WebhookDelivery": "webhook_id event origin reason",
     "agents.BlockedCall": "tool code via",
     "agents.Budget": "currency",
@@ -89,11 +100,15 @@ _IDENTIFIERS = {
     "agents.Escalation": "code order_number source",
     "agents.Execution": "held_for cancelled_for",
     "agents.KnowledgeDocument": "sha256",
+    "agents.CodeRemoval": "reason",
+    "agents.Mail": "reason",
+    "agents.Mailing": "counts held_for cancelled_for",
     "agents.Policy": "allowed_tags",
     "agents.Proposal": "order_number baseline currency digest proposed_via decided_as",
     "agents.Receipt": "kind reason currency",
     "agents.Run": "model prompt_version playbook inputs code proposals",
-    "agents.Schedule": "playbook",
+    "agents.Schedule": "playbook problem_code",
+    "agents.StandingApproval": "campaign_digest given_as",
     "agents.SupportMessage": "actions",
 }
 _LABELS = {
@@ -103,9 +118,11 @@ _LABELS = {
     "orders.ConsentEvent": "source",
     "orders.Import": "file_name options reading detected skipped",
     "orders.Segment": "name",
+    "agents.Campaign": "name",
     "agents.DocumentPassage": "heading text",
     "agents.KnowledgeDocument": "title file_name",
-    "agents.Schedule": "stop_reason",
+    "agents.Proposal": "not_covered_because",
+    "agents.Schedule": "stop_reason problem",
     "agents.WriteStop": "reason",
 }
 
@@ -118,8 +135,12 @@ MASKS: dict[str, Mask] = {
     },
     "orders.Customer.external_id": _customer_id,
     "orders.Connection.remarks": _only("level", "code"),
-    "orders.Connection.settings": _only("origin", "shop", "actions", "after_lost_reply"),
+    "orders.Connection.settings": _only(
+        *("origin", "shop", "actions", "after_lost_reply", "host", "security", "api_url")
+    ),
     "orders.OrderVersion.content": _all_but("discount_code"),
+    "agents.Campaign.arms": _arms,
+    "agents.Proposal.arms": _arms,
     "agents.Proposal.action": _all_but("defect_quote"),
     "agents.Proposal.terms": _all_but("exception_reason", "detail"),
     "agents.Receipt.reference": _reference,

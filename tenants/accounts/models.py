@@ -1,3 +1,4 @@
+import uuid
 from collections.abc import Iterator
 from datetime import date
 from typing import Any, ClassVar
@@ -111,6 +112,10 @@ class Store(TenantModel, Locale):
     code = models.CharField(max_length=40)
     name = models.CharField(max_length=100)
     auto_approve_up_to_minor = models.BigIntegerField(default=0, editable=False)
+    # The share of a usual order's total that is left after its costs. Null until an owner gives it.
+    margin_percent = models.FloatField("margin", null=True, editable=False)
+    # Its unsubscribe links are signed with this secret, so no page, route or tool may show it.
+    mail_seed = models.UUIDField(default=uuid.uuid4, editable=False)
 
     store_field = "id"
 

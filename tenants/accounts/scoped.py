@@ -2,10 +2,12 @@
 
 import uuid
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, ClassVar, Self, TypeVar
 
 from django.core.exceptions import EmptyResultSet, FullResultSet, ValidationError
 from django.db import models
+from django.db.models.sql import Query
 from django.utils import timezone
 
 from tenants.base.refusals import Forbidden, NotFound
@@ -69,16 +71,22 @@ class ScopedQuerySet(models.QuerySet[M]):
             raise NotFound("not_found", f"There is no such {name}. Check the id.") from None
 
 
+@cache
+def _scoped_query(model: type["TenantModel"]) -> Query:
+    """Built once for each model, since copying a query is much quicker than filtering one."""
+    query = Query(model)
+    query.add_q(models.Q(_InTenant(models.F("tenant_id"), True)))
+    if model.store_field:
+        reach = models.Q(in_stores(model.store_field))
+        if issubclass(model, SharedModel):
+            reach |= models.Q(store=None)
+        query.add_q(reach)
+    return query
+
+
 class ScopedManager(models.Manager[M]):
     def get_queryset(self) -> ScopedQuerySet[M]:
-        rows: ScopedQuerySet[M] = ScopedQuerySet(self.model, using=self._db)
-        rows = rows.filter(_InTenant(models.F("tenant_id"), True))
-        if self.model.store_field:
-            reach = models.Q(in_stores(self.model.store_field))
-            if issubclass(self.model, SharedModel):
-                reach |= models.Q(store=None)
-            rows = rows.filter(reach)
-        return rows
+        return ScopedQuerySet(self.model, _scoped_query(self.model).chain(), self._db)
 
     def find(self, pk: Any) -> M:
         return self.get_queryset().find(pk)

@@ -1,4 +1,4 @@
-"""HTTP to addresses that tenants supply.
+"""HTTP, and sockets for other protocols, to addresses that tenants supply.
 
 A name is resolved once, and the address that was checked is the one connected to. Redirects are
 never followed and no proxy is used. Each request has a connection of its own, so a failure is
@@ -15,14 +15,15 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
 from functools import cache
 from http.client import HTTPConnection, HTTPException
-from typing import Any, NamedTuple
-from urllib.parse import quote, urlsplit
+from typing import Any
 
-from django.conf import settings
+from django.utils import timezone
 
 from tenants.base.refusals import Refusal
+from tenants.base.targets import Target, host_target, resolve, url_target
 
 # This limit applies to connecting, and again to the whole exchange, however slow the reply.
 TIMEOUT_SECONDS = 10.0
@@ -30,7 +31,6 @@ MAX_REPLY_BYTES = 20_000_000
 OUT_OF_TIME, WITHHELD = "out_of_time", "withheld"
 # With these reasons our own side held the request back, which says nothing about the other side.
 NOT_ATTEMPTED = (OUT_OF_TIME, WITHHELD)
-
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 _is_allowed: ContextVar[Callable[[], bool]] = ContextVar("is_allowed", default=lambda: True)
 
@@ -64,13 +64,15 @@ class Reply:
         except (ValueError, RecursionError):
             return None
 
-
-class _Target(NamedTuple):
-    host: str
-    port: int
-    path: str
-    tls: bool
-    trusted: bool  # named by the operator
+    @property
+    def retry_after(self) -> float:
+        """The seconds that the other side asks us to wait, or 0."""
+        value = self.headers.get("retry-after", "").strip()
+        if value.isascii() and value.isdigit():
+            return int(value[:9])
+        with suppress(ValueError, TypeError, OverflowError):
+            return max(0, (parsedate_to_datetime(value) - timezone.now()).total_seconds())
+        return 0
 
 
 @contextmanager
@@ -97,34 +99,56 @@ def seconds_left() -> float:
     return _deadline.get() - time.time()
 
 
+def require_time() -> None:
+    if seconds_left() <= 0:
+        raise NotDelivered(OUT_OF_TIME)
+
+
+def require_permission() -> None:
+    """Applies `sending_until` and `sending_while`. Call it before each message on a socket."""
+    require_time()
+    if not _is_allowed.get()():
+        raise NotDelivered(WITHHELD)
+
+
 def check_address(url: str) -> None:
     """Validates an address for a form. Each request checks again, since DNS can change."""
+    _check(url_target(url))
+
+
+def is_listed(url: str) -> bool:
+    """Whether the operator has named the address's host in OUTBOUND_ALLOWED_HOSTS."""
     try:
-        _resolve(_parse(url))
-    except OSError:
-        raise Refusal("unknown_host", "That host name cannot be found. Check it.") from None
+        return url_target(url).trusted
+    except Refusal:
+        return False
+
+
+def check_host(host: str, port: int, *, plain: bool) -> None:
+    """Validates for a form what `open_socket` will be given."""
+    _check(host_target(host, port, plain))
+
+
+def open_socket(host: str, port: int, *, plain: bool) -> socket.socket:
+    """Unless it is `plain`, the caller must wrap it with `tls_context` before it sends anything."""
+    with _connecting():
+        return _connect(host_target(host, port, plain))
 
 
 def request(
     method: str, url: str, *, body: bytes | None = None, headers: Mapping[str, str] | None = None
 ) -> Reply:
-    _require_time()
-    if not _is_allowed.get()():
-        raise NotDelivered(WITHHELD)
-    try:
-        target = _parse(url)
+    require_permission()
+    with _connecting():
+        target = url_target(url)
         line = _connect(target)
-    except Refusal:
-        raise NotDelivered("address_not_allowed") from None
-    except ssl.SSLError:
-        raise NotDelivered("tls_failed") from None
-    except OSError:
-        raise NotDelivered("unreachable") from None
+        if target.tls:
+            line = tls_context().wrap_socket(line, server_hostname=target.host)
 
     connection = HTTPConnection(target.host, target.port)
     connection.default_port, connection.sock = (443 if target.tls else 80), line
     with closing(connection), _cut_off_in_time(line) as was_cut:
-        _require_time()
+        require_time()
         try:
             connection.request(
                 method, target.path, body, {"User-Agent": "Counterfoil", **(headers or {})}
@@ -140,61 +164,31 @@ def request(
     return Reply(response.status, {k.lower(): v for k, v in response.getheaders()}, content)
 
 
-def _require_time() -> None:
-    if seconds_left() <= 0:
-        raise NotDelivered(OUT_OF_TIME)
-
-
-def _parse(url: str) -> _Target:
+def _check(target: Target) -> None:
     try:
-        parts = urlsplit(url)
-        host = (parts.hostname or "").encode("idna").decode()
-        port = parts.port or (443 if parts.scheme == "https" else 80)
-    except ValueError:
-        host = ""
-    if not host or parts.scheme not in ("http", "https") or not url.isprintable() or " " in url:
-        raise Refusal("invalid_address", "Give an address such as https://example.com/hook.")
-    if parts.username is not None:
-        raise Refusal("invalid_address", "Leave the user name and password out of the address.")
-    name = f"[{host}]" if ":" in host else host
-    allowed = {entry.strip().lower() for entry in settings.OUTBOUND_ALLOWED_HOSTS}
-    trusted = bool(allowed & {name, f"{name}:{port}"})
-    if parts.scheme == "http" and not trusted:
-        raise _not_allowed("Use an https:// address")
-    path = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-    return _Target(host, port, quote(path, "%/?&=:@+,;!$'()*[]"), parts.scheme == "https", trusted)
+        resolve(target)
+    except OSError:
+        raise Refusal("unknown_host", "That host name cannot be found. Check it.") from None
 
 
-def _resolve(target: _Target) -> str:
-    from requests_hardened.ip_filter import (  # type: ignore[import-untyped]
-        InvalidIPAddress,
-        get_ip_address,
-    )
-
-    if target.trusted:
-        return target.host
-    with suppress(InvalidIPAddress):
-        address, _ = get_ip_address(target.host, target.port, allow_loopback=False)
-        wraps_another = getattr(address, "sixtofour", None) or getattr(address, "teredo", None)
-        if not (address.is_reserved or wraps_another or getattr(address, "is_site_local", False)):
-            return str(address)
-    raise _not_allowed("That address is on a private network. Use a public one")
+@contextmanager
+def _connecting() -> Iterator[None]:
+    try:
+        yield
+    except Refusal:
+        raise NotDelivered("address_not_allowed") from None
+    except ssl.SSLError:
+        raise NotDelivered("tls_failed") from None
+    except OSError:
+        raise NotDelivered("unreachable") from None
 
 
-def _not_allowed(advice: str) -> Refusal:
-    return Refusal(
-        "address_not_allowed",
-        f"{advice}, or ask whoever runs this server to add the host to OUTBOUND_ALLOWED_HOSTS.",
-    )
-
-
-def _connect(target: _Target) -> socket.socket:
-    line = socket.create_connection((_resolve(target), target.port), TIMEOUT_SECONDS)
-    return _tls().wrap_socket(line, server_hostname=target.host) if target.tls else line
+def _connect(target: Target) -> socket.socket:
+    return socket.create_connection((resolve(target), target.port), TIMEOUT_SECONDS)
 
 
 @cache
-def _tls() -> ssl.SSLContext:
+def tls_context() -> ssl.SSLContext:
     import certifi
 
     context = ssl.create_default_context()

@@ -13,6 +13,8 @@ from tenants.web.sizes import refuse
 # These check a key, a signature or a token of their own, so only their failures are counted.
 # A caller with a good one is then never held up by others at the same address.
 _CHECK_FOR_THEMSELVES = ("/api/v1/", "/mcp", "/hooks/", "/metrics")
+# A mail provider sends all its users' one-click requests from a few addresses.
+_UNSUBSCRIBE = "/unsubscribe/"
 _PROBES = ("/healthz", "/readyz")
 
 
@@ -21,10 +23,11 @@ class AnonymousRateMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        if request.path_info.startswith(_CHECK_FOR_THEMSELVES):
+        is_link = request.path_info.startswith(_UNSUBSCRIBE)
+        if is_link or request.path_info.startswith(_CHECK_FOR_THEMSELVES):
             response = self.get_response(request)
-            has_failed = response.status_code == HTTPStatus.UNAUTHORIZED
-            return (has_failed and _count(request)) or response
+            failure = HTTPStatus.NOT_FOUND if is_link else HTTPStatus.UNAUTHORIZED
+            return (response.status_code == failure and _count(request)) or response
         is_anonymous = request.path_info not in _PROBES and not request.user.is_authenticated
         return (is_anonymous and _count(request)) or self.get_response(request)
 

@@ -14,7 +14,7 @@ register = template.Library()
 
 _TONES = {
     "good": "passed better finished accepted connected current "
-    "done completed committed approved replayed yes active paid executed resolved",
+    "done completed committed approved replayed yes active paid executed resolved sent",
     "busy": "waiting queued running sending replaying reverting",
     "warn": "behind "
     "paused pending open held draft unknown partly_failed needs_clarification abstained "

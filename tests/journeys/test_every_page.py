@@ -17,6 +17,8 @@ from tenants.web.sites import tenant_site
 from tests.support.routes import MARKUP, fill, likeliest_first, record_ids, routes
 from tests.support.shop import Browser, Shop, stored_state
 
+pytestmark = pytest.mark.slow
+
 NOT_PAGES = ("login", "logout", "jsi18n", "app_list")
 
 
@@ -46,7 +48,6 @@ def test_every_page_opens_escapes_its_text_shows_the_stop_and_changes_nothing(sh
     assert stored_state() == before
 
 
-@pytest.mark.slow
 def test_every_filter_sort_and_page_link_opens(shop, monkeypatch):
     fill(shop)
     monkeypatch.setattr(RecordAdmin, "list_per_page", 1)

@@ -260,7 +260,7 @@ def test_a_lease_that_lapses_during_a_call(shop, campaign, receiver, crew, time_
         """Once it is woken, this worker sees the time that has passed for everyone else."""
         signal.signal(signal.SIGCONT, lambda *_: time_machine.move_to(later))
         if not guarded:  # The deadline for sending.
-            outbound._require_time = lambda: None
+            outbound.require_time = lambda: None
 
     later = timezone.now() + timedelta(minutes=2)
     shop.approve(campaign)

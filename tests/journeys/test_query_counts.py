@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from django.core.cache import cache
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -11,6 +12,8 @@ from orders.sales.models import Customer, Order
 from orders.segments.models import Snapshot
 from tenants.web.middleware import TenantUrlconf
 from tests.support.routes import fill, routes
+
+pytestmark = pytest.mark.slow
 
 LARGE_TABLE = re.compile(
     r'FROM "(orders_(customer|order|orderline|product|purchasesummary|snapshotmember)'
@@ -25,7 +28,7 @@ PAGES = {
     "orders/customer/": 1 + NAMING_STORES,
     "orders/customer/{customer}/change/": 9 + NAMING_STORES,
     "orders/order/": 1 + NAMING_STORES,
-    "orders/order/{order}/change/": 12 + NAMING_STORES,
+    "orders/order/{order}/change/": 14 + NAMING_STORES,
     "orders/product/": 1 + NAMING_STORES,
     "orders/segment/new/": 1,
     "orders/segment/{segment}/change/": 2,

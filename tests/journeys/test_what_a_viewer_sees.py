@@ -34,7 +34,7 @@ EVERYTHING = f"{MESSAGE}. Write to {EMAIL} or {STREET} or ring {PHONE} about {SH
 QUERIES = {
     "(metrics|figures)/orders/": "store=A&month=2026-07",
     "(metrics|figures)/customers/": "store=A&group=observed",
-    "metrics/|v1/returns-policy/": "store=A",
+    "metrics/|v1/(returns-policy|margin)/": "store=A",
     "documents/search/": "query=helpline&store=A",
     "knowledgedocument/find/": "query=helpline&store=A",
 }

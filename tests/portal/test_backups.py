@@ -5,6 +5,8 @@ import zipfile
 import pytest
 from django.db import connection
 
+from agents.campaigns.models import Campaign
+from agents.campaigns.standing import revoke_standing_approval
 from agents.controls.write_stop import stop_state
 from agents.knowledge.models import DocumentFile
 from orders.models import Import, Order
@@ -48,6 +50,8 @@ def test_a_restore_gives_back_the_moment_of_the_backup(
     shop, file = committed_shop, tmp_path / "backup.zip"
     settings.MEDIA_ROOT = tmp_path / "uploads"
     fill(shop)
+    for campaign in Campaign.objects.all():  # A restore would revoke them itself.
+        revoke_standing_approval(actor=COMMAND_LINE, campaign=campaign)
     User.objects.update(totp_secret=encrypt("seed"))
     gone = Shop.create("gone").tenant
     delete_tenant(actor=COMMAND_LINE, tenant=gone)

@@ -1,11 +1,12 @@
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
-from agents.models import Escalation
+from agents.models import Campaign, Escalation, Mail
 from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals
-from agents.results.queries import results_of
+from agents.results.queries import campaign_results, results_of
 from orders.ads.models import AdReport
 from orders.identity.queries import to_review
 from orders.models import Claim, Import, Order, QuarantinedRow
@@ -16,6 +17,8 @@ from tenants.lifecycle.services import files_folder
 from tenants.models import Store, Tenant, User
 from tests.support.routes import fill
 from tests.support.shop import Browser, Shop, command, stored_state
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_same_seed_gives_the_same_history_which_only_grows():
@@ -56,6 +59,14 @@ def test_the_demo_loads_runs_again_safely_and_is_removed_in_one_step(
         assert results_of(held_out).lift.conversion.ci95
         assert results_of(without, [held_out.store]).comparison.conversion.ci95
         assert AdReport.objects.count() == 2
+        running = campaign_results(Campaign.objects.get())
+        assert (running.finding, len(running.arms), running.pending.sends) == ("paid", 2, 1)
+        assert not Mail.objects.filter(status="sent").exists()
+        receipt = Mail.objects.filter(status="waiting").first().receipt
+    operator = Browser()
+    operator.force_login(User.objects.get(email="operator@demo.example.test"))
+    page = operator.get(f"/t/{data.SHOPS[0].slug}/agents/receipt/{receipt.pk}/change/").text
+    assert f"just for you:\n\n{receipt.code}" in page
 
     loaded = stored_state("User")
     _, second = command("demo", "--no-serve")

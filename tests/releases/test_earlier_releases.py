@@ -32,7 +32,12 @@ def test_a_release_opens_and_work_goes_on(version, transactional_db, settings, t
     assert (code, result.get("audit_faults")) == (0, []), result
     shop = Shop(Tenant.objects.get())
     then = json.loads((FOLDER / f"{version}.json").read_text())
-    assert as_far_as(then, answers(shop, then)) == then
+    now = answers(shop, then)
+    for before, store in zip(then["stores/"]["results"], now["stores/"]["results"], strict=True):
+        # A store may gain kinds of action, but must keep those that it had.
+        assert set(before.pop("supported_actions")) <= set(store["supported_actions"])
+    assert as_far_as(then, now) == then
+    assert shop.api().get("policy/").json()["largest_percent"] == 30
     assert decrypt(User.objects.get(email="secret@example.test").totp_secret) == SECRET
     with shop.scope():
         assert all(source.path.exists() for source in Import.objects.all())

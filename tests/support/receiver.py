@@ -20,6 +20,7 @@ class Receiver:
     def __init__(self, ignores_repeats=False):
         self.ignores_repeats, self.secret = ignores_repeats, None
         self.behave = lambda event: 200
+        self.reply = {}  # what its answers say besides a reference
         self.requests, self.applied = [], Counter()
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -71,7 +72,8 @@ class _Handler(BaseHTTPRequestHandler):
         if status in (200, APPLY_AND_HANG_UP):
             receiver.apply(headers["webhook-id"])
         if isinstance(status, int):
-            self._answer(status, {"reference": f"their-{len(receiver.requests)}"}, extra)
+            reference = f"their-{len(receiver.requests)}"
+            self._answer(status, {"reference": reference, **receiver.reply}, extra)
         return None
 
     def _answer(self, status, content=None, headers=None):

@@ -3,16 +3,19 @@
 import io
 import re
 from dataclasses import dataclass
+from datetime import date
 from difflib import SequenceMatcher
 
 from django.apps import apps
 from django.urls import URLResolver
 from django.utils import timezone
 
+from agents.actions.message import Message
+from agents.campaigns.standing import give_standing_approval
 from agents.escalations.services import escalate
 from agents.knowledge.services import add_document
 from agents.memory.services import add_note
-from agents.runs.schedules import schedule_playbook
+from agents.runs.schedules import schedule_campaign, schedule_playbook
 from agents.runs.services import start_playbook
 from agents.safety.models import Alert
 from orders.imports.services import upload
@@ -21,6 +24,7 @@ from orders.segments.services import create_segment
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.accounts.scoped import TenantModel
 from tenants.web.middleware import TenantUrlconf
+from tests.support import campaigns
 from tests.support.ads import load_ads
 from tests.support.apparel import fill_support
 from tests.support.shop import CASE_DAY, work
@@ -88,7 +92,17 @@ def fill(shop, store="A", batch=""):
         start_playbook(**own, playbook="reactivation", as_of=CASE_DAY)
         Alert.objects.create()
         schedule_playbook(**own, playbook="reactivation")
-    proposal = shop.propose(shop.snapshot(store=store))
+    snapshot = shop.snapshot(store=store)
+    arm = campaigns.arm(MARKUP, message=Message(subject=MARKUP, body=MARKUP))
+    campaign = campaigns.campaign(shop, snapshot.segment, [arm], MARKUP, holdout_percent=0)
+    campaigns.propose(shop, campaign, as_of=CASE_DAY)
+    with shop.scope():
+        advance = {"actor": COMMAND_LINE, "campaign": campaign}
+        schedule_campaign(**advance)
+        give_standing_approval(**advance, max_recipients=1, monthly_minor=0, until=date.max)
+    mailed = campaigns.campaign(shop, snapshot.segment, [arm], MARKUP * 2, holdout_percent=0)
+    campaigns.send(shop, mailed, as_of=CASE_DAY)
+    proposal = shop.propose(snapshot)
     shop.api().approve(proposal, REQUEST_KEY + batch)
     work()
 

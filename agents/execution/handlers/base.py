@@ -8,6 +8,7 @@ it, before each request, so they must be quick and must only read.
 """
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -29,30 +30,35 @@ class Skipped:
 
 
 Objection = Skipped | Refused
+Instructions = Sequence[tuple[Instruction, Sequence[Item]]]
 
 
 class ActionHandler(ABC):
     def __init__(self, proposal: Proposal) -> None:
         self.proposal = proposal
+        self._connector_kinds = proposal.connector_kinds
 
-    @property
     @abstractmethod
-    def cost_each_minor(self) -> int:
-        """What one receipt takes from the budget."""
+    def kind_of(self, arm: int) -> str:
+        """The kind of action on this arm's receipts."""
+
+    @abstractmethod
+    def cost_each_minor(self, arm: int) -> int:
+        """What one receipt of this arm takes from the budget."""
 
     @abstractmethod
     def reserve(self) -> None:
         """Checks the proposal again, inside the approval's transaction. A Refusal undoes that."""
 
     @abstractmethod
-    def recipients(self, after: int, limit: int) -> Sequence[int | None]:
-        """The next customer ids, ascending. None stands for the guest of a guest order."""
+    def recipients(self, after: int, limit: int) -> Sequence[tuple[int | None, int]]:
+        """The next customer ids, ascending, each with its arm. None stands for a guest."""
 
-    def code_for(self, customer_id: int | None) -> str:
+    def code_for(self, customer_id: int | None, arm: int) -> str:
         """The customer's discount code. It never varies, so a restored backup issues no second."""
         return ""
 
-    def expires_on(self, execution: Execution) -> date | None:
+    def expires_on(self, execution: Execution, arm: int) -> date | None:
         return None
 
     def reason_to_cancel(self) -> str:
@@ -75,8 +81,15 @@ class ActionHandler(ABC):
         return {item.receipt_id: Skipped("no_consent") for item in self.without_consent(items)}
 
     @abstractmethod
-    def instruction(self, execution: Execution) -> Instruction:
+    def instruction(self, execution: Execution, arm: int) -> Instruction:
         """What the connector is told. It must be the same on every try."""
+
+    def instructions(self, execution: Execution, items: Sequence[Item]) -> Instructions:
+        """One call to the connector for each arm that the items are in."""
+        return [(self.instruction(execution, arm), group) for arm, group in by_arm(items).items()]
+
+    def needs_connector(self, item: Item) -> bool:
+        return self.kind_of(item.arm) in self._connector_kinds
 
     @abstractmethod
     def record_effect(self, execution: Execution, items: Sequence[Item]) -> None:
@@ -84,6 +97,13 @@ class ActionHandler(ABC):
 
     def release(self, execution: Execution) -> None:  # noqa: B027
         """Runs once, if the execution finishes with something left undone."""
+
+
+def by_arm(items: Sequence[Item]) -> dict[int, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[item.arm].append(item)
+    return groups
 
 
 def customer_ids(items: Sequence[Item]) -> list[int]:

@@ -6,14 +6,16 @@ from datetime import date
 
 from django.db.models import QuerySet
 
+from agents.actions.base import CampaignAction
 from agents.actions.codes import DiscountCode
 from agents.actions.registry import offer_names
-from agents.execution.handlers.base import ActionHandler, Objection, Skipped, customer_ids
+from agents.campaigns.entry import entered_lately, holding_a_code
+from agents.execution.handlers.base import ActionHandler, Objection, Skipped, by_arm, customer_ids
 from agents.ledger.models import Execution, Receipt
 from agents.proposals.holdouts import in_running_holdout
 from agents.proposals.models import Proposal, Recipient
 from agents.proposals.overlap import overlap_now, overlap_refusal, recent_since
-from agents.proposals.services import require_unretracted
+from agents.proposals.services import require_next_send, require_unretracted
 from orders.connectors.instructions import Instruction, Item
 from orders.connectors.local.connector import LocalConnector
 from orders.connectors.registry import connector_of
@@ -29,35 +31,37 @@ _CODE_LENGTH = 12
 class CampaignHandler(ActionHandler):
     def __init__(self, proposal: Proposal) -> None:
         super().__init__(proposal)
-        self.action = proposal.campaign_action
-        self.has_codes = isinstance(self.action, DiscountCode)
+        self.actions = [arm.action for arm in proposal.parsed_arms]
 
-    @property
-    def cost_each_minor(self) -> int:
-        return self.action.cost_each_minor
+    def kind_of(self, arm: int) -> str:
+        return self.actions[arm].kind
+
+    def cost_each_minor(self, arm: int) -> int:
+        return self.actions[arm].cost_each_minor
 
     def reserve(self) -> None:
-        require_unretracted(self.proposal.campaign_snapshot)
-        policy = self.proposal.policy
-        if self.action.is_offer and not policy.allow_overlapping_offers:
-            overlapping = overlap_now(self.proposal).recipients
-            if refusal := overlap_refusal(self.action, overlapping, policy):
+        proposal = self.proposal
+        require_unretracted(proposal.campaign_snapshot)
+        require_next_send(proposal)
+        if proposal.is_offer and not proposal.policy.allow_overlapping_offers:
+            overlapping = overlap_now(proposal).recipients
+            if refusal := overlap_refusal(proposal, overlapping):
                 raise refusal
 
-    def recipients(self, after: int, limit: int) -> Sequence[int | None]:
+    def recipients(self, after: int, limit: int) -> Sequence[tuple[int | None, int]]:
         rows = Recipient.objects.filter(
             proposal=self.proposal, held_out=False, customer_id__gt=after
         )
-        return list(rows.order_by("customer_id").values_list("customer_id", flat=True)[:limit])
+        return list(rows.order_by("customer_id").values_list("customer_id", "arm")[:limit])
 
-    def code_for(self, customer_id: int | None) -> str:
-        if not self.has_codes:
+    def code_for(self, customer_id: int | None, arm: int) -> str:
+        if not isinstance(action := self.actions[arm], DiscountCode):
             return ""
         digest = hmac.digest(self.proposal.code_seed.bytes, str(customer_id).encode(), "sha256")
-        return "CF" + digest[:_CODE_LENGTH].translate(_CODE_CHARACTERS).decode()
+        return action.code_start + digest[:_CODE_LENGTH].translate(_CODE_CHARACTERS).decode()
 
-    def expires_on(self, execution: Execution) -> date | None:
-        return self.action.expires_on(_first_day(execution))
+    def expires_on(self, execution: Execution, arm: int) -> date | None:
+        return self.actions[arm].expires_on(_first_day(execution))
 
     def reason_to_cancel(self) -> str:
         return "import_reverted" if is_retracted(self.proposal.campaign_snapshot) else ""
@@ -67,29 +71,37 @@ class CampaignHandler(ActionHandler):
 
         Where several reasons hold for one customer, the one that is added last is kept.
         """
-        last_day = self.expires_on(execution)
-        if last_day and last_day < execution.store.today():
-            return {item.receipt_id: Skipped("coupon_expired") for item in items}
-        ids = customer_ids(items)
+        proposal, store, ids = self.proposal, execution.store, customer_ids(items)
         objections: dict[int, Objection] = {}
-        if reason := self.action.skip_repeats_as:
-            objections |= _skip(items, self._already_given(execution, ids), reason)
-        objections |= _skip(items, in_running_holdout(execution.store, ids), "in_holdout")
-        if self.proposal.skip_recently_offered:
+        expired: dict[int, Objection] = {}
+        for arm, group in by_arm(items).items():
+            action, last_day = self.actions[arm], self.expires_on(execution, arm)
+            if last_day and last_day < store.today():
+                expired |= {item.receipt_id: Skipped("coupon_expired") for item in group}
+            if reason := action.skip_repeats_as:
+                objections |= _skip(group, _already_given(execution, action, ids), reason)
+        if campaign := proposal.campaign:
+            objections |= _skip(items, holding_a_code(store, ids, proposal), "holds_code")
+            entered = entered_lately(campaign, proposal.policy, ids, but_for=proposal)
+            objections |= _skip(items, entered, "entered_lately")
+        objections |= _skip(items, in_running_holdout(store, ids), "in_holdout")
+        if proposal.skip_recently_offered:
             objections |= _skip(items, self._offered_elsewhere(execution, ids), "recently_offered")
-        objections |= super().recheck(execution, items)
-        if self.action.is_offer:
+        objections |= super().recheck(execution, items) | expired
+        if campaign or proposal.is_offer:
             left = [item for item in items if item.receipt_id not in objections]
             objections |= _duplicates(execution, left)
         return objections
 
-    def instruction(self, execution: Execution) -> Instruction:
-        return self.action.instruction(self.proposal.currency, _first_day(execution))
+    def instruction(self, execution: Execution, arm: int) -> Instruction:
+        return self.actions[arm].instruction(self.proposal.currency, _first_day(execution))
 
     def record_effect(self, execution: Execution, items: Sequence[Item]) -> None:
         """Segments read Counterfoil's own record, so it is kept for a connected store too."""
         if not execution.simulated:
-            LocalConnector(execution.store).perform(self.instruction(execution), items)
+            sent = [item for item in items if self.needs_connector(item)]
+            for instruction, group in self.instructions(execution, sent):
+                LocalConnector(execution.store).perform(instruction, group)
 
     def _offered_elsewhere(self, execution: Execution, ids: Sequence[int]) -> set[int]:
         store = execution.store
@@ -98,20 +110,19 @@ class CampaignHandler(ActionHandler):
         )
         return with_links_and_addresses(store, set(offered.exclude(execution=execution)))
 
-    def _already_given(self, execution: Execution, ids: Sequence[int]) -> set[int]:
-        """For a connected store, only what was sent counts, and not what was recorded here."""
-        if not execution.connection:
-            return self.action.already_given_to(ids)
-        handler = connector_of(execution.connection).handlers[self.action.kind]
-        if handler.checks_for_repeats:
-            return set()
-        same_action = {
-            f"execution__proposal__action__{name}": value
-            for name, value in self.proposal.action.items()
-        }
-        return set(
-            _sent_to(ids).filter(status=Receipt.Status.COMMITTED, simulated=False, **same_action)
-        )
+
+def _already_given(execution: Execution, action: CampaignAction, ids: Sequence[int]) -> set[int]:
+    """For a connected store, only what was sent counts, and not what was recorded here."""
+    if not execution.connection:
+        return action.already_given_to(ids)
+    if connector_of(execution.connection).handlers[action.kind].checks_for_repeats:
+        return set()
+    same_action = {
+        f"execution__proposal__action__{name}": value for name, value in action.model_dump().items()
+    }
+    return set(
+        _sent_to(ids).filter(status=Receipt.Status.COMMITTED, simulated=False, **same_action)
+    )
 
 
 def _first_day(execution: Execution) -> date:

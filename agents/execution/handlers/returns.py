@@ -10,6 +10,7 @@ from agents.proposals.returns import require_still_allowed
 from orders.connectors.instructions import Instruction, Item
 from orders.connectors.outcomes import Refused
 from orders.returns import claims
+from orders.returns.models import NO_MONEY_MOVED
 from tenants.accounts.actors import WORKER
 from tenants.base.refusals import Conflict
 
@@ -18,8 +19,10 @@ _ALREADY_SEEN = ("approver", "ruled_out_by_a_person", LookupFailed.code)
 
 
 class ReturnHandler(ActionHandler):
-    @property
-    def cost_each_minor(self) -> int:
+    def kind_of(self, arm: int) -> str:
+        return self.proposal.kind.kind_name()
+
+    def cost_each_minor(self, arm: int) -> int:
         return self.proposal.total_minor
 
     def reserve(self) -> None:
@@ -27,10 +30,12 @@ class ReturnHandler(ActionHandler):
         facts = require_still_allowed(proposal)
         claims.hold(proposal.pk, proposal.store, proposal.request, facts, proposal.total_minor)
 
-    def recipients(self, after: int, limit: int) -> Sequence[int | None]:
-        return [self.proposal.customer_id]
+    def recipients(self, after: int, limit: int) -> Sequence[tuple[int | None, int]]:
+        return [(self.proposal.customer_id, 0)]
 
     def recheck(self, execution: Execution, items: Sequence[Item]) -> dict[int, Objection]:
+        if all(item.is_begun for item in items):
+            return {}
         try:
             with looking_up():
                 require_still_allowed(self.proposal)
@@ -43,14 +48,22 @@ class ReturnHandler(ActionHandler):
             return super().recheck(execution, items)
         return {item.receipt_id: objection for item in items}
 
-    def instruction(self, execution: Execution) -> Instruction:
+    def instruction(self, execution: Execution, arm: int) -> Instruction:
         proposal = self.proposal
         return proposal.order_kind.instruction(
             proposal.order_number, proposal.parsed_terms, proposal.total_minor, proposal.currency
         )
 
     def record_effect(self, execution: Execution, items: Sequence[Item]) -> None:
-        claims.complete(self.proposal.pk, simulated=execution.simulated)
+        receipt = Receipt.objects.get(execution=execution)
+        claims.complete(
+            self.proposal.pk,
+            receipt.amount_minor,
+            simulated=execution.simulated,
+            is_paid_by_hand=receipt.reason == NO_MONEY_MOVED,
+            key=receipt.key,
+            reference=receipt.reference,
+        )
 
     def release(self, execution: Execution) -> None:
         """Escalates, because the customer may have been told that it was approved."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from orders.connectors.base import Connector, Handler
-from orders.connectors.instructions import Instruction, Item
+from orders.connectors.instructions import CODE_KINDS, Instruction, Item
 from orders.connectors.outcomes import Done, Outcome, Refused
 from orders.sales import offers
 
@@ -13,10 +13,13 @@ _DONE = Done()
 def _add_coupons(
     connector: Connector, coupon: Instruction, items: Sequence[Item]
 ) -> Mapping[int, Outcome]:
+    is_fixed = coupon.kind == "issue_coupon"
     taken = offers.add_coupons(
         connector.store,
         {item.code: item.customer_id for item in items if item.customer_id},
-        amount_minor=coupon.amount_minor,
+        kind=coupon.kind,
+        amount_minor=coupon.amount_minor if is_fixed else coupon.allowance_minor,
+        percent=getattr(coupon, "percent", None),
         minimum_minor=coupon.minimum_minor,
         expires_on=coupon.expires_on,
     )
@@ -44,7 +47,7 @@ class LocalConnector(Connector):
     batch_size = 10_000
     simulated = True
     handlers = {
-        "issue_coupon": Handler(_add_coupons),
+        **dict.fromkeys(CODE_KINDS, Handler(_add_coupons)),
         "apply_tag": Handler(_add_tag),
         "refund": Handler(_leave_to_staff),
         "exchange": Handler(_leave_to_staff),

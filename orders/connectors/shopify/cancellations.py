@@ -2,12 +2,13 @@
 
 import time
 
+from orders.connectors.failures import Declined, Failure, InDoubt
 from orders.connectors.instructions import Instruction, Item
 from orders.connectors.outcomes import Done, Finding, Outcome, Refused, Unknown
 from orders.connectors.shopify.client import Client, Node, user_errors
-from orders.connectors.shopify.failures import Declined, Failure, InDoubt
 from orders.connectors.shopify.marks import is_mark_of, mark_of, not_found
-from orders.connectors.shopify.rows import amount, shipments
+from orders.connectors.shopify.rows import shipments
+from orders.connectors.shopify.sale import amount
 from orders.connectors.shopify.shop_order import ShopOrder, is_pending
 
 _CANCEL = """
@@ -81,7 +82,8 @@ def _outcome(order: ShopOrder, state: Node, item: Item) -> Done | Refused | Unkn
     if not is_mark_of(item, (state["cancellation"] or {}).get("staffNote")):
         return Refused("already_cancelled", "Someone else has cancelled it in the shop.")
     if is_pending(each for each in state["transactions"] if each["kind"] == "REFUND"):
-        return Unknown("refund_pending", "It is cancelled; the refund is not confirmed.", order.id)
+        detail = "It is cancelled; the refund is not confirmed."
+        return Unknown("refund_pending", detail, order.id, is_pending=True)
     if amount(state["netPaymentSet"], "presentmentMoney") > 0:
         return Unknown("cancelled_not_repaid", "It is cancelled, but not repaid in full.", order.id)
     return Done(order.id)

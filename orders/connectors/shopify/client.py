@@ -12,9 +12,9 @@ from typing import Any
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_variables
 
+from orders.connectors.failures import Declined, Failure, InDoubt, Unavailable
 from orders.connectors.models import Connection
 from orders.connectors.shopify import tokens
-from orders.connectors.shopify.failures import Declined, Failure, InDoubt, Unavailable
 from orders.connectors.shopify.form import origin_of
 from orders.connectors.shopify.pacing import bucket_of
 from tenants.base import outbound
@@ -23,6 +23,8 @@ API_VERSION = "2026-10"
 _THROTTLED_TRIES = 5
 _LONGEST_WAIT = 20.0
 _LEAST_WAIT = 0.2
+# A missing scope and withheld customer data have the same code, and differ only in their words.
+_ABOUT_PROTECTED_DATA = re.compile(r"not approved to|protected.customer.data", re.IGNORECASE)
 
 Node = dict[str, Any]
 
@@ -57,7 +59,7 @@ class Client:
         return payload
 
     def all_nodes(
-        self, page: Node, document: str, path: tuple[str, ...], **variables: Any
+        self, page: Any, document: str, path: tuple[str | int, ...], **variables: Any
     ) -> list[Node]:
         """Returns the nodes of a first page and of all later ones, found at `path`."""
         nodes = list(page["nodes"])
@@ -150,7 +152,8 @@ def _failure(content: Node, is_mutation: bool) -> Failure:
     if codes == {"ACCESS_DENIED"}:
         # If the denied field is inside the mutation's payload, the mutation itself has run.
         has_run = any(len(error.get("path") or ()) > 1 for error in errors)
-        return (InDoubt if has_run and is_mutation else Declined)("missing_scope", words)
+        reason = "protected_data" if _ABOUT_PROTECTED_DATA.search(words) else "missing_scope"
+        return (InDoubt if has_run and is_mutation else Declined)(reason, words)
     if errors and "data" not in content and all("locations" in error for error in errors):
         return Declined("request_rejected", words)  # It failed validation, before it could run.
     return InDoubt("shop_error", words)

@@ -3,12 +3,12 @@
 from collections import Counter
 from decimal import Decimal
 
+from orders.connectors.failures import Declined, InDoubt
 from orders.connectors.instructions import Instruction, Item
 from orders.connectors.outcomes import Done, Finding, Outcome
 from orders.connectors.shopify.client import Client, Node, quoted, user_errors
-from orders.connectors.shopify.failures import Declined, InDoubt
 from orders.connectors.shopify.marks import is_mark_of, mark_of, not_found
-from orders.connectors.shopify.rows import amount
+from orders.connectors.shopify.sale import amount
 from orders.connectors.shopify.shop_order import ShopOrder
 
 _RETURNS = """
@@ -36,6 +36,10 @@ query FindVariant($search: String!) {
   productVariants(first: 100, query: $search) {
     nodes { id sku price inventoryQuantity inventoryItem { tracked } }
   }
+}"""
+_REASON = """
+query ReturnReason {
+  returnReasonDefinitions(first: 1, handles: ["other-reason"]) { nodes { id } }
 }"""
 _CREATE = """
 mutation CreateReturn($input: ReturnInput!) {
@@ -95,6 +99,10 @@ def _return_lines(order: ShopOrder, coming_back: Counter[str], item: Item) -> li
     """Spreads the units over the shipments, since one line may have left in several."""
     path = ("returnableFulfillments",)
     first = order.client.query(_RETURNABLE, id=order.id)[path[0]]
+    # Shopify refuses a return with no reason. “Other” is the one that goes with a note.
+    reasons = order.client.query(_REASON)["returnReasonDefinitions"]["nodes"]
+    if not reasons:
+        raise Declined("shop_refused", "The shop does not offer the return reason “Other”.")
     left, lines = coming_back.copy(), []
     for shipment in order.client.all_nodes(first, _RETURNABLE, path, id=order.id):
         for returnable in shipment["returnableFulfillmentLineItems"]["nodes"]:
@@ -105,6 +113,7 @@ def _return_lines(order: ShopOrder, coming_back: Counter[str], item: Item) -> li
                     {
                         "fulfillmentLineItemId": shipped["id"],
                         "quantity": quantity,
+                        "returnReasonDefinitionId": reasons[0]["id"],
                         "returnReasonNote": mark_of(item),
                     }
                 )

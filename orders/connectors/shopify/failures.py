@@ -1,27 +1,6 @@
-"""How a call to Shopify can go wrong. What matters is whether it may have taken effect."""
+"""What to tell people when a call to Shopify fails."""
 
-
-class Failure(Exception):
-    def __init__(self, reason: str, detail: str = "") -> None:
-        super().__init__(reason)
-        self.reason, self.detail = reason, detail[:500]
-
-
-class Unavailable(Failure):
-    """It had no effect, and may work later."""
-
-    def __init__(self, reason: str, detail: str = "", retry_in: float = 0) -> None:
-        super().__init__(reason, detail)
-        self.retry_in = retry_in
-
-
-class Declined(Failure):
-    """It had no effect, and would be declined again."""
-
-
-class InDoubt(Failure):
-    """A mutation may have taken effect."""
-
+from orders.connectors.failures import Failure
 
 _ADVICE = {
     "credentials_refused": (
@@ -29,8 +8,12 @@ _ADVICE = {
         "its client id and secret again."
     ),
     "missing_scope": (
-        "Shopify denied access. Give the app the scopes that the connection check names, and "
-        "switch on its access to protected customer data."
+        "Shopify denied access. Give the app the scopes that the connection check names."
+    ),
+    "protected_data": (
+        "Shopify withholds customers' names and contact details. For an app that was made in the "
+        "shop's admin, that depends on the shop's plan. Make the app in the Dev Dashboard instead, "
+        "or move to a plan that includes them."
     ),
     "shop_unavailable": "The shop does not exist, or is frozen or locked. Look at its admin.",
     "throttled": "Shopify's rate limit is used up. Try again in a minute.",

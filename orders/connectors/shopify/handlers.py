@@ -1,24 +1,22 @@
 """One handler for each kind of action that Shopify can do. Each sends one item at a time."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from orders.connectors.base import Handler, RemoteConnector
-from orders.connectors.instructions import Instruction, Item
-from orders.connectors.outcomes import Finding, NotSent, Outcome, Refused, Unknown
-from orders.connectors.shopify import cancellations, exchanges, marketing, refunds
+from orders.connectors.batches import all_failed, all_unread, find_each, send_each
+from orders.connectors.failures import Failure
+from orders.connectors.instructions import VOID_CODE, Instruction, Item
+from orders.connectors.outcomes import Finding, Outcome
+from orders.connectors.shopify import cancellations, discounts, exchanges, marketing, refunds
 from orders.connectors.shopify.client import Client
-from orders.connectors.shopify.failures import Declined, Failure, Unavailable
 from orders.connectors.signals import sync_wanted
-from tenants.base.outbound import NOT_ATTEMPTED
 
 T = TypeVar("T")
 # Reads what the whole batch needs from the shop, and returns the function to call for each item.
 Prepare = Callable[[Client, Instruction, Sequence[Item]], Callable[[Item], T]]
-
-# These failures are not caused by the item, so they do not use up one of its tries.
-_NOT_A_TRY = ("throttled", "credentials_refused", *NOT_ATTEMPTED)
 
 
 def _send_each(
@@ -28,19 +26,9 @@ def _send_each(
     items: Sequence[Item],
 ) -> Mapping[int, Outcome]:
     try:
-        send = prepare(Client(connector.connection), instruction, items)
+        return send_each(prepare(Client(connector.connection), instruction, items), items)
     except Failure as failure:
-        return dict.fromkeys((item.receipt_id for item in items), _outcome(failure))
-    outcomes: dict[int, Outcome] = {}
-    halted: NotSent | None = None
-    for item in items:
-        try:
-            outcomes[item.receipt_id] = halted or send(item)
-        except Failure as failure:
-            outcome = outcomes[item.receipt_id] = _outcome(failure)
-            if isinstance(outcome, NotSent):
-                halted = NotSent(outcome.reason, outcome.retry_in, tried=False)
-    return outcomes
+        return all_failed(failure, items)
 
 
 def _find_each(
@@ -49,24 +37,10 @@ def _find_each(
     instruction: Instruction,
     items: Sequence[Item],
 ) -> Mapping[int, Finding]:
-    findings: dict[int, Finding] = {}
     try:
-        find = prepare(Client(connector.connection), instruction, items)
-        for item in items:
-            findings[item.receipt_id] = find(item)
+        return find_each(prepare(Client(connector.connection), instruction, items), items)
     except Failure as failure:
-        for item in items:
-            unread = Unknown(failure.reason, failure.detail, item.reference)
-            findings.setdefault(item.receipt_id, unread)
-    return findings
-
-
-def _outcome(failure: Failure) -> Outcome:
-    if isinstance(failure, Unavailable):
-        return NotSent(failure.reason, failure.retry_in, tried=failure.reason not in _NOT_A_TRY)
-    if isinstance(failure, Declined):
-        return Refused(failure.reason, failure.detail)
-    return Unknown(failure.reason, failure.detail)
+        return all_unread(failure, items)
 
 
 def _order_handler(
@@ -88,10 +62,15 @@ def _order_handler(
     return Handler(perform, partial(_find_each, unprepared(find)))
 
 
+_CODES = Handler(
+    partial(_send_each, discounts.code_sender), partial(_find_each, discounts.code_finder)
+)
+
 HANDLERS = {
-    "issue_coupon": Handler(
-        partial(_send_each, marketing.code_sender), partial(_find_each, marketing.code_finder)
-    ),
+    "issue_coupon": _CODES,
+    "percent_coupon": _CODES,
+    "free_shipping": replace(_CODES, caps_allowance=True),
+    VOID_CODE: Handler(partial(_send_each, discounts.code_remover)),
     "apply_tag": Handler(
         partial(_send_each, marketing.tag_sender),
         partial(_find_each, marketing.tag_finder),

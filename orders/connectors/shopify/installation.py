@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from orders.connectors.base import Remark
+from orders.connectors.failures import Declined, Failure
 from orders.connectors.shopify import tokens
 from orders.connectors.shopify.client import API_VERSION, Client
-from orders.connectors.shopify.failures import Declined, Failure, explain
+from orders.connectors.shopify.failures import explain
 
 _INSTALLATION = """
 query Installation {

@@ -24,6 +24,10 @@ def is_ours(note: str | None) -> bool:
     return (note or "").startswith(_PREFIX)
 
 
+def key_in(note: str | None) -> str:
+    return (note or "").removeprefix(_PREFIX).partition(" ")[0][:100] if is_ours(note) else ""
+
+
 def not_found(item: Item) -> Absent | Unknown:
     """A mutation with no idempotency key counts as absent only once it cannot still arrive."""
     if item.sent_at and timezone.now() - item.sent_at < SURELY_OVER_AFTER:

@@ -3,20 +3,27 @@
 import re
 from decimal import ROUND_DOWN, Decimal
 
+from orders.connectors.failures import Declined, InDoubt, Unavailable
 from orders.connectors.instructions import Instruction, Item
 from orders.connectors.outcomes import Done, Finding, Outcome, Refused, Repeatable, Unknown
 from orders.connectors.shopify.client import Client, Node, user_errors
-from orders.connectors.shopify.failures import Declined, InDoubt
 from orders.connectors.shopify.marks import is_mark_of, mark_of
-from orders.connectors.shopify.rows import amount
+from orders.connectors.shopify.sale import amount
 from orders.connectors.shopify.shop_order import FAILED, ShopOrder
-from tenants.base.money import DIGITS, to_decimal
+from orders.returns import quotes
+from tenants.base.money import DIGITS, format_money, to_decimal
 
 _CREATE = """
 mutation CreateRefund($input: RefundInput!, $key: String!) {
   refundCreate(input: $input) @idempotent(key: $key) {
     refund { id transactions(first: 20) { nodes { status } } }
     userErrors { message }
+  }
+}"""
+_SUGGESTED = """
+query SuggestedRefund($id: ID!, $lines: [RefundLineItemInput!]) {
+  order(id: $id) {
+    suggestedRefund(refundLineItems: $lines) { amountSet { presentmentMoney { amount } } }
   }
 }"""
 # This mutation's errors have no codes.
@@ -31,17 +38,21 @@ def create_refund(client: Client, refund: Instruction, item: Item) -> Outcome:
     if earlier := _ours(state, item):
         return _outcome(earlier)
     order.require_no_unseen_refund(state)
-    request = {
+    pieces = order.quantities(refund.units, lines)
+    request: Node = {
         "orderId": order.id,
         "note": mark_of(item),
         "notify": bool(client.connection.settings.get("notify_customers")),
         "currency": state["presentmentCurrencyCode"],
         "refundLineItems": [
             {"lineItemId": line_id, "quantity": quantity, "restockType": "NO_RESTOCK"}
-            for line_id, quantity in order.quantities(refund.units, lines).items()
+            for line_id, quantity in pieces.items()
         ],
         "transactions": _transactions(order.id, state, _in_customers_currency(refund, state)),
     }
+    # A line's discount and tax may not divide evenly among its pieces.
+    uneven = sum(pieces[line["id"]] for line in lines if line["quantity"] > 1)
+    _require_agreement(order, state, refund, request["refundLineItems"], uneven)
     payload = client.mutate(_CREATE, input=request, key=item.key)
     if payload["refund"]:
         return _outcome(payload["refund"])
@@ -55,6 +66,31 @@ def find_refund(client: Client, refund: Instruction, item: Item) -> Finding:
     """Looks for the refund on the order, since Shopify forgets an idempotency key after a day."""
     made = _ours(ShopOrder.find(client, refund.order).read(), item)
     return _outcome(made) if made else Repeatable()
+
+
+def _require_agreement(
+    order: ShopOrder, state: Node, refund: Instruction, lines: list[Node], uneven: int
+) -> None:
+    """Declines unless the shop's own amount is ours, or the approver was shown that it is not.
+
+    They are compared in the customer's currency, since the shop's is at the day's rate.
+    """
+    suggested = order.read(_SUGGESTED, lines=lines)["suggestedRefund"]
+    if not suggested:
+        raise Unavailable("shop_error")
+    theirs = order.minor(amount(suggested["amountSet"], "presentmentMoney") / _rate(refund, state))
+    is_converted = state["presentmentCurrencyCode"] != refund.currency
+    rounding = uneven + 2 * len(refund.units) * is_converted
+    quote = (order.client.store, refund.order, [unit.name for unit in refund.units], theirs)
+    if abs(theirs - refund.total_minor) <= rounding or quotes.was_approved_knowing(*quote):
+        return
+    quotes.save_quote(*quote)
+    raise Declined(
+        "amount_differs",
+        f"The shop works it out as {format_money(theirs, refund.currency)}, not "
+        f"{format_money(refund.total_minor, refund.currency)}. Nothing was paid. Propose the "
+        "refund again, and then approve the shop's amount or enter another.",
+    )
 
 
 def _ours(state: Node, item: Item) -> Node | None:
@@ -71,22 +107,25 @@ def _outcome(made: Node) -> Done | Refused | Unknown:
     if statuses <= {"SUCCESS", *FAILED}:
         detail = "Only some of the refund's payments went through."
         return Unknown("refund_partly_failed", detail, made["id"], final=True)
-    return Unknown("refund_pending", "The payment provider has not confirmed it yet.", made["id"])
+    detail = "The payment provider has not confirmed it yet."
+    return Unknown("refund_pending", detail, made["id"], is_pending=True)
 
 
 def _in_customers_currency(refund: Instruction, state: Node) -> Decimal:
     """Converts the total at the rate that the order was paid at, rounding down."""
-    due, currency = (
-        to_decimal(refund.total_minor, refund.currency),
-        state["presentmentCurrencyCode"],
-    )
-    if currency == refund.currency or not due:
-        return due
-    total = state["totalPriceSet"]
-    if currency not in DIGITS or not amount(total):
+    due = to_decimal(refund.total_minor, refund.currency) * _rate(refund, state)
+    cent = to_decimal(1, state["presentmentCurrencyCode"])
+    # The rate is not exact, which must not cost a whole cent.
+    return round(due, 12).quantize(cent, ROUND_DOWN)
+
+
+def _rate(refund: Instruction, state: Node) -> Decimal:
+    currency, total = state["presentmentCurrencyCode"], state["totalPriceSet"]
+    if currency not in DIGITS:
         raise Declined("unknown_currency", f"The order was paid in {currency}.")
-    converted = due * amount(total, "presentmentMoney") / amount(total)
-    return converted.quantize(to_decimal(1, currency), ROUND_DOWN)
+    if currency == refund.currency or not amount(total):
+        return Decimal(1)
+    return amount(total, "presentmentMoney") / amount(total)
 
 
 def _transactions(order_id: str, state: Node, due: Decimal) -> list[Node]:

@@ -4,13 +4,16 @@ from datetime import date, datetime, tzinfo
 from decimal import Decimal
 
 from orders.connectors.shopify.client import Node
+from orders.connectors.shopify.sale import Sale, SoldLine, amount
 from orders.connectors.source import Row
 from orders.sales.consent_rules import ConsentKind, Statement
 from orders.sales.order_book import StoredOrder
 
-_PAID = ("PAID", "PARTIALLY_REFUNDED", "REFUNDED")
 _UNSUBSCRIBED = ("UNSUBSCRIBED", "INVALID", "REDACTED")
-_ON_ITS_WAY = ("IN_TRANSIT", "OUT_FOR_DELIVERY", "ATTEMPTED_DELIVERY", "NOT_DELIVERED")
+_ON_ITS_WAY = (
+    *("CARRIER_PICKED_UP", "IN_TRANSIT", "DELAYED"),
+    *("OUT_FOR_DELIVERY", "ATTEMPTED_DELIVERY", "NOT_DELIVERED"),
+)
 _ADDRESS = {
     "address": "address1",
     "address2": "address2",
@@ -19,10 +22,6 @@ _ADDRESS = {
     "region": "provinceCode",
     "country": "countryCodeV2",
 }
-
-
-def amount(bag: Node | None, side: str = "shopMoney") -> Decimal:
-    return Decimal(bag[side]["amount"]) if bag else Decimal(0)
 
 
 def days_of(order: Node, zone: tzinfo) -> dict[date, str]:
@@ -62,7 +61,7 @@ def customer_row(customer: Node) -> Row:
     }
 
 
-def product_rows(product: Node) -> list[Row]:
+def product_rows(product: Node, variants: list[Node]) -> list[Row]:
     """A variant without a SKU is left out: nothing could name it."""
     return [
         {
@@ -73,12 +72,12 @@ def product_rows(product: Node) -> list[Row]:
             "price": variant["price"],
             "stock": variant["inventoryQuantity"] if variant["inventoryItem"]["tracked"] else None,
         }
-        for variant in product["variants"]
+        for variant in variants
         if (variant["sku"] or "").strip()
     ]
 
 
-def order_rows(order: Node, stored: StoredOrder | None, zone: tzinfo) -> list[Row]:
+def order_rows(order: Node, sale: Sale, stored: StoredOrder | None, zone: tzinfo) -> list[Row]:
     """Makes an order's rows. `stored` supplies values that the shop no longer reports."""
     shipped = shipments(order)
     shared: Row = {
@@ -89,67 +88,60 @@ def order_rows(order: Node, stored: StoredOrder | None, zone: tzinfo) -> list[Ro
         "placed_at": (stored and days_of(order, zone).get(stored.placed_on))
         or order["processedAt"],
         "updated_at": order["updatedAt"],
-        "status": (order["displayFinancialStatus"] or "PENDING").lower(),
+        "status": sale.status,
         "cancelled_at": order["cancelledAt"],
         "currency": order["currencyCode"],
-        "total": _total(order),
-        "refunded": amount(order["totalRefundedSet"]),
+        "total": sale.total,
+        "refunded": sale.refunded,
         "shipping": amount(order["totalShippingPriceSet"]),
-        "discount": amount(order["totalDiscountsSet"]),
-        "tax": amount(order["totalTaxSet"]),
+        "discount": sale.discount,
+        "tax": sale.tax,
         "discount_code": ", ".join(order["discountCodes"]),
         "shipped_at": max((shipment["createdAt"] for shipment in shipped), default=None),
         **_delivery(order, stored),
     }
     known = stored.content.lines if stored else ()
     on_sale = {line.sku or line.product for line in known if line.on_sale}
-    bought = [line for line in order["lineItems"] if line["id"] not in order["replacements"]]
-    return [shared | _line(line, on_sale) for line in bought or [_NO_LINE]]
+    return [shared | _line(line, on_sale) for line in sale.lines or [_NO_LINE]]
 
 
 def _delivery(order: Node, stored: StoredOrder | None) -> Row:
     """Without a carrier's report the column is left out, since a blank means “not delivered”."""
     shipped = shipments(order)
-    times = [shipment["deliveredAt"] for shipment in shipped]
+    was_delivered = stored and stored.content.delivered_at
+    # A parcel that was collected may have no date of delivery. Its latest change stands in for
+    # one, but a later change does not move it.
+    times = [
+        each["deliveredAt"]
+        or (each["displayStatus"] == "PICKED_UP" and not was_delivered and each["updatedAt"])
+        for each in shipped
+    ]
     if shipped and all(times) and order["displayFulfillmentStatus"] == "FULFILLED":
         return {"delivered_at": max(times)}
     is_on_its_way = any(shipment["displayStatus"] in _ON_ITS_WAY for shipment in shipped)
-    was_delivered = stored and stored.content.delivered_at
     return {"delivered_at": None} if is_on_its_way and not was_delivered else {}
 
 
-def _total(order: Node) -> Decimal:
-    """An exchange adds its replacement to the order's total, though nobody pays for it again."""
-    total = amount(order["totalPriceSet"])
-    if order["returnStatus"] != "NO_RETURN" and order["displayFinancialStatus"] in _PAID:
-        return min(total, amount(order["totalReceivedSet"]) or total)
-    return total
+_NO_LINE = SoldLine(
+    dict.fromkeys(("sku", "name", "variant", "originalUnitPriceSet", "taxable")),
+    0,
+    *[Decimal(0)] * 3,
+)
 
 
-_NO_LINE: Node = {
-    **dict.fromkeys(("sku", "name", "variant", "originalUnitPriceSet", "totalDiscountSet")),
-    "quantity": 0,
-    "taxable": False,
-    "discountAllocations": (),
-    "taxLines": (),
-}
-
-
-def _line(line: Node, known_on_sale: set[str]) -> Row:
+def _line(sold: SoldLine, known_on_sale: set[str]) -> Row:
+    line = sold.node
     price = amount(line["originalUnitPriceSet"])
     # The compare-at price is today's, so an item stays marked even after its sale has ended.
     was = Decimal((line["variant"] or {}).get("compareAtPrice") or 0)
     return {
         "sku": line["sku"],
         "product": line["name"],
-        "quantity": line["quantity"],
+        "quantity": sold.quantity,
         "unit_price": price,
-        "line_discount": amount(line["totalDiscountSet"]),
-        # Only the allocations hold the line's part of a code or an order-level discount.
-        "allocated_discount": sum(
-            amount(each["allocatedAmountSet"]) for each in line["discountAllocations"]
-        ),
-        "line_tax": sum(amount(each["priceSet"]) for each in line["taxLines"]),
+        "line_discount": sold.own_discount,
+        "allocated_discount": sold.allocated_discount,
+        "line_tax": sold.tax,
         "taxable": "yes" if line["taxable"] else "no",
         "on_sale": "yes" if was > price or (line["sku"] or line["name"]) in known_on_sale else "no",
     }

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
+from orders.connectors.failures import Declined, Unavailable
 from orders.connectors.instructions import Unit
 from orders.connectors.shopify.client import Client, Node, quoted
-from orders.connectors.shopify.failures import Declined, Unavailable
 from orders.connectors.shopify.marks import is_ours
-from orders.connectors.shopify.rows import amount, days_of
+from orders.connectors.shopify.rows import days_of
+from orders.connectors.shopify.sale import amount, overpaid
 from orders.sales.order_book import StoredOrder, find_orders
 from orders.sales.rules import Line
-from tenants.base.money import round_to_minor
+from tenants.base.money import round_to_minor, to_decimal
 
 _FIND = """
 query FindOrder($search: String!) {
@@ -35,9 +36,10 @@ query OrderLines($id: ID!, $after: String) {
 _STATE = """
 query OrderState($id: ID!) {
   order(id: $id) {
-    cancelledAt cancellation { staffNote }
+    edited cancelledAt cancellation { staffNote }
     currencyCode presentmentCurrencyCode
     totalPriceSet { shopMoney { amount } presentmentMoney { amount } }
+    totalReceivedSet { shopMoney { amount } }
     netPaymentSet { shopMoney { amount } presentmentMoney { amount } }
     fulfillments { status }
     transactions {
@@ -93,7 +95,7 @@ class ShopOrder:
         return self.client.all_nodes(first, _LINES, ("order", "lineItems"), id=self.id)
 
     def line_of(self, unit: Unit, lines: list[Node]) -> Node:
-        """Finds the unit's line in the shop: by SKU or name, then by price, then by position."""
+        """Finds the unit's line in the shop: by SKU or name, then by price and position."""
         stored = self.stored.content.lines
         own = next((line for line in stored if line.number == unit.line), None)
         if own is None:
@@ -101,9 +103,16 @@ class ShopOrder:
         twins = [line for line in stored if _label(line) == _label(own)]
         field, label = _label(own)
         found = [node for node in lines if (node[field] or "").strip() == label]
-        if len(found) > 1:
+        # A file may have listed the lines in another order than the shop does.
+        is_in_step = len(found) >= len(twins) and all(
+            self._gross(node, twin.quantity) == twin.gross_minor
+            for node, twin in zip(found, twins, strict=False)
+        )
+        if len(found) > 1 and not is_in_step:
             twins = [line for line in twins if line.gross_minor == own.gross_minor]
-            found = [node for node in found if self._gross(node) == own.gross_minor]
+            found = [
+                node for node in found if self._gross(node, node["quantity"]) == own.gross_minor
+            ]
         if len(found) <= twins.index(own):
             raise _no_line(unit)
         return found[twins.index(own)]
@@ -120,14 +129,16 @@ class ShopOrder:
         others = [refund for refund in state["refunds"] if not is_ours(refund["note"])]
         if any(is_pending(refund["transactions"]["nodes"]) for refund in others):
             raise Declined("order_changed", "A refund made in the shop is still pending.")
+        content = self.stored.content
         total = sum((amount(refund["totalRefundedSet"]) for refund in others), Decimal(0))
+        total -= overpaid(state, to_decimal(content.total_minor, content.currency))
         read_at = self.stored.updated_at
         is_newer = read_at and any(
             datetime.fromisoformat(refund["createdAt"]) > read_at
             for refund in others
             if refund["createdAt"]
         )
-        if is_newer or self.minor(total) > self.stored.content.refunded_minor:
+        if is_newer or self.minor(total) > content.refunded_minor:
             raise Declined(
                 "order_changed", "The shop has a refund that was not imported. Sync, and ask again."
             )
@@ -135,8 +146,8 @@ class ShopOrder:
     def minor(self, value: Decimal) -> int:
         return round_to_minor(value, self.stored.content.currency)
 
-    def _gross(self, line: Node) -> int:
-        return self.minor(amount(line["originalUnitPriceSet"]) * line["quantity"])
+    def _gross(self, line: Node, quantity: Decimal) -> int:
+        return self.minor(amount(line["originalUnitPriceSet"]) * quantity)
 
 
 def is_pending(transactions: Iterable[Node]) -> bool:

@@ -1,15 +1,16 @@
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import ClassVar
 
+from orders.connectors.failures import Declined, Failure
 from orders.connectors.models import Connection
-from orders.connectors.shopify import webhooks
+from orders.connectors.shopify import deletions, webhooks
 from orders.connectors.shopify.client import Client
-from orders.connectors.shopify.failures import Declined, Failure, explain
+from orders.connectors.shopify.failures import explain
 from orders.connectors.shopify.feeds import FEEDS
 from orders.connectors.shopify.installation import NEEDED_TO_SYNC, read_installation
-from orders.connectors.source import CursorRejected, Page, Source
+from orders.connectors.source import CursorRejected, KnownOrder, Page, Source
 from tenants.base.refusals import Refusal
 
 # A sync leaves this much of Shopify's rate limit, so that a refund need not wait for it.
@@ -22,6 +23,7 @@ class ShopifySource(Source):
         "Shopify shows only 60 days of orders: the app lacks the scope read_all_orders."
     )
     sends_hints = True
+    orders_a_look_up = 250
 
     def __init__(self, connection: Connection, keep_alive: Callable[[], None]) -> None:
         super().__init__(connection, keep_alive)
@@ -33,11 +35,15 @@ class ShopifySource(Source):
             if missing := [scope for scope in NEEDED_TO_SYNC if scope not in installation.scopes]:
                 raise Declined("missing_scope", ", ".join(missing))
         self.sees_all_orders = installation.sees_all_orders
-        self._feeds = {feed.kind: feed(self._client, installation) for feed in FEEDS}
+        self._feeds = {feed.kind: feed(self._client) for feed in FEEDS}
 
     def page(self, feed: str, since: datetime | None, cursor: str | None) -> Page:
         with _failures_as_refusals():
             return self._feeds[feed].page(since, cursor)
+
+    def look_up_orders(self, orders: Sequence[KnownOrder]) -> Mapping[KnownOrder, str]:
+        with _failures_as_refusals():
+            return deletions.look_up_orders(self._client, orders)
 
     def now(self) -> datetime:
         return self._client.shop_time

@@ -5,8 +5,8 @@ import time
 
 from django.views.decorators.debug import sensitive_variables
 
+from orders.connectors.failures import Unavailable
 from orders.connectors.models import Connection
-from orders.connectors.shopify.failures import Unavailable
 from orders.connectors.shopify.form import origin_of
 from orders.connectors.upkeep import pause_connection, store_secrets
 from tenants.base import outbound

@@ -5,13 +5,14 @@ import hmac
 
 from django.views.decorators.debug import sensitive_variables
 
+from orders.connectors.failures import Declined
 from orders.connectors.models import Connection
 from orders.connectors.shopify.client import Client, user_errors
-from orders.connectors.shopify.failures import Declined
 from tenants.base.refusals import Conflict
 
 TOPICS = (
     "ORDERS_UPDATED",
+    "ORDERS_DELETE",
     "CUSTOMERS_CREATE",
     "CUSTOMERS_UPDATE",
     "CUSTOMERS_EMAIL_MARKETING_CONSENT_UPDATE",

@@ -13,8 +13,9 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_variables
 
-from orders.connectors.base import Handler, Remark, RemoteConnector
-from orders.connectors.instructions import Instruction, Item
+from orders.connectors.base import Handler, Remark
+from orders.connectors.instructions import CODE_USED, VOID_CODE, Instruction, Item
+from orders.connectors.mail import SEND_MAIL, MailConnector
 from orders.connectors.models import ConnectionRole
 from orders.connectors.outcomes import (
     Absent,
@@ -28,15 +29,23 @@ from orders.connectors.outcomes import (
 )
 from orders.connectors.queries import customers_of
 from orders.connectors.upkeep import pause_connection
-from orders.connectors.webhook.events import CHEAP_TO_REPEAT, EVENTS, LOOK_UP, TEST, event_data
+from orders.connectors.webhook.events import (
+    CHEAP_TO_REPEAT,
+    EVENTS,
+    LOOK_UP,
+    MAIL,
+    TEST,
+    event_data,
+)
 from orders.connectors.webhook.forms import WebhookForm
-from orders.connectors.webhook.models import WebhookDelivery
-from orders.connectors.webhook.replies import outcome_of, reason_to_pause
+from orders.connectors.webhook.models import DELIVERIES_KEPT_FOR, WebhookDelivery
+from orders.connectors.webhook.replies import outcome_of, reason_to_pause, says_used
 from orders.connectors.webhook.signing import new_signing_secret, signed_headers
 from tenants.base import outbound
 from tenants.database.bulk import any_of
 
 Logged = WebhookDelivery.Status
+_EVENT_OF = {**EVENTS, SEND_MAIL: MAIL}
 _LOGGED_AS = {
     Done: Logged.ACCEPTED,
     Refused: Logged.REFUSED,
@@ -52,7 +61,7 @@ _FAULTS = {
 }
 
 
-class WebhookConnector(RemoteConnector):
+class WebhookConnector(MailConnector):
     kind = "webhook"
     label = "Webhook"
     summary = "Sends each tag, coupon, refund, exchange or cancellation to an address of yours."
@@ -64,9 +73,16 @@ class WebhookConnector(RemoteConnector):
     @property
     def supported_actions(self) -> list[str]:
         """Only those that the owner has ticked, so a receiver is never sent a kind that is new."""
+        if not self.connection.is_shop:
+            return [SEND_MAIL]
         return [
             kind for kind in self.connection.settings.get("actions", ()) if kind in self.handlers
         ]
+
+    @classmethod
+    def summary_as(cls, role: str) -> str:
+        for_mail = "Sends each person's finished mail to an address of yours, which delivers it."
+        return for_mail if role == ConnectionRole.MAIL else cls.summary
 
     @classmethod
     def generate_secrets(cls) -> dict[str, str]:
@@ -86,9 +102,11 @@ class WebhookConnector(RemoteConnector):
                 continue
             data = event_data(self.store, instruction, item, customers.get(item.customer_id))
             first_sent = min((each.created_at for each in earlier[item.key]), default=None)
-            outcome, reply = self._post(EVENTS[instruction.kind], item.key, data, first_sent)
+            outcome, reply = self._post(_EVENT_OF[instruction.kind], item.key, data, first_sent)
             if isinstance(outcome, Unknown) and self._after_lost_reply == "person":
                 outcome = replace(outcome, final=True)
+            if instruction.kind == VOID_CODE and reply and says_used(reply):
+                outcome = Refused(CODE_USED)
             outcomes[item.receipt_id] = outcome
             if reply and (reason := reason_to_pause(reply)):
                 pause_connection(self.connection, reason)
@@ -103,7 +121,7 @@ class WebhookConnector(RemoteConnector):
         earlier = self._deliveries(items)
         return {item.receipt_id: self._find(item, earlier[item.key]) for item in items}
 
-    handlers = dict.fromkeys(EVENTS, Handler(_send_all, _find_all))
+    handlers = dict.fromkeys(_EVENT_OF, Handler(_send_all, _find_all))
 
     def check(self) -> list[Remark]:
         test_id = f"test_{uuid.uuid4().hex}"
@@ -121,7 +139,7 @@ class WebhookConnector(RemoteConnector):
             else:
                 advice = 'It must answer {"applied": false} to a look-up of an id never sent.'
                 remarks.append(Remark("warning", "no_look_up", advice))
-        return remarks
+        return remarks if self.connection.is_shop else remarks + self.warnings_about_links()
 
     @property
     def _after_lost_reply(self) -> str:
@@ -139,6 +157,10 @@ class WebhookConnector(RemoteConnector):
             return Done()
         in_doubt = [each for each in deliveries if each.status in (Logged.SENDING, Logged.UNKNOWN)]
         if not in_doubt:
+            # The log is kept for as long as a shop's item is open, but not so for a mail.
+            is_old = item.sent_at and item.sent_at < timezone.now() - DELIVERIES_KEPT_FOR
+            if is_old and not self.connection.is_shop:
+                return Unknown("log_expired", final=True)
             return Absent()
         if any(each.origin != self.address for each in in_doubt):
             return Unknown("address_changed", final=True)

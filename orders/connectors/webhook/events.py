@@ -4,27 +4,35 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from orders.connectors.instructions import Instruction, Item
+from orders.connectors.instructions import CODE_KINDS, VOID_CODE, Instruction, Item
+from orders.connectors.mail import SEND_MAIL
 from orders.sales.models import Customer
 from tenants.accounts.models import Store
 
 TEST, LOOK_UP = "connection.test", "delivery.lookup"
+MAIL = "mail.send"  # the one event of the mail role
 # The event for each kind of action that a webhook can carry.
 EVENTS = {
     "issue_coupon": "coupon.issue",
+    "percent_coupon": "coupon.issue_percent",
+    "free_shipping": "coupon.issue_free_shipping",
+    VOID_CODE: "coupon.void",
     "apply_tag": "tag.apply",
     "refund": "order.refund",
     "exchange": "order.exchange",
     "cancellation": "order.cancel",
 }
+CODE_EVENTS = tuple(EVENTS[kind] for kind in CODE_KINDS)
 # After a 503 these are tried again. Any other event may have taken effect, and is unknown.
-CHEAP_TO_REPEAT = frozenset(("coupon.issue", "tag.apply", TEST, LOOK_UP))
+CHEAP_TO_REPEAT = frozenset((*CODE_EVENTS, EVENTS[VOID_CODE], "tag.apply", TEST, LOOK_UP))
 
 
 def event_data(
     store: Store, instruction: Instruction, item: Item, customer: Customer | None
 ) -> dict[str, Any]:
     values = {name: value for name, value in vars(instruction).items() if name != "kind"}
+    if instruction.kind == SEND_MAIL:
+        values = vars(instruction.mails[item.receipt_id])
     return {
         "id": item.key,
         "receipt": str(item.receipt_id),

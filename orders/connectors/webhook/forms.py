@@ -3,7 +3,7 @@ from urllib.parse import urlsplit
 
 from django import forms
 
-from orders.connectors.forms import SecretField, SettingsForm
+from orders.connectors.forms import PaceField, SecretField, SettingsForm
 from orders.connectors.webhook.events import EVENTS
 from tenants.base.outbound import check_address
 from tenants.base.refusals import Refusal
@@ -11,6 +11,7 @@ from tenants.base.refusals import Refusal
 
 class WebhookForm(SettingsForm):
     only_for_shop = ("actions",)
+    only_for_mail = ("postal_address", "mails_per_minute")
 
     url = SecretField(
         label="Address",
@@ -34,6 +35,13 @@ class WebhookForm(SettingsForm):
         initial="person",
         widget=forms.RadioSelect,
     )
+    postal_address = forms.CharField(
+        max_length=300,
+        required=False,
+        widget=forms.Textarea(attrs={"rows": 3}),
+        help_text="For the foot of every mail. Leave blank only if the receiver adds it.",
+    )
+    mails_per_minute = PaceField()
 
     def clean_url(self) -> str:
         url: str = self.cleaned_data["url"]

@@ -1,8 +1,12 @@
+from datetime import timedelta
+
 from django.db import models
 from django.utils import timezone
 
 from orders.connectors.models import Connection
 from tenants.accounts.scoped import StoreModel
+
+DELIVERIES_KEPT_FOR = timedelta(days=30)
 
 
 class WebhookDelivery(StoreModel):

@@ -1,10 +1,5 @@
 """What a receiver's answer says about an item."""
 
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
-
-from django.utils import timezone
-
 from orders.connectors.outcomes import Done, NotSent, Outcome, Refused, Unknown
 from tenants.base.outbound import Reply
 
@@ -23,7 +18,7 @@ def outcome_of(reply: Reply, *, costly_to_repeat: bool = False) -> Outcome:
         reference = body.get("reference") if isinstance(body, dict) else None
         return Done(reference if isinstance(reference, str) else "")
     if reply.status in _TRY_AGAIN and not (costly_to_repeat and reply.status == _UNAVAILABLE):
-        pause = _retry_after(reply) or (_DEFAULT_PAUSE if reply.status == 429 else 0)
+        pause = reply.retry_after or (_DEFAULT_PAUSE if reply.status == 429 else 0)
         return NotSent(reason, pause)
     if 400 <= reply.status < 500 and reply.status != 409:
         return Refused(reason)
@@ -31,16 +26,13 @@ def outcome_of(reply: Reply, *, costly_to_repeat: bool = False) -> Outcome:
     return Unknown(reason)
 
 
+def says_used(reply: Reply) -> bool:
+    """Whether the receiver has kept a code that it was to remove, since an order has used it."""
+    body = reply.json()
+    return 200 <= reply.status < 300 and isinstance(body, dict) and body.get("used") is True
+
+
 def reason_to_pause(reply: Reply) -> str:
     if 300 <= reply.status < 400:
         return "redirected"
     return "endpoint_gone" if reply.status == 410 else ""
-
-
-def _retry_after(reply: Reply) -> float:
-    value = reply.headers.get("retry-after", "").strip()
-    if value.isascii() and value.isdigit():
-        return int(value[:9])
-    with suppress(ValueError, TypeError, OverflowError):
-        return max(0, (parsedate_to_datetime(value) - timezone.now()).total_seconds())
-    return 0

@@ -9,8 +9,8 @@ from orders.connectors.models import Connection
 from orders.connectors.services import require_connected
 from orders.connectors.upkeep import store_secrets
 from orders.connectors.webhook.connector import WebhookConnector
-from orders.connectors.webhook.events import EVENTS
-from orders.connectors.webhook.models import WebhookDelivery
+from orders.connectors.webhook.events import CODE_EVENTS
+from orders.connectors.webhook.models import DELIVERIES_KEPT_FOR, WebhookDelivery
 from orders.connectors.webhook.signing import new_signing_secret
 from tenants.accounts.actors import Actor, Role
 from tenants.audit.services import audited, record
@@ -19,7 +19,6 @@ from tenants.database.bulk import any_of
 from tenants.jobs.services import wake_jobs
 
 OVERLAP = timedelta(hours=24)
-DELIVERIES_KEPT_FOR = timedelta(days=30)
 _DELETED_AT_ONCE = 5000
 
 
@@ -55,7 +54,7 @@ def coupons_answered_503(connection: Connection, webhook_ids: Collection[str]) -
     deliveries = WebhookDelivery.objects.filter(
         any_of("webhook_id", webhook_ids),
         connection=connection,
-        event=EVENTS["issue_coupon"],
+        event__in=CODE_EVENTS,
         reason="http_503",
     )
     return set(deliveries.values_list("webhook_id", flat=True))

@@ -37,6 +37,9 @@ def revised_content(
     earlier: Sequence[OrderContent],
     customer_id: int | None,
     age: Callable[[], Age],
+    was_synced: Callable[[], bool],
+    *,
+    is_sync: bool,
 ) -> OrderContent | None:
     """What the order becomes, or None when the file says nothing new. Raises for quarantine."""
     current = stored.content
@@ -56,9 +59,14 @@ def revised_content(
         return None
     if _without_breakdown(revised) == _without_breakdown(current):
         return revised if _breakdown_matters(revised) else None
-    if order.updated_at and stored.updated_at and order.updated_at > stored.updated_at:
+    # A sync reads the order as it is now, so it corrects even a version with the same time.
+    if order.updated_at and (is_sync or order.updated_at > (stored.updated_at or order.updated_at)):
         return revised
     step = _step_backwards(current, revised)
+    # A shop's export still lists the pieces that an edit removed, and an exchange's replacements.
+    # A sync would not correct that, since it does not read an unchanged order again.
+    if not (step or is_sync) and _adds_to(current, revised) and was_synced():
+        step = "add items or money to an order that a sync has read from the shop"
     changes_customer = customer_id != current.customer_id
     for version in earlier:
         is_same_customer = not changes_customer or version.customer_id == customer_id
@@ -146,8 +154,16 @@ def _merged_lines(
     """A line keeps its number: matched first as unchanged, then by SKU, then by name."""
     given = [name for name in incoming[0] if name not in _NO_BREAKDOWN]
     names: list[str] = [name for name in ("product", "variant") if name in given]
+    # Of equal lines, the one that has not moved is matched first.
+    at = {line.number: line for line in stored}
     merged: list[Line] = []
-    unmatched, free = incoming, list(stored)
+    unmatched = []
+    for number, line in enumerate(incoming, 1):
+        if number in at and all(getattr(at[number], name) == line[name] for name in given):
+            merged.append(_merged_line(line, at.pop(number)))
+        else:
+            unmatched.append(line)
+    free = list(at.values())
     for fields in (given, ["sku"] if "sku" in given else names, names):
         candidates: defaultdict[tuple[Any, ...], deque[Line]] = defaultdict(deque)
         for old in free:
@@ -201,3 +217,8 @@ def _step_backwards(current: OrderContent, revised: OrderContent) -> str | None:
     if current.delivered_at and not revised.delivered_at:
         return "mark a delivered order as not delivered"
     return None
+
+
+def _adds_to(current: OrderContent, revised: OrderContent) -> bool:
+    before, after = (sum(line.quantity for line in each.lines) for each in (current, revised))
+    return revised.total_minor > current.total_minor or (bool(current.lines) and after > before)

@@ -3,6 +3,7 @@
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
+from uuid import UUID
 
 from orders.files.cells import BadCell
 from orders.imports import overlaps
@@ -154,9 +155,13 @@ class OrderMerger(Merger):
                 tally.totals_minor[old.content.currency] -= old.content.total_minor
                 tally.totals_minor[chosen.currency] += chosen.total_minor
             return _Comparison(book.find_or_create(order.contact) if moves else customer, chosen)
-        age = partial(self._age, order, old, earlier)
+        imports = {old.import_id, *(version.import_id for version in earlier)}
+        age = partial(self._age, order, old, imports)
+        was_synced = partial(self.ends.has_sync, imports)
         versions = [version.content for version in earlier]
-        content = order_changes.revised_content(order, old, versions, customer_id, age)
+        content = order_changes.revised_content(
+            order, old, versions, customer_id, age, was_synced, is_sync=self.is_sync
+        )
         is_newer = bool(order.updated_at) and order.updated_at != old.updated_at
         if content is None:
             tally.duplicates += len(order.rows)
@@ -169,10 +174,9 @@ class OrderMerger(Merger):
         tally.updated += len(order.rows)
         return _Comparison(book.find_or_create(order.contact) if moves else customer, content)
 
-    def _age(self, order: IncomingOrder, old: StoredOrder, earlier: list[Version]) -> Age:
+    def _age(self, order: IncomingOrder, old: StoredOrder, imports: set[UUID]) -> Age:
         """Earlier versions count too, since an old file may have moved the order forwards."""
         compared = partial(self.ends.compared_with, zone=order.store.zone)
-        imports = {old.import_id, *(version.import_id for version in earlier)}
         if not self.is_sync and min(map(compared, imports)) < 0:
             return "older"
         return "newer" if compared(old.import_id) > 0 else "unknown"

@@ -8,6 +8,7 @@ from orders.imports.checking.order_builder import IncomingOrder
 from orders.imports.checking.order_fields import NEGATIVE_TOTAL
 from orders.imports.checking.orders import IncomingRefund
 from orders.imports.merging.orders import OrderMerger, count_created
+from orders.imports.merging.synced_orders import under_synced_numbers
 from orders.sales import order_book
 from orders.sales.models import Order, RefundEntry
 from orders.sales.order_book import StoredOrder
@@ -18,11 +19,14 @@ from tenants.database.bulk import any_of
 
 class RefundMerger(OrderMerger):
     def merge_store(self, store: Store, items: list[IncomingOrder], batch: Batch) -> None:
-        if store.pk not in batch.refunds and not RefundEntry.objects.filter(store=store).exists():
+        refund_rows = batch.refunds.get(store.pk, [])
+        if not self.is_sync:
+            items, refund_rows = under_synced_numbers(store.pk, items, refund_rows)
+        if not refund_rows and not RefundEntry.objects.filter(store=store).exists():
             super().merge_store(store, items, batch)
             return
         refunds: defaultdict[str, list[IncomingRefund]] = defaultdict(list)
-        for refund in batch.refunds[store.pk]:
+        for refund in refund_rows:
             refunds[refund.order.number].append(refund)
         orders = {order.number: order for order in items}
         known = entries_of(store.pk, [*orders, *refunds])

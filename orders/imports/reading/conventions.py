@@ -183,7 +183,7 @@ class Survey:
     def conclude(self, options: Options, stores: Sequence[Store], habits: Habits) -> ImportPlan:
         preset = self.mapped.preset
         plan = unsurveyed(self.mapped, options)
-        plan.notes += self._notes() + self.shared_addresses.notes()
+        plan.notes += self._notes(options) + self.shared_addresses.notes()
         store_currencies, zones = {s.currency for s in stores}, {str(s.zone) for s in stores}
         plan.store_zone = zones.pop() if len(zones) == 1 else ""
         if len(self.addresses_of_zero) > 1 and "0" not in plan.guest_ids:
@@ -216,7 +216,7 @@ class Survey:
             )
         return plan
 
-    def _notes(self) -> list[str]:
+    def _notes(self, options: Options) -> list[str]:
         """What was left unread and could change the figures."""
         notes = []
         read, others = (self.table.detected.get(name) for name in ("sheet", "unused_sheets"))
@@ -224,10 +224,10 @@ class Survey:
             notes.append(f"These sheets were read as one table, with running line numbers: {read}.")
         if others:
             notes.append(f"These sheets were not read: {others}. Choose one with --sheet.")
-        if guess := self.table.guess:
+        if self.table.is_in_code_page and not options.encoding:
             notes.append(
-                f"The text is not UTF-8, and was read as Western European: “{guess.example}”. "
-                "If that is garbled, name its code page with --encoding."
+                "The text is not UTF-8, and was read as Western European (cp1252). "
+                "If it is in another code page, such as cp1250, name that with --encoding."
             )
         return notes
 

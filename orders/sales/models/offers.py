@@ -20,11 +20,18 @@ class CustomerTag(CustomerRow):
 class Coupon(CustomerRow):
     """A single-use code that was issued to one customer."""
 
+    class Kind(models.TextChoices):
+        AMOUNT = "issue_coupon"
+        PERCENT = "percent_coupon"
+        FREE_SHIPPING = "free_shipping"
+
     customer = models.ForeignKey(
         Customer, models.PROTECT, related_name="coupons", db_constraint=False
     )
     code = models.CharField(max_length=32)
-    amount_minor = models.BigIntegerField()
+    kind = models.CharField(max_length=20, choices=Kind.choices, db_default=Kind.AMOUNT.value)
+    amount_minor = models.BigIntegerField()  # the amount off, or else the allowance
+    percent = models.PositiveSmallIntegerField(null=True)
     minimum_minor = models.BigIntegerField(default=0)
     currency = models.CharField(max_length=3)
     issued_at = models.DateTimeField()

@@ -1,7 +1,7 @@
 from django.db import models
 
 from orders.sales.models.customers import Customer
-from orders.sales.rules import Status
+from orders.sales.rules import REMOVED, LeftOut, Status, is_purchase
 from tenants.accounts.scoped import BulkStoreModel
 
 
@@ -26,6 +26,8 @@ class Order(BulkStoreModel):
     delivered_at = models.DateTimeField(null=True)
     is_credit_note = models.BooleanField(default=False)
     is_purchase = models.BooleanField()
+    # Only a sync sets this. It belongs to no version, so files and reverts leave it as it is.
+    left_out = models.CharField(max_length=10, choices=LeftOut, blank=True, db_default="")
     import_id = models.UUIDField()  # the import that wrote this version
 
     checked_relations = ("customer",)
@@ -35,6 +37,12 @@ class Order(BulkStoreModel):
 
     def __str__(self) -> str:
         return self.number
+
+    @property
+    def is_returnable(self) -> bool:
+        """A test order is no purchase, but a refund can be tried on it."""
+        figures = (self.status, self.total_minor, self.refunded_minor, self.is_credit_note)
+        return is_purchase(*figures) and self.left_out not in REMOVED
 
 
 class OrderLine(BulkStoreModel):

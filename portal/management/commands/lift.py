@@ -41,6 +41,11 @@ class Command(EstimateCommand):
                 f"  {arm['arm']}: {figure(arm['mean'])} in {arm['n']:,} rows, "
                 f"{figure(arm['difference'], '+')} against the control ({uncertainty(arm)})"
             )
+            if (wider := arm.get("ci95_if_skewed")) and wider[0] < 0 < arm["ci95"][0]:
+                self.console.print(
+                    "    If a few values are very large, as with spend, this could be chance: "
+                    f"{figure(wider[0], '+')} to {figure(wider[1], '+')}."
+                )
         self.console.print(
             f"{_METHODS[result['method']]}. "
             "A difference is an effect only if the arms were assigned at random."

@@ -26,6 +26,8 @@ from tests.agents.proposals.test_proposals import many_lapsed
 from tests.support.connections import connect
 from tests.support.shop import work
 
+pytestmark = pytest.mark.slow
+
 
 class SendGift(CampaignAction):
     kind: Literal["send_gift"]

@@ -2,6 +2,7 @@ from tests.support.shop import Api, command
 
 DEFAULT_POLICY = {
     "recent_offer_days": 30,
+    "largest_percent": 30,
     "allow_overlapping_offers": True,
     "version": 1,
     "allowed_tags": ["reactivation_candidate"],
@@ -9,6 +10,7 @@ DEFAULT_POLICY = {
     "second_person_above_minor": {},
     "snapshot_lifetime_seconds": 86400,
     "proposal_lifetime_seconds": 86400,
+    "campaign_proposal_lifetime_seconds": 259200,
 }
 
 

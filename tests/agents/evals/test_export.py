@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from agents.models import Proposal
 from agents.proposals.services import reject_proposal
 from agents.runs.services import start_playbook
@@ -7,6 +9,8 @@ from tenants.accounts.actors import COMMAND_LINE
 from tests.agents.runs.helpers import TASK, asked, campaign
 from tests.support.model_server import Raw, call
 from tests.support.shop import command
+
+pytestmark = pytest.mark.slow
 
 
 def test_rewards_follow_the_verifier_and_the_approver(shop, lapsed, model, tmp_path):

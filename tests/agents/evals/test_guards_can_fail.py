@@ -17,6 +17,8 @@ from agents.tools.campaigns import CampaignTools
 from portal.onboarding.services import set_up_tenant
 from tenants.base.scope import tenant_scope
 
+pytestmark = pytest.mark.slow
+
 
 def without_scope(patch):
     patch.setattr("agents.harness.admission._is_one_of", lambda store, codes: True)

@@ -38,7 +38,7 @@ def test_the_mail_download_checks_consent_again(shop, execution, codes):
     shop.load(FIXTURES / "exports/mailchimp_unsubscribed.csv", "customers")
     (row,) = rows(api.get(route))
     expiry = str(execution.receipts.first().expires_on)
-    assert list(row.values()) == ["p04@example.test", codes["p04"], expiry, LOAD_INTO_SHOP]
+    assert list(row.values())[:4] == ["p04@example.test", codes["p04"], expiry, LOAD_INTO_SHOP]
 
 
 def test_a_viewer_sees_no_code_anywhere(shop, execution, codes):
@@ -68,7 +68,7 @@ def test_voiding_releases_the_budget_of_unused_codes_only_and_only_once(shop, ex
         assert api.post(f"{route}void/").json()["counts"]["voided"] == 1
         assert standing("offers", "USD").spent_minor == 500
     assert [row["code"] for row in rows(api.get(f"{route}shop-codes/"))] == [codes["p01"]]
-    assert [row["code"] for row in rows(api.get(f"{route}mail-codes/"))] == [codes["p01"]]
+    assert rows(api.get(f"{route}mail-codes/")) == []  # One is used, and the other voided.
     voided = rows(api.get(f"{route}shop-codes/", voided="true"))
     assert [row["code"] for row in voided] == [codes["p04"]]
 

@@ -27,6 +27,8 @@ from tests.support.connections import after_request, connect, drain, skip_waits
 from tests.support.receiver import APPLY_AND_HANG_UP, HANG_UP
 from tests.support.shop import TAG, coupon, work
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def start(shop, receiver):

@@ -16,6 +16,8 @@ from tenants.base.refusals import Refusal
 from tests.orders.sales.test_links import link
 from tests.support.shop import TAG, coupon, work
 
+pytestmark = pytest.mark.slow
+
 EVERYONE = {"all": []}
 RESTED = {"field": "days_since_last_offer", "op": "gt", "value": 30}
 

@@ -13,6 +13,8 @@ from agents.runs.trace import trace_of
 from tenants.accounts.actors import COMMAND_LINE
 from tests.support.model_server import FORMATS, KEY, Raw, call, chunk, events
 
+pytestmark = pytest.mark.slow
+
 
 def run(shop):
     return ask(actor=COMMAND_LINE, store=shop.store(), task="What is the repeat rate?")

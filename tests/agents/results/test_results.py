@@ -1,6 +1,6 @@
 """Campaigns from proposal to result. Each runs from 1 September to 1 October."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 
 import pytest
 from pytest import approx  # noqa: PT013
@@ -16,15 +16,6 @@ from tests.support.shop import CASE_DAY, TAG, Shop, command, coupon, work
 
 LAST_DAY = date(2026, 10, 1)
 ONE_TIME = {"field": "order_count", "op": "eq", "value": 1}
-
-
-@pytest.fixture(autouse=True)
-def move_to(time_machine):
-    def move(day):
-        time_machine.move_to(datetime(day.year, day.month, day.day, 12, tzinfo=UTC))
-
-    move(CASE_DAY)
-    return move
 
 
 def buy(shop, refs, day, store="A", total=20, code="", discount=0, status="paid"):
@@ -108,21 +99,25 @@ def test_recipients_are_compared_with_the_holdout_as_assigned(shop, move_to, tmp
     ]
     assert results["lift"]["conversion"]["difference"] == approx(0.4)
     assert results["lift"]["extra_revenue_minor"] == (1025 - 200) * 80
-    assert "raised conversion: +40.0 points" in results["summary"]
+    assert results["finding"] == "more_revenue"
+    for measure in ("conversion", "revenue_per_customer_minor"):
+        assert results["lift"][measure] == results["arms"][0]["lift"][measure]
+    assert "The campaign brought in about 660.00 USD more revenue" in results["summary"]
     assert all(check["passed"] for check in results["split"])
     redeemed = results["redemptions"]
     assert (redeemed["issued"], redeemed["redeemed"], redeemed["cost_minor"]) == (79, 2, 140)
     assert "1 of the recipients have not got it" in results["cautions"][0]
 
     page = shop.browser("viewer").get(f"{shop.url}results/{proposal.pk}/").text
-    assert "+8.25 USD" in page
-    assert (page.count("/orders/order/") - 1, page.count(">held out<")) == (41 + 2, 2)
+    assert "Recipients: +8.25 (" in page
+    for listed in ("100 customers, 860.00", "44 orders, 860.00", "2 redemptions, 1.40"):
+        assert f"{listed} USD in all" in page
     assert codes[treated[0]] not in page
     rows = tmp_path / "rows.csv"
     rows.write_bytes(api.get(f"proposals/{proposal.pk}/results/customers/").getvalue())
     _, again = command("lift", rows, "--arm=arm", "--control=holdout", "--outcome=revenue")
     in_minor = results["lift"]["revenue_per_customer_minor"]["ci95"]
-    assert [end * 100 for end in again["arms"][0]["ci95"]] == approx(in_minor)
+    assert [end * 100 for end in again["arms"][0]["ci95_if_skewed"]] == approx(in_minor)
 
 
 def test_it_is_too_early_until_the_window_closes_and_the_orders_cover_it(shop, move_to):

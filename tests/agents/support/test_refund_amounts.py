@@ -15,6 +15,8 @@ from tests.support.connections import connect, receiver
 from tests.support.model_server import call
 from tests.support.shop import FIXTURES
 
+pytestmark = pytest.mark.slow
+
 __all__ = ["receiver"]
 
 FIELD = FIXTURES / "field"

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from agents.controls.budgets import set_limit, standing
 from agents.controls.write_stop import set_write_stop
 from agents.models import Escalation, Proposal
@@ -12,6 +14,8 @@ from orders.returns.models import ReturnSettings
 from tenants.accounts.actors import COMMAND_LINE
 from tests.support.apparel import TORN, cancel, exchange, refund, undone_afterwards
 from tests.support.shop import FIXTURES, stored_state
+
+pytestmark = pytest.mark.slow
 
 TEE, HOODIE = "O100-1-1", "O100-2-1"
 

@@ -24,6 +24,19 @@ def test_a_stray_byte_is_refused_with_its_line_and_the_option(table_of, encoding
     assert refusal.value.code == "unreadable_file"
 
 
+def test_utf8_after_cp1252_is_refused_with_its_own_line(table_of):
+    first = f"{HEADER}2026-07-01,José\n{PLAIN}".encode("cp1252")
+    with pytest.raises(Refusal, match=r"Line 4 .* cp1252"):
+        table_of(first + "2026-07-03,Zoë\n".encode())
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", ""])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "cp1252"])
+def test_an_accent_may_end_a_line_or_the_file(table_of, encoding, line_end):
+    text = f"date,name{line_end or chr(10)}2026-07-03,José{line_end}"
+    assert cells_of(table_of(text.encode(encoding))) == [["2026-07-03", "José"]]
+
+
 def test_a_named_encoding_overrules_and_is_strict_too(tmp_path):
     path = tmp_path / "file"
     path.write_bytes(f"{HEADER}2026-07-03,Dąbrowski\n".encode("cp1250"))

@@ -16,6 +16,8 @@ from tests.orders.imports.test_resuming import Killed, kill_on_call
 from tests.orders.imports.test_wizard import Wizard
 from tests.support.shop import FIXTURES, Shop, command, stored_state
 
+pytestmark = pytest.mark.slow
+
 BAD, NEXT, SEPTEMBER, NOVEMBER = (
     (FIXTURES / "steps" / f"{name}.csv").read_text()
     for name in ("bad", "bad_next", "odd_sep", "odd_nov")

@@ -18,6 +18,8 @@ from tests.orders.imports.helpers import lines, order, outcome, table, totals
 from tests.support.ads import load_ads
 from tests.support.shop import FIXTURES, command
 
+pytestmark = pytest.mark.slow
+
 FIELD = FIXTURES / "field"
 CASES = json.loads((FIELD / "expected.json").read_text())
 AMAZON = (

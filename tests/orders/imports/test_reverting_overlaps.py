@@ -22,6 +22,8 @@ from tests.orders.imports.test_quarantine import act
 from tests.orders.imports.test_revert import revert
 from tests.support.shop import command, coupon, work
 
+pytestmark = pytest.mark.slow
+
 HEAD = "order_id,placed_at,email,consent,total"
 JUNE = table(HEAD, "1,2026-06-01,a@example.test,yes,1.00", "2,2026-06-20,b@example.test,yes,2.00")
 JULY = table(HEAD, "2,2026-06-20,b@example.test,yes,2.00", "3,2026-07-20,c@example.test,,3.00")
@@ -316,7 +318,7 @@ def test_a_replacement_that_was_sent_stays_out_of_stock(shop):
     amounts = {"amount_minor": 0, "currency": "USD", "unexplained_before_minor": 0}
     claim = Claim.objects.create(store=shop.store(), order_number="1", kind="exchange", **amounts)
     claim.units.create(store=shop.store(), name="1-1", replacement_sku="TEE")
-    claims.complete(claim.pk, simulated=False)
+    claims.complete(claim.pk, claim.amount_minor, simulated=False, is_paid_by_hand=False)
     revert(first)
     assert Product.objects.get().stock == 4
 

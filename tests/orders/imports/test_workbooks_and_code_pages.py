@@ -112,9 +112,9 @@ def test_another_script_is_refused_until_its_code_page_is_named(shop, name, code
     assert Customer.objects.get().name == name
 
 
-def test_a_guess_of_cp1252_is_shown_and_a_bom_outranks_a_code_page(shop):
+def test_the_report_names_cp1252_and_a_bom_outranks_a_code_page(shop):
     text = table("id,name", "1,Łukasz Dąbrowski")
-    assert "“D¹browski”" in shop.load(text.encode("cp1250"), "customers").detected["notes"][0]
+    assert "(cp1252)" in shop.load(text.encode("cp1250"), "customers").detected["notes"][0]
     shop.load(text.encode("utf-8-sig"), "customers", encoding="cp1251")
     assert Customer.objects.get().name == "Łukasz Dąbrowski"
 

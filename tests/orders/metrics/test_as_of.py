@@ -42,9 +42,9 @@ def test_the_repeat_rate_counts_nobody_as_observed_beyond_the_data(shop):
     assert shop.api().get("metrics/cohorts/", store="A").json()["as_of"] == END
 
 
-@pytest.mark.parametrize("page", ["", "figures/", "repeat-rate/"])
-def test_pages_stop_there_too_and_still_say_that_the_data_is_old(shop, page):
-    text = shop.browser().get(shop.url + page).text
+@pytest.mark.parametrize("path", ["", "figures/", "repeat-rate/"])
+def test_pages_stop_there_too_and_still_say_that_the_data_is_old(shop, path):
+    text = shop.browser().get(shop.url + path).text
     assert ">2 customers</a> purchased again" in text
     assert "184 days" in text
 

@@ -10,8 +10,8 @@ MOST_IN_A_PAGE = 250
 
 
 class Denied(graphql.GraphQLError):
-    def __init__(self, field):
-        super().__init__(f"Access denied for {field} field.", extensions={"code": "ACCESS_DENIED"})
+    def __init__(self, message):
+        super().__init__(message, extensions={"code": "ACCESS_DENIED"})
 
 
 @cache
@@ -62,6 +62,8 @@ def _faults_in(kind, value):
 
 def _page(nodes, arguments):
     """As in Shopify, a cursor names a place in the sort order, and not a count of records."""
+    if "first" not in arguments:  # Only a bulk query may leave it out, and it has only edges.
+        return {"edges": [{"node": node} for node in nodes]}
     first, after = arguments["first"], arguments.get("after") or ""
     assert 0 < first <= MOST_IN_A_PAGE
     by_change = arguments.get("sortKey") == "UPDATED_AT"

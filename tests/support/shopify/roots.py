@@ -5,7 +5,10 @@ from datetime import timedelta
 from decimal import Decimal
 
 from tests.support.shopify.engine import Denied
+from tests.support.shopify.sales import agree
 from tests.support.shopify.state import stamp
+
+_OTHER_REASON = {"id": "gid://shopify/ReturnReasonDefinition/9", "handle": "other-reason"}
 
 
 def _refused(message, code=None, **rest):
@@ -23,9 +26,10 @@ class Roots:
         self.currentAppInstallation = {"accessScopes": [{"handle": s} for s in self.granted]}
 
     def _require(self, info, scope):
-        is_protected = scope == "read_customers" and not self.state.shows_protected_data
-        if is_protected or not self.granted & {scope, scope.replace("read_", "write_")}:
-            raise Denied(info.field_name)
+        if not self.granted & {scope, scope.replace("read_", "write_")}:
+            raise Denied(f"Access denied for {info.field_name} field.")
+        if scope == "read_customers" and not self.state.shows_protected_data:
+            raise Denied("This app is not approved to access the Customer object.")
 
     def _search(self, records, query):
         shown = [record for record in records if record["id"] not in self.state.unindexed]
@@ -33,9 +37,11 @@ class Roots:
             return shown
         if since := re.fullmatch(r"updated_at:>='(\d{4}-\d\d-\d\dT[\d:]{8}Z)'", query):
             return [record for record in shown if record["updatedAt"] >= since[1]]
-        field, term = re.fullmatch(r'(name|sku):"((?:[^"\\]|\\.)*)"', query).groups()
+        one = r'(name|sku):"((?:[^"\\]|\\.)*)"'
+        assert re.fullmatch(f"{one}( OR {one})*", query)
+        terms = [(field, re.sub(r"\\(.)", r"\1", term)) for field, term in re.findall(one, query)]
         # Shopify's search also finds what is merely similar.
-        return [r for r in shown if re.sub(r"\\(.)", r"\1", term) in (r[field] or "")]
+        return [r for r in shown if any(term in (r[field] or "") for field, term in terms)]
 
     def _orders(self, info):
         self._require(info, "read_orders")
@@ -56,7 +62,27 @@ class Roots:
         return self._search(self.state.variants, query)
 
     def orders(self, info, query=None, **paging):
-        return self._search(self._orders(info), query)
+        found = self._search(self._orders(info), query)
+        by_age = paging["sortKey"] == "CREATED_AT"
+        return sorted(found, key=lambda order: order["createdAt"]) if by_age else found
+
+    def nodes(self, info, ids):
+        """A hidden order is null, just as a deleted one is."""
+        orders = {order["id"]: order for order in self._orders(info)}
+        return list(map(orders.get, ids))
+
+    def returnReasonDefinitions(self, info, handles, **paging):
+        self._require(info, "read_returns")
+        return [_OTHER_REASON] if _OTHER_REASON["handle"] in handles else []
+
+    def bulkOperationRunQuery(self, info, query, groupObjects):
+        return self.state.bulk.start(self, query, groupObjects)
+
+    def bulkOperation(self, info, id):
+        return _by_id(self.state.bulk.operations, id)
+
+    def bulkOperations(self, info, **paging):
+        return self.state.bulk.operations
 
     def order(self, info, id):
         return _by_id(self._orders(info), id)
@@ -103,16 +129,33 @@ class Roots:
         return {"userErrors": []}
 
     def discountCodeBasicCreate(self, info, basicCodeDiscount):
+        if not 0 <= basicCodeDiscount["customerGets"]["value"].get("percentage", 0) <= 1:
+            message = "Value must be between 0.0 and 1.0"
+            return _refused(message, "VALUE_OUTSIDE_RANGE", codeDiscountNode=None)
+        return self._create_discount(info, "DiscountCodeBasic", basicCodeDiscount)
+
+    def discountCodeFreeShippingCreate(self, info, freeShippingCodeDiscount):
+        return self._create_discount(info, "DiscountCodeFreeShipping", freeShippingCodeDiscount)
+
+    def _create_discount(self, info, typename, given):
         self._require(info, "write_discounts")
-        code = basicCodeDiscount["code"].upper()
+        code = given["code"].upper()
         if message := self.state.user_errors.pop(info.field_name, None):
             return _refused(message, "INVALID", codeDiscountNode=None)
         if code in self.state.discounts:
             return _refused("Code must be unique.", "TAKEN", codeDiscountNode=None)
-        assert {"title", "startsAt", "context", "customerGets"} <= basicCodeDiscount.keys()
-        discount = {"__typename": "DiscountCodeBasic", **basicCodeDiscount}
+        assert {"title", "startsAt", "context"} <= given.keys()
+        counts = {"asyncUsageCount": 0, "codesCount": {"count": 1}}
+        discount = {"__typename": typename, **counts, **given}
         self.state.discounts[code] = self.state.record("DiscountCodeNode", codeDiscount=discount)
         return {"codeDiscountNode": self.state.discounts[code], "userErrors": []}
+
+    def discountCodeDelete(self, info, id):
+        self._require(info, "write_discounts")
+        if not (node := _by_id(self.state.discounts.values(), id)):
+            return _refused("Code discount does not exist.", "INVALID")
+        del self.state.discounts[node["codeDiscount"]["code"].upper()]
+        return {"userErrors": []}
 
     def refundCreate(self, info, input):
         self._require(info, "write_orders")
@@ -129,10 +172,12 @@ class Roots:
 
         order = self.order(info, input["orderId"])
         assert input["currency"] == order["presentmentCurrencyCode"]
-        for asked in input["refundLineItems"]:
-            line = _by_id(order["lineItems"], asked["lineItemId"])
-            assert 0 < asked["quantity"] <= line["refundableQuantity"]
-            line["refundableQuantity"] -= asked["quantity"]
+        assert all(asked["quantity"] > 0 for asked in input["refundLineItems"])
+        pieces = [
+            (_by_id(order["lineItems"], asked["lineItemId"]), -asked["quantity"])
+            for asked in input["refundLineItems"]
+        ]
+        agree(order, "REFUND", pieces)
         shares = [
             (_by_id(order["transactions"], asked["parentId"]), Decimal(asked["amount"]))
             for asked in input["transactions"]
@@ -159,6 +204,11 @@ class Roots:
         self._require(info, "write_returns")
         if message := self.state.user_errors.pop(info.field_name, None):
             return _refused(message, "INVALID", **{"return": None})
+        for asked in returnInput["returnLineItems"]:
+            # The schema lets the reason be left out, and the server does not.
+            if asked.get("returnReasonDefinitionId") != _OTHER_REASON["id"]:
+                return _refused("A return reason is needed.", "NOT_FOUND", **{"return": None})
+            assert asked["returnReasonNote"]
         order = self.order(info, returnInput["orderId"])
         returnable = {
             each["fulfillmentLineItem"]["id"]: each
@@ -169,21 +219,9 @@ class Roots:
             shipped = returnable[asked["fulfillmentLineItemId"]]
             assert 0 < asked["quantity"] <= shipped["quantity"]
             shipped["quantity"] -= asked["quantity"]
-        made = self.state.record(
-            "Return",
-            returnLineItems=[
-                {"__typename": "ReturnLineItem", **asked}
-                for asked in returnInput["returnLineItems"]
-            ],
-            exchangeLineItems=[
-                {
-                    **asked,
-                    "variant": _by_id(self.state.variants, asked["variantId"]),
-                    "lineItems": [],
-                }
-                for asked in returnInput["exchangeLineItems"]
-            ],
-        )
-        order["returns"].append(made)
-        self.state.change(order, returnStatus="IN_PROGRESS")
+        replacements = [
+            {**asked, "variant": _by_id(self.state.variants, asked["variantId"])}
+            for asked in returnInput["exchangeLineItems"]
+        ]
+        made = self.state.open_return(order, returnInput["returnLineItems"], replacements)
         return {"return": made, "userErrors": []}

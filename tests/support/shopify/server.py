@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from orders.connectors.shopify.client import API_VERSION
 from tests.support.shopify import engine
+from tests.support.shopify.bulk import BulkOperations
 from tests.support.shopify.roots import Roots
 from tests.support.shopify.schema import published_schema
 from tests.support.shopify.state import ShopState
@@ -27,6 +28,7 @@ class FakeShopify(ShopState):
         self.points = self.bucket_size = 2000
         self.restore_rate, self._filled_at = 1_000_000, time.monotonic()
         self.linear_costs = False
+        self.bulk = BulkOperations(self)
         self.calls = []  # the names of the operations that ran
         self.throttled = 0
         self.faults = []  # of the queries, or of this fake. A test must end with none
@@ -128,6 +130,13 @@ def _error(code):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        status, body = self.server.shop.bulk.download(self.path, self.headers)
+        self.send_response_only(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
     def do_POST(self):
         shop = self.server.shop
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

@@ -7,6 +7,8 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from itertools import count
 
+from tests.support.shopify.sales import agree, bag, current_total, shop_money, suggested_refund
+
 ALL_SCOPES = (
     "read_all_orders read_products write_customers write_discounts write_orders write_returns"
 ).split()
@@ -15,12 +17,6 @@ ALL_SCOPES = (
 def stamp(moment):
     moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
     return moment and f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-
-
-def bag(amount, rate=1):
-    amount = Decimal(amount)
-    theirs = round(amount * Decimal(rate), 2)
-    return {"shopMoney": {"amount": str(amount)}, "presentmentMoney": {"amount": str(theirs)}}
 
 
 def moved(order, kind, side="shopMoney"):
@@ -99,12 +95,13 @@ class ShopState:
         return next((variant for variant in self.variants if variant["sku"] == sku), None)
 
     def line(self, sku, name, quantity, price):
-        return self.record(
+        line = self.record(
             "LineItem",
             sku=sku,
             name=name,
             quantity=quantity,
             refundableQuantity=quantity,
+            currentQuantity=lambda _: line["refundableQuantity"],
             variant=self.variant(sku),
             originalUnitPriceSet=bag(price),
             discountedUnitPriceAfterAllDiscountsSet=bag(price),
@@ -113,6 +110,7 @@ class ShopState:
             taxable=True,
             taxLines=[],
         )
+        return line
 
     def add_order(self, name, customer, lines, *, at=None, shipping="5.00", paid_in=("USD", 1)):
         """`lines` are (SKU, name, quantity, price). It is paid in full, by card."""
@@ -130,7 +128,12 @@ class ShopState:
             "returnStatus": "NO_RETURN",
             "currencyCode": "USD",
             "presentmentCurrencyCode": currency,
-            "rate": Decimal(rate),
+            "__typename": "Order",
+            **dict.fromkeys(("rate", "rate_today"), Decimal(rate)),
+            **dict.fromkeys(("test", "edited", "taxesIncluded"), False),
+            "agreements": [],
+            "currentTotalPriceSet": lambda _: current_total(order),
+            "suggestedRefund": lambda _, **asked: suggested_refund(order, asked["refundLineItems"]),
             "totalPriceSet": bag(total, rate),
             "totalShippingPriceSet": bag(shipping),
             "totalDiscountsSet": bag(0),
@@ -142,6 +145,7 @@ class ShopState:
             **dict.fromkeys(("cancelledAt", "cancellation")),
             **{name: [] for name in ("discountCodes", "fulfillments", "refunds", "returns")},
         }
+        agree(order, "ORDER", [(line, line["quantity"]) for line in order["lineItems"]])
         self.orders.append(order)
         return order
 
@@ -164,7 +168,18 @@ class ShopState:
         total = Decimal(order["totalPriceSet"]["shopMoney"]["amount"]) - discount
         paid = bag(total if incl else total + tax, order["rate"])
         order["transactions"][0]["amountSet"] = order["totalPriceSet"] = paid
-        self.change(order, totalDiscountsSet=bag(discount), totalTaxSet=bag(tax))
+        self.change(
+            order, totalDiscountsSet=bag(discount), totalTaxSet=bag(tax), taxesIncluded=incl
+        )
+        return order
+
+    def edit(self, order, *, remove=(), add=()):
+        """`remove` has the position of a line for each piece, and `add` has new lines."""
+        changes = [(order["lineItems"][at], -1) for at in remove]
+        agree(order, "ORDER_EDIT", changes + [(self.line(*line), line[2]) for line in add])
+        if shop_money(current_total(order)) > moved(order, "SALE"):
+            order["displayFinancialStatus"] = "PARTIALLY_PAID"
+        self.change(order, edited=True)
         return order
 
     def transaction(self, kind, amount, parent=None, status="SUCCESS", gateway="card"):
@@ -175,6 +190,7 @@ class ShopState:
         """FULFILLED is all that Shopify knows when no carrier reports."""
         yesterday = stamp(self.now() - timedelta(days=1))
         shipment = self.record("Fulfillment", status="SUCCESS", displayStatus=tracking)
+        shipment["updatedAt"] = yesterday
         shipment["deliveredAt"] = yesterday if tracking == "DELIVERED" else None
         shipment["returnableFulfillmentLineItems"] = [
             {
@@ -192,11 +208,13 @@ class ShopState:
             shares = [(order["transactions"][0], shares)]
         made = []
         for payment, amount in shares:
-            both = bag(round(Decimal(amount) / order["rate"], 2))
+            both = bag(round(Decimal(amount) / order["rate_today"], 2))
             both["presentmentMoney"]["amount"] = str(amount)
             made.append(self.transaction("REFUND", both, payment, self.refund_status))
         refund = self.record("Refund", note=note, transactions=made)
-        refund["totalRefundedSet"] = lambda _: bag(moved(refund, "REFUND"))
+        refund["totalRefundedSet"] = lambda _: {
+            side: {"amount": str(moved(refund, "REFUND", side))} for side in bag(0)
+        }
         order["refunds"].append(refund)
         order["transactions"] += made
         self.finish_refund(order, self.refund_status)
@@ -224,13 +242,19 @@ class ShopState:
                 job["work"]()
             job["done"] = True
 
+    def open_return(self, order, returned, replacements):
+        made = self.record("Return")
+        made["returnLineItems"] = [{"__typename": "ReturnLineItem", **each} for each in returned]
+        made["replacements"] = [{**each, "lineItems": []} for each in replacements]
+        order["returns"].append(made)
+        self.change(order, returnStatus="IN_PROGRESS")
+        return made
+
     def process_returns(self, order):
         """The goods are back, so each replacement becomes a line of the order."""
-        for exchanged in (e for made in order["returns"] for e in made["exchangeLineItems"]):
+        for exchanged in (e for made in order["returns"] for e in made["replacements"]):
             variant = exchanged["variant"]
             line = self.line(variant["sku"], variant["title"], 1, variant["price"])
             exchanged["lineItems"] = [line]
-            order["lineItems"].append(line)
-            total = Decimal(order["totalPriceSet"]["shopMoney"]["amount"])
-            order["totalPriceSet"] = bag(total + Decimal(variant["price"]))
+            agree(order, "RETURN", [(line, 1)])
         self.change(order, returnStatus="RETURNED")

@@ -3,6 +3,8 @@ import pytest
 from orders.connectors.services import connect_store
 from orders.connectors.shopify import cancellations, client
 from tenants.accounts.actors import COMMAND_LINE
+from tests.orders.connectors.shopify.desk import Desk
+from tests.orders.connectors.shopify.helpers import SHIRT, SOCKS, sync
 from tests.support.shopify.server import FakeShopify
 
 
@@ -27,3 +29,30 @@ def connection(shop, fake):
 @pytest.fixture
 def mira(fake):
     return fake.add_customer("Mira Okafor", "mira@example.test")
+
+
+@pytest.fixture
+def order(fake, mira):
+    """A shirt and two pairs of socks, for 70.00 with shipping."""
+    sizes = [("LS-M", "M", "40.00", 4), ("LS-L", "L", "44.00", 1), ("LS-S", "S", "38.00", 2)]
+    fake.add_product("Linen Shirt", sizes)
+    fake.add_order("#10011", mira, [SHIRT])
+    return fake.add_order("#1001", mira, [SHIRT, SOCKS])
+
+
+@pytest.fixture
+def desk(shop, connection, mira):
+    return Desk(shop, mira)
+
+
+@pytest.fixture
+def delivered(shop, fake, order, connection):
+    fake.ship(order)
+    sync(shop)
+    return order
+
+
+@pytest.fixture
+def unshipped(shop, order, connection):
+    sync(shop)
+    return order

@@ -12,6 +12,8 @@ from tests.support.apparel import undone_afterwards
 from tests.support.connections import after_request, drain
 from tests.support.shop import TAG, coupon, work
 
+pytestmark = pytest.mark.slow
+
 LOST = ["lose_reply", "bad_gateway", "internal_error"]
 
 

@@ -6,9 +6,9 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from orders.connectors.failures import Unavailable
 from orders.connectors.services import check_connection, connect_store
 from orders.connectors.shopify.client import Client
-from orders.connectors.shopify.failures import Unavailable
 from orders.connectors.shopify.form import ShopifyForm
 from orders.connectors.shopify.installation import read_installation
 from orders.connectors.shopify.pacing import Bucket
@@ -98,6 +98,7 @@ def test_an_older_apps_fixed_token_works_until_it_is_revoked(shop, fake):
     ("scope", "expected"),
     [
         ("read_all_orders", [("warning", "only_60_days")]),
+        ("write_discounts", [("warning", "missing_scope")]),
         ("write_returns", [("warning", "missing_scope")]),
         ("read_products", [("error", "missing_scope")]),
         ("write_orders", [("error", "missing_scope"), ("warning", "missing_scope")]),
@@ -120,8 +121,9 @@ def test_the_check_notices_what_else_would_spoil_the_data(fake, connection):
     assert remarks(connection) == [
         ("warning", "other_time_zone"),
         ("warning", "api_version_retired"),
-        ("error", "missing_scope"),
+        ("error", "protected_data"),
     ]
+    assert "depends on the shop's plan" in connection.remarks[-1]["detail"]
 
 
 def test_calls_are_paced_so_that_shopify_need_not_throttle_them(fake, connection):

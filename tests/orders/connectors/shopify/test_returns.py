@@ -1,80 +1,25 @@
 """Refunds, exchanges and cancellations, from the proposal through the executor to the shop."""
 
-import uuid
-from datetime import timedelta
 from decimal import Decimal
 
 import pytest
-from django.db.models import F
 
 from agents.models import Receipt
 from orders.models import Claim, Order
+from tests.orders.connectors.shopify.desk import (
+    A_SOCK,
+    OTHER_SOCK,
+    THE_SHIRT,
+    final_status,
+    outcome,
+)
 from tests.orders.connectors.shopify.helpers import SHIRT, SOCKS, days_ago, sync
 from tests.support.apparel import cancel, exchange, refund
 from tests.support.connections import drain, skip_waits
 from tests.support.shop import work
 from tests.support.shopify.state import bag, moved, stamp
 
-A_SOCK, OTHER_SOCK, THE_SHIRT = "#1001-2-1", "#1001-2-2", "#1001-1-1"
-
-
-class Desk:
-    def __init__(self, shop, customer):
-        self.api, self.customer = shop.api(), customer["legacyResourceId"]
-
-    def propose(self, action):
-        body = {"store": "A", "customer": self.customer, "action": action}
-        return self.api.post("proposals/", body).json()
-
-    def approve(self, action):
-        proposal = self.propose(action)
-        route = f"proposals/{proposal['id']}/approve/"
-        response = self.api.post(route, {"digest": proposal["digest"]}, key=str(uuid.uuid4()))
-        assert response.status_code == 202, response.json()
-
-    def do(self, action):
-        self.approve(action)
-        return final_status()
-
-
-def outcome():
-    receipt = Receipt.objects.order_by("pk").last()
-    return receipt.reason or receipt.status if receipt.status != "committed" else "committed"
-
-
-def final_status():
-    """The last receipt's outcome, once its requests are long past."""
-    work()
-    Receipt.objects.update(sent_at=F("sent_at") - timedelta(minutes=5))
-    drain()
-    return outcome()
-
-
-@pytest.fixture
-def order(fake, mira):
-    """A shirt and two pairs of socks, for 70.00 with shipping."""
-    sizes = [("LS-M", "M", "40.00", 4), ("LS-L", "L", "44.00", 1), ("LS-S", "S", "38.00", 2)]
-    fake.add_product("Linen Shirt", sizes)
-    fake.add_order("#10011", mira, [SHIRT])
-    return fake.add_order("#1001", mira, [SHIRT, SOCKS])
-
-
-@pytest.fixture
-def desk(shop, connection, mira):
-    return Desk(shop, mira)
-
-
-@pytest.fixture
-def delivered(shop, fake, order, connection):
-    fake.ship(order)
-    sync(shop)
-    return order
-
-
-@pytest.fixture
-def unshipped(shop, order, connection):
-    sync(shop)
-    return order
+pytestmark = pytest.mark.slow
 
 
 def test_a_refund_is_paid_once_and_not_counted_again_when_it_comes_back(shop, desk, delivered):
@@ -157,6 +102,20 @@ def test_a_refund_counts_only_when_its_money_has_moved(fake, desk, delivered, wo
     assert (final_status(), fake.calls.count("CreateRefund")) == (expected, 1)
 
 
+@pytest.mark.parametrize(("hours", "needs_a_person"), [(72, False), (24 * 7, True)])
+def test_a_pending_refund_is_watched_for_a_week(fake, desk, delivered, hours, needs_a_person):
+    fake.refund_status = "PENDING"
+    desk.approve(refund(A_SOCK))
+    work()
+    Receipt.objects.update(looks=hours)
+    fake.upset("FindOrder", 503)
+    drain(rounds=8)
+    assert Receipt.objects.get().needs_a_person == needs_a_person
+
+    fake.finish_refund(delivered, "SUCCESS")
+    assert final_status() == ("refund_pending" if needs_a_person else "committed")
+
+
 def test_a_refund_that_the_shop_refuses_frees_its_unit(fake, desk, delivered):
     fake.user_errors["refundCreate"] = "The order is disputed."
     assert desk.do(refund(A_SOCK)) == "shop_refused"
@@ -212,7 +171,14 @@ def test_a_customer_who_paid_in_euros_is_refunded_in_euros(shop, fake, desk, mir
 
 
 @pytest.mark.parametrize(
-    ("tracking", "expected"), [("FULFILLED", "delivery_unknown"), ("IN_TRANSIT", "not_delivered")]
+    ("tracking", "expected"),
+    [
+        ("FULFILLED", "delivery_unknown"),
+        ("IN_TRANSIT", "not_delivered"),
+        ("DELAYED", "not_delivered"),
+        ("CARRIER_PICKED_UP", "not_delivered"),
+        ("PICKED_UP", "'doubts': []"),
+    ],
 )
 def test_only_a_carrier_can_say_that_an_order_is_not_delivered(
     shop, fake, desk, unshipped, tracking, expected
@@ -285,7 +251,7 @@ def test_an_exchange_opens_a_return_and_bills_nothing(desk, delivered, sku, disc
     assert desk.do(exchange((THE_SHIRT, sku))) == "committed"
 
     (made,) = delivered["returns"]
-    (replacement,) = made["exchangeLineItems"]
+    (replacement,) = made["replacements"]
     taken_off = replacement.get("appliedDiscount")
     assert (replacement["variant"]["sku"], delivered["refunds"]) == (sku, [])
     assert (taken_off and taken_off["value"]["amount"]["amount"]) == discount

@@ -135,6 +135,7 @@ def test_a_change_that_the_search_shows_late_is_still_read(shop, fake, mira, hou
 
 def test_long_lists_are_read_to_their_ends(shop, fake, mira, monkeypatch):
     monkeypatch.setattr(feeds.Orders, "page_size", 2)
+    fake.bulk.is_refused = True
     monkeypatch.setattr(polling, "RECORDS_AN_IMPORT", 2)
     fake.add_product("Thread", [(f"T{n}", str(n), "1.00", 1) for n in range(17)])
     fake.add_order("#1", mira, [(f"T{n}", "Thread", 1, "1.00") for n in range(12)])
@@ -151,9 +152,10 @@ def test_long_lists_are_read_to_their_ends(shop, fake, mira, monkeypatch):
 
 def test_an_order_that_changes_while_pages_are_read_is_one_order(shop, fake, mira, monkeypatch):
     monkeypatch.setattr(feeds.Orders, "page_size", 1)
+    fake.bulk.is_refused = True
     for number in (1, 2):
         fake.add_order(f"#{number}", mira, [SHIRT])["updatedAt"] = stamp(days_ago(1))
-    fake.upset("ReadOrders", None, lambda: fake.refund(fake.orders[0], "45.00"))
+    fake.upset("ReadOrders", None, None, lambda: fake.refund(fake.orders[0], "45.00"))
 
     assert sync(shop)["orders"] == (2, 0, 0)
     assert Order.objects.get(number="#1").status == "refunded"
@@ -167,9 +169,10 @@ def test_pages_shrink_until_shopify_accepts_their_cost(shop, fake, mira):
 
 def test_a_sync_that_is_cut_off_keeps_what_it_read_and_goes_on(shop, fake, mira, monkeypatch):
     monkeypatch.setattr(feeds.Orders, "page_size", 1)
+    fake.bulk.is_refused = True
     for number in (1, 2, 3):
         fake.add_order(f"#{number}", mira, [SHIRT])
-    fake.upset("ReadOrders", None, "lose_reply")
+    fake.upset("ReadOrders", None, None, "lose_reply")
 
     with pytest.raises(Refusal, match="no_reply"):
         sync(shop)

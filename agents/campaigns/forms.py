@@ -1,0 +1,47 @@
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+
+from agents.actions.allowances import DiscountWithAllowance
+from agents.campaigns.models import Campaign
+from agents.campaigns.standing import MOST_RECIPIENTS, standing_approval_of
+from orders.connectors.capabilities import kinds_capped_in
+from tenants.web.forms import DayField, MoneyField
+
+_USUAL_TERM = timedelta(days=90)
+
+
+class StandingApprovalForm(forms.Form):
+    version = forms.IntegerField(widget=forms.HiddenInput)
+    max_recipients = forms.IntegerField(
+        label="Most recipients in one send", min_value=1, max_value=MOST_RECIPIENTS
+    )
+
+    def __init__(self, campaign: Campaign, **kwargs: Any) -> None:
+        earlier, store = standing_approval_of(campaign), campaign.store
+        initial = {
+            "version": campaign.version,
+            "max_recipients": earlier and earlier.max_recipients,
+            "until": store.today() + _USUAL_TERM,
+        }
+        super().__init__(initial=initial, **kwargs)
+        self.fields["monthly_minor"] = MoneyField(
+            store.currency,
+            label="Most in a month",
+            initial=earlier.monthly_minor if earlier else None,
+            help_text=_how_it_counts(campaign),
+        )
+        self.fields["until"] = DayField(label="Last day")
+
+
+def _how_it_counts(campaign: Campaign) -> str:
+    capped = kinds_capped_in(campaign.store)
+    offers = [arm.offer for arm in campaign.parsed_arms]
+    if any(isinstance(one, DiscountWithAllowance) and one.kind not in capped for one in offers):
+        return (
+            "An allowance is an estimate, because the shop may not cap the discount, so a month "
+            "can cost more than this. A code counts at its real cost once it is used, and after a "
+            "month that goes over, sends wait for a person. The offers budget applies too."
+        )
+    return "Each code counts at its full amount until it is used. The offers budget applies too."

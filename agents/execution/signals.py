@@ -1,0 +1,8 @@
+"""How a later step follows an execution. Both are sent inside the ledger's transaction."""
+
+from django.dispatch import Signal
+
+# Sent with `execution` and `items` when their receipts have been committed.
+receipts_committed = Signal()
+# Sent with `execution` and `actor`. A receiver returns True if it had work of its own to stop.
+cancelled_by_a_person = Signal()

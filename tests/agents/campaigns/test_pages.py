@@ -1,0 +1,64 @@
+import pytest
+
+from agents.models import Proposal, Receipt
+from agents.runs.schedules import schedule_campaign, start_due_playbooks
+from tenants.accounts.actors import COMMAND_LINE
+from tests.support import campaigns
+from tests.support.shop import work
+
+
+@pytest.fixture
+def campaign(shop):
+    return campaigns.campaign(shop, campaigns.audience(shop, 10))
+
+
+def url(shop, campaign, page="change"):
+    return f"{shop.url}agents/campaign/{campaign.pk}/{page}/"
+
+
+def test_the_page_leads_from_a_proposal_to_its_receipts_mails_and_results(shop, campaign):
+    owner = shop.browser()
+    assert "Propose a send now" in owner.get(url(shop, campaign)).text
+    owner.post(url(shop, campaign, "propose"))
+    assert "Review and approve" in owner.get(url(shop, campaign)).text
+    assert "A send waits for approval" in owner.get(f"{shop.url}agents/campaign/").text
+
+    execution = shop.approve(Proposal.objects.get())
+    work()
+    page = owner.get(url(shop, campaign)).text
+    assert f'?execution={execution.pk}">9 committed' in page
+    assert "0 of 6 sent" in page
+    assert "Did it pay?" in page
+
+    owner.post(url(shop, campaign, "archive"))
+    page = owner.get(url(shop, campaign)).text
+    assert "proposes nothing more" in page
+    assert "Propose a send now" not in page
+    assert owner.get(url(shop, campaign, "edit")).status_code == 409
+
+
+def test_a_run_that_proposed_nothing_is_shown_and_dismissed_on_the_page(shop, campaign):
+    campaigns.send(shop, campaign)
+    schedule = schedule_campaign(actor=COMMAND_LINE, campaign=campaign)
+    start_due_playbooks()
+    work()
+    operator = shop.browser("operator")
+    assert "Everyone is left out" in operator.get(url(shop, campaign)).text
+    page = operator.post(f"{shop.url}agents/schedule/{schedule.pk}/dismiss/", follow=True).text
+    assert "Everyone is left out" not in page
+    assert "Propose a send now" in page
+
+
+def test_a_viewer_gets_no_buttons_message_text_addresses_or_codes(shop, campaign):
+    campaigns.send(shop, campaign)
+    viewer = shop.browser("viewer")
+    page = viewer.get(url(shop, campaign)).text
+    assert "Five off" in page
+    codes = Receipt.objects.exclude(code="").values_list("code", flat=True)
+    for hidden in ("Come and see", "@example.com", *codes):
+        assert hidden not in page
+    for name in ("edit", "propose", "schedule", "standing-approval", "archive"):
+        assert url(shop, campaign, name) not in page
+        assert viewer.post(url(shop, campaign, name)).status_code == 403
+    assert viewer.get(f"{shop.url}agents/campaign/new/").status_code == 403
+    assert "Build a campaign" not in viewer.get(shop.url).text
