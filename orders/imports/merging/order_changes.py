@@ -63,10 +63,9 @@ def revised_content(
     if order.updated_at and (is_sync or order.updated_at > (stored.updated_at or order.updated_at)):
         return revised
     step = _step_backwards(current, revised)
-    # A shop's export still lists the pieces that an edit removed, and an exchange's replacements.
-    # A sync would not correct that, since it does not read an unchanged order again.
-    if not (step or is_sync) and _adds_to(current, revised) and was_synced():
-        step = "add items or money to an order that a sync has read from the shop"
+    # A sync would not correct the file, since it does not read an unchanged order again.
+    if not (step or is_sync) and (doubt := _doubt(current, revised, earlier)) and was_synced():
+        step = f"{doubt} an order that a sync has read from the shop"
     changes_customer = customer_id != current.customer_id
     for version in earlier:
         is_same_customer = not changes_customer or version.customer_id == customer_id
@@ -217,6 +216,24 @@ def _step_backwards(current: OrderContent, revised: OrderContent) -> str | None:
     if current.delivered_at and not revised.delivered_at:
         return "mark a delivered order as not delivered"
     return None
+
+
+def _doubt(
+    current: OrderContent, revised: OrderContent, earlier: Sequence[OrderContent]
+) -> str | None:
+    """What a shop's export may say of an order only because it was edited or had an exchange."""
+    if _adds_to(current, revised):
+        return "add items or money to"
+    # An export counts the repayment of an edit as refunded. A sync has taken it off the total
+    # instead, and does not keep its amount, so it cannot be told from a new refund.
+    if revised.refunded_minor > current.refunded_minor and _was_lowered(current, earlier):
+        return "count as a refund what may be the repayment of an edit to"
+    return None
+
+
+def _was_lowered(current: OrderContent, earlier: Sequence[OrderContent]) -> bool:
+    has_removed_line = any(not line.quantity for line in current.lines)
+    return has_removed_line or any(old.total_minor > current.total_minor for old in earlier)
 
 
 def _adds_to(current: OrderContent, revised: OrderContent) -> bool:

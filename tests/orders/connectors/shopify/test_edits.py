@@ -12,6 +12,8 @@ from tests.support.shopify.state import moved
 
 pytestmark = pytest.mark.usefixtures("connection")
 LARGE = ("LS-L", "Linen Shirt - L", 1, "40.00")
+NO_SHIRT = (*SHIRT[:2], 0, SHIRT[3])
+ONE_SOCK = (*SOCKS[:2], 1, SOCKS[3])
 
 
 def stored(number="#1001"):
@@ -52,6 +54,62 @@ def test_a_later_file_does_not_add_to_what_the_shop_gave(shop, fake, mira, total
     rows.append(f"#2,{days_ago(0):%Y-%m-%dT%H:%M:%SZ},40.00,LS-M,1,40.00")
     report = shop.load("\n".join(["order_id,placed_at,total,sku,quantity,unit_price", *rows]))
     assert (report.reasons, stored("#1")) == ({"stale_update": len(lines)}, (1750, 0, [("WS", 1)]))
+
+
+def load_export(shop, order, total, refunded, lines):
+    """A later export, which has the edit's lower total and every repayment as refunded."""
+    header = (
+        "Name,Email,Financial Status,Created at,Currency,Total,Refunded Amount,"
+        "Lineitem sku,Lineitem name,Lineitem quantity,Lineitem price"
+    )
+    shared = f"#1,mira@example.test,partially_refunded,{order['createdAt']},USD,{total},{refunded}"
+    rows = [f"{shared},{','.join(map(str, line))}" for line in lines]
+    rows.append(f"#2,,paid,{days_ago(0):%Y-%m-%dT%H:%M:%SZ},USD,40.00,0,LS-L,Shirt,1,40.00")
+    return shop.load("\n".join([header, *rows]))
+
+
+@pytest.mark.parametrize(
+    ("was_synced_before", "removed", "repaid", "total", "lines"),
+    [
+        (True, 1, "12.50", "57.50", [SHIRT, ONE_SOCK]),
+        (False, 0, "40.00", "30.00", [NO_SHIRT, SOCKS]),
+    ],
+)
+def test_a_later_export_does_not_turn_an_edits_repayment_into_a_refund(
+    shop, fake, mira, was_synced_before, removed, repaid, total, lines
+):
+    order = fake.add_order("#1", mira, [SHIRT, SOCKS])
+    if was_synced_before:
+        sync(shop)
+    fake.refund(fake.edit(order, remove=[removed]), repaid)
+    sync(shop)
+    synced = stored("#1")
+
+    report = load_export(shop, order, total, repaid, lines)
+    assert (stored("#1"), synced[1]) == (synced, 0)
+    assert report.reasons == {"stale_update": 2}
+
+    fake.refund(order, "5.00")
+    sync(shop)
+    assert stored("#1")[1] == 500
+
+
+def test_an_export_can_refund_a_synced_order_that_no_edit_lowered(shop, fake, mira):
+    order = fake.add_order("#1", mira, [SHIRT, SOCKS])
+    sync(shop)
+    report = load_export(shop, order, "70.00", "12.50", [SHIRT, SOCKS])
+    assert (report.reasons, stored("#1")[:2]) == ({}, (7000, 1250))
+
+
+def test_reading_from_the_start_corrects_a_repayment_whose_edit_left_no_trace(shop, fake, mira):
+    order = fake.edit(fake.add_order("#1", mira, [SHIRT, SOCKS]), remove=[1])
+    fake.refund(order, "12.50")
+    sync(shop)
+    load_export(shop, order, "57.50", "12.50", [SHIRT, ONE_SOCK])
+    assert stored("#1")[:2] == (5750, 1250)
+
+    sync(shop, from_start=True)
+    assert stored("#1")[:2] == (5750, 0)
 
 
 def test_a_removed_piece_takes_its_discount_and_tax_and_is_no_refund(shop, fake, desk, order):
