@@ -10,6 +10,7 @@ from orders.connectors.shopify.client import Client
 from orders.connectors.shopify.failures import explain
 from orders.connectors.shopify.feeds import FEEDS
 from orders.connectors.shopify.installation import NEEDED_TO_SYNC, read_installation
+from orders.connectors.signatures import is_signed
 from orders.connectors.source import CursorRejected, KnownOrder, Page, Source
 from tenants.base.refusals import Refusal
 
@@ -51,7 +52,7 @@ class ShopifySource(Source):
     @classmethod
     def hint_id(cls, connection: Connection, headers: Mapping[str, str], body: bytes) -> str | None:
         signature = headers.get("X-Shopify-Hmac-Sha256", "")
-        if not webhooks.is_signed(connection, body, signature):
+        if not is_signed(connection, "client_secret", body, signature):
             return None
         return headers.get("X-Shopify-Webhook-Id") or signature
 

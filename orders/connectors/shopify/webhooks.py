@@ -1,14 +1,7 @@
-"""Subscribing to Shopify's webhooks, and checking their signatures."""
-
-import base64
-import hmac
-
-from django.views.decorators.debug import sensitive_variables
+"""Subscribing to Shopify's webhooks."""
 
 from orders.connectors.failures import Declined
-from orders.connectors.models import Connection
 from orders.connectors.shopify.client import Client, user_errors
-from tenants.base.refusals import Conflict
 
 TOPICS = (
     "ORDERS_UPDATED",
@@ -29,18 +22,6 @@ mutation Subscribe($topic: WebhookSubscriptionTopic!, $uri: String!) {
     userErrors { message }
   }
 }"""
-
-
-@sensitive_variables()
-def is_signed(connection: Connection, body: bytes, signature: str) -> bool:
-    try:
-        secret = connection.secrets().get("client_secret")
-    except Conflict:
-        return False
-    if not secret:
-        return False
-    expected = base64.b64encode(hmac.digest(secret.encode(), body, "sha256"))
-    return hmac.compare_digest(expected, signature.encode())
 
 
 def subscribe(client: Client, uri: str) -> None:

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from orders.connectors.failures import Failure
 from orders.connectors.models import Connection
+from orders.connectors.signatures import is_signed
 from orders.connectors.source import KnownOrder, Page, Record, Source
 from orders.connectors.woocommerce import webhooks
 from orders.connectors.woocommerce.client import Client
@@ -58,7 +59,7 @@ class WooCommerceSource(Source):
     @classmethod
     def hint_id(cls, connection: Connection, headers: Mapping[str, str], body: bytes) -> str | None:
         signature = headers.get("X-WC-Webhook-Signature", "")
-        if not webhooks.is_signed(connection, body, signature):
+        if not is_signed(connection, webhooks.SECRET_NAME, body, signature):
             return None
         # A webhook's deliveries within one second share their id, whatever they are about.
         return f"{signature} {headers.get('X-WC-Webhook-Delivery-ID', '')}"

@@ -1,34 +1,18 @@
-"""Subscribing to WooCommerce's webhooks, and checking their signatures."""
+"""Subscribing to WooCommerce's webhooks."""
 
-import base64
-import hmac
 import secrets
 
 from django.views.decorators.debug import sensitive_variables
 
 from orders.connectors.failures import Declined
-from orders.connectors.models import Connection
 from orders.connectors.upkeep import store_secrets
 from orders.connectors.woocommerce.client import Client, Resource
-from tenants.base.refusals import Conflict
 
 TOPICS = (
     *(f"order.{event}" for event in ("created", "updated", "deleted", "restored")),
     *(f"{kind}.{event}" for kind in ("customer", "product") for event in ("created", "updated")),
 )
-_SECRET_NAME = "webhook_secret"  # noqa: S105
-
-
-@sensitive_variables()
-def is_signed(connection: Connection, body: bytes, signature: str) -> bool:
-    try:
-        secret = connection.secrets().get(_SECRET_NAME)
-    except Conflict:
-        return False
-    if not secret:
-        return False
-    expected = base64.b64encode(hmac.digest(secret.encode(), body, "sha256"))
-    return hmac.compare_digest(expected, signature.encode())
+SECRET_NAME = "webhook_secret"  # noqa: S105
 
 
 @sensitive_variables()
@@ -37,10 +21,10 @@ def subscribe(client: Client, url: str) -> None:
 
     One that the shopkeeper has paused stays paused.
     """
-    stored = client.connection.secrets().get(_SECRET_NAME)
+    stored = client.connection.secrets().get(SECRET_NAME)
     secret = stored or secrets.token_hex(32)
     if not stored:
-        store_secrets(client.connection, **{_SECRET_NAME: secret})
+        store_secrets(client.connection, **{SECRET_NAME: secret})
     found = _webhooks_to(client, url)
     for webhook in found:
         if webhook["status"] == "disabled" or not stored:
@@ -55,10 +39,10 @@ def subscribe(client: Client, url: str) -> None:
 
 
 def unsubscribe(client: Client, url: str) -> None:
-    if _SECRET_NAME in client.connection.secrets():
+    if SECRET_NAME in client.connection.secrets():
         for webhook in _webhooks_to(client, url):
             client.delete(f"webhooks/{webhook['id']}", force=True)
-        store_secrets(client.connection, **{_SECRET_NAME: ""})
+        store_secrets(client.connection, **{SECRET_NAME: ""})
 
 
 def _webhooks_to(client: Client, url: str) -> list[Resource]:
