@@ -3,7 +3,7 @@
 import logging
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import timedelta
 from typing import TypeVar
 
@@ -25,7 +25,7 @@ T = TypeVar("T")
 # Seconds to wait after each try but the last: about eight hours in all.
 RETRY_WAITS = (5, 30, 120, 600, 1800, 7200, 18000)
 MAX_TRIES = len(RETRY_WAITS) + 1
-_LONGEST_PAUSE = 3600
+LONGEST_PAUSE = 3600
 
 
 def call_connector(
@@ -112,7 +112,8 @@ def record_outcomes(
                 record_unknown(ledger, alike, outcome, max(in_flight_seconds, wait), looks=0)
         elif isinstance(outcome, NotSent):
             retry_later(ledger, group, outcome, State.UNKNOWN if repeated else State.WAITING)
-    _slow_down(ledger, list(outcomes.values()))
+    if pause := pause_after(outcomes.values(), if_none_tried=RETRY_WAITS[0]):
+        ledger.execution.not_before = timezone.now() + timedelta(seconds=pause)
 
 
 def record_unknown(
@@ -151,11 +152,10 @@ def counter_of(field: str, items: Sequence[Item]) -> dict[int, int]:
     return dict(receipts.values_list("pk", field))
 
 
-def _slow_down(ledger: ExecutionLedger, outcomes: Sequence[Outcome]) -> None:
-    """When the other side names a time, the whole execution waits for it."""
+def pause_after(outcomes: Collection[Outcome], *, if_none_tried: float) -> float:
+    """The seconds for which all further work waits, as when the other side names a time."""
     unsent = [each for each in outcomes if isinstance(each, NotSent) and each.reason != WITHHELD]
     pause = max((outcome.retry_in for outcome in unsent), default=0)
     if len(unsent) == len(outcomes) and not any(outcome.tried for outcome in unsent):
-        pause = pause or RETRY_WAITS[0]  # Otherwise the same batch would come round at once.
-    if pause > 0:
-        ledger.execution.not_before = timezone.now() + timedelta(seconds=min(pause, _LONGEST_PAUSE))
+        pause = pause or if_none_tried  # Otherwise the same batch would come round at once.
+    return min(max(pause, 0), LONGEST_PAUSE)

@@ -14,7 +14,7 @@ from django.utils import timezone
 from agents.controls.write_stop import stop_state
 from agents.execution import charges
 from agents.execution.executor import TURN_SECONDS
-from agents.execution.outcomes import MAX_TRIES, RETRY_WAITS, call_connector
+from agents.execution.outcomes import LONGEST_PAUSE, MAX_TRIES, RETRY_WAITS, call_connector
 from agents.ledger.models import Execution, Receipt
 from agents.ledger.removals import CodeRemoval
 from orders.connectors.instructions import CODE_USED, VOID_CODE, Instruction, Item
@@ -29,7 +29,6 @@ from tenants.jobs.leases import Lease
 from tenants.jobs.services import RESEND_AFTER, JobKind, Postponed, enqueue
 
 Status = CodeRemoval.Status
-_LONGEST_PAUSE = 3600
 
 
 def obstacle_to_removal(execution: Execution) -> str:
@@ -141,7 +140,7 @@ def _pause_after(outcomes: Sequence[Outcome]) -> float:
     """All codes wait when the shop names a time, or when it has dealt with none of a batch."""
     named = max((each.retry_in for each in outcomes if isinstance(each, NotSent)), default=0)
     is_failing = all(isinstance(each, NotSent | Unknown) for each in outcomes)
-    return min(max(named, RETRY_WAITS[0] * is_failing), _LONGEST_PAUSE)
+    return min(max(named, RETRY_WAITS[0] * is_failing), LONGEST_PAUSE)
 
 
 def _leave_to_a_person(execution: Execution, removals: QuerySet[CodeRemoval], reason: str) -> None:

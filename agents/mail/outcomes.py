@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.db.models import Sum
 from django.utils import timezone
 
-from agents.execution.outcomes import MAX_TRIES, RETRY_WAITS
+from agents.execution.outcomes import LONGEST_PAUSE, MAX_TRIES, RETRY_WAITS, pause_after
 from agents.execution.reconciler import LOOK_WAITS
 from agents.mail.marks import mark_sent, printable
 from agents.mail.models import Mail, Mailing
@@ -16,9 +16,7 @@ from agents.mail.unsubscribing import suppress
 from orders.connectors.mail import ADDRESS_REFUSED, DEFERRED, NO_CONSENT
 from orders.connectors.outcomes import Done, Finding, NotSent, Outcome, Refused, Repeatable, Unknown
 from orders.connectors.upkeep import pause_connection
-from tenants.base.outbound import WITHHELD
 
-_LONGEST_PAUSE = 3600
 _LONG_OUTAGE = sum(RETRY_WAITS)
 _UNSENT = (Status.WAITING, Status.SENDING)
 
@@ -43,7 +41,8 @@ def record_outcomes(
                 _leave_to_a_person(mailing, mail, outcome.reason)
             case NotSent():
                 _try_again(mail, outcome.reason)
-    _slow_down(mailing, list(outcomes.values()))
+    if pause := pause_after(outcomes.values(), if_none_tried=1):
+        Mailing.objects.filter(pk=mailing.pk).update(not_before=_in(pause))
 
 
 def record_finding(mail: Mail, finding: Finding) -> None:
@@ -97,7 +96,7 @@ def _is_a_long_outage(mailing: Mailing, mail: Mail, unsent: NotSent) -> bool:
     if not unsent.retry_in:
         return False
     tries = mailing.mails.filter(status__in=_UNSENT).aggregate(all=Sum("failed_tries"))["all"] or 0
-    waited = tries * min(unsent.retry_in, _LONGEST_PAUSE)
+    waited = tries * min(unsent.retry_in, LONGEST_PAUSE)
     accepted = mails_of(mailing, Status.SENT).filter(tried_at__gte=_in(-_LONG_OUTAGE))
     return waited >= _LONG_OUTAGE and not accepted.exists()
 
@@ -109,16 +108,6 @@ def _leave_to_a_person(mailing: Mailing, mail: Mail, reason: str) -> None:
     mails_of(mailing, Status.WAITING).filter(failed_tries__gt=0).update(failed_tries=0)
     detail = "It has taken no mail for hours. Check the connection to go on."
     pause_connection(mailing.connection, reason, detail)
-
-
-def _slow_down(mailing: Mailing, outcomes: Sequence[Outcome]) -> None:
-    """When the other side names a time, all the store's mails wait for it."""
-    unsent = [each for each in outcomes if isinstance(each, NotSent) and each.reason != WITHHELD]
-    pause = max((outcome.retry_in for outcome in unsent), default=0)
-    if len(unsent) == len(outcomes) and not any(outcome.tried for outcome in unsent):
-        pause = pause or 1  # Otherwise the same mail would come round at once.
-    if pause:
-        Mailing.objects.filter(pk=mailing.pk).update(not_before=_in(min(pause, _LONGEST_PAUSE)))
 
 
 def _in(seconds: float) -> datetime:
