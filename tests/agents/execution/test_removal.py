@@ -96,6 +96,8 @@ def test_a_receiver_is_not_sent_the_event_until_an_owner_says_that_it_knows_it(
 
     allow("issue_coupon")
     assert void(shop, execution)["removals"]["needs_a_person"] == 2
+    removals = shop.api("viewer").get(f"executions/{execution.pk}/removals/").json()
+    assert removals == {"waiting": 0, "needs_a_person": 2, "used": 0}
     work()
     assert (spent(), receiver.events) == (1000, [])
     allow("issue_coupon", "void_code")
