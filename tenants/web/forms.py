@@ -1,3 +1,4 @@
+import re
 from decimal import Decimal
 from typing import Any
 
@@ -26,23 +27,39 @@ _CODE_PAGES = {
     "cp950": "Traditional Chinese",
     "cp949": "Korean",
 }
+# Three digits after a comma could be thousands, so they are not read at all.
+_DECIMAL_COMMA = re.compile(r"\d+,\d{1,2}")
 
 
 class MoneyField(forms.DecimalField):
-    """Typed as a decimal amount, and cleaned to minor units."""
+    """Typed as a decimal amount, and cleaned to minor units.
+
+    It is a text box, because a browser's number box can drop a comma, and send 0,50 as 50.
+    """
+
+    widget = forms.TextInput(attrs={"inputmode": "decimal"})
 
     def __init__(
         self, currency: str, *, label: str, initial: int | None = None, **kwargs: Any
     ) -> None:
         self.currency = currency
         shown = None if initial is None else to_decimal(initial, currency)
+        example = to_decimal(1250 * 10 ** DIGITS[currency], currency)
         super().__init__(
             label=f"{label} ({currency})",
+            error_messages={"invalid": f"Write only the number, like {example}."},
             initial=shown,
             min_value=Decimal(0),
             decimal_places=DIGITS[currency],
             **kwargs,
         )
+
+    def to_python(self, value: Any) -> Decimal | None:
+        if isinstance(value, str):
+            value = value.strip()
+            if _DECIMAL_COMMA.fullmatch(value):
+                value = value.replace(",", ".")
+        return super().to_python(value)
 
     def clean(self, value: Any) -> Any:
         amount = super().clean(value)
