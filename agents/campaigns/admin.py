@@ -8,11 +8,13 @@ from django.shortcuts import redirect
 from django.utils.formats import date_format
 
 from agents.campaigns import standing
+from agents.campaigns.entry import days_between_entries
 from agents.campaigns.forms import StandingApprovalForm
 from agents.campaigns.models import Campaign
 from agents.campaigns.queries import sends_of
 from agents.campaigns.sending import propose_send
 from agents.campaigns.services import archive_campaign
+from agents.controls.policy import current_policy
 from agents.mail.queries import mailings_that_need_a_person
 from agents.proposals.presenting import shown_arms
 from agents.proposals.queries import waiting_proposals, with_status
@@ -71,6 +73,7 @@ class AlwaysOnPages(RecordAdmin):
             template="agents/standing_approval.html",
             record=campaign,
             arms=_arms_of(campaign),
+            wait_days=days_between_entries(campaign, current_policy()),
             crumbs=self.crumbs(campaign),
         )
 
@@ -137,6 +140,7 @@ class CampaignAdmin(AlwaysOnPages):
         mailings = mailings_that_need_a_person().filter(execution__proposal__campaign=record)
         return {
             "arms": _arms_of(record),
+            "wait_days": days_between_entries(record, current_policy()),
             "always_on": self.always_on(request, record),
             "proposals": newest[:_SENDS_SHOWN],
             "has_more": len(newest) > _SENDS_SHOWN,

@@ -62,3 +62,9 @@ def test_a_viewer_gets_no_buttons_message_text_addresses_or_codes(shop, campaign
         assert viewer.post(url(shop, campaign, name)).status_code == 403
     assert viewer.get(f"{shop.url}agents/campaign/new/").status_code == 403
     assert "Build a campaign" not in viewer.get(shop.url).text
+
+
+@pytest.mark.parametrize("page", ["change", "standing-approval"])
+def test_the_wait_that_is_shown_is_the_one_that_applies(shop, page):
+    made = campaigns.campaign(shop, campaigns.audience(shop, 1), reentry_days=7)
+    assert "enters again only after 31 days" in shop.browser().get(url(shop, made, page)).text
