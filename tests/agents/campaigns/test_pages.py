@@ -68,3 +68,19 @@ def test_a_viewer_gets_no_buttons_message_text_addresses_or_codes(shop, campaign
 def test_the_wait_that_is_shown_is_the_one_that_applies(shop, page):
     made = campaigns.campaign(shop, campaigns.audience(shop, 1), reentry_days=7)
     assert "enters again only after 31 days" in shop.browser().get(url(shop, made, page)).text
+
+
+def test_an_archived_campaign_does_not_speak_of_further_sends(shop, campaign):
+    campaigns.send(shop, campaign)
+    schedule_campaign(actor=COMMAND_LINE, campaign=campaign)
+    start_due_playbooks()
+    work()
+    owner = shop.browser()
+    limits = {"version": 1, "max_recipients": 5, "monthly_minor": "9", "until": "2199-01-01"}
+    owner.post(url(shop, campaign, "standing-approval"), limits)
+    assert "Revoke it" in owner.get(url(shop, campaign)).text
+
+    page = owner.post(url(shop, campaign, "archive"), follow=True).text
+    assert "Proposed nothing" in page
+    for untrue in ("waits for a person", "someone proposes it", "Try again later", "Dismiss the"):
+        assert untrue not in page
