@@ -2,6 +2,7 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
+from django.core.validators import MinValueValidator
 
 from agents.actions.allowances import DiscountWithAllowance
 from agents.campaigns.models import Campaign
@@ -32,7 +33,8 @@ class StandingApprovalForm(forms.Form):
             initial=earlier.monthly_minor if earlier else None,
             help_text=_how_it_counts(campaign),
         )
-        self.fields["until"] = DayField(label="Last day")
+        not_past = MinValueValidator(store.today(), "Choose today or a later day.")
+        self.fields["until"] = DayField(label="Last day", validators=[not_past])
 
 
 def _how_it_counts(campaign: Campaign) -> str:

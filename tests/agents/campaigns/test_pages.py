@@ -84,3 +84,17 @@ def test_an_archived_campaign_does_not_speak_of_further_sends(shop, campaign):
     assert "Proposed nothing" in page
     for untrue in ("waits for a person", "someone proposes it", "Try again later", "Dismiss the"):
         assert untrue not in page
+
+
+def test_a_standing_approvals_past_last_day_is_marked_at_its_field(shop, campaign):
+    limits = {"version": 1, "max_recipients": 5, "monthly_minor": "9", "until": "2020-01-01"}
+    page = shop.browser().post(url(shop, campaign, "standing-approval"), limits).text
+    assert 'id="id_until_error">Choose today or a later day.' in page
+
+
+def test_a_member_of_another_store_finds_none_of_its_pages(shop, campaign):
+    other = shop.browser("operator", ["B"])
+    assert campaign.name not in other.get(f"{shop.url}agents/campaign/").text
+    for name in ("change", "edit", "schedule", "archive"):
+        assert other.get(url(shop, campaign, name)).status_code == 404
+    assert other.post(url(shop, campaign, "propose")).status_code == 404
