@@ -63,6 +63,17 @@ def test_a_shopkeeper_builds_a_campaign_with_two_arms_and_sends_it(installation,
     expect(second.get_by_label("Per cent off")).to_have_value("15")
     press("Next: message")
     expect(mail.get_by_label("Text")).to_have_value("Dear friend of {{shop}}")
+    # Leaving in the same instant as the typing is held back, and the typing is saved.
+    with page.expect_response(lambda r: r.request.method == "GET" and "step=message" in r.url):
+        assert mail.get_by_label("Subject").evaluate(
+            """box => {
+                box.value = "Last words";
+                box.dispatchEvent(new Event("input", {bubbles: true}));
+                return !window.dispatchEvent(new Event("beforeunload", {cancelable: true}));
+            }"""
+        )
+    page.reload()
+    expect(mail.get_by_label("Subject")).to_have_value("Last words")
     press("Next: review")
 
     see("coupon for 0.50 USD off")

@@ -2,7 +2,7 @@
 // count, the previews and the errors up to date as someone types.
 const builder = document.getElementById("builder");
 const PAUSE_MS = 500;
-let timer;
+let timer = null;
 let saving = null;
 
 function showWhatApplies() {
@@ -32,8 +32,14 @@ async function saveDraft() {
   }
 }
 
+function stopTimer() {
+  clearTimeout(timer);
+  timer = null;
+}
+
 // Saves go one at a time, so that an older one never lands after a newer one or after a button.
 function queueSave() {
+  stopTimer();
   const turn = Promise.resolve(saving).then(saveDraft).catch(console.warn).then(() => {
     if (saving === turn) saving = null;
   });
@@ -42,15 +48,21 @@ function queueSave() {
 
 builder.addEventListener("input", () => {
   showWhatApplies();
-  clearTimeout(timer);
+  stopTimer();
   timer = setTimeout(queueSave, PAUSE_MS);
 });
 
 builder.addEventListener("submit", (event) => {
-  clearTimeout(timer);
+  stopTimer();
   if (!saving) return;
   event.preventDefault();
   saving.then(() => builder.requestSubmit(event.submitter));
+});
+
+// The browser asks before it leaves with typing that is not in the draft yet, which gives the save time.
+window.addEventListener("beforeunload", (event) => {
+  if (timer) queueSave();
+  if (saving) event.preventDefault();
 });
 
 for (const part of builder.querySelectorAll("[data-mail]:has(textarea)")) {
