@@ -43,10 +43,7 @@ class StepForm(forms.Form):
             self.add_prefix(name): typed.get(name, "" if field.initial is None else field.initial)
             for name, field in self.fields.items()
         }
-        for name, field in self.fields.items():
-            if isinstance(field.widget, forms.NumberInput):
-                # A browser's number box can drop a comma, and send 2,5 as 25.
-                field.widget = forms.TextInput({"inputmode": "numeric"})
+        for name in self.fields:
             if name.endswith("percent"):
                 key = self.add_prefix(name)
                 self.data[key] = str(self.data[key]).strip().removesuffix("%")

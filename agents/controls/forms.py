@@ -7,7 +7,7 @@ from django import forms
 from agents.controls.budgets import Standing
 from agents.controls.models import Policy
 from agents.controls.policy import DEFAULT_LIFETIME, LONGEST_LIFETIME
-from tenants.web.forms import MoneyField
+from tenants.web.forms import DecimalField, MoneyField
 
 _HOUR = timedelta(hours=1)
 _LIFETIMES = {
@@ -76,7 +76,7 @@ class PolicyForm(forms.Form):
                 help_text="Leave blank to let approvers approve their own proposals.",
             )
         for name, what in _LIFETIMES.items():
-            self.fields[name] = forms.DecimalField(
+            self.fields[name] = DecimalField(
                 label=f"{what} lasts (hours)",
                 required=False,
                 initial=f"{max(0.01, round(getattr(policy, name) / _HOUR, 2)):g}",

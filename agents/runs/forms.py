@@ -1,11 +1,13 @@
+from datetime import timedelta
 from typing import Any
 
 from django import forms
+from django.utils import timezone
 
 from agents.runs.services import DEFAULT_COUPON, LONGEST_TASK
 from orders.sales.as_of import as_of_field
 from tenants.base.money import to_minor
-from tenants.web.forms import DayField, StoreField
+from tenants.web.forms import DayField, DecimalField, StoreField
 
 
 class AskForm(forms.Form):
@@ -20,7 +22,7 @@ class AskForm(forms.Form):
 
 class _CouponForm(forms.Form):
     store = StoreField()
-    amount = forms.DecimalField(
+    amount = DecimalField(
         label="Coupon amount",
         initial=DEFAULT_COUPON,
         min_value=0,
@@ -50,6 +52,13 @@ class IntervalForm(forms.Form):
         choices=[(1, "Daily"), (7, "Weekly"), (14, "Every two weeks"), (28, "Every four weeks")],
     )
     first_on = DayField(label="First run", required=False, help_text="Today, if left blank.")
+
+    def clean_first_on(self) -> Any:
+        """A mistyped year would run at once. No store's clock is more than 12 hours behind UTC."""
+        day = self.cleaned_data["first_on"]
+        if day and day < (timezone.now() - timedelta(hours=12)).date():
+            raise forms.ValidationError("Choose today or a later day.")
+        return day
 
 
 class ScheduleForm(IntervalForm, _CouponForm):

@@ -5,13 +5,14 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from orders.experiments import margin
 from tenants.accounts.models import Store
+from tenants.web.forms import FloatField
 from tenants.web.pages import OWNER, done, form_page, posted
 from tenants.web.registry import Link, SiteRequest
 from tenants.web.sites import tenant_site
 
 
 class MarginForm(forms.Form):
-    percent = forms.FloatField(
+    percent = FloatField(
         label="Margin (%)",
         required=False,
         min_value=margin.LOWEST_PERCENT,

@@ -2,7 +2,7 @@ from django import forms
 
 from orders.identity.models import Candidate
 from orders.identity.queries import Selection
-from tenants.web.forms import StoreField, encoding_field
+from tenants.web.forms import FloatField, StoreField, encoding_field
 
 SAME_CHOICES = [
     ("email", "E-mail address"),
@@ -19,7 +19,7 @@ class SelectionForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
         required=False,
     )
-    min_score = forms.FloatField(
+    min_score = FloatField(
         label="A score of at least", min_value=0, max_value=1, required=False, help_text="0 to 1."
     )
     store = StoreField(label="One of them is in", empty_label="Any store", required=False)

@@ -4,7 +4,7 @@ from django import forms
 from django.contrib.auth.password_validation import validate_password
 
 from tenants.accounts.models import User
-from tenants.web.forms import currency_field, timezone_field
+from tenants.web.forms import DecimalField, currency_field, timezone_field
 
 
 class StoreForm(forms.Form):
@@ -28,7 +28,7 @@ class ShopForm(forms.Form):
     )
     currency = currency_field()
     timezone = timezone_field()
-    offer_budget = forms.DecimalField(
+    offer_budget = DecimalField(
         label="Monthly budget for coupons",
         min_value=0,
         initial=500,

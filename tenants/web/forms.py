@@ -31,13 +31,23 @@ _CODE_PAGES = {
 _DECIMAL_COMMA = re.compile(r"\d+,\d{1,2}")
 
 
-class MoneyField(forms.DecimalField):
-    """Typed as a decimal amount, and cleaned to minor units.
+class _EitherDecimalMark(forms.Field):
+    def to_python(self, value: Any) -> Any:
+        if isinstance(value, str) and _DECIMAL_COMMA.fullmatch(value.strip()):
+            value = value.replace(",", ".")
+        return super().to_python(value)
 
-    It is a text box, because a browser's number box can drop a comma, and send 0,50 as 50.
-    """
 
-    widget = forms.TextInput(attrs={"inputmode": "decimal"})
+class DecimalField(_EitherDecimalMark, forms.DecimalField):
+    pass
+
+
+class FloatField(_EitherDecimalMark, forms.FloatField):
+    pass
+
+
+class MoneyField(DecimalField):
+    """Typed as a decimal amount, and cleaned to minor units."""
 
     def __init__(
         self, currency: str, *, label: str, initial: int | None = None, **kwargs: Any
@@ -53,13 +63,6 @@ class MoneyField(forms.DecimalField):
             decimal_places=DIGITS[currency],
             **kwargs,
         )
-
-    def to_python(self, value: Any) -> Any:
-        if isinstance(value, str):
-            value = value.strip()
-            if _DECIMAL_COMMA.fullmatch(value):
-                value = value.replace(",", ".")
-        return super().to_python(value)
 
     def clean(self, value: Any) -> Any:
         amount = super().clean(value)

@@ -28,11 +28,19 @@ def test_a_weekly_playbook_proposes_once_a_week_and_makes_up_no_missed_week(shop
 
 
 def test_a_schedule_is_made_and_stopped_in_the_admin(shop):
-    form = {"store": "A", "amount": "2.50", "every_days": 7, "first_on": "2026-09-01"}
+    today = shop.store().today()
+    form = {"store": "A", "amount": "2,50", "every_days": 7, "first_on": today}
     page = shop.browser().post(f"{shop.url}agents/schedule/new/", form).url
     assert "2.50 USD" in shop.browser().get(page).text
     shop.browser().post(page.replace("change", "stop"))
-    assert tick("2026-09-01") == 0
+    assert tick(today) == 0
+
+
+def test_the_form_refuses_a_first_run_in_the_past(shop):
+    form = {"store": "A", "amount": "2.50", "every_days": 7, "first_on": "2016-09-01"}
+    page = shop.browser().post(f"{shop.url}agents/schedule/new/", form)
+    assert "Choose today or a later day." in page.text
+    assert not Schedule.objects.exists()
 
 
 @pytest.mark.parametrize("access", [{"role": "viewer"}, {"role": "operator", "stores": "B"}])

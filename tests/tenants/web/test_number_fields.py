@@ -1,7 +1,8 @@
 import pytest
+from django import forms
 from django.core.exceptions import ValidationError
 
-from tenants.web.forms import MoneyField
+from tenants.web.forms import DecimalField, FloatField, MoneyField
 
 
 @pytest.mark.parametrize(
@@ -20,3 +21,16 @@ def test_anything_doubtful_is_refused_with_an_example(typed):
 def test_a_currency_without_decimals_refuses_a_fraction():
     with pytest.raises(ValidationError, match="decimal place"):
         MoneyField("JPY", label="Amount").clean("5,50")
+
+
+@pytest.mark.parametrize("field", [DecimalField, FloatField])
+def test_other_numbers_take_a_decimal_comma_too(field):
+    assert field().clean("42,5") == 42.5
+
+
+@pytest.mark.parametrize("field", [DecimalField, FloatField, forms.IntegerField])
+def test_no_number_is_asked_for_in_a_box_that_drops_commas(field):
+    form = type("Form", (forms.Form,), {"number": field()})({"number": '1,000"'})
+    assert str(form["number"]).startswith('<input type="text" inputmode="decimal" name="number"')
+    assert 'value="1,000&quot;"' in str(form["number"])
+    assert not form.is_valid()
