@@ -30,6 +30,8 @@ def test_a_member_skips_the_menu_filters_and_signs_out_by_keyboard(committed_sho
         expect(page.locator("#changelist-filter :focus")).to_be_visible()
         page.keyboard.press("Escape")
 
-        page.get_by_role("button", name="viewer@").press("Space")
+        account = page.get_by_role("button", name="viewer@")
+        account.press("Space")
+        expect(account).not_to_be_focused()
         page.get_by_role("button", name="Sign out").press("Enter")
         page.wait_for_url("**/login/**")
