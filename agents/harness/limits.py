@@ -1,8 +1,11 @@
 """What a run may use. Each limit is checked before a call, never only after it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from agents.harness.types import Ending, FinalResult
+
+_LEAST_USEFUL_OUTPUT = 1024
 
 
 @dataclass(frozen=True)
@@ -13,7 +16,7 @@ class Limits:
     tokens: int = 100_000  # This counts input and output over the whole run.
     cost_micros: int | None = None
     context_tokens: int = 12_000  # This applies to one request.
-    output_tokens: int = 1024  # This applies to one turn.
+    output_tokens: int = 16_000  # This applies to one turn, and includes the model's reasoning.
 
 
 class Stop(Exception):
@@ -26,6 +29,13 @@ class Stop(Exception):
 
 def exhausted(code: str, limit: str) -> Stop:
     return Stop(Ending.BUDGET_EXHAUSTED, f"The run stopped at {limit}.", code)
+
+
+def affordable_output(wanted: int, price: Callable[[int], int | None], left: int | None) -> int:
+    """A turn seldom uses all of its room, so it gets less room before the run is stopped."""
+    while left is not None and wanted > _LEAST_USEFUL_OUTPUT and (price(wanted) or 0) > left:
+        wanted = max(wanted // 2, _LEAST_USEFUL_OUTPUT)
+    return wanted
 
 
 def require_money(worst_case: int | None, left: int | None, code: str, limit: str) -> None:

@@ -10,8 +10,8 @@ from functools import partial
 from typing import Protocol
 
 from agents.harness.admission import Tool, observe, offered_tools
-from agents.harness.context import build_request, entry_size, size_of
-from agents.harness.limits import Limits, Stop, exhausted, require_money
+from agents.harness.context import BYTES_A_TOKEN, build_request, entry_size, reasoning_size, size_of
+from agents.harness.limits import Limits, Stop, affordable_output, exhausted, require_money
 from agents.harness.retries import Retries
 from agents.harness.stream import Reducer
 from agents.harness.types import (
@@ -121,17 +121,18 @@ class Loop:
         offered = offered_tools(self.tools, self.authority)
         request = build_request(brief, offered, history, limits.context_tokens)
         used = sum((turn.usage for turn in turns if turn.usage), Usage())
-        size = size_of(request)
+        size = size_of(request) + sum(map(reasoning_size, turns))
         room = min(
             limits.output_tokens, limits.tokens - used.input_tokens - used.output_tokens - size
         )
         if room <= 0:
             raise exhausted("token_limit", f"its limit of {limits.tokens:,} tokens")
-        worst_case = self.model.price(size, room)
-        if limits.cost_micros is not None:
-            left = limits.cost_micros - (used.cost_micros or 0)
-            require_money(worst_case, left, "cost_limit", "its cost limit")
-        require_money(worst_case, self.budget_left(), "budget_exceeded", "the month's model budget")
+        cost_limit, spent = limits.cost_micros, used.cost_micros or 0
+        for_run = None if cost_limit is None else cost_limit - spent
+        for_month, price = self.budget_left(), partial(self.model.price, size)
+        room = affordable_output(affordable_output(room, price, for_run), price, for_month)
+        require_money(price(room), for_run, "cost_limit", "its cost limit")
+        require_money(price(room), for_month, "budget_exceeded", "the month's model budget")
         return self._listen(replace(request, max_output_tokens=room, seconds=self._seconds_left()))
 
     def _listen(self, request: Request) -> Turn:
@@ -144,12 +145,13 @@ class Loop:
         except ModelError as error:
             # A connection that drops in mid-reply leaves an incomplete turn, which is shown and not
             # retried.
-            if not (reducer.size and error.transient):
+            if not (reducer.has_output and error.transient):
                 raise
             reducer.finish = Finish.CUT
         turn = reducer.turn()
         # A server that reports nothing must not thereby escape the limits.
-        usage = turn.usage or Usage(size_of(request), entry_size(turn), None, estimated=True)
+        written = entry_size(turn) + reducer.thought // BYTES_A_TOKEN
+        usage = turn.usage or Usage(size_of(request), written, None, estimated=True)
         if usage.cost_micros is None:
             price = self.model.price(usage.input_tokens, usage.output_tokens)
             usage = replace(usage, cost_micros=price)

@@ -10,12 +10,13 @@ from agents.harness.types import (
     Finished,
     StreamEvent,
     TextDelta,
+    Thought,
     ToolCall,
     Turn,
     Usage,
 )
 
-# This is far above any token limit that we ask for, since a server may ignore that limit.
+# This is far above any answer or call that a run needs, since a server may ignore our limit.
 LONGEST_TURN = 100_000
 
 
@@ -26,16 +27,25 @@ class Reducer:
     usage: Usage | None = None
     finish: Finish | None = None
     size: int = 0
+    thought: int = 0  # This counts characters of reasoning, which `size` leaves out.
+    has_thought: bool = False
 
     @property
     def is_spoiled(self) -> bool:
         """Nothing that follows can make the turn usable."""
         return self.finish is Finish.DISORDERED or self.size > LONGEST_TURN
 
+    @property
+    def has_output(self) -> bool:
+        return bool(self.size) or self.has_thought
+
     def add(self, event: StreamEvent) -> None:
         match event:
             case Usage():
                 self.usage = event
+            case Thought(characters):
+                self.thought += characters
+                self.has_thought = True
             # Some servers repeat their ending beside the usage, and send empty text.
             case Finished(finish) if self.finish in (None, finish):
                 self.finish = finish

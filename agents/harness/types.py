@@ -50,6 +50,7 @@ class Usage:
     # Millionths of a US dollar. An unknown cost is None, never zero.
     cost_micros: int | None = 0
     estimated: bool = False  # the provider gave no count, so ours stands in
+    cached_tokens: int = 0  # These input tokens were read from the provider's cache.
 
     def __add__(self, other: "Usage") -> "Usage":
         mine, theirs = self.cost_micros, other.cost_micros
@@ -58,6 +59,7 @@ class Usage:
             self.output_tokens + other.output_tokens,
             None if mine is None or theirs is None else mine + theirs,
             self.estimated or other.estimated,
+            self.cached_tokens + other.cached_tokens,
         )
 
 
@@ -159,6 +161,13 @@ class TextDelta:
 
 
 @dataclass(frozen=True)
+class Thought:
+    """Tells that the model is reasoning. What it thinks never leaves the provider's adapter."""
+
+    characters: int
+
+
+@dataclass(frozen=True)
 class CallStarted:
     index: int
     id: str
@@ -177,7 +186,7 @@ class Finished:
 
 
 # Usage may come at any point, even after `Finished`. The last one stands.
-StreamEvent = TextDelta | CallStarted | ArgumentsDelta | Finished | Usage
+StreamEvent = TextDelta | Thought | CallStarted | ArgumentsDelta | Finished | Usage
 
 
 class ModelError(Exception):

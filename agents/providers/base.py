@@ -3,21 +3,26 @@
 import json
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-import genai_prices
-
-from agents.harness.admission import parse_arguments
-from agents.harness.types import ModelError, Request, StreamEvent, ToolCall, Usage
+from agents.harness.types import ModelError, Observation, Request, StreamEvent, Usage
 from agents.providers import failures
 from agents.providers.config import Config
+from agents.providers.pricing import price_of
+from agents.providers.transcript import Message, Transcript, opening_messages
+
+# It yields a reply's events, and then returns the reply as the provider wants it sent back.
+Translation = Generator[StreamEvent, None, list[Message]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class HostedModel:
+    """An instance serves one run at a time, since it holds that run's transcript."""
+
     config: Config
+    transcript: Transcript | None = None
 
     http_client: ClassVar[type[Any]]
 
@@ -25,11 +30,14 @@ class HostedModel:
     def name(self) -> str:
         return f"{self.config.provider}:{self.config.model}"
 
-    def open(self, request: Request, **client: Any) -> Any:
+    def open(self, request: Request, messages: Any, **client: Any) -> Any:
         """Makes the SDK's client from `client`, and returns its raw stream."""
         raise NotImplementedError
 
-    def translate(self, events: Iterable[Any], request: Request) -> Iterator[StreamEvent]:
+    def translate(self, events: Iterable[Any], request: Request) -> Translation:
+        raise NotImplementedError
+
+    def result_messages(self, results: list[Observation]) -> list[Message]:
         raise NotImplementedError
 
     def whole_reply(self, body: Any) -> Iterable[Any]:
@@ -40,6 +48,7 @@ class HostedModel:
         seconds = self.config.timeout if request.seconds is None else max(request.seconds, 0.001)
         config = replace(self.config, timeout=min(self.config.timeout, seconds))
         deadline = time.monotonic() + seconds
+        messages = self._messages(request)
         # A redirect could take the key to another host.
         http = self.http_client(follow_redirects=False)
         try:
@@ -47,6 +56,7 @@ class HostedModel:
                 http,
                 self.open(
                     request,
+                    messages,
                     # Left out, the SDK would send whatever key it finds in the environment.
                     api_key=self.config.api_key or "none",
                     base_url=self.config.base_url,
@@ -56,11 +66,17 @@ class HostedModel:
                 ) as stream,
             ):
                 _read_until(deadline, stream.response, config.host)
-                yield from self.translate(self._events(stream), request)
+                reply = yield from self.translate(self._events(stream), request)
         except ModelError:
             raise
         except Exception as error:
             raise failures.explain(error, config) from None
+        self.transcript = Transcript(request, messages + reply)
+
+    def _messages(self, request: Request) -> list[Message]:
+        if self.transcript and (results := self.transcript.new_results(request)):
+            return [*self.transcript.messages, *self.result_messages(results)]
+        return list(opening_messages(request))
 
     def _events(self, stream: Any) -> Iterable[Any]:
         """The SDKs read any 200 as a stream, so an error page would pass for an empty one."""
@@ -72,19 +88,22 @@ class HostedModel:
         return self.whole_reply(body)
 
     def price(self, input_tokens: int, output_tokens: int) -> int | None:
-        if self.config.price:
-            read, written = self.config.price
-            return math.ceil(read * input_tokens + written * output_tokens)
-        if self.config.provider == "compatible":
-            return None  # The model's name does not tell us what this server charges.
-        usage = genai_prices.Usage(input_tokens=input_tokens, output_tokens=output_tokens)
-        try:
-            found = genai_prices.calc_price(
-                usage, self.config.model, provider_id=self.config.provider
-            )
-        except LookupError:
-            return None
-        return math.ceil(found.total_price * 1_000_000)
+        return price_of(self.config, input_tokens, output_tokens)
+
+    def usage(
+        self, read: Any, written: Any, cache: Mapping[str, Any] | None, dollars: Any = None
+    ) -> Iterator[Usage]:
+        """Gives no usage if the counts make no sense, so that the loop estimates them instead."""
+        if not (_count(read) and isinstance(written, int) and written >= 0):
+            return
+        cache = cache or {}
+        cached = min(_count(cache.get("cached_tokens")), read)
+        stored = min(_count(cache.get("cache_write_tokens")), read - cached)
+        if isinstance(dollars, int | float) and 0 <= dollars < math.inf:
+            cost: int | None = round(dollars * 1_000_000)
+        else:
+            cost = price_of(self.config, read, written, cached, stored)
+        yield Usage(read, written, cost, cached_tokens=cached)
 
 
 def _read_until(deadline: float, response: Any, host: str) -> None:
@@ -107,13 +126,5 @@ def text_of(value: object) -> str:
     raise failures.malformed()
 
 
-def usage_of(read: object, written: object, dollars: object = None) -> Iterator[Usage]:
-    """Gives no usage if the counts make no sense, so that the loop estimates them instead."""
-    if isinstance(read, int) and isinstance(written, int) and read > 0 and written >= 0:
-        is_billed = isinstance(dollars, int | float) and 0 <= dollars < math.inf
-        yield Usage(read, written, round(dollars * 1_000_000) if is_billed else None)  # type: ignore[operator]
-
-
-def sendable_arguments(call: ToolCall) -> dict[str, Any]:
-    """Servers refuse a history with broken JSON in it. The call's result says what was wrong."""
-    return parse_arguments(call.arguments) or {}
+def _count(value: object) -> int:
+    return max(value, 0) if isinstance(value, int) else 0

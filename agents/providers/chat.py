@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import openai
 
@@ -11,16 +11,17 @@ from agents.harness.context import render
 from agents.harness.types import (
     ArgumentsDelta,
     CallStarted,
-    Entry,
     Finish,
     Finished,
     Observation,
     Request,
     StreamEvent,
     TextDelta,
+    Thought,
 )
 from agents.providers import failures
-from agents.providers.base import HostedModel, sendable_arguments, text_of, usage_of
+from agents.providers.base import HostedModel, Translation, text_of
+from agents.providers.transcript import Message, sendable
 
 _FINISHES = {
     "stop": Finish.COMPLETE,
@@ -32,9 +33,11 @@ _FINISHES = {
 
 class ChatModel(HostedModel):
     http_client = openai.DefaultHttpxClient
-    extra_body: ClassVar[dict[str, Any]] = {}
 
-    def open(self, request: Request, **client: Any) -> Any:
+    def effort_fields(self) -> dict[str, Any]:
+        return {"reasoning_effort": self.config.effort}
+
+    def open(self, request: Request, messages: Any, **client: Any) -> Any:
         tools: Any = [
             {
                 "type": "function",
@@ -42,65 +45,81 @@ class ChatModel(HostedModel):
             }
             for t in request.tools
         ]
-        messages: Any = chat_messages(request)
         return openai.OpenAI(**client).chat.completions.create(
             model=self.config.model,
-            messages=messages,
+            messages=[{"role": "system", "content": request.instructions}, *messages],
             tools=tools or openai.omit,
             max_tokens=request.max_output_tokens,
             stream=True,
             stream_options={"include_usage": True},
-            extra_body=self.extra_body,
+            extra_body=self.effort_fields() if self.config.effort else None,
         )
 
     def whole_reply(self, body: Any) -> Iterable[Any]:
         return [{**body, "choices": [{**c, "delta": c["message"]} for c in body["choices"]]}]
 
-    def translate(self, events: Iterable[Any], request: Request) -> Iterator[StreamEvent]:
+    def translate(self, events: Iterable[Any], request: Request) -> Translation:
         calls, speech, refused = _Calls(f"call_{len(request.history)}"), _Speech(), False
+        reply: Message = {"role": "assistant", "content": ""}
         for chunk in events:
             if "choices" not in chunk and "usage" not in chunk:
                 raise failures.malformed()
             if usage := chunk.get("usage"):
                 counts = usage.get("prompt_tokens"), usage.get("completion_tokens")
-                yield from usage_of(*counts, usage.get("cost"))
+                yield from self.usage(
+                    *counts, usage.get("prompt_tokens_details"), usage.get("cost")
+                )
             for choice in chunk.get("choices") or ():
                 delta, reason = choice.get("delta") or {}, choice.get("finish_reason")
                 if choice.get("error") or reason == "error":
                     raise failures.reported(choice.get("error"), self.config)
                 refused = refused or bool(delta.get("refusal"))
                 text = text_of(delta.get("content")) + text_of(delta.get("refusal"))
-                yield TextDelta(speech.hear(text))
+                reply["content"] += text
+                yield from _keep_reasoning(reply, delta)
+                yield speech.hear(text)
                 for part in delta.get("tool_calls") or ():
                     yield from calls.hear(part)
                 if reason:
                     yield Finished(Finish.REFUSED if refused else _FINISHES.get(reason, Finish.CUT))
+        return [{**reply, "tool_calls": calls.sendable()} if calls.started else reply]
+
+    def result_messages(self, results: list[Observation]) -> list[Message]:
+        return [
+            {"role": "tool", "tool_call_id": seen.call_id, "content": render(seen)}
+            for seen in results
+        ]
 
 
 class OpenRouterModel(ChatModel):
-    extra_body = {"reasoning": {"exclude": True}}
+    def effort_fields(self) -> dict[str, Any]:
+        return {"reasoning": {"effort": self.config.effort}}
 
 
-def chat_messages(request: Request) -> list[dict[str, Any]]:
-    messages = [{"role": "system", "content": request.instructions}]
-    for past in request.earlier:
-        messages.append({"role": "user", "content": past.said})
-        messages.append({"role": "assistant", "content": past.replied})
-    return [*messages, {"role": "user", "content": request.task}, *map(_message, request.history)]
+def _keep_reasoning(reply: Message, delta: dict[str, Any]) -> Iterator[Thought]:
+    """Each server has its own fields for reasoning, and gets back those that it sent."""
+    for name in ("reasoning", "reasoning_content"):
+        if isinstance(text := delta.get(name), str):
+            reply[name] = reply.get(name, "") + text
+            if text:
+                yield Thought(len(text))
+    if extra := delta.get("extra_content"):
+        reply["extra_content"] = extra
+    for part in delta.get("reasoning_details") or ():
+        _add_detail(reply.setdefault("reasoning_details", []), part)
+        yield Thought(0)
 
 
-def _message(entry: Entry) -> dict[str, Any]:
-    if isinstance(entry, Observation):
-        return {"role": "tool", "tool_call_id": entry.call_id, "content": render(entry)}
-    calls = [
-        {
-            "id": call.id,
-            "type": "function",
-            "function": {"name": call.name, "arguments": json.dumps(sendable_arguments(call))},
-        }
-        for call in entry.calls
-    ]
-    return {"role": "assistant", "content": entry.text, **({"tool_calls": calls} if calls else {})}
+def _add_detail(details: list[Message], part: Message) -> None:
+    """OpenRouter streams a block of reasoning in pieces, of which the last has the signature."""
+    last = details[-1] if details else {}
+    name = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(part["type"])
+    is_same = all(last.get(key) == part.get(key) for key in ("type", "index"))
+    if name and is_same and not last.get("signature"):
+        text = text_of(last.get(name)) + text_of(part.get(name))
+        last |= {key: value for key, value in part.items() if value} | {name: text}
+    else:
+        details.append(part)
 
 
 @dataclass
@@ -109,6 +128,7 @@ class _Calls:
 
     id_prefix: str
     started: list[tuple[object, str]] = field(default_factory=list)
+    made: list[Message] = field(default_factory=list)
 
     def hear(self, part: dict[str, Any]) -> Iterator[StreamEvent]:
         function = part.get("function") or {}
@@ -121,26 +141,37 @@ class _Calls:
         if not same or (index is None and name):
             same = [len(self.started)]
             self.started.append((index, call_id))
-            yield CallStarted(same[0], call_id or f"{self.id_prefix}_{same[0]}", text_of(name))
+            call = CallStarted(same[0], call_id or f"{self.id_prefix}_{same[0]}", text_of(name))
+            empty = {"name": call.name, "arguments": ""}
+            self.made.append({"id": call.id, "type": "function", "function": empty})
+            yield call
         arguments = function.get("arguments")
         text = json.dumps(arguments) if isinstance(arguments, dict) else text_of(arguments)
+        self.made[same[-1]]["function"]["arguments"] += text
+        if extra := part.get("extra_content"):  # Gemini's signature for the call is in here.
+            self.made[same[-1]]["extra_content"] = extra
         yield ArgumentsDelta(same[-1], text)
+
+    def sendable(self) -> list[Message]:
+        for call in self.made:
+            call["function"]["arguments"] = sendable(call["function"]["arguments"])
+        return self.made
 
 
 @dataclass
 class _Speech:
-    """Some local models put their private reasoning first, between <think> tags. It is dropped."""
+    """Some local models put their private reasoning first, between <think> tags."""
 
     held: str | None = ""
 
-    def hear(self, text: str) -> str:
+    def hear(self, text: str) -> TextDelta | Thought:
         if self.held is None:
-            return text
+            return TextDelta(text)
         self.held += text
         start = self.held.lstrip()
         if "<think>".startswith(start[:7]):
             _, closed, start = start.partition("</think>")
             if not closed:
-                return ""
+                return Thought(len(text)) if text else TextDelta("")
         self.held = None
-        return start.lstrip()
+        return TextDelta(start.lstrip())

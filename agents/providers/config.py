@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -15,6 +16,21 @@ ADDRESSES = {
     "anthropic": "https://api.anthropic.com",
     "compatible": "",
 }
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_TIMEOUT = 120  # A model may think for a long time before it sends anything.
+_PRICE_FORMAT = (
+    "Write MODEL_PRICE as dollars a million tokens in and out, with a decimal point: 0.15,0.60. "
+    "The prices of reading the cache and of writing to it may follow."
+)
+
+
+class Price(NamedTuple):
+    """Dollars for a million tokens, which is also millionths of a dollar for one."""
+
+    input: Decimal
+    output: Decimal
+    cache_read: Decimal
+    cache_write: Decimal
 
 
 @dataclass(frozen=True)
@@ -24,8 +40,8 @@ class Config:
     base_url: str = field(repr=False)
     api_key: str = field(repr=False)
     timeout: float
-    # Dollars for a million tokens in and out, which is also millionths of a dollar for one.
-    price: tuple[Decimal, Decimal] | None
+    price: Price | None
+    effort: str  # Left empty, the model thinks as hard as it does by default.
 
     @property
     def host(self) -> str:
@@ -50,8 +66,10 @@ def read_config() -> Config:
         raise _not_configured(f"{prefix}_MODEL is not set, and there is no default model.")
     if not _is_address(base_url):
         raise _not_configured(f"Set {prefix}_BASE_URL to an address that starts with http.")
-    timeout = float(_number("MODEL_TIMEOUT", 60) or 60)
-    return Config(provider, model, base_url, key, timeout, _price())
+    if (effort := _setting("MODEL_EFFORT").lower()) not in ("", *EFFORTS):
+        raise _not_configured(f"Set MODEL_EFFORT to one of {', '.join(EFFORTS)}, or leave it out.")
+    timeout = float(_number("MODEL_TIMEOUT", _TIMEOUT) or _TIMEOUT)
+    return Config(provider, model, base_url, key, timeout, _price(), effort)
 
 
 def configured_limits() -> Limits:
@@ -84,13 +102,18 @@ def _number(name: str, default: float, text: str | None = None) -> Decimal:
     raise _not_configured(f"{name} must hold a number that is not negative.")
 
 
-def _price() -> tuple[Decimal, Decimal] | None:
-    match [part.strip() for part in _setting("MODEL_PRICE").split(",")]:
-        case [""]:
-            return None
-        case [read, written] if read and written:
-            return _number("MODEL_PRICE", 0, read), _number("MODEL_PRICE", 0, written)
-    raise _not_configured("Write MODEL_PRICE as dollars a million tokens in and out: 0.15,0.60.")
+def _price() -> Price | None:
+    parts = [part.strip() for part in _setting("MODEL_PRICE").split(",")]
+    if parts == [""]:
+        return None
+    if not (2 <= len(parts) <= 4 and all(parts)):
+        raise _not_configured(_PRICE_FORMAT)
+    given = [_number("MODEL_PRICE", 0, part) for part in parts]
+    price = Price(*given, *[given[0]] * (4 - len(given)))
+    # This catches decimal commas, with which "0,15,0,60" would make fresh input free.
+    if price.cache_read > price.input or price.cache_write > 2 * price.input:
+        raise _not_configured(_PRICE_FORMAT)
+    return price
 
 
 def _is_address(text: str) -> bool:

@@ -1,9 +1,11 @@
 """Names why a call to a provider failed, in words that hold no credential."""
 
+import json
 import socket
 import ssl
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -27,6 +29,12 @@ _BY_CLASS = {
     4: _BY_STATUS[400],
     5: ("provider_unavailable", "is failing or overloaded"),
 }
+# The types and codes with which a busy server ends a stream, and the status that each stands for.
+_BUSY = {
+    **dict.fromkeys(("429", "rate_limit_error", "rate_limit_exceeded", "slow_down"), 429),
+    **dict.fromkeys(("502", "503", "529", "service_unavailable_error"), 503),
+    **dict.fromkeys(("overloaded_error", "server_is_overloaded"), 503),
+}
 
 
 def malformed() -> ModelError:
@@ -36,7 +44,12 @@ def malformed() -> ModelError:
 
 
 def reported(error: Any, config: Config) -> ModelError:
-    """An error inside a reply whose status was 200. It may have been billed, so it is final."""
+    """An error inside a reply whose status was 200. Unless the server is busy, it is final."""
+    inner = error.get("error") or error if isinstance(error, dict) else None
+    names = [inner.get("type"), inner.get("code")] if isinstance(inner, dict) else []
+    if status := next((_BUSY[str(name)] for name in names if str(name) in _BUSY), None):
+        code, what = _meaning(status)
+        return ModelError(code, f"{config.host} {what}.{_words(error)}", transient=True)
     return ModelError("provider_error", f"{config.host} reported an error.{_words(error)}")
 
 
@@ -64,7 +77,7 @@ def explain(error: Exception, config: Config) -> ModelError:
 def _from_status(status: int, body: Any, headers: Mapping[str, str], config: Config) -> ModelError:
     # OpenAI reports an account with no credit as a rate limit, but retrying will not help.
     meaning = 402 if "insufficient_quota" in str(body) else status
-    code, what = _BY_STATUS.get(meaning) or _BY_CLASS.get(status // 100, _BY_CLASS[5])
+    code, what = _meaning(meaning)
     # An error about a key often quotes part of it.
     words = "" if status in (401, 403) else _words(body)
     what = what.format(PROVIDER=config.provider.upper())
@@ -76,12 +89,28 @@ def _from_status(status: int, body: Any, headers: Mapping[str, str], config: Con
     )
 
 
+def _meaning(status: int) -> tuple[str, str]:
+    return _BY_STATUS.get(status) or _BY_CLASS.get(status // 100, _BY_CLASS[5])
+
+
 def _words(error: Any) -> str:
-    while isinstance(error, dict):
-        error = error.get("error") or error.get("message")
-    if not isinstance(error, str) or error.lstrip().startswith("<"):
-        return ""
-    return f" It said: {without_secrets(' '.join(error.split()), known_keys())[:300]}"
+    message = " ".join(_message(error).split())
+    return f" It said: {without_secrets(message, known_keys())[:300]}" if message else ""
+
+
+def _message(error: Any) -> str:
+    """OpenRouter's own message is vague. It quotes the provider's reply in `metadata.raw`."""
+    match error:
+        case {"metadata": {"raw": raw}} if inner := _message(raw):
+            return inner
+        case dict():
+            return _message(error.get("error") or error.get("message"))
+        case [first, *_]:
+            return _message(first)
+        case str() if error.lstrip().startswith(("{", "[")):
+            with suppress(ValueError):
+                return _message(json.loads(error))
+    return error if isinstance(error, str) and not error.lstrip().startswith("<") else ""
 
 
 def _seconds(retry_after: str) -> float | None:

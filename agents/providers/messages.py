@@ -1,8 +1,8 @@
 """Anthropic's Messages API."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from typing import Any
 
 import anthropic
@@ -11,15 +11,16 @@ from agents.harness.context import render
 from agents.harness.types import (
     ArgumentsDelta,
     CallStarted,
-    Entry,
     Finish,
     Finished,
     Observation,
     Request,
     StreamEvent,
     TextDelta,
+    Thought,
 )
-from agents.providers.base import HostedModel, sendable_arguments, text_of, usage_of
+from agents.providers.base import HostedModel, Translation, text_of
+from agents.providers.transcript import Message, sendable
 
 _FINISHES = {
     "end_turn": Finish.COMPLETE,
@@ -35,67 +36,87 @@ _TOKENS_READ = ("input_tokens", "cache_creation_input_tokens", "cache_read_input
 class MessagesModel(HostedModel):
     http_client = anthropic.DefaultHttpxClient
 
-    def open(self, request: Request, **client: Any) -> Any:
+    def open(self, request: Request, messages: Any, **client: Any) -> Any:
         tools: Any = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
             for tool in request.tools
         ]
-        messages: Any = list(_messages(request))
+        effort: Any = self.config.effort and {"effort": self.config.effort}
         return anthropic.Anthropic(**client).messages.create(
             model=self.config.model,
             system=request.instructions,
             messages=messages,
             tools=tools or anthropic.omit,
             max_tokens=request.max_output_tokens,
+            output_config=effort or anthropic.omit,
             stream=True,
         )
 
-    def translate(self, events: Iterable[Any], request: Request) -> Iterator[StreamEvent]:
+    def translate(self, events: Iterable[Any], request: Request) -> Translation:
         counts: dict[str, int] = {}
+        blocks: dict[int, Message] = defaultdict(dict)
         reason = None
         for event in events:
-            block, delta = event.get("content_block") or {}, event.get("delta") or {}
+            delta = event.get("delta") or {}
             if usage := event.get("usage") or event.get("message", {}).get("usage"):
                 counts |= {name: count for name, count in usage.items() if count is not None}
-                read = sum(counts.get(name, 0) for name in _TOKENS_READ)
-                yield from usage_of(read, counts.get("output_tokens"))
-            match event["type"], block.get("type") or delta.get("type"):
-                case "content_block_start", "tool_use":
-                    yield CallStarted(event["index"], text_of(block["id"]), text_of(block["name"]))
-                    if block.get("input"):
-                        yield ArgumentsDelta(event["index"], json.dumps(block["input"]))
-                case "content_block_start" | "content_block_delta", "text" | "text_delta":
-                    yield TextDelta(text_of((block or delta)["text"]))
-                case "content_block_delta", "input_json_delta":
-                    yield ArgumentsDelta(event["index"], text_of(delta["partial_json"]))
-                case "message_delta", _:
+                fresh, stored, cached = (counts.get(name, 0) for name in _TOKENS_READ)
+                cache = {"cached_tokens": cached, "cache_write_tokens": stored}
+                yield from self.usage(fresh + stored + cached, counts.get("output_tokens"), cache)
+            match event["type"]:
+                case "content_block_start":
+                    block = blocks[event["index"]] = event["content_block"]
+                    yield from _start(event["index"], block)
+                case "content_block_delta":
+                    yield from _extend(event["index"], blocks[event["index"]], delta)
+                case "message_delta":
                     reason = delta.get("stop_reason") or reason
-                case "message_stop", _:
+                case "message_stop":
                     yield Finished(_FINISHES.get(reason or "", Finish.CUT))
+        return [{"role": "assistant", "content": list(_finished(blocks.values()))}]
+
+    def result_messages(self, results: list[Observation]) -> list[Message]:
+        blocks = [
+            {
+                "type": "tool_result",
+                "tool_use_id": seen.call_id,
+                "content": render(seen),
+                "is_error": bool(seen.error),
+            }
+            for seen in results
+        ]
+        return [{"role": "user", "content": blocks}]
 
 
-def _messages(request: Request) -> Iterator[dict[str, Any]]:
-    for past in request.earlier:
-        yield {"role": "user", "content": past.said}
-        yield {"role": "assistant", "content": past.replied}
-    yield {"role": "user", "content": request.task}
-    # The results of one turn's calls must come back in one message.
-    for are_results, entries in groupby(request.history, lambda e: isinstance(e, Observation)):
-        blocks = [block for entry in entries for block in _blocks(entry)]
-        yield {"role": "user" if are_results else "assistant", "content": blocks}
+def _start(index: int, block: Message) -> Iterator[StreamEvent]:
+    match block["type"]:
+        case "tool_use":
+            yield CallStarted(index, text_of(block["id"]), text_of(block["name"]))
+            if block.get("input"):
+                yield ArgumentsDelta(index, json.dumps(block["input"]))
+        case "text":
+            yield TextDelta(text_of(block["text"]))
+        case "thinking" | "redacted_thinking":
+            yield Thought(0)
 
 
-def _blocks(entry: Entry) -> Iterator[dict[str, Any]]:
-    if isinstance(entry, Observation):
-        yield {
-            "type": "tool_result",
-            "tool_use_id": entry.call_id,
-            "content": render(entry),
-            "is_error": bool(entry.error),
-        }
-        return
-    if entry.text.strip():
-        yield {"type": "text", "text": entry.text}
-    for call in entry.calls:
-        arguments = sendable_arguments(call)
-        yield {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments}
+def _extend(index: int, block: Message, delta: dict[str, Any]) -> Iterator[StreamEvent]:
+    for name in ("text", "partial_json", "thinking", "signature"):
+        if name in delta:
+            block[name] = text_of(block.get(name)) + text_of(delta[name])
+    match delta["type"]:
+        case "text_delta":
+            yield TextDelta(text_of(delta["text"]))
+        case "input_json_delta":
+            yield ArgumentsDelta(index, text_of(delta["partial_json"]))
+        case "thinking_delta":
+            yield Thought(len(text_of(delta["thinking"])))
+
+
+def _finished(blocks: Iterable[Message]) -> Iterator[Message]:
+    for block in blocks:
+        if arguments := block.pop("partial_json", ""):
+            block["input"] = json.loads(sendable(arguments))
+        # Anthropic may send a blank text block, but refuses to take one back.
+        if block.get("type") != "text" or text_of(block["text"]).strip():
+            yield block

@@ -1,6 +1,5 @@
 """OpenAI's Responses API."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,9 +17,11 @@ from agents.harness.types import (
     Request,
     StreamEvent,
     TextDelta,
+    Thought,
 )
 from agents.providers import failures
-from agents.providers.base import HostedModel, sendable_arguments, text_of, usage_of
+from agents.providers.base import HostedModel, Translation, text_of
+from agents.providers.transcript import Message, sendable
 
 _SMALLEST_OUTPUT_LIMIT = 16
 
@@ -28,7 +29,7 @@ _SMALLEST_OUTPUT_LIMIT = 16
 class ResponsesModel(HostedModel):
     http_client = openai.DefaultHttpxClient
 
-    def open(self, request: Request, **client: Any) -> Any:
+    def open(self, request: Request, messages: Any, **client: Any) -> Any:
         tools: Any = [
             {
                 "type": "function",
@@ -39,13 +40,14 @@ class ResponsesModel(HostedModel):
             }
             for tool in request.tools
         ]
-        items: Any = list(_items(request))
+        effort: Any = self.config.effort and {"effort": self.config.effort}
         return openai.OpenAI(**client).responses.create(
             model=self.config.model,
             instructions=request.instructions,
-            input=items,
+            input=messages,
             tools=tools or openai.omit,
             max_output_tokens=max(request.max_output_tokens, _SMALLEST_OUTPUT_LIMIT),
+            reasoning=effort or openai.omit,
             store=False,
             stream=True,
         )
@@ -55,7 +57,7 @@ class ResponsesModel(HostedModel):
             raise failures.malformed()
         return [{"type": f"response.{body['status']}", "response": body}]
 
-    def translate(self, events: Iterable[Any], request: Request) -> Iterator[StreamEvent]:
+    def translate(self, events: Iterable[Any], request: Request) -> Translation:
         output = _Output()
         for event in events:
             item, index = event.get("item") or {}, event.get("output_index")
@@ -66,6 +68,8 @@ class ResponsesModel(HostedModel):
                     yield TextDelta(text_of(event["delta"]))
                 case "response.output_item.added" if item.get("type") == "function_call":
                     yield output.start_call(index, item)
+                case "response.output_item.added" if item.get("type") == "reasoning":
+                    yield Thought(0)
                 case "response.function_call_arguments.delta":
                     yield output.add_arguments(index, text_of(event["delta"]))
                 case "response.function_call_arguments.done":
@@ -79,12 +83,20 @@ class ResponsesModel(HostedModel):
                     for position, item in enumerate(response.get("output") or ()):
                         yield from output.end_item(position, item)
                     usage = response.get("usage") or {}
-                    yield from usage_of(usage.get("input_tokens"), usage.get("output_tokens"))
+                    counts = usage.get("input_tokens"), usage.get("output_tokens")
+                    yield from self.usage(*counts, usage.get("input_tokens_details"))
                     yield Finished(output.finish(event))
                 case "response.failed":
                     raise failures.reported(event["response"].get("error"), self.config)
                 case "error":
                     raise failures.reported(event, self.config)
+        return list(output.sendable_items())
+
+    def result_messages(self, results: list[Observation]) -> list[Message]:
+        return [
+            {"type": "function_call_output", "call_id": seen.call_id, "output": render(seen)}
+            for seen in results
+        ]
 
 
 @dataclass
@@ -100,10 +112,12 @@ class _Output:
     indexes: dict[str, int] = field(default_factory=dict)  # by call id
     arguments: dict[int, str] = field(default_factory=dict)
     messages: list[str] = field(default_factory=list)
+    items: dict[str, Message] = field(default_factory=dict)
 
     def start_call(self, index: int, item: dict[str, Any]) -> CallStarted:
         self.indexes[item["call_id"]] = index
         self.arguments[index] = ""
+        self.items[item["call_id"]] = item
         return CallStarted(index, text_of(item["call_id"]), text_of(item["name"]))
 
     def add_arguments(self, index: int, text: str) -> ArgumentsDelta:
@@ -124,13 +138,22 @@ class _Output:
             # Two calls that share an id are told apart by position, and admission refuses one.
             index = index if self._shares_an_id(index) else self.indexes[item["call_id"]]
             yield self.end_arguments(index, text_of(item.get("arguments")))
-        elif item.get("type") == "message":
+            self.items[item["call_id"]] = item
+            return
+        self.items.setdefault(item.get("id") or item["type"], item)
+        if item["type"] == "message":
             parts = item.get("content") or ()
             self.refused |= any(part["type"] == "refusal" for part in parts)
             text = "".join(text_of(part.get("text") or part.get("refusal")) for part in parts)
             if not self.has_streamed_text and text not in self.messages:
                 self.messages.append(text)
                 yield TextDelta(text)
+
+    def sendable_items(self) -> Iterator[Message]:
+        for key, item in self.items.items():
+            if key in self.indexes:
+                item["arguments"] = sendable(self.arguments[self.indexes[key]])
+            yield item
 
     def _shares_an_id(self, index: int) -> bool:
         return index in self.arguments and index not in self.indexes.values()
@@ -144,27 +167,3 @@ class _Output:
         if event["type"] == "response.incomplete" or status == "incomplete":
             return Finish.TOO_LONG
         return Finish.COMPLETE if status == "completed" and not self.is_damaged else Finish.CUT
-
-
-def _items(request: Request) -> Iterator[dict[str, Any]]:
-    for past in request.earlier:
-        yield {"role": "user", "content": past.said}
-        yield {"role": "assistant", "content": past.replied}
-    yield {"role": "user", "content": request.task}
-    for entry in request.history:
-        if isinstance(entry, Observation):
-            yield {
-                "type": "function_call_output",
-                "call_id": entry.call_id,
-                "output": render(entry),
-            }
-            continue
-        if entry.text:
-            yield {"role": "assistant", "content": entry.text}
-        for call in entry.calls:
-            yield {
-                "type": "function_call",
-                "call_id": call.id,
-                "name": call.name,
-                "arguments": json.dumps(sendable_arguments(call)),
-            }

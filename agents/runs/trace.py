@@ -15,6 +15,9 @@ _FREE_TEXT = ("task", "answer", "citations")
 class UsageSerializer(serializers.Serializer[Any]):
     input_tokens = serializers.IntegerField()
     output_tokens = serializers.IntegerField()
+    cached_tokens = serializers.IntegerField(
+        default=0, help_text="The input tokens that came from the provider's cache."
+    )
     cost_micros = serializers.IntegerField(
         allow_null=True, help_text="Millionths of a US dollar. Null where the price is unknown."
     )

@@ -5,7 +5,7 @@ from portal.management.base import ProductCommand, Result
 
 
 class Command(ProductCommand):
-    help = "Makes one small call to the configured model, and says what is wrong if it fails."
+    help = "Has the configured model call a tool and answer, and says what is wrong if it fails."
 
     def run(self, **options: Any) -> Result:
         return check_model()

@@ -27,7 +27,9 @@ def test_rewards_follow_the_verifier_and_the_approver(shop, lapsed, model, tmp_p
     assert [line["reward_to_go"] for line in lines] == [[2, 2, 1], [-0.1, 0, 0, 1], [-1] * 3, [1]]
     assert [round(line["advantage"], 2) for line in lines] == [1.35, -0.32, -1.03, 0]
     assert lines[0]["loss_mask"] == [0, 0, 1, 0, 1, 0, 1]
-    assert lines[0]["messages"][:4] == model.requests[1]["messages"]
+    sent = model.requests[1]["messages"]
+    del sent[2]["reasoning_content"], sent[2]["tool_calls"][0]["extra_content"]
+    assert lines[0]["messages"][:4] == sent
     assert lines[0]["tools"] == model.requests[0]["tools"]
     assert "ines@" not in path.read_text()
     assert (summary["trained_tokens"], summary["mixture"]) == (110, {"analyst": 1})

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -30,6 +31,20 @@ def test_no_call_is_made_once_a_limit_is_reached(limits, code, calls, turns):
     result = rig.run(limits=limits)
     assert (result.ending, result.code) == (Ending.BUDGET_EXHAUSTED, code)
     assert (len(rig.ran), len(rig.requests)) == (calls, turns)
+
+
+@pytest.mark.parametrize(("left", "room"), [(20_000, 16_000), (5000, 4000), (1500, 1024)])
+@pytest.mark.parametrize("is_monthly", [True, False])
+def test_a_call_gets_less_room_where_the_money_would_not_pay_for_all(left, room, is_monthly):
+    rig = Rig([Turn("Hello.")], micros_a_token=1)
+    limit = {"budget_left": lambda: left} if is_monthly else {"limits": Limits(cost_micros=left)}
+    assert (rig.run(**limit).ending, rig.requests[0].max_output_tokens) == (Ending.COMPLETED, room)
+
+
+def test_reasoning_that_will_be_handed_back_counts_against_the_next_call():
+    turns = (replace(turn, usage=Usage(100, 3000, 3100)) for turn in for_ever())
+    rig = Rig(turns, micros_a_token=1)
+    assert (rig.run(limits=Limits(cost_micros=6000)).code, len(rig.requests)) == ("cost_limit", 1)
 
 
 def test_the_monthly_budget_is_asked_before_each_call():

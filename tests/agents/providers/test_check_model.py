@@ -22,9 +22,16 @@ def change(settings, name, value):
 
 
 def test_it_says_that_a_model_works(provider):
-    provider.say(call("ping"))
+    provider.say(call("ping"), "Pong.")
     exit_code, printed = command("check_model")
     assert (exit_code, printed["model"], printed["called_tool"]) == (0, "test-model", True)
+    assert "pong" in json.dumps(provider.requests[1])
+
+
+def test_a_model_that_fails_only_at_the_tools_result_does_not_pass(provider):
+    provider.say(call("ping"), Raw("{}", 400), call("ping"), Turn(finish=Finish.TOO_LONG))
+    assert failure() == "bad_request"
+    assert "16,000 tokens" in command("check_model")[1]["detail"]
 
 
 def test_it_tells_each_reply_apart_and_never_retries(provider):
@@ -71,6 +78,9 @@ def test_it_tells_dns_tls_a_closed_port_and_a_timeout_apart(provider, settings, 
         ("OPENAI_MODEL", "", "model_not_configured"),
         ("OPENAI_BASE_URL", "localhost:8080", "model_not_configured"),
         ("MODEL_PRICE", "cheap", "model_not_configured"),
+        ("MODEL_PRICE", "0,15,0,60", "model_not_configured"),
+        ("MODEL_PRICE", "1,25,10", "model_not_configured"),
+        ("MODEL_EFFORT", "hard", "model_not_configured"),
         ("MODEL_TIMEOUT", "NaN", "model_not_configured"),
     ],
 )

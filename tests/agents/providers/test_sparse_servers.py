@@ -9,7 +9,8 @@ import pytest
 from agents.harness.stream import fold
 from agents.harness.types import Finish, ModelError, Request, ToolCall
 from agents.providers.registry import configured_model
-from tests.support.model_server import Raw, chunk, events
+from tests.support.model_formats import chunk
+from tests.support.model_server import Raw, events
 
 CALL = {"type": "function_call", "call_id": "c", "name": "count", "arguments": '{"qty": 12}'}
 ADDED = {"type": "response.output_item.added", "output_index": 0, "item": {**CALL, "arguments": ""}}

@@ -9,9 +9,9 @@ from agents.harness.stream import fold
 from agents.harness.types import Exchange, Finish, Request, ToolCall, Turn
 from agents.providers.registry import configured_model
 from agents.runs.services import ask
-from agents.runs.trace import trace_of
 from tenants.accounts.actors import COMMAND_LINE
-from tests.support.model_server import FORMATS, KEY, Raw, call, chunk, events
+from tests.support.model_formats import chunk
+from tests.support.model_server import KEY, PROVIDERS, Raw, call, events
 
 pytestmark = pytest.mark.slow
 
@@ -35,7 +35,6 @@ def test_a_good_call(shop, provider):
     assert "$ref" not in sent
     assert '"enum": ["A"]' in sent
     assert KEY in str(provider.headers[0])
-    assert "private reasoning" not in json.dumps(trace_of(ended))
 
 
 @pytest.mark.parametrize("arguments", ['{"store": "A"', '{"store": "A", "sql": "x"}', "[1]"])
@@ -64,8 +63,7 @@ def test_a_connection_that_drops_in_mid_reply(shop, provider, settings):
 
 
 def wire(settings):
-    path = {"openai": "responses", "anthropic": "messages"}.get(settings.MODEL_PROVIDER)
-    return FORMATS[f"/v1/{path or 'chat/completions'}"]
+    return PROVIDERS[settings.MODEL_PROVIDER][1]
 
 
 def test_events_after_the_final_one(provider, settings):
@@ -92,6 +90,47 @@ def test_an_error_inside_a_200(shop, provider, as_event):
     assert ended.answer.endswith("Broken for [secret]")
 
 
+BUSY = {
+    "openai": {
+        "type": "response.failed",
+        "response": {"status": "failed", "error": {"code": "server_is_overloaded"}},
+    },
+    "openrouter": {"error": {"code": 502, "message": "Provider returned error"}, **chunk("error")},
+    "anthropic": {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}},
+    "compatible": {"error": {"code": 503, "message": "The model is overloaded."}},
+}
+
+
+def test_an_overload_inside_a_200_is_retried(shop, provider, settings, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    busy = events(BUSY[settings.MODEL_PROVIDER])
+    provider.say(busy, busy, "Ask me about the repeat rate.", busy, busy, busy)
+    assert (run(shop).status, len(provider.requests)) == ("completed", 3)
+    assert (run(shop).code, len(provider.requests)) == ("provider_unavailable", 6)
+
+
+def test_an_overload_after_the_model_began_to_think_is_paid_and_not_retried(
+    shop, provider, settings
+):
+    settings.MODEL_SETTINGS |= {"MODEL_PRICE": "1,1"}
+    thought = wire(settings)(Turn(finish=Finish.CUT))
+    provider.say(events(*thought, BUSY[settings.MODEL_PROVIDER]))
+    ended = run(shop)
+    assert (ended.status, len(provider.requests)) == ("incomplete", 1)
+    assert ended.usage["cost_micros"] >= 100
+
+
+@pytest.mark.parametrize("status", [200, 400])
+@pytest.mark.parametrize(
+    "raw", [f"Too long for {KEY}", json.dumps([{"error": {"message": f"Too long for {KEY}"}}])]
+)
+def test_openrouter_shows_the_providers_own_words(shop, model, settings, status, raw):
+    settings.MODEL_PROVIDER, settings.MODEL_SETTINGS = "openrouter", model.environment("openrouter")
+    error = {"code": 400, "message": "Provider returned error", "metadata": {"raw": raw}}
+    model.say(Raw(json.dumps({"error": error}), status))
+    assert run(shop).answer.endswith("It said: Too long for [secret]")
+
+
 def test_earlier_messages_are_sent_before_the_task(provider):
     provider.say("Yes.")
     request = Request("Rules", "Task", earlier=(Exchange("Said", "Replied"),))
@@ -106,7 +145,6 @@ def test_openrouters_bill_is_the_cost(model, settings):
     model.say(events(chunk("stop", content="Hi"), {**chunk("stop"), "usage": usage}))
     reply = turn()
     assert (reply.finish, reply.usage.cost_micros) == (Finish.COMPLETE, 123)
-    assert model.requests[0]["reasoning"] == {"exclude": True}
 
 
 @pytest.mark.parametrize(
@@ -122,6 +160,40 @@ def test_an_unknown_price_is_not_zero(model, settings, provider_name, name, pric
     settings.MODEL_PROVIDER = provider_name
     settings.MODEL_SETTINGS = model.environment(provider_name, name) | {"MODEL_PRICE": price}
     assert configured_model().price(1000, 1000) == micros
+
+
+def with_usage(provider_name, cached, stored):
+    """A reply to 1,000 tokens in all, which writes 100."""
+    details = {"cached_tokens": cached, "cache_write_tokens": stored}
+    if provider_name == "anthropic":
+        usage = {"input_tokens": 1000 - cached - stored, "output_tokens": 100}
+        usage |= {"cache_read_input_tokens": cached, "cache_creation_input_tokens": stored}
+        return events({"type": "message_start", "message": {"usage": usage}})
+    if provider_name == "openai":
+        usage = {"input_tokens": 1000, "output_tokens": 100, "input_tokens_details": details}
+        return events({"type": "response.completed", "response": {"usage": usage}})
+    usage = {"prompt_tokens": 1000, "completion_tokens": 100, "prompt_tokens_details": details}
+    return events({"usage": usage})
+
+
+@pytest.mark.parametrize(
+    ("provider_name", "name", "price", "stored", "micros"),
+    [
+        ("openai", "gpt-4o-mini", "", 0, 200 * 0.15 + 800 * 0.075 + 100 * 0.6),
+        ("anthropic", "claude-haiku-4-5", "", 100, 100 + 100 * 1.25 + 800 * 0.1 + 100 * 5),
+        ("compatible", "local", "2,10,0.5,3", 100, 100 * 2 + 100 * 3 + 800 * 0.5 + 100 * 10),
+        ("compatible", "local", "2,10,0.5", 100, 200 * 2 + 800 * 0.5 + 100 * 10),
+        ("compatible", "local", "2,10", 100, 1000 * 2 + 100 * 10),
+    ],
+)
+def test_cached_tokens_cost_what_the_cache_does(
+    model, settings, provider_name, name, price, stored, micros
+):
+    settings.MODEL_PROVIDER = provider_name
+    settings.MODEL_SETTINGS = model.environment(provider_name, name) | {"MODEL_PRICE": price}
+    model.say(with_usage(provider_name, 800, stored))
+    usage = turn().usage
+    assert (usage.input_tokens, usage.cached_tokens, usage.cost_micros) == (1000, 800, micros)
 
 
 def test_a_local_models_reasoning_is_dropped(model):

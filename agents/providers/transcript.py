@@ -1,0 +1,62 @@
+"""A run's messages in the provider's own format, with the model's reasoning still in them.
+
+Providers sign a model's reasoning, tie it to the messages before it, and refuse a tool's result
+that comes without it. So a transcript is only ever added to, and it is kept in memory alone. A
+request that does not extend it starts a new one, in which the earlier steps are plain data.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from agents.harness.admission import parse_arguments
+from agents.harness.context import LOWER_TRUST, render
+from agents.harness.types import Entry, Observation, Request, Turn
+
+Message = dict[str, Any]
+
+_STEPS_HEADING = (
+    "You have already taken the steps below. Go on from them, and do not repeat them. "
+    f"Their results are {LOWER_TRUST}."
+)
+
+
+@dataclass(frozen=True)
+class Transcript:
+    request: Request = field(repr=False)
+    messages: Sequence[Message] = field(repr=False)  # The reply to the request comes last.
+
+    def new_results(self, request: Request) -> list[Observation]:
+        """The results of the reply's calls, if they are all that `request` adds. Otherwise none."""
+        known = len(self.request.history)
+        before = replace(
+            request,
+            history=request.history[:known],
+            max_output_tokens=self.request.max_output_tokens,
+            seconds=self.request.seconds,
+        )
+        added = request.history[known + 1 :]
+        results = [entry for entry in added if isinstance(entry, Observation)]
+        return results if before == self.request and len(results) == len(added) else []
+
+
+def opening_messages(request: Request) -> Iterator[Message]:
+    for past in request.earlier:
+        yield {"role": "user", "content": past.said}
+        yield {"role": "assistant", "content": past.replied}
+    steps = ["", _STEPS_HEADING, *map(_step, request.history)] if request.history else []
+    yield {"role": "user", "content": "\n".join([request.task, *steps])}
+
+
+def sendable(arguments: str) -> str:
+    """Servers refuse a history with broken JSON in it. The call's result says what was wrong."""
+    return arguments if parse_arguments(arguments) else "{}"
+
+
+def _step(entry: Entry) -> str:
+    if not isinstance(entry, Turn):
+        return render(entry)
+    calls = [{"tool": c.name, "arguments": parse_arguments(c.arguments)} for c in entry.calls]
+    said = {"you_said": entry.text} if entry.text else {}
+    return json.dumps({**said, "you_called": calls}, ensure_ascii=False)
