@@ -1,5 +1,6 @@
 """Money is an integer of minor units with a currency. Minor units follow ISO 4217."""
 
+import re
 from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
 
 from iso4217 import Currency
@@ -9,6 +10,8 @@ from tenants.base.refusals import Refusal
 DIGITS: dict[str, int] = {c.code: c.exponent for c in Currency if c.exponent is not None}
 # This is far above any order, and low enough that sums stay inside 64 bits.
 MAX_MINOR = 10**14
+# Much of the world writes a thousand as 1.000.
+_MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 
 def check_currency(code: str) -> str:
@@ -27,7 +30,8 @@ def to_minor(amount: Decimal | str, currency: str) -> int:
     """Converts an amount that a person typed. It must not be negative or need rounding."""
     try:
         minor = Decimal(amount).scaleb(DIGITS[currency])
-        if 0 <= minor <= MAX_MINOR and minor == minor.to_integral_value():
+        is_unclear = DIGITS[currency] < 3 and _MAY_BE_THOUSANDS.fullmatch(str(amount).strip())
+        if 0 <= minor <= MAX_MINOR and minor == minor.to_integral_value() and not is_unclear:
             return int(minor)
     except (InvalidOperation, ArithmeticError):
         pass

@@ -34,3 +34,11 @@ def test_a_currency_must_be_a_real_one():
     assert check_currency(" eur ") == "EUR"
     with pytest.raises(Refusal, match="unknown_currency"):
         check_currency("EURO")
+
+
+@pytest.mark.parametrize(
+    ("amount", "currency"), [("1.000", "EUR"), ("2.500", "EUR"), ("5.000", "JPY")]
+)
+def test_a_point_that_may_mark_thousands_is_refused(amount, currency):
+    with pytest.raises(Refusal, match="invalid_amount"):
+        to_minor(amount, currency)
