@@ -2,7 +2,6 @@
 
 import json
 import re
-import threading
 from datetime import datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -12,6 +11,7 @@ from django.utils import timezone
 
 from orders.connectors.services import connect_store
 from tenants.accounts.actors import COMMAND_LINE
+from tests.support.loopback import LoopbackServer
 
 KEY = "pk_0123456789abcdef"
 RECORD_AND_HANG_UP = "record and hang up"
@@ -24,7 +24,7 @@ class Refused(Exception):
         self.answer = status, {"errors": [error | {"source": {"pointer": pointer}}]}
 
 
-class Klaviyo:
+class Klaviyo(LoopbackServer):
     """`faults` holds, by path, what the next requests get: a status, or a way to hang up."""
 
     def __init__(self):
@@ -33,18 +33,7 @@ class Klaviyo:
         self.metrics, self.flows = {"Counterfoil Campaign"}, {"Win-back": "live"}
         self.profiles, self.events, self.faults = {}, [], {}
         self.exchanges = []  # the path, query and body of each request, and the reply's body
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.klaviyo = self
-        self.host = f"127.0.0.1:{self._server.server_port}"
-        self.url = f"http://{self.host}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self._server.shutdown()
-        self._server.server_close()
+        self.listen(_Handler, ThreadingHTTPServer)
 
     def set(self, email, consent, ago=timedelta()):
         at = (timezone.now() - ago).isoformat()
@@ -156,7 +145,7 @@ class Klaviyo:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        klaviyo, url = self.server.klaviyo, urlsplit(self.path)
+        klaviyo, url = self.server.owner, urlsplit(self.path)
         path, query = url.path.removeprefix("/api/"), dict(parse_qsl(url.query))
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
         fault = klaviyo.faults[path].pop(0) if klaviyo.faults.get(path) else None

@@ -4,13 +4,14 @@ import base64
 import hashlib
 import json
 import secrets
-import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
+
+from tests.support.loopback import LoopbackServer
 
 CLIENT_ID, CLIENT_SECRET = "counterfoil", "a secret"
 
@@ -19,22 +20,12 @@ def new_key():
     return rsa.generate_private_key(public_exponent=65537, key_size=2048)
 
 
-class OpenIdProvider:
+class OpenIdProvider(LoopbackServer):
     """A code works once, and only with the client's secret, its redirect address and PKCE."""
 
     def __init__(self):
         self._key, self._codes, self._users = new_key(), {}, {}
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.provider = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self._server.shutdown()
-        self._server.server_close()
+        self.listen(_Handler, ThreadingHTTPServer)
 
     def authorize(self, url, claims, *, deny=False, key=None, user_info=None):
         """A person's visit to `url`. Returns where they are sent back. None leaves a claim out."""
@@ -84,11 +75,11 @@ class OpenIdProvider:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self._answer(self.server.provider.get, self.path)
+        self._answer(self.server.owner.get, self.path)
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
-        self._answer(self.server.provider.exchange, dict(parse_qsl(body)))
+        self._answer(self.server.owner.exchange, dict(parse_qsl(body)))
 
     def _answer(self, endpoint, request):
         content = endpoint(request, self.headers.get("Authorization", "").partition(" ")[2])

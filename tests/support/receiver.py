@@ -8,10 +8,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from tests.support.loopback import LoopbackServer
+
 APPLY_AND_HANG_UP, HANG_UP = "apply and hang up", "hang up"
 
 
-class Receiver:
+class Receiver(LoopbackServer):
     """`behave(event)` gives a status, a status with headers, or one of the two ways to hang up.
 
     Unless it `ignores_repeats`, it applies whatever it gets, so a second send would show.
@@ -23,18 +25,8 @@ class Receiver:
         self.reply = {}  # what its answers say besides a reference
         self.requests, self.applied = [], Counter()
         self._lock = threading.Lock()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.receiver = self
-        self.host = f"127.0.0.1:{self._server.server_port}"
-        self.url = f"http://{self.host}/hook/url-token"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self._server.shutdown()
-        self._server.server_close()
+        self.listen(_Handler, ThreadingHTTPServer)
+        self.url += "/hook/url-token"
 
     def script(self, *answers):
         """These answers in turn, and then 200. A function is called, and gives the answer."""
@@ -58,7 +50,7 @@ class Receiver:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        receiver = self.server.receiver
+        receiver = self.server.owner
         headers, body = dict(self.headers), self.rfile.read(int(self.headers["Content-Length"]))
         try:
             event = Webhook(receiver.secret).verify(body, headers)

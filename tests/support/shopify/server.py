@@ -2,13 +2,13 @@
 
 import json
 import secrets
-import threading
 import time
 from collections import defaultdict, deque
 from email.utils import format_datetime
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from orders.connectors.shopify.client import API_VERSION
+from tests.support.loopback import LoopbackServer
 from tests.support.shopify import engine
 from tests.support.shopify.bulk import BulkOperations
 from tests.support.shopify.roots import Roots
@@ -19,7 +19,7 @@ CLIENT_ID, CLIENT_SECRET = "the-client-id", "shpss_the_client_secret"
 MOST_COST = 1000
 
 
-class FakeShopify(ShopState):
+class FakeShopify(ShopState, LoopbackServer):
     def __init__(self):
         super().__init__()
         self.schema = published_schema()
@@ -33,17 +33,7 @@ class FakeShopify(ShopState):
         self.throttled = 0
         self.faults = []  # of the queries, or of this fake. A test must end with none
         self._mishaps = defaultdict(deque)
-        self._server = HTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.shop = self
-        self.host = f"127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *error):
-        self._server.shutdown()
-        self._server.server_close()
+        self.listen(_Handler)
 
     @property
     def form_values(self):
@@ -131,14 +121,14 @@ def _error(code):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        status, body = self.server.shop.bulk.download(self.path, self.headers)
+        status, body = self.server.owner.bulk.download(self.path, self.headers)
         self.send_response_only(status)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
 
     def do_POST(self):
-        shop = self.server.shop
+        shop = self.server.owner
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path == "/admin/oauth/access_token":
             reply = shop.grant(asked)

@@ -2,32 +2,22 @@
 
 import json
 import re
-import threading
 from collections import defaultdict, deque
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlsplit
 
 from orders.connectors.woocommerce.client import API_PATH
+from tests.support.loopback import LoopbackServer
 
 
-class LossyProxy:
+class LossyProxy(LoopbackServer):
     """A signature covers the address, so the shopkeeper signs each request again."""
 
     def __init__(self, shopkeeper):
         self.shopkeeper = shopkeeper
         self.calls = []  # such as "POST orders/{id}/refunds", for each request that arrived
         self.mishaps = defaultdict(deque)
-        self._server = HTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.proxy = self
-        self.host = f"127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *error):
-        self._server.shutdown()
-        self._server.server_close()
+        self.listen(_Handler)
 
     def upset(self, call, *mishaps):
         """One for each next call: `lose_request`, `lose_reply`, `bad_gateway` after the call has
@@ -37,7 +27,7 @@ class LossyProxy:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        proxy, address = self.server.proxy, urlsplit(self.path)
+        proxy, address = self.server.owner, urlsplit(self.path)
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
         if not address.path.startswith(API_PATH):
             return self._answer(404, b"")

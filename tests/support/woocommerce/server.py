@@ -3,13 +3,13 @@
 import hmac
 import json
 import re
-import threading
 from base64 import b64encode
 from collections import defaultdict, deque
 from email.utils import format_datetime
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
+from tests.support.loopback import LoopbackServer
 from tests.support.woocommerce.rest import Listing, Request, RestError, dispatch
 from tests.support.woocommerce.state import ShopState
 
@@ -18,7 +18,7 @@ PAGE = "<!DOCTYPE html><html><body>{}</body></html>"
 _API = "/wp-json/wc/v3/"
 
 
-class FakeWooCommerce(ShopState):
+class FakeWooCommerce(ShopState, LoopbackServer):
     def __init__(self):
         super().__init__()
         self.key, self.secret, self.permissions = KEY, SECRET, "read_write"
@@ -26,17 +26,7 @@ class FakeWooCommerce(ShopState):
         self.has_plain_permalinks = self.strips_authorization = False
         self._nonces = set()
         self._mishaps = defaultdict(deque)
-        self._server = HTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.shop = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *error):
-        self._server.shutdown()
-        self._server.server_close()
+        self.listen(_Handler)
 
     def upset(self, call, *mishaps):
         """What happens to the next calls such as "POST orders/{id}/refunds", one for each.
@@ -102,7 +92,7 @@ class FakeWooCommerce(ShopState):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        shop = self.server.shop
+        shop = self.server.owner
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
         reply = shop.answer(self.command, self.path, self.headers["Authorization"] or "", asked)
         if not reply:
