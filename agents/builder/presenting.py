@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from agents.actions.allowances import DiscountWithAllowance
 from agents.builder.steps import Steps
 from agents.campaigns.entry import days_between_entries, kept_out
 from agents.campaigns.services import MAX_ARMS
@@ -10,11 +9,11 @@ from agents.controls import budgets
 from agents.controls.models import Purpose
 from agents.controls.policy import current_policy
 from agents.mail.previews import preview
+from agents.proposals.estimates import offers_with_allowance
 from agents.proposals.holdouts import in_running_holdout
 from agents.proposals.overlap import recently_offered
 from agents.proposals.presenting import shown_arms
 from agents.results.planning import plan_campaign
-from orders.connectors.capabilities import kinds_capped_in
 from orders.connectors.models import ConnectionRole
 from orders.connectors.queries import connection_of
 from orders.connectors.registry import mail_connector_of
@@ -78,7 +77,7 @@ def _review(steps: Steps) -> dict[str, Any]:
     plan = plan_campaign(steps.segment, arms, holdout, len(entering))
     shown = shown_arms(arms, store.currency, holdout, [arm.customers for arm in plan.arms])
     total_minor = sum(arm.total_minor for arm in shown)
-    budget, capped = budgets.standing(Purpose.OFFERS, store.currency), kinds_capped_in(store)
+    budget = budgets.standing(Purpose.OFFERS, store.currency)
     mail = connection_of(store, ConnectionRole.MAIL)
     return {
         "campaign": campaign,
@@ -93,9 +92,8 @@ def _review(steps: Steps) -> dict[str, Any]:
         "budget": budget,
         "is_over_budget": not budget.covers(total_minor),
         "estimate_notes": dict.fromkeys(
-            arm.offer.estimate_note(store.currency)
-            for arm in arms
-            if isinstance(arm.offer, DiscountWithAllowance) and arm.offer.kind not in capped
+            offer.estimate_note(store.currency)
+            for offer in offers_with_allowance(store, arms, capped=False)
         ),
         "lacks_shop": any(arm.offer for arm in arms) and not connection_of(store),
         "has_mail": any(arm.message for arm in arms),

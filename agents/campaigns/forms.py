@@ -4,10 +4,9 @@ from typing import Any
 from django import forms
 from django.core.validators import MinValueValidator
 
-from agents.actions.allowances import DiscountWithAllowance
 from agents.campaigns.models import Campaign
 from agents.campaigns.standing import MOST_RECIPIENTS, standing_approval_of
-from orders.connectors.capabilities import kinds_capped_in
+from agents.proposals.estimates import offers_with_allowance
 from tenants.web.forms import DayField, MoneyField
 
 _USUAL_TERM = timedelta(days=90)
@@ -38,9 +37,7 @@ class StandingApprovalForm(forms.Form):
 
 
 def _how_it_counts(campaign: Campaign) -> str:
-    capped = kinds_capped_in(campaign.store)
-    offers = [arm.offer for arm in campaign.parsed_arms]
-    if any(isinstance(one, DiscountWithAllowance) and one.kind not in capped for one in offers):
+    if offers_with_allowance(campaign.store, campaign.parsed_arms, capped=False):
         return (
             "An allowance is an estimate, because the shop may not cap the discount, so a month "
             "can cost more than this. A code counts at its real cost once it is used, and after a "

@@ -18,7 +18,6 @@ from orders.experiments.planning import (
 )
 from orders.sales.queries import resolve_as_of
 from orders.segments.models import Segment
-from orders.segments.queries import Selection
 from tenants.accounts.models import Store
 from tenants.base.money import format_money
 
@@ -54,18 +53,11 @@ class CampaignPlan:
 
 
 def plan_campaign(
-    segment: Segment, arms: Sequence[Arm], holdout_percent: int, audience: int | None = None
+    segment: Segment, arms: Sequence[Arm], holdout_percent: int, audience: int
 ) -> CampaignPlan:
-    """For one send. Nothing is saved, and the segment need not be.
-
-    `audience` defaults to everyone who meets the rules and consents.
-    """
+    """For one send. Nothing is saved, and the segment need not be."""
     store = segment.store
-    as_of = resolve_as_of(store)
-    if audience is None:
-        consenting = Segment(store=store, rules=segment.rules, require_consent=True)
-        audience = Selection(consenting, as_of).eligible().count()
-    baseline = baseline_of(segment, as_of, window_days_of(arms))
+    baseline = baseline_of(segment, resolve_as_of(store), window_days_of(arms))
     held_out, sizes = split_of(audience, holdout_percent, [arm.weight for arm in arms])
     return _plan(store, baseline, arms, sizes, held_out)
 

@@ -28,9 +28,11 @@ def segment(shop):
 
 
 def test_each_arm_has_its_smallest_lift_and_its_break_even(segment):
-    assert "needs the store's margin" in plan_campaign(segment, ARMS, 20).arms[0].advice
+    assert (
+        "needs the store's margin" in plan_campaign(segment, ARMS, 20, audience=200).arms[0].advice
+    )
     segment.store.margin_percent = 30
-    plan = plan_campaign(segment, ARMS, 20)
+    plan = plan_campaign(segment, ARMS, 20, audience=200)
     assert (plan.held_out, [each.customers for each in plan.arms]) == (40, [80, 40, 40])
     for each in plan.arms:
         lift, size = each.smallest_detectable_lift, each.customers
@@ -41,7 +43,7 @@ def test_each_arm_has_its_smallest_lift_and_its_break_even(segment):
     assert "would show" in plan_campaign(segment, ARMS, 20, audience=50_000).arms[0].advice
 
     segment.store.margin_percent = 10
-    (hopeless,) = plan_campaign(segment, ARMS[:1], 0).arms
+    (hopeless,) = plan_campaign(segment, ARMS[:1], 0, audience=200).arms
     assert (hopeless.smallest_detectable_lift, hopeless.break_even_lift) == (None, None)
     assert "a code costs 5.00 USD, and a buyer earns you 5.00 USD" in hopeless.advice
 
@@ -56,7 +58,7 @@ def test_a_sends_page_and_route_show_the_lift_for_its_arms(shop, segment):
     saved = shop.snapshot(segment.rules).segment
     arms = [arm("Fifty cents", coupon(50), weight=3), ARMS[2]]
     proposal = campaigns.propose(shop, campaigns.campaign(shop, saved, arms, holdout_percent=20))
-    smallest = plan_campaign(saved, arms, 20).arms[1]
+    smallest = plan_campaign(saved, arms, 20, audience=200).arms[1]
     page = shop.browser("viewer").get(f"{shop.url}agents/proposal/{proposal.pk}/change/").text
     assert smallest.in_points[0] in page
     plan = shop.api().get(f"proposals/{proposal.pk}/").json()["lift_plan"]
