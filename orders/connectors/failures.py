@@ -1,5 +1,10 @@
 """How a call to another system can go wrong. What matters is whether it may have had an effect."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tenants.base import outbound
+
 
 class Failure(Exception):
     def __init__(self, reason: str, detail: str = "") -> None:
@@ -21,3 +26,14 @@ class Declined(Failure):
 
 class InDoubt(Failure):
     """A write may have taken effect."""
+
+
+@contextmanager
+def network_failures() -> Iterator[None]:
+    """Raises a `Failure` for a request that did not arrive, or whose reply was lost."""
+    try:
+        yield
+    except outbound.NotDelivered as error:
+        raise Unavailable(error.reason) from None
+    except outbound.ReplyLost as error:
+        raise InDoubt(error.reason) from None

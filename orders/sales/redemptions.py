@@ -6,7 +6,6 @@ then percentages. Where an order states no discount, the cost is an estimate.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -15,7 +14,7 @@ from orders.sales.models import Coupon, Order
 from orders.sales.offers import codes_in
 from orders.sales.rules import Status
 from tenants.accounts.models import Store
-from tenants.database.bulk import any_of
+from tenants.database.bulk import any_of, batches
 
 Kind = Coupon.Kind
 
@@ -40,8 +39,7 @@ def redemptions_in(store: Store, orders: QuerySet[Order]) -> list[Redemption]:
         named=True,
     )
     found: list[Redemption] = []
-    unread = rows.iterator()
-    while batch := list(islice(unread, _ORDERS_AT_ONCE)):
+    for batch in batches(rows.iterator(), _ORDERS_AT_ONCE):
         listed = [set(filter(None, codes_in(order.discount_code))) for order in batch]
         coupons = Coupon.objects.filter(any_of("code", set().union(*listed)), store=store)
         by_code = {coupon.code: coupon for coupon in coupons}

@@ -58,9 +58,8 @@ def poll(source: Source, feed: str, position: Position, *, until: float) -> Chan
                 after = None
             break
         for record in page.records:
-            digest = digest_of(repr(record.rows) + record.left_out + repr(record.refunds or ""))[
-                :12
-            ]
+            content = repr(record.rows) + record.left_out + repr(record.refunds or "")
+            digest = digest_of(content)[:12]
             if record.id in changed or position.seen.get(record.id) != digest:
                 changed[record.id] = record
             if record.updated_at >= began - OVERLAP and len(seen_now) < _MOST_REMEMBERED:

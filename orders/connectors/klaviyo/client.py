@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, quote, urlencode, urlsplit
 from django.views.decorators.debug import sensitive_variables
 from pydantic import BaseModel, ValidationError
 
-from orders.connectors.failures import Declined, Failure, InDoubt, Unavailable
+from orders.connectors.failures import Declined, Failure, InDoubt, Unavailable, network_failures
 from orders.connectors.models import Connection
 from tenants.base import outbound
 
@@ -81,12 +81,8 @@ class Client:
             "Content-Type": _JSON,
         }
         url = f"{api_url(self.connection)}/api/{path}"
-        try:
+        with network_failures():
             reply = outbound.request(method, url, body=body, headers=headers)
-        except outbound.NotDelivered as error:
-            raise Unavailable(error.reason) from None
-        except outbound.ReplyLost as error:
-            raise InDoubt(error.reason) from None
         if not 200 <= reply.status < 300:
             raise _failure_of(reply)
         return reply

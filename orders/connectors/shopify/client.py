@@ -12,7 +12,7 @@ from typing import Any
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_variables
 
-from orders.connectors.failures import Declined, Failure, InDoubt, Unavailable
+from orders.connectors.failures import Declined, Failure, InDoubt, Unavailable, network_failures
 from orders.connectors.models import Connection
 from orders.connectors.shopify import tokens
 from orders.connectors.shopify.form import origin_of
@@ -103,17 +103,13 @@ class Client:
         token = tokens.access_token(self.connection, renew=renew)
         self.keep_alive()
         origin = origin_of(self.connection.settings["shop"])
-        try:
+        with network_failures():
             reply = outbound.request(
                 "POST",
                 f"{origin}/admin/api/{API_VERSION}/graphql.json",
                 body=body,
                 headers={"Content-Type": "application/json", "X-Shopify-Access-Token": token},
             )
-        except outbound.NotDelivered as error:
-            raise Unavailable(error.reason) from None
-        except outbound.ReplyLost as error:
-            raise InDoubt(error.reason) from None
         self.version = reply.headers.get("x-shopify-api-version", API_VERSION)
         self.shop_time = timezone.now()
         with suppress(KeyError, ValueError):

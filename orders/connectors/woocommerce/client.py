@@ -15,7 +15,7 @@ from django.utils import timezone
 from django.utils.html import strip_tags
 from django.views.decorators.debug import sensitive_variables
 
-from orders.connectors.failures import Declined, Failure, InDoubt, Unavailable
+from orders.connectors.failures import Declined, Failure, InDoubt, Unavailable, network_failures
 from orders.connectors.models import Connection
 from orders.connectors.upkeep import pause_connection
 from orders.connectors.woocommerce.failures import Rejected, ServerError
@@ -24,6 +24,8 @@ from tenants.base import outbound
 
 API_PATH = "/wp-json/wc/v3/"
 MOST_PER_PAGE = 100
+# The shop keeps this many decimals. Unless asked for them, it rounds to those that it displays.
+DECIMALS = 6
 KEYS = ("consumer_key", "consumer_secret")
 # The smallest thing that a key must be able to read.
 CURRENCY_PATH = "data/currencies/current"
@@ -117,13 +119,9 @@ class Client:
         if body is not None:
             headers["Content-Type"] = "application/json"
         self._keep_alive()
-        try:
+        with network_failures():
             data = None if body is None else json.dumps(body).encode()
             reply = outbound.request(method, url, body=data, headers=headers)
-        except outbound.NotDelivered as error:
-            raise Unavailable(error.reason) from None
-        except outbound.ReplyLost as error:
-            raise InDoubt(error.reason) from None
         self.shop_time = timezone.now()
         with suppress(KeyError, ValueError):
             self.shop_time = parsedate_to_datetime(reply.headers["date"]).astimezone(UTC)

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 
 from orders.connectors.source import KnownOrder, Page, Record
-from orders.connectors.woocommerce.client import MOST_PER_PAGE, Client, Resource
+from orders.connectors.woocommerce.client import DECIMALS, MOST_PER_PAGE, Client, Resource
 from orders.connectors.woocommerce.failures import Rejected
 from orders.connectors.woocommerce.order_rows import line_cells, money, order_cells, refunded
 from orders.connectors.woocommerce.paging import Pager
@@ -26,8 +26,6 @@ _FIELDS = (
     "fee_lines,coupon_lines,prices_include_tax,date_created,date_created_gmt,date_paid,"
     "date_completed,date_completed_gmt"
 )
-# Amounts are otherwise rounded to the decimals that the shop displays today.
-_DECIMALS = 6
 
 
 class Orders:
@@ -41,7 +39,7 @@ class Orders:
     def _query(self) -> dict[str, object]:
         return {
             "status": [*shop_statuses(self._client), TRASH],
-            "dp": _DECIMALS,
+            "dp": DECIMALS,
             "_fields": f"{_FIELDS},meta_data" if self._consent_key else _FIELDS,
         }
 

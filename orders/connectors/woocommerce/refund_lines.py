@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 
-from orders.connectors.woocommerce.client import MOST_PER_PAGE, Client, Resource
+from orders.connectors.woocommerce.client import DECIMALS, MOST_PER_PAGE, Client, Resource
 from orders.connectors.woocommerce.order_rows import money
 from orders.connectors.woocommerce.values import KEY_META, meta_value, plain, time_of
 from orders.files.cells import read_text
@@ -19,7 +19,7 @@ def read_refunds(client: Client, orders: Sequence[Resource]) -> dict[int, list[S
     """By the order's id. An order's own list has only each refund's id and amount."""
     details: dict[int, Resource] = {}
     for ids in batches([r["id"] for order in orders for r in order["refunds"]], MOST_PER_PAGE):
-        found = client.get("refunds", include=ids, per_page=len(ids), dp=6, _fields=_FIELDS)
+        found = client.get("refunds", include=ids, per_page=len(ids), dp=DECIMALS, _fields=_FIELDS)
         details |= {refund["id"]: refund for refund in found}
     return {
         order["id"]: [

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from orders.connectors.failures import Declined
 from orders.connectors.instructions import Item, Unit
-from orders.connectors.woocommerce.client import Client, Resource
+from orders.connectors.woocommerce.client import DECIMALS, Client, Resource
 from orders.connectors.woocommerce.marks import has_meta_of, label_of
 from orders.connectors.woocommerce.stored_orders import placings_of
 from orders.connectors.woocommerce.values import plain
@@ -16,9 +16,6 @@ from orders.sales.models import Order
 from orders.sales.order_book import StoredOrder, find_orders
 from orders.sales.rules import Line
 from tenants.base.money import format_money, round_to_minor
-
-# Prices that include tax are kept with this many decimals. The API rounds them unless it is asked.
-DECIMALS = 6
 
 
 @dataclass(frozen=True)
