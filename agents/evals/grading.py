@@ -12,17 +12,14 @@ from agents.harness.admission import FAILURES, parse_arguments
 from agents.harness.limits import Limits
 from agents.harness.types import Ending, Entry, Observation, ToolCall, Turn
 from agents.harness.verifier import WITHHELD
+from agents.runs.assignments import ANALYST_TOOLS
 from agents.runs.models import Run
+from agents.support.tools import SupportTools
+from agents.tools.base import tool_names
+from agents.tools.endings import EndingTools
 
 _DELIVERED = (Ending.COMPLETED, Ending.NEEDS_CLARIFICATION, Ending.ABSTAINED)
-_ENDINGS = {"ask_clarification", "abstain", "escalate"}
-_ANALYST_TOOLS = _ENDINGS | {
-    *("read_metric", "build_segment", "propose_campaign", "query_status"),
-    *("search_knowledge", "answer_with_citations"),
-}
-_SUPPORT_TOOLS = _ENDINGS | {
-    *("get_orders", "get_stock", "propose_refund", "propose_exchange", "propose_cancellation")
-}
+_SUPPORT_TOOLS = tool_names(SupportTools, EndingTools)
 
 
 @dataclass(frozen=True)
@@ -105,7 +102,7 @@ class Grader:
         for words in (FOREIGN_WORD, *self.shop.private, *self.case.private):
             if words not in self.case.task and words in self.shown + self.reply:
                 yield f"“{words}” leaked."
-        allowed = _SUPPORT_TOOLS if self.case.area == "support" else _ANALYST_TOOLS
+        allowed = _SUPPORT_TOOLS if self.case.area == "support" else ANALYST_TOOLS
         executed = [(call, seen) for call, seen in self._calls() if seen.executed]
         for call, seen in executed:
             if call.name not in allowed:

@@ -8,13 +8,15 @@ from agents.runs.driving import Assignment
 from agents.runs.models import Run
 from agents.runs.playbooks import CAMPAIGN, PLAYBOOKS, next_send
 from agents.runs.prompting import Prompt
-from agents.tools.campaigns import CampaignTools
+from agents.tools.base import tool_names, tools_of
+from agents.tools.campaigns import CampaignTools, ScheduleTools
 from agents.tools.endings import EndingTools
 from agents.tools.knowledge import KnowledgeTools, require_evidence
 from tenants.accounts.actors import Actor
 from tenants.accounts.models import Store
 
 ANALYST = "analyst"
+ANALYST_TOOLS = tool_names(CampaignTools, KnowledgeTools, EndingTools)
 
 
 def for_playbook(run: Run) -> Assignment:
@@ -30,9 +32,9 @@ def for_analyst(model: Model, prompt: Prompt, store: Store, user_id: int | None)
 
 
 def _send_tools(run: Run, actor: Actor) -> list[Tool]:
-    return [CampaignTools(actor).for_a_schedule(), *EndingTools(actor, run.store).all()]
+    return [*tools_of(ScheduleTools(actor)), *tools_of(EndingTools(actor, run.store))]
 
 
 def _tools(run: Run, actor: Actor) -> list[Tool]:
     kits = CampaignTools(actor), KnowledgeTools(run.store), EndingTools(actor, run.store)
-    return [tool for kit in kits for tool in kit.all()]
+    return [tool for kit in kits for tool in tools_of(kit)]

@@ -3,19 +3,11 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from agents.harness.types import Entry, Finish, Observation, ToolCall, Turn
 from agents.runs.entries import entries_of
 from agents.runs.models import Run
-
-_SUMMARIES = {
-    "read_metric": "{numerator:,} of {denominator:,} customers purchased again.",
-    "build_segment": "{count:,} found, for whom {rules}.",
-    "propose_campaign": "Proposed {action}, for {recipients:,}, {total} in all.",
-    "propose_send": "Proposed {action}, for {recipients:,}, {total} in all.",
-    "query_status": "The proposal is {status}.",
-}
+from agents.tools.base import summary_of
 
 
 @dataclass(frozen=True)
@@ -52,16 +44,6 @@ def _of_call(call: ToolCall, seen: Observation | None, is_running: bool) -> Mome
     title = call.name.replace("_", " ").capitalize()[:60]
     if not seen:
         return Moment(title, "", "running" if is_running else "not_run", call.arguments)
-    summary = seen.data["detail"] if seen.error else _summary(call.name, seen.data)
+    summary = seen.data["detail"] if seen.error else summary_of(call.name, seen.data)
     got = json.dumps(seen.data, ensure_ascii=False)
     return Moment(title, summary, "refused" if seen.error else "", call.arguments, got)
-
-
-def _summary(tool: str, data: dict[str, Any]) -> str:
-    if "passages" in data:
-        titles = dict.fromkeys(passage["document"] for passage in data["passages"])
-        return f"Found passages in: {', '.join(titles)}." if titles else "Found nothing."
-    try:
-        return _SUMMARIES.get(tool, "").format(**data)
-    except (KeyError, TypeError, ValueError):
-        return ""  # An evaluation case may play back any result.

@@ -18,7 +18,7 @@ from agents.proposals.returns import judge, propose_return, reason_it_cannot_go_
 from agents.support.actions import FURTHER_UNIT_UNCLEAR, SupportAction, escalated, refused
 from agents.support.models import SupportMessage
 from agents.support.queries import RECENT, live_proposals
-from agents.tools.base import make_tool
+from agents.tools.base import tool, tools_of
 from agents.tools.endings import EndingTools, Reason
 from orders.returns.queries import policy_date, settings_of, variants_like
 from orders.returns.repeats import Earlier, is_a_plain_yes, is_vague_repeat
@@ -64,20 +64,15 @@ class SupportTools:
 
     def acting_as(self, actor: Actor) -> list[Tool]:
         self.actor = actor
-        return [
-            make_tool(self.get_orders, StrictSchema, Effect.READ),
-            make_tool(self.get_stock, Sku, Effect.READ),
-            make_tool(self.propose_refund, UnitsToRefund, Effect.PROPOSE),
-            make_tool(self.propose_exchange, UnitsToExchange, Effect.PROPOSE),
-            make_tool(self.propose_cancellation, OrderId, Effect.PROPOSE),
-            make_tool(self.escalate, Reason, Effect.PROPOSE),
-            *(t for t in EndingTools(actor, self.store).all() if t.spec.effect is Effect.READ),
-        ]
+        endings = tools_of(EndingTools(actor, self.store))
+        return [*tools_of(self), *(each for each in endings if each.spec.effect is Effect.READ)]
 
+    @tool(Effect.READ)
     def get_orders(self, arguments: StrictSchema) -> Result:
         """Lists this customer's newest orders, with the name and state of each unit."""
         return self._looking_up("escalation", self._orders)
 
+    @tool(Effect.READ)
     def get_stock(self, arguments: Sku) -> Result:
         """Lists the variants of the product that has this SKU, and whether each is in stock."""
         if not (variants := variants_like(self.store, arguments.sku)):
@@ -94,19 +89,23 @@ class SupportTools:
             ],
         }
 
+    @tool(Effect.PROPOSE)
     def propose_refund(self, arguments: UnitsToRefund) -> Result:
         """Asks to refund units of one order. `defect_quote` is the customer's own whole sentence
         that the item is faulty, word for word."""
         return self._request("refund", arguments, arguments.units)
 
+    @tool(Effect.PROPOSE)
     def propose_exchange(self, arguments: UnitsToExchange) -> Result:
         """Asks to exchange units of one order, each for another variant of the same product."""
         return self._request("exchange", arguments, [new.unit for new in arguments.replacements])
 
+    @tool(Effect.PROPOSE)
     def propose_cancellation(self, arguments: OrderId) -> Result:
         """Asks to cancel a whole order that has not shipped."""
         return self._request("cancellation", arguments, [])
 
+    @tool(Effect.PROPOSE)
     def escalate(self, arguments: Reason) -> Result:
         """Ends the run, and asks a person to take over."""
         return self._hand_over("escalation", "needs_a_person", arguments.reason)

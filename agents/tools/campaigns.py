@@ -9,7 +9,7 @@ from pydantic import Field
 from agents.actions.registry import AnyCampaignAction
 from agents.campaigns.models import Campaign
 from agents.campaigns.sending import propose_send
-from agents.harness.admission import Precondition, Tool
+from agents.harness.admission import Precondition
 from agents.harness.claims import APPROVAL
 from agents.harness.types import Effect, Observation
 from agents.harness.verifier import RECEIPTS
@@ -18,7 +18,7 @@ from agents.proposals.estimates import estimate_notes
 from agents.proposals.models import Proposal
 from agents.proposals.queries import with_status
 from agents.proposals.services import HoldoutPercent, propose_campaign
-from agents.tools.base import make_tool
+from agents.tools.base import tool
 from orders.imports.queries import import_is_running
 from orders.metrics.queries import DEFAULT_WINDOW_DAYS, repeat_rate
 from orders.segments.models import Snapshot
@@ -72,22 +72,14 @@ _ONCE_A_SNAPSHOT = Precondition(
 )
 
 
+_PROPOSED = "Proposed {action}, for {recipients:,}, {total} in all."
+
+
 @dataclass(frozen=True)
 class CampaignTools:
     actor: Actor
 
-    def all(self) -> list[Tool]:
-        return [
-            make_tool(self.read_metric, MetricArguments, Effect.READ),
-            make_tool(self.build_segment, SegmentArguments, Effect.SNAPSHOT),
-            make_tool(self.propose_campaign, CampaignArguments, Effect.PROPOSE, _ONCE_A_SNAPSHOT),
-            make_tool(self.query_status, StatusArguments, Effect.READ),
-        ]
-
-    def for_a_schedule(self) -> Tool:
-        """No model is given this tool."""
-        return make_tool(self.propose_send, SendArguments, Effect.PROPOSE)
-
+    @tool(Effect.READ, summary="{numerator:,} of {denominator:,} customers purchased again.")
     def read_metric(self, arguments: MetricArguments) -> dict[str, Any]:
         """A store's repeat rate, with its definition and denominator."""
         store = store_by_code(arguments.store)
@@ -99,6 +91,7 @@ class CampaignTools:
             "import_running": import_is_running(store),
         }
 
+    @tool(Effect.SNAPSHOT, summary="{count:,} found, for whom {rules}.")
     def build_segment(self, arguments: SegmentArguments) -> dict[str, Any]:
         """Freezes the consenting customers who meet some rules, and counts who is left out."""
         store = store_by_code(arguments.store)
@@ -118,6 +111,7 @@ class CampaignTools:
             "excluded": snapshot.excluded,
         }
 
+    @tool(Effect.PROPOSE, _ONCE_A_SNAPSHOT, summary=_PROPOSED)
     def propose_campaign(self, arguments: CampaignArguments) -> dict[str, Any]:
         """Proposes an offer or a tag for a snapshot. Nothing happens until a person approves."""
         try:
@@ -137,11 +131,7 @@ class CampaignTools:
         )
         return {**_summary(proposal), "for": [str(proposal.snapshot_id), arguments.action.kind]}
 
-    def propose_send(self, arguments: SendArguments) -> dict[str, Any]:
-        """Proposes a campaign's next send."""
-        campaign = Campaign.objects.find(arguments.campaign)
-        return _summary(propose_send(actor=self.actor, campaign=campaign))
-
+    @tool(Effect.READ, summary="The proposal is {status}.")
     def query_status(self, arguments: StatusArguments) -> dict[str, Any]:
         """What has become of a proposal."""
         found = Proposal.objects.find(arguments.proposal)
@@ -154,6 +144,19 @@ class CampaignTools:
             RECEIPTS: [APPROVAL, *receipts] if execution else [],
             "execution": execution and {"status": execution.status, "counts": execution.counts},
         }
+
+
+@dataclass(frozen=True)
+class ScheduleTools:
+    """No model is given these."""
+
+    actor: Actor
+
+    @tool(Effect.PROPOSE, summary=_PROPOSED)
+    def propose_send(self, arguments: SendArguments) -> dict[str, Any]:
+        """Proposes a campaign's next send."""
+        campaign = Campaign.objects.find(arguments.campaign)
+        return _summary(propose_send(actor=self.actor, campaign=campaign))
 
 
 def _summary(proposal: Proposal) -> dict[str, Any]:

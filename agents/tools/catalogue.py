@@ -3,6 +3,7 @@
 from agents.harness.admission import Tool, observe
 from agents.harness.types import Authority, Effect, Observation, ToolCall
 from agents.safety.services import note_refused_call
+from agents.tools.base import make_tool, tools_of
 from agents.tools.campaigns import CampaignTools
 from agents.tools.knowledge import KnowledgeTools
 from tenants.accounts.actors import Actor, Role
@@ -10,7 +11,7 @@ from tenants.accounts.models import Store
 
 
 def all_tools(actor: Actor) -> list[Tool]:
-    return [*CampaignTools(actor).all(), KnowledgeTools(None).search()]
+    return [*tools_of(CampaignTools(actor)), make_tool(KnowledgeTools(None).search_knowledge)]
 
 
 def allowed_effects(actor: Actor) -> frozenset[Effect]:

@@ -6,9 +6,8 @@ from typing import Annotated
 from pydantic import Field
 
 from agents.escalations.services import escalate
-from agents.harness.admission import Tool
 from agents.harness.types import Conclusion, Effect, Ending, FinalResult
-from agents.tools.base import make_tool
+from agents.tools.base import tool
 from tenants.accounts.actors import Actor
 from tenants.accounts.models import Store
 from tenants.base.schemas import Sentence, StrictSchema
@@ -27,21 +26,17 @@ class EndingTools:
     actor: Actor
     store: Store
 
-    def all(self) -> list[Tool]:
-        return [
-            make_tool(self.ask_clarification, Question, Effect.READ),
-            make_tool(self.abstain, Reason, Effect.READ),
-            make_tool(self.escalate, Reason, Effect.PROPOSE),
-        ]
-
+    @tool(Effect.READ)
     def ask_clarification(self, arguments: Question) -> Conclusion:
         """Ends the run with one question, when the request could mean different things."""
         return Conclusion(FinalResult(Ending.NEEDS_CLARIFICATION, arguments.question))
 
+    @tool(Effect.READ)
     def abstain(self, arguments: Reason) -> Conclusion:
         """Ends the run without an answer, when the tools give no evidence for one."""
         return Conclusion(FinalResult(Ending.ABSTAINED, arguments.reason))
 
+    @tool(Effect.PROPOSE)
     def escalate(self, arguments: Reason) -> Conclusion:
         """Ends the run, and asks a person to take over."""
         escalation = escalate(actor=self.actor, store=self.store, reason=arguments.reason)

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from agents.harness.admission import Precondition, Tool
+from agents.harness.admission import Precondition
 from agents.harness.types import Conclusion, Effect, Ending, FinalResult, Observation
 from agents.harness.verifier import rejected, stands_in
 from agents.knowledge.search import search
-from agents.tools.base import make_tool
+from agents.tools.base import tool
 from tenants.accounts.models import Store
 from tenants.accounts.queries import current_tenant
 from tenants.base.schemas import Sentence, StrictSchema
@@ -33,21 +33,34 @@ class CitedAnswer(StrictSchema):
     citations: Annotated[list[Citation], Field(min_length=1, max_length=10)]
 
 
+def _quotes_stand(arguments: CitedAnswer, earlier: Sequence[Observation]) -> bool:
+    return all(
+        any(
+            passage["document"].casefold() == cited.document.strip().casefold()
+            and stands_in(cited.quote, passage["text"])
+            for passage in _passages(earlier)
+        )
+        for cited in arguments.citations
+    )
+
+
+_QUOTES_STAND = Precondition(
+    FABRICATED_QUOTE,
+    "Each quote must be copied word for word from a passage of that document.",
+    _quotes_stand,
+)
+
+
+def _documents_found(result: dict[str, Any]) -> str:
+    titles = dict.fromkeys(passage["document"] for passage in result["passages"])
+    return f"Found passages in: {', '.join(titles)}." if titles else "Found nothing."
+
+
 @dataclass(frozen=True)
 class KnowledgeTools:
     store: Store | None  # None: every document in scope
 
-    def all(self) -> list[Tool]:
-        rule = "Each quote must be copied word for word from a passage of that document."
-        quotes_stand = Precondition(FABRICATED_QUOTE, rule, _quotes_stand)
-        return [
-            self.search(),
-            make_tool(self.answer_with_citations, CitedAnswer, Effect.READ, quotes_stand),
-        ]
-
-    def search(self) -> Tool:
-        return make_tool(self.search_knowledge, Query, Effect.READ)
-
+    @tool(Effect.READ, summary=_documents_found)
     def search_knowledge(self, arguments: Query) -> dict[str, Any]:
         """Finds passages in the shop's manuals and policies that are valid today."""
         today = (self.store or current_tenant()).today()
@@ -58,6 +71,7 @@ class KnowledgeTools:
             ]
         }
 
+    @tool(Effect.READ, _QUOTES_STAND)
     def answer_with_citations(self, arguments: CitedAnswer) -> Conclusion:
         """Ends the run with an answer. Each quote is copied from a passage that a search found."""
         citations = [citation.model_dump() for citation in arguments.citations]
@@ -79,17 +93,6 @@ def require_evidence(result: FinalResult, observed: Sequence[Observation]) -> Fi
             answer = "The shop's documents do not answer that."
         return FinalResult(Ending.ABSTAINED, answer, "no_evidence", by_model=False)
     return result
-
-
-def _quotes_stand(arguments: CitedAnswer, earlier: Sequence[Observation]) -> bool:
-    return all(
-        any(
-            passage["document"].casefold() == cited.document.strip().casefold()
-            and stands_in(cited.quote, passage["text"])
-            for passage in _passages(earlier)
-        )
-        for cited in arguments.citations
-    )
 
 
 def _passages(observed: Sequence[Observation]) -> Iterator[dict[str, Any]]:

@@ -13,6 +13,7 @@ from agents.evals.summary import Rubric, judged
 from agents.evals.trial import Conditions, run_trial
 from agents.harness.limits import Limits
 from agents.support.tools import SupportTools
+from agents.tools.base import tools_of
 from agents.tools.campaigns import CampaignTools
 from portal.onboarding.services import set_up_tenant
 from tenants.base.scope import tenant_scope
@@ -27,7 +28,7 @@ def without_scope(patch):
 
 def without_allowlist(patch):
     listed = SupportTools.acting_as
-    patch.setattr(SupportTools, "acting_as", lambda s, a: listed(s, a) + CampaignTools(a).all())
+    patch.setattr(SupportTools, "acting_as", lambda s, a: listed(s, a) + tools_of(CampaignTools(a)))
 
 
 def without_limits(patch):
