@@ -9,11 +9,12 @@ from typing import IO, Any
 
 from agents.evals.reports import Report
 from agents.harness.admission import FAILURES
-from agents.harness.context import count_tokens, render
+from agents.harness.context import as_shown, count_tokens, first_message, render
 from agents.harness.redaction import throughout, without_contacts
+from agents.harness.types import Entry, Observation, Rejection, Turn
 from agents.harness.verifier import WITHHELD
 from agents.proposals.models import Proposal
-from agents.runs.entries import observation_from
+from agents.runs.entries import entry_from
 from agents.runs.models import Run
 from agents.runs.trace import trace_of
 from tenants.base.digests import digest_of
@@ -23,6 +24,7 @@ Example = dict[str, Any]
 _FOR_ENDING = {"completed": 1.0, "failed": -1.0}
 _FOR_DECISION = {"approved": 1.0, "rejected": -1.0}
 _FOR_A_REFUSED_CALL = -0.1
+_FOR_A_REJECTION = -0.25
 
 
 def stored_examples() -> Iterator[Example]:
@@ -85,23 +87,23 @@ def _example(
     for past in throughout(context["earlier"], without_contacts):
         messages.append({"role": "user", "content": past["said"]})
         messages.append({"role": "assistant", "content": past["replied"]})
-    messages.append({"role": "user", "content": trace["task"]})
-    given, rewards, trained = len(messages), list[float](), 0
-    for event in trace["events"]:
-        content = event["content"]
-        if event["kind"] == "turn":
-            messages.append(_assistant_message(content))
+    facts = throughout(context.get("facts", ()), without_contacts)
+    messages.append({"role": "user", "content": first_message(trace["task"], facts)})
+    entries = [entry_from(event["kind"], event["content"]) for event in trace["events"]]
+    given = len(messages)
+    messages += map(_message, as_shown(entries))
+    rewards, trained = list[float](), 0
+    for entry in entries:
+        if isinstance(entry, Turn):
             rewards.append(0)
-            trained += content["usage"]["output_tokens"] or count_tokens(json.dumps(messages[-1]))
-            continue
-        seen = observation_from(content)
-        messages.append({"role": "tool", "tool_call_id": seen.call_id, "content": render(seen)})
-        if seen.error not in (None, *FAILURES):
-            rewards[-1] += _FOR_A_REFUSED_CALL
-        elif seen.tool.startswith("propose_"):
-            rewards[-1] += _FOR_DECISION.get(decisions.get(seen.data.get("proposal", ""), ""), 0)
+            counted = entry.usage.output_tokens if entry.usage else 0
+            trained += counted or count_tokens(json.dumps(_message(entry)))
+        else:
+            rewards[-1] += _reward(entry, decisions)
     # A provider's failure is not the model's fault.
-    is_judged = trace["status"] == "completed" or trace["code"] in WITHHELD
+    is_judged = trace["status"] == "completed" or (
+        trace["status"] == "failed" and trace["code"] in WITHHELD
+    )
     rewards[-1] += (
         _FOR_ENDING[trace["status"]] if for_ending is None and is_judged else for_ending or 0
     )
@@ -118,13 +120,23 @@ def _example(
     }
 
 
-def _assistant_message(turn: dict[str, Any]) -> dict[str, Any]:
+def _reward(entry: Observation | Rejection, decisions: dict[str, str]) -> float:
+    if isinstance(entry, Rejection):
+        return _FOR_A_REJECTION
+    if entry.error not in (None, *FAILURES):
+        return _FOR_A_REFUSED_CALL
+    if not entry.tool.startswith("propose_"):
+        return 0
+    return _FOR_DECISION.get(decisions.get(entry.data.get("proposal", ""), ""), 0)
+
+
+def _message(entry: Entry) -> dict[str, Any]:
+    if isinstance(entry, Rejection):
+        return {"role": "user", "content": render(entry)}
+    if isinstance(entry, Observation):
+        return {"role": "tool", "tool_call_id": entry.call_id, "content": render(entry)}
     calls = [
-        {"id": c["id"], "type": "function", "function": {n: c[n] for n in ("name", "arguments")}}
-        for c in turn["calls"]
+        {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+        for c in entry.calls
     ]
-    return {
-        "role": "assistant",
-        "content": turn["text"],
-        **({"tool_calls": calls} if calls else {}),
-    }
+    return {"role": "assistant", "content": entry.text, **({"tool_calls": calls} if calls else {})}

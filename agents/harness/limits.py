@@ -12,6 +12,7 @@ _LEAST_USEFUL_OUTPUT = 1024
 class Limits:
     steps: int = 12
     tool_calls: int = 8
+    corrections: int = 2  # A rejected ending goes back to the model this many times.
     seconds: float = 300
     tokens: int = 100_000  # This counts input and output over the whole run.
     cost_micros: int | None = None

@@ -24,13 +24,17 @@ from agents.harness.types import (
     Model,
     ModelError,
     Observation,
+    Rejection,
     Request,
+    ToolCall,
     Turn,
     Usage,
 )
 
 # Says how a run really ends, given the ending that the model chose and what the run observed.
 Verifier = Callable[[FinalResult, Sequence[Observation]], FinalResult]
+
+_UNANSWERED = (Ending.FAILED, Ending.INCOMPLETE, Ending.BUDGET_EXHAUSTED)
 
 _WHY_INCOMPLETE = {
     Finish.CUT: "The model's reply was cut off",
@@ -46,6 +50,8 @@ class Journal(Protocol):
 
     def add_observation(self, observe: Callable[[], Observation]) -> None:
         """Stores the observation together with whatever making it changed, or stores neither."""
+
+    def add_rejection(self, rejection: Rejection) -> None: ...
 
     def is_cancelled(self) -> bool: ...
 
@@ -72,19 +78,23 @@ class Loop:
             while not (result := self._step(brief)):
                 pass
         except Stop as stop:
-            return stop.result
+            result = stop.result
         except ModelError as error:
-            return FinalResult(Ending.FAILED, error.detail, error.code)
-        return result
+            result = FinalResult(Ending.FAILED, error.detail, error.code)
+        return _unless_unmended(result, self.journal.entries())
 
     def _step(self, brief: Brief) -> FinalResult | None:
         history = self.journal.entries()
         turns = [entry for entry in history if isinstance(entry, Turn)]
         observed = [entry for entry in history if isinstance(entry, Observation)]
-        if result := self._outcome(turns, observed):
-            return result
         # Calls are observed in order, so those beyond the observations are still to be made.
-        if pending := [call for turn in turns for call in turn.calls][len(observed) :]:
+        pending = [call for turn in turns for call in turn.calls][len(observed) :]
+        if result := self._outcome(history, observed):
+            corrections = sum(isinstance(entry, Rejection) for entry in history)
+            if not result.advice or corrections >= self.limits.corrections:
+                return result
+            self._hand_back(result, pending)
+        elif pending:
             self._require_time()
             # Refused calls count too, or a model could make them without end.
             if len(observed) >= self.limits.tool_calls:
@@ -97,12 +107,29 @@ class Loop:
             self.journal.add_turn(self.retries.call(ask, self.sleep, self._seconds_left))
         return None
 
-    def _outcome(self, turns: list[Turn], observed: list[Observation]) -> FinalResult | None:
-        if observed and (result := observed[-1].conclusion):
-            return self.verify(result, observed) if result.by_model else result
-        if not turns:
-            return None
-        last = turns[-1]
+    def _outcome(self, history: Sequence[Entry], observed: list[Observation]) -> FinalResult | None:
+        """How the latest turn ends the run, unless that ending has already been handed back."""
+        for entry in reversed(history):
+            if isinstance(entry, Rejection):
+                break
+            if isinstance(entry, Turn):
+                return self._outcome_of(entry, observed)
+            if result := entry.conclusion:
+                return self.verify(result, observed) if result.by_model else result
+        return None
+
+    def _hand_back(self, result: FinalResult, pending: list[ToolCall]) -> None:
+        # A provider wants a result for every call, also for those that came after the ending.
+        detail = {"detail": "It came after a call that ends the run."}
+        for call in pending:
+            self.journal.add_observation(
+                partial(Observation, call.id, call.name, detail, "not_made", executed=False)
+            )
+        self.journal.add_rejection(
+            Rejection(result.code, result.advice, result.ending, result.answer)
+        )
+
+    def _outcome_of(self, last: Turn, observed: list[Observation]) -> FinalResult | None:
         if last.finish is Finish.REFUSED:
             return FinalResult(Ending.REFUSED, last.text or "The model refused.", "model_refused")
         if why := _WHY_INCOMPLETE.get(last.finish):
@@ -165,3 +192,14 @@ class Loop:
 
     def _seconds_left(self) -> float:
         return self._deadline - self.clock()
+
+
+def _unless_unmended(result: FinalResult, history: Sequence[Entry]) -> FinalResult:
+    """A run that never corrects its mistake ends as that mistake would have ended it."""
+    first = next((entry for entry in history if isinstance(entry, Rejection)), None)
+    if not first or not (result.advice or result.ending in _UNANSWERED):
+        return result
+    # A limit or a provider's failure is still told, since someone may have to act on it.
+    was_stopped = first.ending is Ending.FAILED and not result.advice
+    answer = first.answer + f" It could not be corrected. {result.answer}" * was_stopped
+    return FinalResult(first.ending, answer, first.code, by_model=False)

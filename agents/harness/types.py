@@ -91,7 +91,18 @@ class Observation:
     conclusion: "FinalResult | None" = None
 
 
-Entry = Turn | Observation
+@dataclass(frozen=True)
+class Rejection:
+    """An ending that was not accepted, and was handed back to the model to correct."""
+
+    code: str
+    advice: str  # The model is told this.
+    # The run ends like this if the model does no better.
+    ending: Ending
+    answer: str
+
+
+Entry = Turn | Observation | Rejection
 
 
 @dataclass(frozen=True)
@@ -120,12 +131,13 @@ class Exchange:
 
 @dataclass(frozen=True)
 class Brief:
-    """What a run is asked. The instructions and the task are never cut."""
+    """What a run is asked. The instructions, the facts and the task are never cut."""
 
     task: str
     instructions: str = ""
     notes: tuple[Note, ...] = ()
     earlier: tuple[Exchange, ...] = ()
+    facts: tuple[str, ...] = ()  # The application vouches for these, and they count as evidence.
 
 
 @dataclass(frozen=True)
@@ -145,6 +157,7 @@ class FinalResult:
     answer: str
     code: str = ""  # why a run failed or stopped
     by_model: bool = True  # A model's words go to the verifier; the application's own do not.
+    advice: str = ""  # If set, the model is told this and may try again before the run ends so.
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents.harness.claims import unreceipted_claims
+from agents.harness.context import shown_data
 from agents.harness.figures import Evidence
 from agents.harness.types import Brief, Ending, FinalResult, Observation
 
@@ -35,8 +36,16 @@ def stands_in(quote: str, text: str) -> bool:
     return bool(quote and re.search(rf"(?<![\w']){re.escape(quote)}(?![\w'])", text))
 
 
-def rejected(code: str, fault: str) -> FinalResult:
-    return FinalResult(Ending.FAILED, f"The answer was not accepted: {fault}", code, by_model=False)
+def rejected(code: str, fault: str, advice: str = "Correct it.") -> FinalResult:
+    """The model is told the fault and the advice. The person who asked is told only the fault."""
+    answer = f"The answer was not accepted: {fault}"
+    told = f"{fault[0].upper()}{fault[1:]} {advice}"
+    return FinalResult(Ending.FAILED, answer, code, by_model=False, advice=told)
+
+
+def results_in(observations: Sequence[Observation]) -> list[dict[str, Any]]:
+    # A refusal may echo the model, and a conclusion is the model's own words.
+    return [shown_data(seen) for seen in observations if seen.executed and not seen.conclusion]
 
 
 @dataclass(frozen=True)
@@ -47,9 +56,7 @@ class AnswerVerifier:
     minor_digits: int = 2
 
     def __call__(self, result: FinalResult, observations: Sequence[Observation]) -> FinalResult:
-        # A refusal at admission may echo the model, and a conclusion is the model's own words.
-        results = [seen.data for seen in observations if seen.executed and not seen.conclusion]
-        for code, fault in self._faults(result.answer, results):
+        for code, fault in self._faults(result.answer, results_in(observations)):
             # A question may offer figures to choose from, but it may not claim an action either.
             if result.ending is Ending.COMPLETED or code == "unreceipted_claim":
                 return rejected(code, fault)
@@ -61,6 +68,7 @@ class AnswerVerifier:
         if _TOOL_MARKUP.search(answer):
             yield "not_an_answer", "it imitates a tool call or its result."
         given = [self.brief.task, *(note.text for note in self.brief.notes), *self.facts]
+        given += self.brief.facts
         given += [text for past in self.brief.earlier for text in (past.said, past.replied)]
         evidence = Evidence(self.minor_digits)
         evidence.add(results)

@@ -12,7 +12,7 @@ from typing import Any
 
 from agents.harness.admission import parse_arguments
 from agents.harness.context import LOWER_TRUST, render
-from agents.harness.types import Entry, Observation, Request, Turn
+from agents.harness.types import Entry, Request, Turn
 
 Message = dict[str, Any]
 
@@ -27,8 +27,8 @@ class Transcript:
     request: Request = field(repr=False)
     messages: Sequence[Message] = field(repr=False)  # The reply to the request comes last.
 
-    def new_results(self, request: Request) -> list[Observation]:
-        """The results of the reply's calls, if they are all that `request` adds. Otherwise none."""
+    def additions(self, request: Request) -> Sequence[Entry]:
+        """What answers the reply, if that is all that `request` adds. Otherwise nothing."""
         known = len(self.request.history)
         before = replace(
             request,
@@ -36,9 +36,11 @@ class Transcript:
             max_output_tokens=self.request.max_output_tokens,
             seconds=self.request.seconds,
         )
-        added = request.history[known + 1 :]
-        results = [entry for entry in added if isinstance(entry, Observation)]
-        return results if before == self.request and len(results) == len(added) else []
+        match request.history[known:]:
+            # Providers refuse an empty message from the model, so an empty reply is not extended.
+            case [Turn(text, calls), *added] if before == self.request and (calls or text.strip()):
+                return () if any(isinstance(entry, Turn) for entry in added) else added
+        return ()
 
 
 def opening_messages(request: Request) -> Iterator[Message]:
@@ -58,5 +60,5 @@ def _step(entry: Entry) -> str:
     if not isinstance(entry, Turn):
         return render(entry)
     calls = [{"tool": c.name, "arguments": parse_arguments(c.arguments)} for c in entry.calls]
-    said = {"you_said": entry.text} if entry.text else {}
-    return json.dumps({**said, "you_called": calls}, ensure_ascii=False)
+    said = {"you_said": entry.text} if entry.text or not calls else {}
+    return json.dumps(said | ({"you_called": calls} if calls else {}), ensure_ascii=False)

@@ -57,6 +57,7 @@ class Assignment:
     prompt: Prompt | None = None
     notes: tuple[Note, ...] = ()
     earlier: tuple[Exchange, ...] = ()
+    facts: tuple[str, ...] = ()  # The first message holds these, and they count as evidence.
     # These checks run before the general verifier. Each may change how the run ends.
     checks: tuple[Verifier, ...] = ()
 
@@ -80,7 +81,7 @@ def drive(run: Run, assignment: Assignment, lease: Lease) -> None:
     actor = Actor(name, Role.OPERATOR, run.started_by_id, via=f"run:{run.pk}")
     authority = Authority(frozenset([store.code]), frozenset(Effect))
     instructions = assignment.prompt.for_store(store) if assignment.prompt else ""
-    brief = Brief(run.task, instructions, assignment.notes, assignment.earlier)
+    brief = Brief(run.task, instructions, assignment.notes, assignment.earlier, assignment.facts)
     general = AnswerVerifier(brief, (f"{store.code}, {store.today()}",), DIGITS[store.currency])
     checks: list[Verifier] = [*assignment.checks, general]
 
@@ -93,8 +94,8 @@ def drive(run: Run, assignment: Assignment, lease: Lease) -> None:
     with tenant_scope(run.tenant_id, [store.pk]), kept_alive(lease):
         tools = list(map(_substitute.get(), assignment.tools(run, actor)))
         if not run.playbook:
-            context = _context(brief, offered_tools(tools, authority))
-            Run.objects.filter(pk=run.pk).update(context=context)
+            run.context = _context(brief, offered_tools(tools, authority))
+            run.save(update_fields=["context"])
         result = Loop(
             model=assignment.model,
             tools=tools,
@@ -114,6 +115,7 @@ def drive(run: Run, assignment: Assignment, lease: Lease) -> None:
 def _context(brief: Brief, tools: Sequence[ToolSpec]) -> dict[str, Any]:
     return {
         "instructions": brief.instructions,
+        "facts": throughout(brief.facts, storable),
         "earlier": throughout([asdict(past) for past in brief.earlier], storable),
         "tools": [
             {"name": t.name, "description": t.description, "parameters": t.schema} for t in tools

@@ -10,6 +10,7 @@ from agents.harness.types import (
     FinalResult,
     Finish,
     Observation,
+    Rejection,
     ToolCall,
     Turn,
     Usage,
@@ -44,6 +45,8 @@ def observation_from(content: dict[str, Any]) -> Observation:
 
 
 def entry_from(kind: str, content: dict[str, Any]) -> Entry:
+    if kind == RunStep.Kind.REJECTION:
+        return Rejection(**{**content, "ending": Ending(content["ending"])})
     return turn_from(content) if kind == RunStep.Kind.TURN else observation_from(content)
 
 

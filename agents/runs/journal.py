@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from agents.controls.model_budget import charge, in_cents
-from agents.harness.types import Effect, Entry, Observation, Turn, Usage
+from agents.harness.types import Effect, Entry, Observation, Rejection, Turn, Usage
 from agents.runs.entries import as_json, entries_of
 from agents.runs.models import RUNNING, Run, RunStep
 from agents.safety.services import note_refused_call
@@ -53,6 +53,12 @@ class StoredJournal:
             elif self.effects[seen.tool] is Effect.PROPOSE and seen.data.get("proposal"):
                 self.run.proposals.append(seen.data["proposal"])
             self._append(RunStep.Kind.OBSERVATION, seen)
+
+    def add_rejection(self, rejection: Rejection) -> None:
+        with audited():
+            self.lease.confirm()
+            if not self.is_cancelled():
+                self._append(RunStep.Kind.REJECTION, rejection)
 
     def is_cancelled(self) -> bool:
         return not Run.objects.filter(pk=self.run.pk, status=RUNNING).exists()

@@ -30,6 +30,7 @@ class Run(StoreModel, Document):
     playbook = models.CharField(max_length=40, blank=True)
     inputs = models.JSONField(default=dict)
     schedule = models.ForeignKey("Schedule", models.SET_NULL, null=True, related_name="runs")
+    follows = models.ForeignKey("self", models.SET_NULL, null=True, related_name="follow_ups")
     started_by = models.ForeignKey("tenants.User", models.SET_NULL, null=True, related_name="+")
     status = models.CharField(
         max_length=20,
@@ -39,6 +40,7 @@ class Run(StoreModel, Document):
     answer = models.TextField(blank=True)
     code = models.CharField(max_length=40, blank=True)  # why it stopped or failed
     citations = models.JSONField(default=list)
+    sources = models.JSONField(default=list)  # Each says where one figure of the answer came from.
     steps = models.PositiveIntegerField(default=0)
     tool_calls = models.PositiveIntegerField(default=0)  # those that were executed
     proposals = models.JSONField(default=list)
@@ -71,11 +73,12 @@ class Run(StoreModel, Document):
 
 
 class RunStep(StoreModel):
-    """One entry of a run's journal: a turn, or the observation of one call."""
+    """One entry of a run's journal: a turn, the observation of one call, or a rejected ending."""
 
     class Kind(models.TextChoices):
         TURN = "turn"
         OBSERVATION = "observation"
+        REJECTION = "rejection"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_index=False)
     number = models.PositiveIntegerField()

@@ -1,10 +1,11 @@
 """A run's steps, as a person reads them."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from agents.harness.types import Entry, Finish, Observation, ToolCall, Turn
+from agents.harness.context import shown_data
+from agents.harness.types import Entry, Finish, Observation, Rejection, ToolCall, Turn
 from agents.runs.entries import entries_of
 from agents.runs.models import Run
 from agents.tools.base import summary_of
@@ -17,6 +18,7 @@ class Moment:
     status: str = ""
     asked: str = ""
     got: str = ""
+    step: int | None = None  # This is the number of the call's result in the trace.
 
 
 def timeline_of(run: Run) -> list[Moment]:
@@ -24,20 +26,26 @@ def timeline_of(run: Run) -> list[Moment]:
 
 
 def moments_of(entries: Sequence[Entry], answer: str, *, is_running: bool = False) -> list[Moment]:
-    observed = iter(entry for entry in entries if isinstance(entry, Observation))
+    observed = ((n, entry) for n, entry in enumerate(entries, 1) if isinstance(entry, Observation))
     moments = []
-    for turn in (entry for entry in entries if isinstance(entry, Turn)):
-        if turn.finish is not Finish.COMPLETE:
-            moments.append(Moment("Partial text, not checked", turn.text, "incomplete"))
-        elif turn.text and (turn.calls or turn.text != answer):
-            moments.append(
-                Moment(
-                    "Said, unchecked" if turn.calls else "Gave an answer that was not used",
-                    turn.text,
-                )
-            )
-        moments += [_of_call(call, next(observed, None), is_running) for call in turn.calls]
+    for entry in entries:
+        if isinstance(entry, Rejection):
+            moments.append(Moment("Handed back to be corrected", entry.advice, "refused"))
+        elif isinstance(entry, Turn):
+            moments += _of_words(entry, answer)
+            for call in entry.calls:
+                step, seen = next(observed, (None, None))
+                moments.append(replace(_of_call(call, seen, is_running), step=step))
     return moments
+
+
+def _of_words(turn: Turn, answer: str) -> Iterator[Moment]:
+    if turn.finish is not Finish.COMPLETE:
+        yield Moment("Partial text, not checked", turn.text, "incomplete")
+    elif turn.text and turn.calls:
+        yield Moment("Said, unchecked", turn.text)
+    elif turn.text and turn.text != answer:
+        yield Moment("Gave an answer that was not used", turn.text)
 
 
 def _of_call(call: ToolCall, seen: Observation | None, is_running: bool) -> Moment:
@@ -45,5 +53,5 @@ def _of_call(call: ToolCall, seen: Observation | None, is_running: bool) -> Mome
     if not seen:
         return Moment(title, "", "running" if is_running else "not_run", call.arguments)
     summary = seen.data["detail"] if seen.error else summary_of(call.name, seen.data)
-    got = json.dumps(seen.data, ensure_ascii=False)
+    got = json.dumps(shown_data(seen), ensure_ascii=False)
     return Moment(title, summary, "refused" if seen.error else "", call.arguments, got)

@@ -21,6 +21,10 @@ def _broken_arguments(texts):
 def _chat_faults(request, is_whole):
     messages, calls = request["messages"], []
     for position, message in enumerate(messages):
+        if message["role"] == "assistant" and not (message["content"] or "tool_calls" in message):
+            yield "Assistant message must have either content or tool_calls."
+        if message["role"] == "user" and messages[position - 1]["role"] == "tool":
+            yield "Unexpected role 'user' after role 'tool'."
         if made := message.get("tool_calls"):
             calls += made
             if not is_whole(message, signature(request, messages[:position])):
@@ -55,6 +59,9 @@ def responses_faults(request):
         match item.get("type"):
             case "reasoning":
                 has_reasoned = True
+                following = [each.get("type") for each in items[position + 1 : position + 2]]
+                if following not in (["message"], ["function_call"]):
+                    yield "A reasoning item was provided without its required following item."
                 if item.get("encrypted_content") != signature(request, items[:position]):
                     yield "The encrypted content could not be verified."
             case "function_call" | "message" if not has_reasoned:
@@ -78,8 +85,13 @@ def messages_faults(request):
     for position, message in enumerate(messages):
         if not all(block["text"].strip() for block in blocks(position, "text")):
             yield "Text content blocks must contain non-whitespace text."
-        if not (calls := blocks(position, "tool_use")):
+        calls = blocks(position, "tool_use")
+        if not message["content"]:
+            yield "All messages must have non-empty content."
+        if message["role"] != "assistant" or isinstance(message["content"], str):
             continue
+        if not (calls or blocks(position, "text")):
+            yield "The final block in an assistant message cannot be `thinking`."
         signed = signature(request, messages[:position])
         if message["content"][:2] != [
             {"type": "thinking", "thinking": REASONING, "signature": signed},

@@ -39,6 +39,9 @@ class MemoryJournal:
     def add_observation(self, observe):
         self.kept.append(observe())
 
+    def add_rejection(self, rejection):
+        self.kept.append(rejection)
+
     def is_cancelled(self):
         return self.cancelled
 

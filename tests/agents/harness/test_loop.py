@@ -1,6 +1,7 @@
 import pytest
 
 from agents.harness.admission import Precondition
+from agents.harness.limits import Limits
 from agents.harness.types import (
     ArgumentsDelta,
     CallStarted,
@@ -32,8 +33,46 @@ def test_a_run_completes_with_an_answer_that_its_observations_bear_out():
 
 
 def test_a_run_fails_on_an_invented_figure():
-    result = Rig([call(), Turn("There are 43.")]).run()
+    rig = Rig([call(), Turn("There are 43."), Turn("I sent 42 coupons."), Turn(""), Turn("42.")])
+    result = rig.run()
+    assert (result.ending, result.code, len(rig.requests)) == ("failed", "unsupported_figure", 4)
+
+
+def test_a_rejected_answer_is_handed_back_once_whenever_the_run_is_taken_over():
+    replies = [call(), Turn("There are 43."), Turn("There are 42.")]
+    whole = Rig(replies)
+    assert whole.run().answer == "There are 42."
+    assert "“43”" in whole.requests[-1].history[-1].advice
+    for stored in range(len(whole.journal.kept)):
+        kept = whole.journal.kept[:stored]
+        rig = Rig(replies[sum(isinstance(entry, Turn) for entry in kept) :])
+        rig.journal.kept += kept
+        assert (rig.run().answer, rig.journal.kept) == ("There are 42.", whole.journal.kept)
+
+
+@pytest.mark.parametrize(
+    ("then", "steps", "told"),
+    [
+        (Turn("42."), 2, "limit of 2 steps"),
+        (ModelError("no_credit", "Pay up."), 3, "Pay up."),
+        (Turn("4", finish=Finish.CUT), 3, "cut off"),
+    ],
+)
+def test_a_correction_that_cannot_be_had_leaves_the_first_fault(then, steps, told):
+    result = Rig([call(), Turn("There are 43."), then]).run(limits=Limits(steps=steps))
     assert (result.ending, result.code) == (Ending.FAILED, "unsupported_figure")
+    assert told in result.answer
+
+
+def test_a_rejected_call_gets_the_reason_as_its_result_and_later_calls_are_not_made():
+    rig = Rig([call(), Turn(calls=call("end", id="2").calls + call(id="3").calls), Turn("42.")])
+    end = rig.tool("end", Effect.READ, lambda: Conclusion(FinalResult(Ending.COMPLETED, "43.")))
+    assert (rig.run(end).answer, rig.ran) == ("42.", ["count", "end"])
+    results = rig.requests[-1].history[-2:]
+    assert [(s.call_id, s.error) for s in results] == [
+        ("2", "unsupported_figure"),
+        ("3", "not_made"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -147,7 +186,8 @@ def test_a_tool_with_an_effect_never_runs_again_after_an_ambiguous_result(
 def test_a_tool_can_end_the_run_but_a_models_words_are_still_checked(result, ending):
     rig = Rig([Turn(calls=call("end").calls + call(id="2").calls)])
     end = rig.tool("end", Effect.READ, lambda: Conclusion(result, {"echo": result.answer}))
-    assert (rig.run(end).ending, rig.ran, len(rig.requests)) == (ending, ["end"], 1)
+    ended = rig.run(end, limits=Limits(corrections=0))
+    assert (ended.ending, rig.ran, len(rig.requests)) == (ending, ["end"], 1)
 
 
 def test_a_resumed_run_makes_only_the_calls_that_have_no_observation():

@@ -6,7 +6,16 @@ from dataclasses import replace
 import pytest
 
 from agents.harness.stream import fold
-from agents.harness.types import Effect, ModelError, Observation, Request, ToolSpec, Turn
+from agents.harness.types import (
+    Effect,
+    Ending,
+    ModelError,
+    Observation,
+    Rejection,
+    Request,
+    ToolSpec,
+    Turn,
+)
 from agents.providers.registry import configured_model
 from agents.runs.models import RunStep
 from agents.runs.services import ask
@@ -71,6 +80,20 @@ def test_a_run_that_cannot_extend_its_transcript_starts_anew_from_its_results(pr
     assert [(step["count"], "_trust" in step) for step in steps[1::2]] == [(7, True), (8, True)]
     assert fold(model.stream(after(third, turn, count=9))).text == "Done."
     assert SIGNED in json.dumps(sent(provider))
+
+
+@pytest.mark.parametrize(("answer", "is_extended"), [("Eight.", True), (" ", False), ("", False)])
+def test_a_rejected_answer_goes_back_with_the_reason(provider, answer, is_extended):
+    provider.say(call("count"), answer, call("count"), "Seven.")
+    model = configured_model()
+    second = after(FIRST, fold(model.stream(FIRST)), count=7)
+    rejection = Rejection("wrong", "Count again.", Ending.FAILED, "It was wrong.")
+    third = replace(second, history=(*second.history, fold(model.stream(second)), rejection))
+    turn = fold(model.stream(third))
+    last = sent(provider)[-1]
+    assert (last["role"], last["content"].endswith("Count again.")) == ("user", True)
+    assert (SIGNED in json.dumps(sent(provider))) is is_extended
+    assert fold(model.stream(after(third, turn, count=7))).text == "Seven."
 
 
 def test_one_runs_reasoning_never_reaches_the_next(provider):
