@@ -18,7 +18,7 @@ from agents.proposals.queries import DRAW_COLUMNS
 from agents.results.windows import is_covered, started_campaigns, window_of
 from orders.experiments.outcomes import Group, Window, orders_during
 from orders.experiments.pooling import HOLDOUT, FollowUp, Redemption, Sale, Send
-from orders.metrics.revenue import GIVEN_BACK, MOVED_MONEY, SOLD
+from orders.sales.amounts import MOVED_MONEY, NET
 from orders.sales.people import lead_id, leads_of, linked_in_store
 from orders.sales.queries import data_runs_to
 from orders.sales.redemptions import redemptions_in
@@ -117,7 +117,7 @@ class Trial:
         if not self.started:
             return []
         theirs = any_of("customer_id", self.records | linked_in_store(self._leads))
-        net = Case(When(currency=self.store.currency, then=SOLD - GIVEN_BACK), default=0)
+        net = Case(When(currency=self.store.currency, then=NET), default=0)
         rows = (
             orders_during(self.store, self.span)
             .filter(theirs, MOVED_MONEY)

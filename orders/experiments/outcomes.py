@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.db.models import Count, Q, QuerySet, Sum
 
 from orders.experiments.estimates import Sample
-from orders.metrics.revenue import GIVEN_BACK, MOVED_MONEY, SOLD
+from orders.sales.amounts import MOVED_MONEY, NET
 from orders.sales.models import Order
 from orders.sales.people import lead_id
 from orders.segments.models import Segment
@@ -112,7 +112,7 @@ def outcomes_during(store: Store, window: Window) -> dict[int, Outcome]:
         .values_list(lead_id("customer__"))
         .annotate(
             purchases=Count("pk", filter=Q(is_purchase=True)),
-            net=Sum(SOLD - GIVEN_BACK, filter=Q(currency=store.currency), default=0),
+            net=Sum(NET, filter=Q(currency=store.currency), default=0),
         )
     )
     return {person: Outcome(purchases, int(net)) for person, purchases, net in rows}

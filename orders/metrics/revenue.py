@@ -5,31 +5,17 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from django.db.models import BigIntegerField, Case, Count, F, Max, Min, Q, QuerySet, Sum, When
-from django.db.models.functions import Least
+from django.db.models import Count, Max, Min, QuerySet, Sum
 
 from orders.metrics.periods import Period
+from orders.sales.amounts import GIVEN_BACK, MOVED_MONEY, NET, SOLD
 from orders.sales.models import Order
-from orders.sales.rules import PAID_STATUSES, Status
 
 REVENUE_VERSION = "net_revenue/1"
 REVENUE_DEFINITION = (
     "The totals of paid orders, guests' included, less refunds and credit notes. A total includes "
     "its tax and shipping, and a refund counts in the month of its order. Pending, failed and "
     "cancelled orders count for nothing. Currencies are never added."
-)
-
-# Expressions on an order.
-MOVED_MONEY = Q(status__in=sorted({*PAID_STATUSES, Status.REFUNDED.value}), left_out="")
-SOLD = Case(
-    When(is_credit_note=True, then=0), default="total_minor", output_field=BigIntegerField()
-)
-GIVEN_BACK = Case(
-    When(is_credit_note=True, then=-F("total_minor")),
-    # Many exports say that an order was refunded, but have no column for the amount.
-    When(status=Status.REFUNDED, then="total_minor"),
-    default=Least("refunded_minor", "total_minor"),
-    output_field=BigIntegerField(),
 )
 
 
@@ -85,7 +71,7 @@ def orders_behind(period: Period, month: date, currency: str) -> QuerySet[Order]
     """The orders of one month's revenue, each with its `net_minor`."""
     first, last = period.days_of(month)
     days = [day for day in _days(period) if first <= day.day <= last and day.currency == currency]
-    orders = _counted(period).annotate(net_minor=SOLD - GIVEN_BACK)
+    orders = _counted(period).annotate(net_minor=NET)
     if not days:
         return orders.none()
     # Orders have no index by day, which would slow every import. Their ids bound the search.

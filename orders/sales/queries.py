@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Case, Count, F, FilteredRelation, Max, Q, QuerySet, Sum, When
 from django.db.models.functions import Coalesce
 
+from orders.sales.amounts import MOVED_MONEY, NET
 from orders.sales.models import Customer, Freshness, MisdatedOrder, Order
 from orders.sales.people import IS_LEAD, per_person
 from tenants.accounts.models import Store
@@ -53,21 +54,26 @@ def customers_on(store: Store, as_of: date) -> QuerySet[Customer]:
     """The store's people, with `first_on`, `last_on`, `purchases` and `spent_minor` on that day.
 
     Of linked records only the lead is here, with the purchases of them all.
-    A summary is right for anyone who has not purchased since. For the others, the orders are read.
+    A summary is right for anyone who has had no order since. For the others, the orders are read.
     """
-    purchases = Order.objects.filter(is_purchase=True, placed_on__lte=as_of)
+    orders = Order.objects.filter(placed_on__lte=as_of)
+    purchases = orders.filter(is_purchase=True)
     is_past = _may_have_orders_after(store, as_of)
+    no_purchase_since = Q(own__last_on__lte=as_of)
+    no_credit_since = Q(own__credited_on=None) | Q(own__credited_on__lte=as_of)
 
-    def on_that_day(name: str, aggregate: Any) -> Any:
+    def on_that_day(name: str, is_unchanged: Q, from_orders: Case) -> Any:
         if not is_past:
             return F(f"own__{name}")
         return Case(
-            When(own__last_on__lte=as_of, then=F(f"own__{name}")),
-            When(own__first_on__lte=as_of, then=per_person(purchases, aggregate)),
+            When(is_unchanged, then=F(f"own__{name}")),
+            When(own__first_on__lte=as_of, then=from_orders),
             output_field=models.DateField() if name == "last_on" else whole,
         )
 
-    spent = Sum(F("total_minor") - F("refunded_minor"), filter=Q(currency=store.currency))
+    last_on = per_person(purchases, Max("placed_on"))
+    count = per_person(purchases, Count("pk"))
+    spent = per_person(orders.filter(MOVED_MONEY, currency=store.currency), Sum(NET))
     whole = models.BigIntegerField()
     first_on = F("own__first_on")
     # Naming the store again keeps the join from reading every other store's summaries.
@@ -77,9 +83,15 @@ def customers_on(store: Store, as_of: date) -> QuerySet[Customer]:
         .alias(own=own)
         .alias(
             first_on=Case(When(own__first_on__lte=as_of, then=first_on)) if is_past else first_on,
-            last_on=on_that_day("last_on", Max("placed_on")),
-            purchases=Coalesce(on_that_day("purchases", Count("pk")), 0, output_field=whole),
-            spent_minor=Coalesce(on_that_day("spent_minor", spent), 0, output_field=whole),
+            last_on=on_that_day("last_on", no_purchase_since, last_on),
+            purchases=Coalesce(
+                on_that_day("purchases", no_purchase_since, count), 0, output_field=whole
+            ),
+            spent_minor=Coalesce(
+                on_that_day("spent_minor", no_purchase_since & no_credit_since, spent),
+                0,
+                output_field=whole,
+            ),
         )
     )
 

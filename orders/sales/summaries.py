@@ -7,6 +7,7 @@ from uuid import uuid4
 from django.db import connection
 from django.db.models import Max
 
+from orders.sales.amounts import NET_SQL, PURCHASE_OR_CREDIT_SQL
 from orders.sales.models import Freshness, LinkedRecord, MisdatedOrder, Order, StaleSummaries
 from tenants.accounts.models import Store
 from tenants.database.bulk import plan_for_bulk
@@ -24,16 +25,21 @@ _CLEAR = """
     WHERE customer_id {which} AND store_id + 0 = %(store)s
 """
 _REBUILD = """
-    INSERT INTO orders_purchasesummary
-        (tenant_id, store_id, customer_id, first_on, second_on, last_on, purchases, spent_minor)
-    SELECT %(tenant)s, %(store)s, person, first_on, {second_on}, last_on, purchases, spent_minor
-    FROM (SELECT {person} AS person, min(placed_on) AS first_on, max(placed_on) AS last_on,
-                 {collect}(placed_on) AS days, count(*) AS purchases,
-                 sum(CASE WHEN currency = %(currency)s THEN total_minor - refunded_minor ELSE 0 END)
-                     AS spent_minor
+    INSERT INTO orders_purchasesummary (tenant_id, store_id, customer_id, first_on, second_on,
+                                        last_on, purchases, spent_minor, credited_on)
+    SELECT %(tenant)s, %(store)s, person, first_on, {second_on}, last_on, purchases, spent_minor,
+           credited_on
+    FROM (SELECT {person} AS person,
+                 min(placed_on) FILTER (WHERE is_purchase) AS first_on,
+                 max(placed_on) FILTER (WHERE is_purchase) AS last_on,
+                 {collect}(placed_on) FILTER (WHERE is_purchase) AS days,
+                 count(*) FILTER (WHERE is_purchase) AS purchases,
+                 sum(CASE WHEN currency = %(currency)s THEN {net} ELSE 0 END) AS spent_minor,
+                 max(placed_on) FILTER (WHERE is_credit_note) AS credited_on
           FROM orders_order
-          WHERE {orders} AND store_id + 0 = %(store)s AND is_purchase
+          WHERE {orders} AND store_id + 0 = %(store)s AND {counted}
           GROUP BY 1 ORDER BY 1) people
+    WHERE purchases > 0
 """
 _DIALECTS = {
     "postgresql": {
@@ -97,7 +103,6 @@ def rebuild_summaries(store_id: int, customer_ids: Collection[int]) -> None:
     if customer_ids:
         listed = ", ".join(f"{pk:d}" for pk in customer_ids)
         _rebuild(Store.objects.get(pk=store_id), f"IN ({listed})", _LEAD)
-        _revise(store_id)
 
 
 def _revise(store_id: int) -> None:
@@ -106,10 +111,13 @@ def _revise(store_id: int) -> None:
 
 def _rebuild(store: Store, which: str, person: str) -> None:
     values = {"tenant": store.tenant_id, "store": store.pk, "currency": store.currency}
-    rebuild = _REBUILD.format(person=person, **_DIALECTS[connection.vendor])
+    rebuild = _REBUILD.format(
+        person=person, net=NET_SQL, counted=PURCHASE_OR_CREDIT_SQL, **_DIALECTS[connection.vendor]
+    )
     with connection.cursor() as cursor:
         cursor.execute(_CLEAR.format(which=which), values)  # type: ignore[arg-type]
         cursor.execute(rebuild.format(which=which), values)  # type: ignore[arg-type]
+    _revise(store.pk)
 
 
 def advance_freshness(store_id: int, day: date) -> None:

@@ -20,12 +20,20 @@ class PurchaseSummary(BulkStoreModel):
     second_on = models.DateField(null=True)  # the first purchase on a later day than `first_on`
     last_on = models.DateField()
     purchases = models.PositiveIntegerField()
-    spent_minor = models.BigIntegerField()  # net of refunds, in the store's currency only
+    # This is net of refunds and credit notes, and counts only the store's currency.
+    spent_minor = models.BigIntegerField()
+    credited_on = models.DateField(null=True)  # the day of the last credit note
 
     checked_relations = ("customer",)
 
     class Meta:
-        indexes = (models.Index(fields=("store", "first_on"), name="summary_first_purchase"),)
+        indexes = (
+            models.Index(fields=("store", "first_on"), name="summary_first_purchase"),
+            # The list of customers is sorted along these three.
+            models.Index(fields=("store", "last_on", "customer"), name="summary_last_purchase"),
+            models.Index(fields=("store", "purchases", "customer"), name="summary_purchases"),
+            models.Index(fields=("store", "spent_minor", "customer"), name="summary_spend"),
+        )
 
 
 class StaleSummaries(StoreModel):

@@ -9,9 +9,9 @@ from orders.connectors.models import ConnectionRole
 from orders.connectors.registry import REMOTE_CONNECTORS
 from orders.connectors.services import connect_store
 from orders.connectors.source import Page, Record, Source
-from orders.metrics.revenue import MOVED_MONEY
 from orders.models import Order, PurchaseSummary
 from orders.returns.queries import facts_of
+from orders.sales.amounts import MOVED_MONEY
 from orders.sales.offers import codes_used
 from orders.sync.services import sync_now
 from tenants.accounts.actors import COMMAND_LINE

@@ -8,8 +8,8 @@ from threading import Event
 import pytest
 from django.db.models import Sum
 
-from orders.metrics.revenue import GIVEN_BACK, MOVED_MONEY, SOLD
 from orders.models import Order
+from orders.sales.amounts import GIVEN_BACK, MOVED_MONEY, SOLD
 from tenants.database.bulk import batches
 from tests.orders.connectors.woocommerce.helpers import sync
 from tests.support.woocommerce.history import History
