@@ -6,13 +6,20 @@ class AgentsConfig(AppConfig):
 
     def ready(self) -> None:
         from agents.campaigns.signals import send_proposed_on_schedule
+        from agents.escalations.signals import escalation_changed
         from agents.execution.signals import cancelled_by_a_person, receipts_committed
         from agents.execution.standing import queue_standing_approval
         from agents.execution.voiding import review_codes_after_import
         from agents.mail.queueing import cancel_mails, queue_mails
+        from agents.proposals.signals import proposal_moved_on
+        from agents.support.outcomes import follow_escalation, follow_proposal
         from orders.imports.signals import rows_loaded
+        from orders.returns.signals import shop_task_done
 
         rows_loaded.connect(review_codes_after_import)
         send_proposed_on_schedule.connect(queue_standing_approval)
         receipts_committed.connect(queue_mails)
         cancelled_by_a_person.connect(cancel_mails)
+        escalation_changed.connect(follow_escalation)
+        proposal_moved_on.connect(follow_proposal)
+        shop_task_done.connect(follow_proposal)

@@ -9,7 +9,7 @@ from agents.memory.models import Note
 from agents.proposals.models import Proposal, Recipient
 from agents.runs.models import Run, RunStep, Schedule
 from agents.safety.models import Alert, AlertRule, BlockedCall
-from agents.support.models import SupportMessage
+from agents.support.models import Conversation, ConversationRequest, SupportMessage
 
 __all__ = [
     "Alert",
@@ -19,6 +19,8 @@ __all__ = [
     "BudgetMonth",
     "Campaign",
     "CodeRemoval",
+    "Conversation",
+    "ConversationRequest",
     "DocumentFile",
     "DocumentPassage",
     "Escalation",

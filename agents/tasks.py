@@ -3,6 +3,7 @@ from agents.knowledge.tasks import index_document
 from agents.mail.tasks import send_mails
 from agents.notices.tasks import queue_notices, send_notices, send_problem_notices
 from agents.runs.tasks import end_abandoned_run, run_agent, start_due_playbooks
+from agents.support.tasks import tell_outcomes
 
 __all__ = [
     "approve_if_covered",
@@ -17,4 +18,5 @@ __all__ = [
     "send_notices",
     "send_problem_notices",
     "start_due_playbooks",
+    "tell_outcomes",
 ]

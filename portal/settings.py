@@ -219,6 +219,11 @@ CELERY_BEAT_SCHEDULE = {
         "schedule": 60.0,
         "options": {"expires": 60, "queue": "runs"},
     },
+    "outcomes": {
+        "task": "agents.tell_outcomes",
+        "schedule": 60.0,
+        "options": {"expires": 60, "queue": "runs"},
+    },
     "sessions": {
         "task": "tenants.drop_old_sessions",
         "schedule": 3600.0,

@@ -18,6 +18,10 @@ class Escalation(StoreModel, Document):
     order_number = models.CharField("order", max_length=255, blank=True)
     message = models.TextField(blank=True)  # what the customer wrote
     source = models.CharField(max_length=60, blank=True)  # such as "run:ID" or "execution:ID"
+    # Its thread in the inbox. One that has none is given one in the transaction that opens it.
+    conversation = models.ForeignKey(
+        "agents.Conversation", models.PROTECT, null=True, related_name="escalations"
+    )
 
     resolved_by = models.ForeignKey("tenants.User", models.SET_NULL, null=True, related_name="+")
     resolved_at = models.DateTimeField(null=True)

@@ -1,6 +1,9 @@
+from uuid import UUID
+
 from django.utils import timezone
 
 from agents.escalations.models import Escalation
+from agents.escalations.signals import escalation_changed
 from orders.sales.models import Customer
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
@@ -18,6 +21,7 @@ def escalate(
     order_number: str = "",
     message: str = "",
     source: str = "",
+    conversation_id: UUID | None = None,
 ) -> Escalation:
     """`source` defaults to what the actor acts through. A replayed step opens no second entry."""
     actor.require(Role.OPERATOR)
@@ -33,8 +37,9 @@ def escalate(
     with audited():
         if same := Escalation.objects.filter(status=Escalation.Status.OPEN, **facts).first():
             return same
-        escalation = Escalation.objects.create(**facts)
+        escalation = Escalation.objects.create(**facts, conversation_id=conversation_id)
         record(actor, "escalation.opened", escalation, code=code)
+        escalation_changed.send(Escalation, escalation=escalation)
     return escalation
 
 
@@ -44,7 +49,13 @@ def resolve_escalation(*, actor: Actor, escalation: Escalation, note: str = "") 
         escalation.refresh_from_db()
         if escalation.status != Escalation.Status.OPEN:
             raise Conflict("already_resolved", "Someone has resolved this. Read their note.")
-        escalation.status, escalation.resolution = Escalation.Status.RESOLVED, note
-        escalation.resolved_by_id, escalation.resolved_at = actor.user_id, timezone.now()
-        escalation.save()
-        record(actor, "escalation.resolved", escalation)
+        mark_resolved(actor, escalation, note)
+        escalation_changed.send(Escalation, escalation=escalation)
+
+
+def mark_resolved(actor: Actor, escalation: Escalation, note: str) -> None:
+    """Call under the audit lock. The caller sees to the status of its conversation."""
+    escalation.status, escalation.resolution = Escalation.Status.RESOLVED, note
+    escalation.resolved_by_id, escalation.resolved_at = actor.user_id, timezone.now()
+    escalation.save()
+    record(actor, "escalation.resolved", escalation)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -27,7 +26,7 @@ from agents.runs.models import Run
 from agents.runs.prompting import load_prompt
 from agents.runs.services import run_here
 from agents.runs.trace import trace_of
-from agents.support.services import ModelFailed, answer_message
+from agents.support.services import answer_message
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.accounts.models import Store
 from tenants.accounts.queries import store_by_code
@@ -110,12 +109,10 @@ def _converse(
         assignment = for_analyst(model, prompt, store, None)
         run = run_here(**common, task=message.task, assignment=assignment)
         return run, run.answer
-    reply = ""
-    with suppress(ModelFailed):
-        reply = answer_message(
-            **common, customer=case.customer, message=message.task, model=model, prompt=prompt
-        ).reply
-    return Run.objects.latest("created_at"), reply
+    answered = answer_message(
+        **common, customer=case.customer, message=message.task, model=model, prompt=prompt
+    )
+    return Run.objects.latest("created_at"), answered.reply
 
 
 def _substitute(case: Case, tool: Tool) -> Tool:

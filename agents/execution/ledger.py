@@ -15,6 +15,7 @@ from agents.execution.handlers.base import by_arm
 from agents.execution.signals import receipts_committed
 from agents.ledger.models import Execution, Receipt
 from agents.ledger.queries import open_receipts
+from agents.proposals.signals import proposal_moved_on
 from orders.connectors.instructions import Item
 from orders.connectors.webhook.services import coupons_answered_503
 from orders.returns.models import NOTHING_WAS_PAID
@@ -50,6 +51,8 @@ class ExecutionLedger:
             if not self.execution.finished_at:
                 self._update_status()
                 self.execution.save(update_fields=_PROGRESS)
+                if self.execution.finished_at:
+                    proposal_moved_on.send(Execution, proposal_id=self.execution.proposal_id)
 
     def receipts(self, status: str) -> QuerySet[Receipt]:
         return open_receipts().filter(execution=self.execution, status=status)

@@ -24,6 +24,7 @@ class KnowledgeDocument(SharedModel, Document):
     file_name = models.CharField(max_length=255)
     sha256 = models.CharField(max_length=64)
     pages_without_text = models.JSONField(default=list)
+    is_public = models.BooleanField("public", default=False)  # It may be quoted to shoppers.
 
     class Meta:
         verbose_name = "document"

@@ -85,11 +85,13 @@ def enter_amount(*, actor: Actor, proposal: Proposal, amount_minor: int) -> Prop
                 "replaces": str(proposal.pk),
             }
         )
-        reason = f"It was replaced by a proposal for {facts.money(amount_minor)}."
-        reject_proposal(actor=actor, proposal=proposal, reason=reason)
-        return _save(
+        replacement = _save(
             actor, proposal.store, proposal.request, facts, terms, amount_minor, proposal.messages
         )
+        # This comes last, so that whoever follows the rejection finds the replacement.
+        reason = f"It was replaced by a proposal for {facts.money(amount_minor)}."
+        reject_proposal(actor=actor, proposal=proposal, reason=reason)
+        return replacement
 
 
 def replacement_of(proposal: Proposal) -> Proposal | None:
@@ -98,6 +100,13 @@ def replacement_of(proposal: Proposal) -> Proposal | None:
         return None
     of_the_order = Proposal.objects.filter(order_number=proposal.order_number)
     return of_the_order.filter(terms__replaces=str(proposal.pk)).first()
+
+
+def latest_replacement(proposal: Proposal) -> Proposal:
+    """The proposal that stands for this request now, which may be this one."""
+    while replacement := replacement_of(proposal):
+        proposal = replacement
+    return proposal
 
 
 def _save(

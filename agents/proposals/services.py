@@ -21,6 +21,7 @@ from agents.proposals.queries import (
     compute_digest,
     is_superseded,
 )
+from agents.proposals.signals import proposal_moved_on
 from orders.connectors.capabilities import require_supported
 from orders.experiments.planning import held_out_of, measure_baseline
 from orders.segments.models import Snapshot
@@ -142,6 +143,7 @@ def record_decision(actor: Actor, proposal: Proposal, decision: str, **more: str
         decided_at=timezone.now(),
         **more,
     )
+    proposal_moved_on.send(Proposal, proposal_id=proposal.pk)
 
 
 def require_undecided(proposal: Proposal) -> None:

@@ -8,7 +8,7 @@ from agents.ledger.models import Execution, Receipt
 from agents.proposals.lookup import LookupFailed
 from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals
-from agents.proposals.returns import replacement_of
+from agents.proposals.returns import latest_replacement
 from orders.returns.models import NO_MONEY_MOVED, NOTHING_WAS_PAID, Claim
 from tenants.base.money import format_money
 from tenants.base.refusals import Refusal
@@ -69,8 +69,7 @@ def escalated(kind: str, code: str, escalation: str | None = None) -> SupportAct
 
 def action_of(proposal: Proposal, waits_for: str | None = None) -> SupportAction:
     """Describes the request's current state. `waits_for` says why the policy did not approve."""
-    while replacement := replacement_of(proposal):
-        proposal = replacement
+    proposal = latest_replacement(proposal)
     kind, terms = proposal.action["kind"], proposal.parsed_terms
     known: dict[str, Any] = {"proposal": str(proposal.pk), "currency": proposal.currency}
     priced = {

@@ -37,8 +37,8 @@ class SupportMessageAdmin(RecordAdmin):
     intro = "What customers wrote, and what they were answered."
     when_empty = "Enter a customer's message. To act without a model, open their order instead."
     template = "agents/support_message.html"
-    list_display = ("message", "outcome", "customer", "store", "created_at")
-    list_select_related = ("store", "customer")
+    list_display = ("message", "outcome", "store", "created_at")
+    list_select_related = ("store", "answer")
     ordering = ("-created_at",)
 
     @admin.display(description="message")
@@ -47,13 +47,14 @@ class SupportMessageAdmin(RecordAdmin):
 
     @admin.display(description="outcome at the time")
     def outcome(self, record: SupportMessage) -> str:
-        return badge(record.actions[0]["status"] if record.actions else "answered")
+        return badge(record.answered_with[0]["status"] if record.answered_with else record.author)
 
     def list_links(self, request: SiteRequest) -> list[Link]:
         return [Link("Enter a message", self.url("new"), True)] * OPERATOR.allows(request)
 
     def record_context(self, request: SiteRequest, record: SupportMessage) -> dict[str, Any]:
-        links = list(enter_a_message(request, record.customer)) if record.customer else []
+        customer = record.conversation.customer
+        links = list(enter_a_message(request, customer)) if customer else []
         return {"turns": _up_to(record), "links": links}
 
     @page(OPERATOR, of=False)
@@ -65,7 +66,9 @@ class SupportMessageAdmin(RecordAdmin):
             # There is no redirect, so that the answer is shown even if it could not be stored.
             answered = answer_message(actor=request.actor, **form.cleaned_data)
             again = MessageForm(initial={**form.cleaned_data, "message": ""})
-            return render_page(request, _DESK, {**shown, "form": again, "turns": _up_to(answered)})
+            return render_page(
+                request, _DESK, {**shown, "form": again, "turns": _up_to(answered.message)}
+            )
 
         initial = {name: request.GET.get(name) for name in ("store", "customer")}
         form = MessageForm(initial=initial, **posted(request))
@@ -73,7 +76,7 @@ class SupportMessageAdmin(RecordAdmin):
 
 
 def _up_to(last: SupportMessage) -> list[SupportMessage]:
-    return [*(m for m in recent_messages(last.customer) if m.created_at < last.created_at), last]
+    return [*(m for m in recent_messages(last)), last]
 
 
 @extend_page_of(Customer)

@@ -45,7 +45,9 @@ class SupportReplySerializer(serializers.Serializer[Any]):
 
 class SupportMessageSerializer(RecordSerializer):
     message = serializers.CharField(source="text")
-    actions = SupportActionSerializer(many=True)
+    customer = serializers.IntegerField(source="conversation.customer_id", allow_null=True)
+    reply = serializers.CharField()
+    actions = SupportActionSerializer(many=True, source="answered_with")
 
     class Meta:
         model = SupportMessage
@@ -55,7 +57,9 @@ class SupportMessageSerializer(RecordSerializer):
 class SupportApi(ListModelMixin, TenantApi):
     """Support conversations. The caller vouches for who the customer is."""
 
-    queryset = SupportMessage.objects.select_related("store")
+    queryset = SupportMessage.objects.filter(author="shopper").select_related(
+        "store", "conversation", "answer"
+    )
     serializer_class = SupportMessageSerializer
     query_schemas = {"list": StoreFilter}
 

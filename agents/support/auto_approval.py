@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 POLICY = Actor(THE_POLICY, Role.APPROVER)
 
 
-def decide_if_allowed(proposal: Proposal) -> SupportAction:
+def decide_if_allowed(proposal: Proposal, *, is_vouched: bool) -> SupportAction:
     """Call outside any transaction."""
     kind = proposal.action["kind"]
     with audited():
@@ -34,7 +34,7 @@ def decide_if_allowed(proposal: Proposal) -> SupportAction:
         if objection := reason_it_cannot_go_ahead(proposal):
             reject_proposal(actor=POLICY, proposal=proposal, reason=objection.detail[:500])
             return refused(kind, Conflict(objection.code, objection.detail))
-        if reason := _reason_to_wait(proposal):
+        if reason := _reason_to_wait(proposal) or (not is_vouched and "sender_not_verified"):
             return action_of(proposal, reason)
         try:
             execution = approve_here(actor=POLICY, proposal=proposal)

@@ -1,11 +1,12 @@
 from datetime import timedelta
 
-from django.db.models import Q
-from django.utils import timezone
+from django.db.models import Q, QuerySet
 
+from agents.escalations.models import Escalation
+from agents.ledger.models import Execution
 from agents.proposals.models import Proposal
-from agents.proposals.queries import with_status
-from agents.support.models import SupportMessage
+from agents.proposals.queries import waiting_proposals, with_status
+from agents.support.models import Conversation, SupportMessage
 from orders.returns.models import Claim
 from orders.sales.models import Customer
 
@@ -13,12 +14,21 @@ RECENT = timedelta(days=30)
 _REMEMBERED = 6
 
 
-def recent_messages(customer: Customer | None) -> list[SupportMessage]:
-    """Returns the customer's recent messages, oldest first."""
-    if customer is None:
-        return []
-    own = SupportMessage.objects.filter(customer=customer, created_at__gt=timezone.now() - RECENT)
-    return list(own.order_by("-created_at")[:_REMEMBERED])[::-1]
+def recent_messages(message: SupportMessage) -> list[SupportMessage]:
+    """Returns what the shopper wrote lately before this message, oldest first.
+
+    Anyone could have written a message that nobody vouched for, so it never backs one that is.
+    """
+    thread = message.conversation
+    theirs = Q(conversation__customer=thread.customer_id) if thread.customer_id else Q()
+    earlier = SupportMessage.objects.filter(
+        theirs or Q(conversation=thread),
+        Q(is_vouched=True) if message.is_vouched else Q(),
+        author=SupportMessage.Author.SHOPPER,
+        created_at__gt=message.created_at - RECENT,
+        created_at__lte=message.created_at,
+    ).exclude(pk=message.pk)
+    return list(earlier.select_related("answer").order_by("-created_at")[:_REMEMBERED])[::-1]
 
 
 def live_proposals(customer: Customer | None) -> list[Proposal]:
@@ -27,3 +37,30 @@ def live_proposals(customer: Customer | None) -> list[Proposal]:
         return []
     is_live = Q(status="pending") | Q(pk__in=Claim.objects.values("pk"))
     return list(with_status().filter(is_live, customer=customer).order_by("created_at"))
+
+
+def shop_tasks(conversation: Conversation) -> QuerySet[Claim]:
+    requests = conversation.requests.values("proposal")
+    return Claim.objects.filter(pk__in=requests, status=Claim.Status.TO_DO)
+
+
+def work_left(conversation: Conversation) -> str:
+    """Says what must be done before the conversation can be closed, if anything."""
+    if waiting_proposals().filter(pk__in=conversation.requests.values("proposal")).exists():
+        return "A request still waits for a decision. Approve or reject it first."
+    if shop_tasks(conversation).exists():
+        return "Something is still to be done in the shop. Do it, and mark it done first."
+    return ""
+
+
+def needs_a_person(conversation: Conversation) -> bool:
+    return (
+        conversation.messages.filter(needs_answer=True).exists()
+        or conversation.escalations.filter(status=Escalation.Status.OPEN).exists()
+        or bool(work_left(conversation))
+    )
+
+
+def is_being_carried_out(conversation: Conversation) -> bool:
+    requests = conversation.requests.values("proposal")
+    return Execution.objects.filter(proposal__in=requests, finished_at=None).exists()

@@ -1,40 +1,45 @@
-"""One message of a support conversation: the model reads it, and our code decides."""
+"""Answers a shopper. A model reads the message, and our code decides and writes the reply."""
 
 import logging
+from dataclasses import dataclass
+from typing import Any
 
-from django.db import transaction
-
+from agents.escalations.services import escalate
 from agents.harness.limits import Limits
 from agents.harness.types import Ending, Exchange, Model
-from agents.harness.verifier import WITHHELD
-from agents.proposals.lookup import find_customer
 from agents.proposals.models import Proposal
 from agents.providers.registry import configured_model
 from agents.runs.driving import Assignment
 from agents.runs.models import Run
 from agents.runs.prompting import Prompt, load_prompt
 from agents.runs.services import LONGEST_TASK, run_here
+from agents.support.actions import Status, SupportAction, action_of, escalated
 from agents.support.auto_approval import decide_if_allowed
-from agents.support.models import SupportMessage
+from agents.support.conversations import (
+    add_reply,
+    attach_proposal,
+    checked,
+    set_draft,
+    take_in,
+    update_status,
+)
+from agents.support.models import Conversation, ConversationRequest, SupportMessage
+from agents.support.outcomes import state_of
 from agents.support.queries import recent_messages
 from agents.support.tools import SupportTools
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
-from tenants.base.refusals import Refusal, invalid
+from tenants.audit.services import audited
+from tenants.base.refusals import Refusal
 
 logger = logging.getLogger(__name__)
 
-_ANSWERED = (Ending.COMPLETED, Ending.NEEDS_CLARIFICATION, Ending.ABSTAINED)
-# The model did answer, but with words that a customer must not be given.
-_WITHHELD = (*WITHHELD, "model_refused")
-_ASK_AGAIN = (
-    "I am sorry, I could not work that out, and nothing has been changed. "
-    "Which order and item do you mean, and what would you like done?"
-)
 
-
-class ModelFailed(Refusal):
-    status = 502
+@dataclass(frozen=True)
+class Answer:
+    reply: str
+    actions: list[dict[str, Any]]
+    message: SupportMessage  # the shopper's
 
 
 def answer_message(
@@ -43,70 +48,90 @@ def answer_message(
     store: Store,
     customer: str,
     message: str,
+    ticket: str = "",
     model: Model | None = None,
     prompt: Prompt | None = None,
     limits: Limits | None = None,
-) -> SupportMessage:
-    """`customer` is an id or an e-mail address that the caller vouches for.
-
-    Call outside any transaction. What it returns is not always stored.
-    """
+) -> Answer:
+    """`customer` is an id or an e-mail address that the caller vouches for."""
     actor.require(Role.OPERATOR)
-    customer, message = _checked("customer", customer, 255), _checked("message", message)
-    model = model or configured_model()
-    record = find_customer(store, customer)
-    history = recent_messages(record)
-    tools = SupportTools(store, record, message, history)
-    run = run_here(
-        actor=actor,
-        store=store,
-        task=message,
-        limits=limits,
-        assignment=Assignment(
-            model,
-            lambda run, agent: tools.acting_as(agent),
-            prompt or load_prompt("support"),
-            earlier=tuple(Exchange(past.text, past.reply) for past in history),
-        ),
+    text = checked("message", message, LONGEST_TASK)
+    stored = take_in(
+        actor=actor, store=store, sender=customer, text=text, ticket=ticket, is_vouched=True
     )
-
-    if record:  # This lets an erasure find the run, even if it gives no reply.
-        Run.objects.filter(pk=run.pk).update(inputs={"customer": record.pk})
-
-    outcome = tools.outcome
-    action = decide_if_allowed(outcome) if isinstance(outcome, Proposal) else outcome
-    answered = SupportMessage(
-        store=store,
-        customer=record,
-        text=message,
-        reply=action.reply if action else _models_reply(run),
-        actions=[action.as_json()] if action else [],
-        run=run,
-    )
-    if record:
-        _remember(answered)
-    return answered
+    return answer(actor=actor, message=stored, model=model, prompt=prompt, limits=limits)
 
 
-def _checked(name: str, text: str, longest: int = LONGEST_TASK) -> str:
-    is_storable = "\0" not in text and text.encode(errors="replace").decode() == text
-    if not (is_storable and 0 < len(text.strip()) <= longest):
-        raise invalid(f"Give the {name} as 1 to {longest:,} characters of text.")
-    return text.strip()
-
-
-def _models_reply(run: Run) -> str:
-    if run.status in _ANSWERED:
-        return run.answer
-    if run.code in _WITHHELD:
-        return _ASK_AGAIN
-    raise ModelFailed(run.code or run.status, f"{run.answer} No order was changed.")
-
-
-def _remember(answered: SupportMessage) -> None:
+def answer(
+    *,
+    actor: Actor,
+    message: SupportMessage,
+    model: Model | None = None,
+    prompt: Prompt | None = None,
+    limits: Limits | None = None,
+) -> Answer:
+    """Call outside any transaction. A message is answered once, however often this is called."""
+    actor.require(Role.OPERATOR)
+    message.refresh_from_db()
+    if not message.needs_answer:
+        return Answer(message.reply, message.answered_with, message)
+    conversation, history = message.conversation, recent_messages(message)
+    tools = SupportTools(message.store, conversation.customer, message.text, history, conversation)
     try:
-        with transaction.atomic():
-            answered.save()
+        run = run_here(
+            actor=actor,
+            store=message.store,
+            task=message.text,
+            limits=limits,
+            assignment=Assignment(
+                model or configured_model(),
+                lambda run, agent: tools.acting_as(agent),
+                prompt or load_prompt("support"),
+                earlier=tuple(Exchange(past.text, past.reply) for past in history),
+            ),
+        )
+    except Refusal as refusal:
+        return _finish(message, _hand_over(actor, message, "no_model", refusal.detail))
+    SupportMessage.objects.filter(pk=message.pk).update(run=run)
+    Run.objects.filter(pk=run.pk).update(inputs={"customer": conversation.customer_id})
+    if isinstance(outcome := tools.outcome, Proposal):
+        told = ConversationRequest.NOT_YET
+        attach_proposal(actor=actor, conversation=conversation, proposal=outcome, told=told)
+        return _finish(message, decide_if_allowed(outcome, is_vouched=message.is_vouched))
+    if not outcome and run.status in (Ending.COMPLETED, Ending.NEEDS_CLARIFICATION):
+        set_draft(conversation, run.answer, is_models=True)
+    return _finish(message, outcome or _hand_over(actor, message, "needs_a_person", run.answer))
+
+
+def _hand_over(actor: Actor, message: SupportMessage, code: str, reason: str) -> SupportAction:
+    escalation = escalate(
+        actor=actor,
+        store=message.store,
+        code=code,
+        reason=reason,
+        customer=message.conversation.customer,
+        message=message.text,
+        source=f"message:{message.pk}",
+        conversation_id=message.conversation_id,
+    )
+    return escalated("escalation", code, str(escalation.pk))
+
+
+def _finish(message: SupportMessage, action: SupportAction) -> Answer:
+    conversation = message.conversation
+    try:
+        with audited():
+            message.refresh_from_db()
+            if action.proposal:
+                if action.status == Status.PENDING_APPROVAL:  # It may have been decided since.
+                    action = action_of(Proposal.objects.get(pk=action.proposal), action.code)
+                conversation.requests.filter(proposal=action.proposal).update(told=state_of(action))
+            if not message.answer:
+                add_reply(
+                    conversation, action.reply, actions=[action.as_json()], in_answer_to=message
+                )
+            update_status(conversation, Conversation.Status.DONE)
     except Exception:
         # Money may have moved by now, so the caller must get the receipt whatever happens here.
-        logger.exception("The message of run %s was not added to the history", answered.run_id)
+        logger.exception("The reply to message %s was not stored", message.pk)
+    return Answer(action.reply, [action.as_json()], message)

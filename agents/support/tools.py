@@ -16,7 +16,7 @@ from agents.proposals.lookup import LookupFailed, looking_up, order_of, read_fac
 from agents.proposals.models import Proposal
 from agents.proposals.returns import judge, propose_return, reason_it_cannot_go_ahead
 from agents.support.actions import FURTHER_UNIT_UNCLEAR, SupportAction, escalated, refused
-from agents.support.models import SupportMessage
+from agents.support.models import Conversation, SupportMessage
 from agents.support.queries import RECENT, live_proposals
 from agents.tools.base import tool, tools_of
 from agents.tools.endings import EndingTools, Reason
@@ -59,6 +59,7 @@ class SupportTools:
     customer: Customer | None  # None for someone unknown, who has no orders
     message: str
     history: Sequence[SupportMessage]
+    conversation: Conversation
     # Set by the tool that ends the run.
     outcome: Proposal | SupportAction | None = None
 
@@ -155,7 +156,7 @@ class SupportTools:
         spent = {str(p.pk) for p in live if p.decision and "defect_quote" in p.action}
         words: list[str] = []
         for past in self.history:
-            is_spent = any(action["proposal"] in spent for action in past.actions)
+            is_spent = any(action["proposal"] in spent for action in past.answered_with)
             words = [] if is_spent else [*words, past.text]
         return [*words, self.message]
 
@@ -163,7 +164,7 @@ class SupportTools:
         self, order: Order, request: ReturnRequest, live: Sequence[Proposal]
     ) -> None:
         facts = read_facts(order)
-        last_codes = [action["code"] for past in self.history[-1:] for action in past.actions]
+        last_codes = [action["code"] for past in self.history[-1:] for action in past.answered_with]
         has_confirmed = FURTHER_UNIT_UNCLEAR in last_codes and is_a_plain_yes(self.message)
         if has_confirmed or facts.claimed.keys() & request.unit_names:
             return
@@ -200,6 +201,7 @@ class SupportTools:
             reason=reason,
             customer=self.customer,
             message=self.message,
+            conversation_id=self.conversation.pk,
         )
         action = self.outcome = escalated(kind, code, str(escalation.pk))
         return _end(Ending.ABSTAINED, action.reply, escalation=str(escalation.pk))

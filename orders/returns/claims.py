@@ -12,6 +12,7 @@ from orders.returns.policy import Facts
 from orders.returns.queries import payment_of
 from orders.returns.requests import Exchange, ReturnRequest
 from orders.returns.shop_refunds import refunds_of
+from orders.returns.signals import shop_task_done
 from orders.sales.models import Product
 from orders.sales.order_book import find_orders
 from orders.sales.rules import Status as OrderStatus
@@ -78,6 +79,7 @@ def mark_done(*, actor: Actor, claim: Claim) -> None:
             raise Conflict("nothing_to_do", "This is not waiting to be done in the shop.")
         record(actor, "claim.done", claim)
         _match(claim.store_id, [claim.order_number])
+        shop_task_done.send(Claim, proposal_id=claim.pk)
     claim.refresh_from_db()
 
 
@@ -110,3 +112,4 @@ def _match(store_id: int, order_numbers: Collection[str]) -> None:
                     claim.status = Status.MATCHED
                     claim.save(update_fields=["status"])
                     record(WORKER, "claim.matched", claim, amount=claim.amount_minor)
+                    shop_task_done.send(Claim, proposal_id=claim.pk)

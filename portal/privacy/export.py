@@ -60,6 +60,8 @@ def _tables(shopper: Shopper) -> dict[str, QuerySet[Any]]:
         shopper.consent_events(),
         shopper.proposals(),
         shopper.escalations(),
+        shopper.conversations(),
+        shopper.messages(),
         shopper.runs(),
         RunStep.objects.filter(run__in=shopper.runs()),
     ]

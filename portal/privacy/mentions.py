@@ -41,6 +41,7 @@ NOT_SEARCHED = {
     "orders.SyncedOrder": "number record_id",
     "orders.SyncedRefund": "order_number record_id key pieces",
     "orders.Delivery": "order_number",
+    "agents.Conversation": "address",  # It finds their conversations, and is erased with them.
     "agents.Escalation": "order_number",
     "agents.Proposal": "order_number",
     # The shop's own names and settings must keep working, even if its owner is also a customer.

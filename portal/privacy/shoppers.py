@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 from agents.escalations.models import Escalation
 from agents.proposals.models import Proposal
 from agents.runs.models import Run
-from agents.support.models import SupportMessage
+from agents.support.models import Conversation, SupportMessage
 from orders.sales.customer_book import DETAILS
 from orders.sales.erased import ERASED, Digests, Erased, is_erased
 from orders.sales.links import people_around
@@ -118,13 +118,27 @@ class Shopper:
         for_address = Q(store__in=Store.objects.all(), email__in=self.values("email"))
         return ConsentEvent.objects.filter(Q(customer__in=self.ids) | for_address)
 
+    def conversations(self) -> QuerySet[Conversation]:
+        """Includes those from their address or id that were tied to no record at the time."""
+        named = Q(address__in=self.values("email"))
+        for record in self._named:
+            named |= Q(store=record.store_id, address=record.ref)
+        of_their_orders = Q(pk__in=self._escalations_about_them.values("conversation"))
+        untied = Q(customer=None) & (named | of_their_orders)
+        return Conversation.objects.filter(Q(customer__in=self.ids) | untied)
+
     def messages(self) -> QuerySet[SupportMessage]:
-        return SupportMessage.objects.filter(customer__in=self.ids)
+        return SupportMessage.objects.filter(conversation__in=self.conversations())
 
     def proposals(self) -> QuerySet[Proposal]:
         return Proposal.objects.filter(self._of_them_or_their_orders)
 
     def escalations(self) -> QuerySet[Escalation]:
+        in_their_threads = Escalation.objects.filter(conversation__in=self.conversations())
+        return self._escalations_about_them | in_their_threads
+
+    @property
+    def _escalations_about_them(self) -> QuerySet[Escalation]:
         return Escalation.objects.filter(self._of_them_or_their_orders)
 
     def runs(self) -> QuerySet[Run]:

@@ -96,6 +96,8 @@ _IDENTIFIERS = {
     "orders.WebhookDelivery": "webhook_id event origin reason",
     "agents.BlockedCall": "tool code via",
     "agents.Budget": "currency",
+    "agents.Conversation": "ticket",
+    "agents.ConversationRequest": "told",
     "agents.DocumentPassage": "vector_model",
     "agents.Escalation": "code order_number source",
     "agents.Execution": "held_for cancelled_for",

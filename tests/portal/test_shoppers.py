@@ -86,7 +86,7 @@ def history(shop, model, settings):
     assert command(*asked, "Is there a wheelchair ramp? Zélie")[0] == 0
     save_as_case(SupportMessage.objects.earliest("created_at").run)
     model.say(Raw("", 401))
-    assert command(*asked, "Hello? About my wheelchair")[0] == 1
+    assert command(*asked, "Hello? About my wheelchair")[0] == 0
     add_note(**own, text="Ring Zélie Quarrel on 07700 900461 before Bo Lind.")
     escalate(**own, reason=f"Chargeback from {EMAIL.upper()}.")
     work()
@@ -131,7 +131,7 @@ def test_the_export_holds_all_of_theirs_and_nothing_of_anyone_else(history, tmp_
     export = json.loads(text := file.read_text())
     assert [order["number"] for order in export["order"]] == ["1", "2"]
     counts = [len(export[name]) for name in ("customer", "supportmessage", "run", "orderversion")]
-    assert counts == [2, 2, 3, 2]
+    assert counts == [2, 6, 3, 2]
     assert sum(bool(row["quarantine"]) for row in export["file_rows"]) == 4
     assert "uses a wheelchair" in text
     assert "bo@example.test" not in text

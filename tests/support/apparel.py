@@ -6,8 +6,9 @@ from datetime import date
 
 from django.db import transaction
 
-from agents.models import SupportMessage
-from orders.models import Claim, Customer, Product
+from agents.support.conversations import send_reply, take_in
+from orders.models import Claim, Product
+from tenants.accounts.actors import COMMAND_LINE
 from tests.support.shop import FIXTURES, work
 
 RETURNS_DAY = date(2026, 11, 4)
@@ -83,7 +84,7 @@ class Apparel:
 
 def fill_support(store, customer_id, text):
     """A message and a task, written directly so that the shop's proposals stay as they are."""
-    customer = Customer.objects.get(store=store, external_id=customer_id)
-    SupportMessage.objects.create(store=store, customer=customer, text=text, reply=text)
+    asked = take_in(actor=COMMAND_LINE, store=store, sender=customer_id, text=text, is_vouched=True)
+    send_reply(actor=COMMAND_LINE, conversation=asked.conversation, text=text)
     amounts = {"amount_minor": 1, "currency": "USD", "unexplained_before_minor": 0}
     Claim.objects.create(store=store, order_number=text, kind="refund", status="to_do", **amounts)
