@@ -15,7 +15,8 @@ from django import forms
 from agents.actions.terms import Terms
 from agents.controls.models import Policy, Purpose
 from orders.connectors.instructions import Instruction
-from orders.returns.policy import Facts
+from orders.returns.facts import Facts
+from tenants.accounts.actors import Role
 from tenants.accounts.models import Store
 from tenants.base.schemas import StrictSchema
 
@@ -108,6 +109,13 @@ class OrderAction(Action):
     # The button on an order's page, and the sentence above the form.
     button: ClassVar[str]
     about: ClassVar[str]
+    # Who may propose it. An agent never has more than an operator's role.
+    role: ClassVar[Role] = Role.OPERATOR
+
+    @classmethod
+    def connector_kind(cls) -> str:
+        """The kind of instruction that the store's connector must support."""
+        return cls.kind_name()
 
     @classmethod
     def applies_to(cls, facts: Facts) -> bool:

@@ -3,7 +3,7 @@
 from agents.actions.base import OrderAction, register
 from agents.controls.models import Purpose
 from orders.returns import requests
-from orders.returns.policy import Facts
+from orders.returns.facts import Facts
 
 
 @register

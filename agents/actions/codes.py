@@ -15,15 +15,21 @@ from tenants.base.money import MAX_MINOR, format_money
 from tenants.base.refusals import Refusal
 from tenants.web.forms import MoneyField
 
-_USUAL_DAYS, _MOST_DAYS = 30, 3650
+_USUAL_DAYS, MOST_DAYS = 30, 3650
 _USUAL_PREFIX = "CF"
 # A code holds 32 characters, of which 12 are random. A space or a comma would split it in two in
 # an order's list of codes.
 _PREFIX = r"^([A-Za-z0-9][A-Za-z0-9_-]{0,19})?$"
 
 
+def valid_days_field(initial: int) -> forms.IntegerField:
+    return forms.IntegerField(
+        label="Valid for (days)", initial=initial, min_value=1, max_value=MOST_DAYS
+    )
+
+
 class DiscountCode(CampaignAction):
-    valid_days: Annotated[int, Field(ge=1, le=_MOST_DAYS)] = _USUAL_DAYS
+    valid_days: Annotated[int, Field(ge=1, le=MOST_DAYS)] = _USUAL_DAYS
     minimum_minor: Annotated[int, Field(ge=0, le=MAX_MINOR)] = 0
     code_prefix: Annotated[
         str,
@@ -83,9 +89,7 @@ class DiscountCode(CampaignAction):
     def form_fields(cls, currency: str, policy: Policy) -> FormFields:
         return {
             "minimum_minor": MoneyField(currency, label="Smallest order", initial=0),
-            "valid_days": forms.IntegerField(
-                label="Valid for (days)", initial=_USUAL_DAYS, min_value=1, max_value=_MOST_DAYS
-            ),
+            "valid_days": valid_days_field(_USUAL_DAYS),
             "code_prefix": forms.RegexField(
                 _PREFIX,
                 label="Codes start with",

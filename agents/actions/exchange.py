@@ -10,7 +10,7 @@ from agents.actions.terms import Terms
 from agents.controls.models import Purpose
 from orders.connectors.instructions import Instruction, Replacement
 from orders.returns import requests
-from orders.returns.policy import Facts
+from orders.returns.facts import Facts
 from orders.returns.queries import variants_like
 from tenants.accounts.models import Store
 from tenants.base.money import format_money

@@ -8,7 +8,7 @@ from django import forms
 from agents.actions.base import FormFields, OrderAction, register
 from agents.controls.models import Purpose
 from orders.returns import requests
-from orders.returns.policy import Facts
+from orders.returns.facts import Facts
 from orders.returns.units import Unit
 from tenants.accounts.models import Store
 

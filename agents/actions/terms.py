@@ -5,7 +5,7 @@ from datetime import date, datetime
 from pydantic import BaseModel
 
 from orders.connectors import instructions
-from orders.returns.policy import Verdict, Weight
+from orders.returns.findings import Verdict, Weight
 from orders.returns.requests import Exchange, ReturnRequest
 from orders.returns.units import Unit
 

@@ -53,7 +53,8 @@ class ExecutionAdmin(RecordAdmin):
                     Link(
                         "Download codes for the shop", self.url("shop_codes", record), primary=True
                     ),
-                    Link("Download the list for the mail tool", self.url("mail_codes", record)),
+                    *[Link("Download the list for the mail tool", self.url("mail_codes", record))]
+                    * (not record.proposal.is_return),
                     *[Link("Void unused codes", self.url("void", record))]
                     * _APPROVER.allows(request),
                 ]

@@ -2,7 +2,6 @@
 
 from typing import IO
 
-from agents.actions.codes import DiscountCode
 from agents.ledger.models import LOAD_INTO_SHOP, Execution, Receipt
 from agents.ledger.queries import live_codes
 from orders.files.writing import write_csv
@@ -19,11 +18,7 @@ def codes_for_shop(*, actor: Actor, execution: Execution, voided: bool = False) 
     record(actor, "codes.downloaded", execution, purpose="voided" if voided else "shop")
     receipts = Receipt.objects.filter(execution=execution, voided_at__isnull=False)
     currency = execution.proposal.currency
-    offers = {
-        index: arm.offer
-        for index, arm in enumerate(execution.proposal.parsed_arms)
-        if isinstance(arm.offer, DiscountCode)
-    }
+    offers = execution.proposal.discount_codes
     # Arms may have offers of different kinds. Each leaves the columns of the others blank.
     discount = {name: "" for offer in offers.values() for name in offer.discount_columns(currency)}
     cells = {

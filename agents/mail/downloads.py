@@ -23,6 +23,8 @@ def mail_list(*, actor: Actor, execution: Execution) -> IO[bytes]:
     execution.refresh_from_db()
     proposal = execution.proposal
     arms = proposal.parsed_arms
+    if proposal.is_return:
+        raise Conflict("no_codes", "Only a campaign has a list for a mail tool.")
     if not any(arm.message for arm in arms):
         require_codes(execution)
     elif not execution.finished_at:

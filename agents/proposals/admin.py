@@ -124,7 +124,9 @@ class ProposalAdmin(ReturnPages):
         for kind in campaign_kinds().values():
             yield Page(kind.page_name(), partial(_campaign_form_page, kind), OPERATOR, Snapshot)
         for other in order_kinds().values():
-            yield Page(other.page_name(), partial(return_form_page, other), OPERATOR, Order)
+            yield Page(
+                other.page_name(), partial(return_form_page, other), Access(other.role), Order
+            )
 
 
 def _campaign_context(record: Proposal) -> dict[str, Any]:

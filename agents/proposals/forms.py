@@ -6,7 +6,7 @@ from django import forms
 
 from agents.actions.base import CampaignAction, OrderAction
 from agents.controls.policy import current_policy
-from orders.returns.policy import Facts
+from orders.returns.facts import Facts
 from orders.returns.requests import ReturnRequest
 from tenants.accounts.models import Store
 from tenants.web.forms import MoneyField

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import DatabaseError, transaction
 
 from orders.imports.models import Import
-from orders.returns.policy import Facts
+from orders.returns.facts import Facts
 from orders.returns.queries import facts_of, find_order
 from orders.sales.models import Customer, Order
 from orders.sales.queries import with_ref

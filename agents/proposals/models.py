@@ -6,6 +6,8 @@ from django.db import models
 
 from agents.actions import registry
 from agents.actions.base import Action, OrderAction
+from agents.actions.codes import DiscountCode
+from agents.actions.goodwill_coupon import GoodwillCoupon
 from agents.actions.terms import Terms
 from agents.controls.models import Policy
 from agents.proposals.arms import Arm, Send, has_offer, window_days_of
@@ -122,7 +124,7 @@ class Proposal(StoreModel, Document):
 
     @property
     def is_return(self) -> bool:
-        """Whether it is a refund, an exchange or a cancellation, and not a campaign."""
+        """Whether it acts on one order, as a refund does, and is not a campaign."""
         return issubclass(self.kind, OrderAction)
 
     @cached_property
@@ -140,7 +142,7 @@ class Proposal(StoreModel, Document):
     def connector_kinds(self) -> set[str]:
         """The kinds of action that the store's connector is asked for."""
         if self.is_return:
-            return {self.action["kind"]}
+            return {self.order_kind.connector_kind()}
         return {arm.offer.kind for arm in self.parsed_arms if arm.offer}
 
     @property
@@ -214,10 +216,17 @@ class Proposal(StoreModel, Document):
         kind, _, identifier = self.proposed_via.partition(":")
         return identifier if kind == "run" else None
 
+    @cached_property
+    def discount_codes(self) -> dict[int, DiscountCode]:
+        """The kind of code that each arm gets, for the arms that get one."""
+        if self.kind is GoodwillCoupon:
+            return {0: GoodwillCoupon.model_validate(self.action).coupon}
+        offers = enumerate(arm.offer for arm in self.parsed_arms)
+        return {arm: offer for arm, offer in offers if isinstance(offer, DiscountCode)}
+
     @property
     def is_coupon(self) -> bool:
-        """Whether any of its arms gets discount codes."""
-        return any(arm.has_codes for arm in self.parsed_arms)
+        return bool(self.discount_codes)
 
     @property
     def is_offer(self) -> bool:

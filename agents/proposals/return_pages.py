@@ -8,6 +8,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from agents.actions.base import OrderAction
+from agents.actions.discretionary import DiscretionaryAction
 from agents.actions.registry import order_kinds
 from agents.controls import budgets
 from agents.proposals.forms import AmountForm, ReturnForm
@@ -44,14 +45,15 @@ class ReturnPages(RecordAdmin):
         if order is None or proposal.parsed_terms.estimate_minor is None:
             return redirect(page_url(proposal))
         items = "; ".join(piece.item for piece in proposal.parsed_terms.units)
+        what = f"{items}, without shipping" if items else "the shipping"
         return form_page(
             request,
             AmountForm(read_facts(order), proposal.total_minor, **posted(request)),
             enter,
             title="Enter the amount",
             about=(
-                f"Look up in the shop what was paid for: {items}. Count its tax, and leave out "
-                "shipping. Nothing happens until it is approved, on the next page."
+                f"Look up in the shop what was paid for: {what}. Count its tax. "
+                "Nothing happens until it is approved, on the next page."
             ),
             submit="Use this amount",
             record=proposal,
@@ -77,7 +79,7 @@ def return_form_page(
         )
         return page_url(proposal)
 
-    may_except = request.actor.has(Role.APPROVER)
+    may_except = request.actor.has(Role.APPROVER) and not issubclass(kind, DiscretionaryAction)
     return form_page(
         request,
         ReturnForm(kind, order.store, read_facts(order), may_except=may_except, **posted(request)),
@@ -95,7 +97,7 @@ def returns_of_an_order(request: SiteRequest, order: Order) -> Iterator[Link | P
     facts = read_facts(order)
     if OPERATOR.allows(request) and order.is_returnable and not facts.is_cancelled_by_us:
         for kind in order_kinds().values():
-            if kind.applies_to(facts):
+            if request.actor.has(kind.role) and kind.applies_to(facts):
                 url = reverse(f"tenant:agents_proposal_{kind.page_name()}", args=[order.pk])
                 yield Link(kind.button, url)
     proposals = with_status().filter(store=order.store_id, order_number=order.number)

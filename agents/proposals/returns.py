@@ -1,11 +1,14 @@
-"""Proposes a refund, an exchange or a cancellation, and checks one again before it is acted on."""
+"""Proposes an action on an order, such as a refund, and checks it again before it is acted on."""
 
 from collections.abc import Sequence
 from datetime import date, timedelta
 
 from django.utils import timezone
 
+from agents.actions.goodwill_coupon import GoodwillCoupon
+from agents.actions.registry import order_kinds
 from agents.actions.terms import Note, Terms, notes, unit_terms
+from agents.controls.budgets import require_budget
 from agents.controls.models import Budget, Purpose
 from agents.controls.policy import current_policy
 from agents.proposals.lookup import imported_at, read_facts
@@ -13,9 +16,11 @@ from agents.proposals.models import Proposal
 from agents.proposals.queries import compute_digest, waiting_proposals
 from agents.proposals.services import reject_proposal, require_undecided
 from orders.connectors.capabilities import require_supported
-from orders.returns.policy import Facts, Verdict, Weight, decide
+from orders.returns.facts import Facts
+from orders.returns.findings import Verdict, Weight
+from orders.returns.policy import decide
 from orders.returns.queries import policy_date, settings_of
-from orders.returns.requests import MOST_UNITS, Cancellation, Exchange, ReturnRequest
+from orders.returns.requests import MOST_UNITS, Cancellation, Discretionary, Exchange, ReturnRequest
 from orders.sales.models import Order
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
@@ -34,18 +39,22 @@ def propose_return(
     expires_in: timedelta | None = None,
 ) -> Proposal:
     """`messages` are the customer's own, ending with the one that asks for this."""
-    actor.require(Role.APPROVER if exception_reason else Role.OPERATOR)
+    kind = order_kinds()[request.kind]
+    actor.require(Role.APPROVER if exception_reason else kind.role)
     request = request.model_copy(update={"order": order.number})
     with audited(Lock.SALES):
         store = Store.objects.get(pk=order.store_id)
-        require_supported(store, request.kind)
+        require_supported(store, kind.connector_kind())
+        if isinstance(request, GoodwillCoupon):
+            _require_coupon_allowed(request, order, store)
         asked_on = policy_date(store)
         facts, verdict = judge(order, request, messages, asked_on)
         binding = [Weight.BAR] if exception_reason else [Weight.BAR, Weight.RULE]
         if objections := verdict.of_weight(*binding):
             raise Conflict(objections[0].code, objections[0].detail)
 
-        units = verdict.units or tuple(facts.units.first(MOST_UNITS))
+        is_whole_order = isinstance(request, Cancellation)
+        units = tuple(facts.units.first(MOST_UNITS)) if is_whole_order else verdict.units
         terms = Terms(
             units=unit_terms(request, units),
             price_difference_minor=verdict.price_difference_minor,
@@ -60,6 +69,16 @@ def propose_return(
         return _save(
             actor, store, request, facts, terms, verdict.amount_minor, messages, expires_in
         )
+
+
+def _require_coupon_allowed(goodwill: GoodwillCoupon, order: Order, store: Store) -> None:
+    if order.currency != store.currency:
+        raise Conflict(
+            "other_currency",
+            f"A coupon is in {store.currency}, and this order was paid in {order.currency}.",
+        )
+    goodwill.coupon.check_limits(current_policy(), store.currency)
+    require_budget(goodwill.budget, store.currency, goodwill.amount_minor)
 
 
 def enter_amount(*, actor: Actor, proposal: Proposal, amount_minor: int) -> Proposal:
@@ -216,6 +235,8 @@ def _changed(how: str) -> Conflict:
 
 
 def _rule(request: ReturnRequest, facts: Facts, verdict: Verdict, store: Store) -> str:
+    if isinstance(request, Discretionary):
+        return order_kinds()[request.kind].about
     if isinstance(request, Cancellation):
         return "A whole order can be cancelled until it ships, and all that was paid goes back."
     settings = settings_of(store)

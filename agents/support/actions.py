@@ -113,7 +113,8 @@ def _subject(proposal: Proposal) -> str:
     kind, order = proposal.action["kind"], f"order {proposal.order_number}"
     if kind == "cancellation":
         return f"the cancellation of {order}"
-    pieces = proposal.parsed_terms.units
+    if not (pieces := proposal.parsed_terms.units):
+        return f"{proposal.kind.noun} on {order}"
     if kind == "exchange":
         swaps = "; ".join(f"{piece.item} for {piece.replacement_sku}" for piece in pieces)
         return f"an exchange on {order} ({swaps})"
@@ -130,6 +131,11 @@ def _done(proposal: Proposal, receipt: Receipt) -> str:
         state = "is approved and recorded. The shop has yet to carry it out."
     if proposal.action["kind"] == "exchange":
         money = proposal.price_note
+    elif receipt.code and not to_do:  # Until the shop has the code, it would not work.
+        money = (
+            f"Your code for {format_money(receipt.amount_minor, receipt.currency)} off is "
+            f"{receipt.code}. It can be used once, until {receipt.expires_on}."
+        )
     elif receipt.reason == NOTHING_WAS_PAID:
         money = "The shop had received no payment, so there is nothing to pay back."
     else:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 # The kinds that put a single-use code into the shop.
 CODE_KINDS = ("issue_coupon", "percent_coupon", "free_shipping")
+# The kinds that give back money for some units, for no unit, and for the shipping.
+REFUND_KINDS = ("refund", "partial_refund", "shipping_refund")
 # The instruction to take such a code out again. It has no values, and each item has its code.
 # Its handler must be safe to repeat: it answers `Done` if the code is gone, whoever removed it,
 # and `Refused(CODE_USED)` if the shop knows that an order has used it.

@@ -6,9 +6,9 @@ from uuid import UUID
 
 from django.db.models import F
 
+from orders.returns.facts import Facts
 from orders.returns.matching import reconcile
-from orders.returns.models import Claim, ClaimedUnit
-from orders.returns.policy import Facts
+from orders.returns.models import MOVE_NO_MONEY, Claim, ClaimedUnit
 from orders.returns.queries import payment_of
 from orders.returns.requests import Exchange, ReturnRequest
 from orders.returns.shop_refunds import refunds_of
@@ -85,7 +85,8 @@ def mark_done(*, actor: Actor, claim: Claim) -> None:
 
 def match_refunds(store_ids: Collection[int]) -> None:
     """Marks our refunds as matched once the shop's imported data shows them."""
-    unseen = Claim.objects.filter(status__in=(Status.TO_DO, Status.DONE)).exclude(kind="exchange")
+    unseen = Claim.objects.filter(status__in=(Status.TO_DO, Status.DONE))
+    unseen = unseen.exclude(kind__in=MOVE_NO_MONEY)
     for store_id in store_ids:
         if numbers := set(unseen.filter(store=store_id).values_list("order_number", flat=True)):
             _match(store_id, numbers)
@@ -95,7 +96,7 @@ def _match(store_id: int, order_numbers: Collection[str]) -> None:
     with audited():
         claims = defaultdict(list)
         rows = Claim.objects.filter(any_of("order_number", order_numbers), store=store_id)
-        for claim in rows.order_by("created_at"):
+        for claim in rows.exclude(kind__in=MOVE_NO_MONEY).order_by("created_at"):
             claims[claim.order_number].append(claim)
         refunds = refunds_of(store_id, claims)
         for order in find_orders(store_id, claims):

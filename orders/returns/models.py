@@ -10,6 +10,8 @@ from tenants.base.money import format_money
 NO_MONEY_MOVED = "no_money_moved"
 # The cancelled order had not been paid, so nothing was repaid and no budget is spent.
 NOTHING_WAS_PAID = "nothing_was_paid"
+# Claims of these kinds never show among an order's refunds.
+MOVE_NO_MONEY = ("exchange", "goodwill_coupon")
 
 
 class ReturnSettings(StoreModel):
@@ -37,7 +39,7 @@ class Delivery(StoreModel):
 
 
 class Claim(StoreModel, Document):
-    """An approved refund, exchange or cancellation. It has its proposal's id.
+    """An approved action on an order, such as a refund. It has its proposal's id.
 
     It holds its units, money and stock from the approval on, and is deleted if the work fails.
     """
@@ -74,7 +76,7 @@ class Claim(StoreModel, Document):
         )
 
     def __str__(self) -> str:
-        return f"{self.kind.capitalize()}, order {self.order_number}"
+        return f"{self.kind.replace('_', ' ').capitalize()}, order {self.order_number}"
 
     @property
     def task(self) -> str:
@@ -86,6 +88,12 @@ class Claim(StoreModel, Document):
             )
         if self.kind == "cancellation":
             return f"Cancel the order, and refund {amount}."
+        if self.kind == "partial_refund":
+            return f"Refund {amount}, for no item."
+        if self.kind == "shipping_refund":
+            return f"Refund {amount} for the shipping."
+        if self.kind == "goodwill_coupon":
+            return f"Create the single-use coupon for {amount}. Its code is on the receipt."
         if self.kind == "refund":
             return f"Refund {amount} for {', '.join(unit.name for unit in units)}."
         return f"Send {', '.join(f'{unit.replacement_sku} for {unit.name}' for unit in units)}."

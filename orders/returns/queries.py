@@ -1,13 +1,16 @@
+from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import date, datetime
+from itertools import takewhile
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q, QuerySet, Sum
 
+from orders.returns.facts import Facts, Variant
 from orders.returns.matching import Payment
-from orders.returns.models import Claim, ClaimedUnit, Delivery, ReturnSettings
-from orders.returns.policy import Facts, Settings, Variant
+from orders.returns.models import MOVE_NO_MONEY, Claim, ClaimedUnit, Delivery, ReturnSettings
+from orders.returns.policy import Settings
 from orders.returns.pricing import as_taxed
 from orders.returns.quotes import quotes_of
 from orders.returns.shop_refunds import refunds_of
@@ -48,7 +51,12 @@ def facts_of(
     store = order.store
     content = read_orders(Order.objects.filter(pk=order.pk))[0].content
     own = Q(store=store, order_number=order.number)
-    claims = list(Claim.objects.filter(own, ~Q(pk=without)).order_by("created_at"))
+    every_claim = list(Claim.objects.filter(own).order_by("created_at"))
+    claims = [claim for claim in every_claim if claim.pk != without]
+    # A later claim was judged with this one counted, so only its money and units matter here.
+    earlier = Counter[str]()
+    for claim in takewhile(lambda claim: claim.pk != without, every_claim):
+        earlier[claim.kind] += claim.amount_minor
     units = ClaimedUnit.objects.filter(claim__in=claims)
     if content.delivered_at:
         delivered_on: date | None = content.delivered_at.astimezone(store.zone).date()
@@ -63,8 +71,9 @@ def facts_of(
         source_has_shipping="shipped_at" in source_columns,
         source_has_deliveries="delivered_at" in source_columns,
         claimed_by_us=dict(units.values_list("name", "claim__kind")),
-        is_cancelled_by_us=any(claim.kind == "cancellation" for claim in claims),
-        payments=[payment_of(claim) for claim in claims],
+        is_cancelled_by_us="cancellation" in earlier,
+        earlier=earlier,
+        payments=[payment_of(claim) for claim in claims if claim.kind not in MOVE_NO_MONEY],
         shop_refunds=refunds_of(store.pk, [order.number])[order.number, order.placed_on],
         variants=_variants(store, products, content.currency, without),
         taxed_nearby=_taxed_near(order) if content.tax_minor else (),
@@ -92,6 +101,12 @@ def payment_of(claim: Claim) -> Payment:
         key=claim.key,
         reference=claim.reference,
     )
+
+
+def partly_refunded_minor(store: Store, order_number: str) -> int:
+    """A later refund of units may be less than was paid for them, by up to this much."""
+    claims = Claim.objects.filter(store=store, order_number=order_number, kind="partial_refund")
+    return int(claims.aggregate(total=Sum("amount_minor", default=0))["total"])
 
 
 def still_to_send(store: Store, counted_at: datetime) -> dict[str, int]:

@@ -1,10 +1,11 @@
-"""The requests that a customer can make. None of them carries a price."""
+"""What can be asked for on an order. A customer's requests never carry a price."""
 
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from tenants.base.money import MAX_MINOR
 from tenants.base.schemas import Sentence, StrictSchema
 
 MOST_UNITS = 200
@@ -57,4 +58,24 @@ class Cancellation(_Request):
     kind: Literal["cancellation"]
 
 
-ReturnRequest = Refund | Exchange | Cancellation
+class Discretionary(_Request):
+    """Something that an approver chooses to give. It is for no unit, and has no window."""
+
+    reason: Annotated[Sentence, StringConstraints(min_length=1)]
+
+
+class PartialRefund(Discretionary):
+    kind: Literal["partial_refund"]
+    amount_minor: Annotated[int, Field(ge=1, le=MAX_MINOR)]
+
+
+class ShippingRefund(Discretionary):
+    kind: Literal["shipping_refund"]
+
+
+class GoodwillCoupon(Discretionary):
+    kind: Literal["goodwill_coupon"]
+    amount_minor: Annotated[int, Field(ge=1, le=MAX_MINOR)]
+
+
+ReturnRequest = Refund | Exchange | Cancellation | PartialRefund | ShippingRefund | GoodwillCoupon

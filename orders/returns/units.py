@@ -44,6 +44,7 @@ class Units:
         self, order_number: str, content: OrderContent, nearby: Sequence[TaxedOrder] = ()
     ) -> None:
         self._prefix = f"{order_number}-"
+        self._content = content
         self._pricing = price_lines(content, nearby)
 
     def find(self, name: str) -> Unit | None:
@@ -81,6 +82,22 @@ class Units:
             return ""
         is_part = count < sum(map(pieces_of, priced))
         return self._pricing.sum_doubt or (self._pricing.split_doubt if is_part else "")
+
+    @property
+    def shipping_minor(self) -> int:
+        """What was paid for the shipping, after its discount and with its tax."""
+        order, goods = self._content, self._pricing.paid_minor
+        if not goods or order.shipping_minor <= 0:
+            return max(0, order.shipping_minor)
+        beside_goods = max(0, order.total_minor - sum(goods.values()))
+        return min(beside_goods, order.shipping_minor + order.tax_minor)
+
+    @property
+    def why_shipping_is_estimated(self) -> str:
+        order = self._content
+        if not self._pricing.paid_minor and (order.tax_minor or order.discount_minor):
+            return "The order has no items, so its tax and discount cannot be divided."
+        return self._pricing.sum_doubt
 
     def _unit(self, line: Line, piece: int) -> Unit:
         """The earlier pieces of a line take the remainder."""

@@ -149,8 +149,7 @@ def _erase_words(shopper: Shopper) -> None:
     shopper.conversations().update(address="", subject=ERASED, draft="")
     for proposal in shopper.proposals():
         action, terms = dict(proposal.action), redacted(proposal.terms, shopper.redact)
-        if action.get("defect_quote"):
-            action["defect_quote"] = ERASED
+        action |= {key: ERASED for key in ("defect_quote", "reason") if action.get(key)}
         if terms:
             terms["exception_reason"] = terms["exception_reason"] and ERASED
             for note in (*terms["doubts"], *terms["waived"]):

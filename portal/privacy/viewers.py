@@ -143,7 +143,7 @@ MASKS: dict[str, Mask] = {
     "orders.OrderVersion.content": _all_but("discount_code"),
     "agents.Campaign.arms": _arms,
     "agents.Proposal.arms": _arms,
-    "agents.Proposal.action": _all_but("defect_quote"),
+    "agents.Proposal.action": _all_but("defect_quote", "reason"),
     "agents.Proposal.terms": _all_but("exception_reason", "detail"),
     "agents.Receipt.reference": _reference,
     "agents.RunStep.content": _only(

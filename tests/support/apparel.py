@@ -32,6 +32,12 @@ def cancel(order):
     return {"kind": "cancellation", "order": order}
 
 
+def give(kind, order, amount_minor=None, **more):
+    """A partial refund, a shipping refund or a goodwill coupon."""
+    amount = {} if amount_minor is None else {"amount_minor": amount_minor}
+    return {"kind": kind, "order": order, "reason": "It came a week late.", **amount, **more}
+
+
 @contextmanager
 def undone_afterwards():
     """Each case starts from the same shop, which is quicker than importing it again."""

@@ -1,12 +1,13 @@
 """What approval and the executor ask about the proposal that they are working on.
 
-There is one handler for campaigns and one for actions on an order. A kind of action needs no
-handler of its own here.
+There is one handler for campaigns and one for actions on an order, which a goodwill coupon
+extends with its code. A kind of action needs no handler of its own here.
 
 Every method runs under the audit lock. `reason_to_cancel` and `without_consent` also run without
 it, before each request, so they must be quick and must only read.
 """
 
+import hmac
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,6 +21,10 @@ from orders.connectors.outcomes import Refused
 from orders.sales.models import Customer
 from orders.sales.people import may_be_contacted
 from tenants.database.bulk import any_of
+
+# People misread 0, O, 1 and I, so they are left out. 32 divides 256, so there is no bias.
+_CODE_CHARACTERS = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ" * 8
+_CODE_LENGTH = 12
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,10 @@ class ActionHandler(ABC):
 
     def code_for(self, customer_id: int | None, arm: int) -> str:
         """The customer's discount code. It never varies, so a restored backup issues no second."""
-        return ""
+        if not (offer := self.proposal.discount_codes.get(arm)):
+            return ""
+        digest = hmac.digest(self.proposal.code_seed.bytes, str(customer_id).encode(), "sha256")
+        return offer.code_start + digest[:_CODE_LENGTH].translate(_CODE_CHARACTERS).decode()
 
     def expires_on(self, execution: Execution, arm: int) -> date | None:
         return None
@@ -97,6 +105,11 @@ class ActionHandler(ABC):
 
     def release(self, execution: Execution) -> None:  # noqa: B027
         """Runs once, if the execution finishes with something left undone."""
+
+
+def first_day(execution: Execution) -> date:
+    """Validity counts from the first send, so time spent held is not taken from the customer."""
+    return execution.started_on or execution.store.today()
 
 
 def by_arm(items: Sequence[Item]) -> dict[int, list[Item]]:

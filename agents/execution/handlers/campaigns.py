@@ -1,16 +1,21 @@
 """Carries out any action for the members of a snapshot, going by what its kind declares."""
 
-import hmac
 from collections.abc import Collection, Sequence
 from datetime import date
 
 from django.db.models import QuerySet
 
 from agents.actions.base import CampaignAction
-from agents.actions.codes import DiscountCode
 from agents.actions.registry import offer_names
 from agents.campaigns.entry import entered_lately, holding_a_code
-from agents.execution.handlers.base import ActionHandler, Objection, Skipped, by_arm, customer_ids
+from agents.execution.handlers.base import (
+    ActionHandler,
+    Objection,
+    Skipped,
+    by_arm,
+    customer_ids,
+    first_day,
+)
 from agents.ledger.models import Execution, Receipt
 from agents.proposals.holdouts import in_running_holdout
 from agents.proposals.models import Proposal, Recipient
@@ -22,10 +27,6 @@ from orders.connectors.registry import connector_of
 from orders.sales.people import one_for_each_address, one_for_each_person, with_links_and_addresses
 from orders.segments.queries import is_retracted
 from tenants.database.bulk import any_of
-
-# People misread 0, O, 1 and I, so they are left out. 32 divides 256, so there is no bias.
-_CODE_CHARACTERS = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZ" * 8
-_CODE_LENGTH = 12
 
 
 class CampaignHandler(ActionHandler):
@@ -54,14 +55,8 @@ class CampaignHandler(ActionHandler):
         )
         return list(rows.order_by("customer_id").values_list("customer_id", "arm")[:limit])
 
-    def code_for(self, customer_id: int | None, arm: int) -> str:
-        if not isinstance(action := self.actions[arm], DiscountCode):
-            return ""
-        digest = hmac.digest(self.proposal.code_seed.bytes, str(customer_id).encode(), "sha256")
-        return action.code_start + digest[:_CODE_LENGTH].translate(_CODE_CHARACTERS).decode()
-
     def expires_on(self, execution: Execution, arm: int) -> date | None:
-        return self.actions[arm].expires_on(_first_day(execution))
+        return self.actions[arm].expires_on(first_day(execution))
 
     def reason_to_cancel(self) -> str:
         return "import_reverted" if is_retracted(self.proposal.campaign_snapshot) else ""
@@ -94,7 +89,7 @@ class CampaignHandler(ActionHandler):
         return objections
 
     def instruction(self, execution: Execution, arm: int) -> Instruction:
-        return self.actions[arm].instruction(self.proposal.currency, _first_day(execution))
+        return self.actions[arm].instruction(self.proposal.currency, first_day(execution))
 
     def record_effect(self, execution: Execution, items: Sequence[Item]) -> None:
         """Segments read Counterfoil's own record, so it is kept for a connected store too."""
@@ -123,11 +118,6 @@ def _already_given(execution: Execution, action: CampaignAction, ids: Sequence[i
     return set(
         _sent_to(ids).filter(status=Receipt.Status.COMMITTED, simulated=False, **same_action)
     )
-
-
-def _first_day(execution: Execution) -> date:
-    """Validity counts from the first send, so time spent held is not taken from the customer."""
-    return execution.started_on or execution.store.today()
 
 
 def _duplicates(execution: Execution, items: Sequence[Item]) -> dict[int, Objection]:

@@ -71,7 +71,8 @@ class ReturnHandler(ActionHandler):
         failed = Receipt.objects.filter(execution=execution, status=Receipt.Status.FAILED).first()
         why = failed.reason if failed else execution.cancelled_for
         if why not in _ALREADY_SEEN:
-            kind, detail = self.proposal.action["kind"], failed.detail if failed else ""
+            kind = self.proposal.action["kind"].replace("_", " ")
+            detail = failed.detail if failed else ""
             reason = f"The approved {kind} was not carried out ({why}). {detail}".strip()
             self._escalate(execution, "not_carried_out", reason)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from orders.connectors.base import Connector, Handler
-from orders.connectors.instructions import CODE_KINDS, Instruction, Item
+from orders.connectors.instructions import CODE_KINDS, REFUND_KINDS, Instruction, Item
 from orders.connectors.outcomes import Done, Outcome, Refused
 from orders.sales import offers
 
@@ -49,7 +49,7 @@ class LocalConnector(Connector):
     handlers = {
         **dict.fromkeys(CODE_KINDS, Handler(_add_coupons)),
         "apply_tag": Handler(_add_tag),
-        "refund": Handler(_leave_to_staff),
+        **dict.fromkeys(REFUND_KINDS, Handler(_leave_to_staff)),
         "exchange": Handler(_leave_to_staff),
         "cancellation": Handler(_leave_to_staff),
     }

@@ -83,7 +83,8 @@ def _create_code(
     customer, recipient = recipients[item.receipt_id]
     kind = ConsentKind.ORDER if customer.consent_source == "order" else ConsentKind.ANSWER
     ours = Statement(customer.consent, kind, customer.consent_at, "")
-    if (theirs := consent_of(recipient)).is_no and decide([ours, theirs]).is_no:
+    is_marketing = not hasattr(coupon, "goodwill_for_order")
+    if is_marketing and (theirs := consent_of(recipient)).is_no and decide([ours, theirs]).is_no:
         return Refused("no_consent", "They have opted out in the shop since it was last read.")
     mutation, benefit = _benefit(coupon)
     payload = client.mutate(mutation, discount=_terms(client, coupon, item, recipient) | benefit)

@@ -8,7 +8,7 @@ from typing import TypeVar
 from orders.connectors.base import Handler, RemoteConnector
 from orders.connectors.batches import all_failed, all_unread, find_each, send_each
 from orders.connectors.failures import Failure
-from orders.connectors.instructions import VOID_CODE, Instruction, Item
+from orders.connectors.instructions import REFUND_KINDS, VOID_CODE, Instruction, Item
 from orders.connectors.outcomes import Finding, Outcome
 from orders.connectors.shopify import cancellations, discounts, exchanges, marketing, refunds
 from orders.connectors.shopify.client import Client
@@ -76,7 +76,7 @@ HANDLERS = {
         partial(_find_each, marketing.tag_finder),
         checks_for_repeats=True,
     ),
-    "refund": _order_handler(refunds.create_refund, refunds.find_refund),
+    **dict.fromkeys(REFUND_KINDS, _order_handler(refunds.create_refund, refunds.find_refund)),
     "exchange": _order_handler(exchanges.create_exchange, exchanges.find_exchange),
     "cancellation": _order_handler(cancellations.cancel_order, cancellations.find_cancellation),
 }

@@ -6,11 +6,13 @@ from decimal import ROUND_DOWN, Decimal
 from orders.connectors.failures import Declined, InDoubt, Unavailable
 from orders.connectors.instructions import Instruction, Item
 from orders.connectors.outcomes import Done, Finding, Outcome, Refused, Repeatable, Unknown
+from orders.connectors.shipping import require_shipping_left
 from orders.connectors.shopify.client import Client, Node, user_errors
 from orders.connectors.shopify.marks import is_mark_of, mark_of
 from orders.connectors.shopify.sale import amount
 from orders.connectors.shopify.shop_order import FAILED, ShopOrder
 from orders.returns import quotes
+from orders.returns.queries import partly_refunded_minor
 from tenants.base.money import DIGITS, format_money, to_decimal
 
 _CREATE = """
@@ -21,9 +23,11 @@ mutation CreateRefund($input: RefundInput!, $key: String!) {
   }
 }"""
 _SUGGESTED = """
-query SuggestedRefund($id: ID!, $lines: [RefundLineItemInput!]) {
+query SuggestedRefund($id: ID!, $lines: [RefundLineItemInput!], $shipping: Boolean) {
   order(id: $id) {
-    suggestedRefund(refundLineItems: $lines) { amountSet { presentmentMoney { amount } } }
+    suggestedRefund(refundLineItems: $lines, refundShipping: $shipping) {
+      amountSet { presentmentMoney { amount } }
+    }
   }
 }"""
 # This mutation's errors have no codes.
@@ -32,27 +36,27 @@ _ABOUT_THE_KEY = re.compile(r"idempoten|in progress|concurrent", re.IGNORECASE)
 
 def create_refund(client: Client, refund: Instruction, item: Item) -> Outcome:
     order = ShopOrder.find(client, refund.order)
-    lines = order.lines()
+    lines = order.lines() if refund.kind == "refund" else []
     # This is read after the lines, so it includes any earlier try that has changed them.
     state = order.read()
     if earlier := _ours(state, item):
         return _outcome(earlier)
     order.require_no_unseen_refund(state)
-    pieces = order.quantities(refund.units, lines)
+    match refund.kind:
+        case "refund":
+            subject = _for_units(order, state, refund, lines)
+        case "shipping_refund":
+            subject = _for_shipping(order, state, refund)
+        case _:
+            subject = {}  # Shopify books money that is for nothing as an adjustment to the order.
     request: Node = {
         "orderId": order.id,
         "note": mark_of(item),
         "notify": bool(client.connection.settings.get("notify_customers")),
         "currency": state["presentmentCurrencyCode"],
-        "refundLineItems": [
-            {"lineItemId": line_id, "quantity": quantity, "restockType": "NO_RESTOCK"}
-            for line_id, quantity in pieces.items()
-        ],
+        **subject,
         "transactions": _transactions(order.id, state, _in_customers_currency(refund, state)),
     }
-    # A line's discount and tax may not divide evenly among its pieces.
-    uneven = sum(pieces[line["id"]] for line in lines if line["quantity"] > 1)
-    _require_agreement(order, state, refund, request["refundLineItems"], uneven)
     payload = client.mutate(_CREATE, input=request, key=item.key)
     if payload["refund"]:
         return _outcome(payload["refund"])
@@ -68,21 +72,44 @@ def find_refund(client: Client, refund: Instruction, item: Item) -> Finding:
     return _outcome(made) if made else Repeatable()
 
 
+def _for_units(order: ShopOrder, state: Node, refund: Instruction, lines: list[Node]) -> Node:
+    pieces = order.quantities(refund.units, lines)
+    asked = [
+        {"lineItemId": line_id, "quantity": quantity, "restockType": "NO_RESTOCK"}
+        for line_id, quantity in pieces.items()
+    ]
+    # A line's discount and tax may not divide evenly among its pieces.
+    uneven = sum(pieces[line["id"]] for line in lines if line["quantity"] > 1)
+    _require_agreement(order, state, refund, asked, uneven)
+    return {"refundLineItems": asked}
+
+
+def _for_shipping(order: ShopOrder, state: Node, refund: Instruction) -> Node:
+    theirs = _suggested_minor(order, state, refund, shipping=True)
+    is_converted = state["presentmentCurrencyCode"] != refund.currency
+    require_shipping_left(refund, theirs, rounding=2 * is_converted)
+    return {"shipping": {"fullRefund": True}}
+
+
+def _suggested_minor(order: ShopOrder, state: Node, refund: Instruction, **subject: object) -> int:
+    """The shop's own amount. It is read in the customer's currency, since the shop's is at the
+    day's rate."""
+    suggested = order.read(_SUGGESTED, **subject)["suggestedRefund"]
+    if not suggested:
+        raise Unavailable("shop_error")
+    return order.minor(amount(suggested["amountSet"], "presentmentMoney") / _rate(refund, state))
+
+
 def _require_agreement(
     order: ShopOrder, state: Node, refund: Instruction, lines: list[Node], uneven: int
 ) -> None:
-    """Declines unless the shop's own amount is ours, or the approver was shown that it is not.
-
-    They are compared in the customer's currency, since the shop's is at the day's rate.
-    """
-    suggested = order.read(_SUGGESTED, lines=lines)["suggestedRefund"]
-    if not suggested:
-        raise Unavailable("shop_error")
-    theirs = order.minor(amount(suggested["amountSet"], "presentmentMoney") / _rate(refund, state))
+    """Declines unless the shop's own amount is ours, or the approver was shown that it is not."""
+    theirs = _suggested_minor(order, state, refund, lines=lines)
     is_converted = state["presentmentCurrencyCode"] != refund.currency
     rounding = uneven + 2 * len(refund.units) * is_converted
     quote = (order.client.store, refund.order, [unit.name for unit in refund.units], theirs)
-    if abs(theirs - refund.total_minor) <= rounding or quotes.was_approved_knowing(*quote):
+    least = theirs - partly_refunded_minor(order.client.store, refund.order) - rounding
+    if least <= refund.total_minor <= theirs + rounding or quotes.was_approved_knowing(*quote):
         return
     quotes.save_quote(*quote)
     raise Declined(

@@ -19,6 +19,8 @@ EVENTS = {
     VOID_CODE: "coupon.void",
     "apply_tag": "tag.apply",
     "refund": "order.refund",
+    "partial_refund": "order.refund_amount",
+    "shipping_refund": "order.refund_shipping",
     "exchange": "order.exchange",
     "cancellation": "order.cancel",
 }

@@ -6,7 +6,7 @@ from functools import partial
 from orders.connectors.base import Handler, RemoteConnector
 from orders.connectors.batches import all_failed, find_each, send_each
 from orders.connectors.failures import Failure
-from orders.connectors.instructions import CODE_KINDS, VOID_CODE, Instruction, Item
+from orders.connectors.instructions import CODE_KINDS, REFUND_KINDS, VOID_CODE, Instruction, Item
 from orders.connectors.outcomes import Finding, Outcome
 from orders.connectors.signals import sync_wanted
 from orders.connectors.woocommerce import cancellations, coupons, refunds
@@ -49,8 +49,9 @@ def _find(
 HANDLERS = {
     **dict.fromkeys(CODE_KINDS, Handler(_create_codes, partial(_find, coupons.find_code))),
     VOID_CODE: Handler(partial(_send, coupons.remove_code)),
-    "refund": Handler(
-        partial(_change_order, refunds.create_refund), partial(_find, refunds.find_refund)
+    **dict.fromkeys(
+        REFUND_KINDS,
+        Handler(partial(_change_order, refunds.create_refund), partial(_find, refunds.find_refund)),
     ),
     "cancellation": Handler(
         partial(_change_order, cancellations.cancel_order),

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from orders.connectors.failures import Declined
-from orders.connectors.instructions import Unit
+from orders.connectors.instructions import Instruction, Unit
+from orders.connectors.shipping import require_shipping_left
 from orders.connectors.woocommerce.client import Resource
 from orders.connectors.woocommerce.shop_order import ShopOrder
 from orders.connectors.woocommerce.values import meta_value
+from orders.returns.pricing import spread
+from orders.returns.queries import partly_refunded_minor
 from tenants.base.money import to_decimal
 
 _KINDS = ("line_items", "shipping_lines", "fee_lines")
@@ -44,7 +47,16 @@ def lines_for_units(order: ShopOrder, units: Sequence[Unit]) -> list[Resource]:
     by_line = defaultdict(list)
     for unit in units:
         by_line[unit.line].append(unit)
-    return [_share_for(order, alike).as_request() for alike in by_line.values()]
+    may_lack = partly_refunded_minor(order.client.store, order.stored.number)
+    return [_share_for(order, alike, may_lack).as_request() for alike in by_line.values()]
+
+
+def lines_for_shipping(order: ShopOrder, refund: Instruction) -> list[Resource]:
+    lines = [_left_of(order, line) for line in order.state["shipping_lines"]]
+    left = [max(0, order.minor(line.gross)) for line in lines]
+    require_shipping_left(refund, sum(left), rounding=len(lines))
+    parts = zip(lines, spread(refund.total_minor, left), strict=True)
+    return [_part_of(order, line, Decimal(0), part).as_request() for line, part in parts if part]
 
 
 def lines_for_the_rest(order: ShopOrder) -> list[Resource]:
@@ -56,7 +68,7 @@ def lines_for_the_rest(order: ShopOrder) -> list[Resource]:
     return [share.as_request() for share in shares if share.quantity or share.gross]
 
 
-def _share_for(order: ShopOrder, units: Sequence[Unit]) -> _Share:
+def _share_for(order: ShopOrder, units: Sequence[Unit], may_lack_minor: int) -> _Share:
     line = order.line_of(units[0])
     left, bought = _left_of(order, line), _quantity(line)
     # A fee has no quantity, and goods that are sold by weight or length are one piece.
@@ -70,21 +82,25 @@ def _share_for(order: ShopOrder, units: Sequence[Unit]) -> _Share:
         left.gross < paid and approved > order.minor(left.gross) + rounding
     ):
         raise Declined("already_returned", "The shop has already refunded or removed it.")
-    if abs(approved - theirs) > rounding:
+    if not theirs - may_lack_minor - rounding <= approved <= theirs + rounding:
         raise Declined(
             "amount_differs",
             f"The shop says that {order.money(theirs)} was paid for "
             f"{', '.join(unit.name for unit in units)}, not {order.money(approved)}.",
         )
-    # Taxes are shares of what is left, so the line's last piece leaves nothing over.
+    return _part_of(order, left, quantity, approved)
+
+
+def _part_of(order: ShopOrder, left: _Share, quantity: Decimal, amount_minor: int) -> _Share:
+    """Taxes are shares of what is left, so the line's last piece leaves nothing over."""
     currency = order.stored.content.currency
-    gross = to_decimal(approved, currency)
+    gross = to_decimal(amount_minor, currency)
     taxes = {
         rate: to_decimal(order.minor(gross * tax / left.gross), currency)
         for rate, tax in left.taxes.items()
         if left.gross
     }
-    return _Share(line["id"], quantity, gross - sum(taxes.values()), taxes)
+    return _Share(left.line_id, quantity, gross - sum(taxes.values()), taxes)
 
 
 def _left_of(order: ShopOrder, line: Resource) -> _Share:

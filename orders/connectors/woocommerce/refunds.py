@@ -18,7 +18,7 @@ from orders.connectors.woocommerce.marks import (
     may_still_run,
     meta_of,
 )
-from orders.connectors.woocommerce.refund_shares import lines_for_units
+from orders.connectors.woocommerce.refund_shares import lines_for_shipping, lines_for_units
 from orders.connectors.woocommerce.shop_order import ShopOrder
 from orders.connectors.woocommerce.statuses import status_of
 from orders.returns.models import NO_MONEY_MOVED
@@ -41,7 +41,13 @@ def create_refund(client: Client, refund: Instruction, item: Item) -> Outcome:
     if status_of(order.state, client.connection) not in (Status.PAID, Status.PARTIALLY_REFUNDED):
         raise Declined("order_changed", f"Its status in the shop is now “{order.state['status']}”.")
     order.require_no_unseen_refund()
-    lines = lines_for_units(order, refund.units)
+    match refund.kind:
+        case "refund":
+            lines = lines_for_units(order, refund.units)
+        case "shipping_refund":
+            lines = lines_for_shipping(order, refund)
+        case _:
+            lines = []
     if refund.total_minor > order.left_minor:
         raise Declined("over_refund", f"Only {order.money(order.left_minor)} is left to refund.")
     return send_refund(order, item, refund.total_minor, lines)

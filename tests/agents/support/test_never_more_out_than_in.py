@@ -22,7 +22,7 @@ from agents.proposals.returns import propose_return
 from orders.models import Order
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.base.refusals import Refusal
-from tests.support.apparel import RETURNS_DAY, TORN, cancel, exchange, refund
+from tests.support.apparel import RETURNS_DAY, TORN, cancel, exchange, give, refund
 from tests.support.shop import work
 
 PAID = {"O100": 6600, "O400": 6500, "O500": 4999}
@@ -39,6 +39,10 @@ ACTIONS = [
     cancel("O100"),
     cancel("O400"),
     cancel("O500"),
+    give("partial_refund", "O100", 4000),
+    give("partial_refund", "O400", 1000),
+    give("partial_refund", "O500", 1500),
+    give("shipping_refund", "O500"),
 ]
 
 

@@ -2,12 +2,14 @@
 
 from agents.actions.cancellation import Cancellation
 from agents.actions.refund import Refund
+from agents.actions.registry import parse_request
 from agents.controls.budgets import standing
 from agents.models import Receipt
 from agents.proposals.returns import propose_return
 from agents.support.actions import action_of
 from orders.models import Order
 from tenants.accounts.actors import COMMAND_LINE
+from tests.support.apparel import give
 from tests.support.connections import drain
 
 POST_REFUND, PUT_ORDER = "POST orders/{id}/refunds", "PUT orders/{id}"
@@ -39,6 +41,14 @@ class Returns:
 
     def carry_out(self, order, *units):
         execution = self.shop.approve(self.propose(order, *units))
+        drain()
+        return Receipt.objects.get(execution=execution)
+
+    def give(self, kind, order, amount_minor=None):
+        request = parse_request(give(kind, order["number"], amount_minor))
+        stored = Order.objects.get(number=order["number"])
+        proposal = propose_return(actor=COMMAND_LINE, order=stored, request=request)
+        execution = self.shop.approve(proposal)
         drain()
         return Receipt.objects.get(execution=execution)
 
