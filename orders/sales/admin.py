@@ -159,7 +159,7 @@ class ProductAdmin(SalesAdmin):
     kind = "products"
     intro = "Each variant that a store sells. Search by a whole SKU."
     when_empty = "Import a file with a SKU, a price and the stock of each variant."
-    list_display = ("sku", "name", "variant", "price", "stock", "store")
+    list_display = ("sku", "name", "variant", "category", "price", "stock", "store")
     list_filter = ("store",)
     search_fields = ("sku",)
 

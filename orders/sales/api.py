@@ -15,6 +15,7 @@ from orders.sales.consent_services import record_consent
 from orders.sales.models import Customer, Order, OrderLine, Product
 from orders.sales.queries import in_named_stores, with_ref
 from orders.sales.rules import Consent
+from orders.sales.text_match import split_labels
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.schemas import Name, Sentence, StrictSchema
@@ -40,12 +41,13 @@ class CustomerSerializer(RecordSerializer):
     email = serializers.CharField(allow_null=True)
     phone = serializers.CharField(allow_null=True)
     tags = serializers.SerializerMethodField()
+    shop_tags = serializers.SerializerMethodField()
 
     class Meta:
         model = Customer
         fields = (
             *("id", "ref", "store", "name", "email", "phone", "country"),
-            *("consent", "consent_at", "consent_source", "tags"),
+            *("consent", "consent_at", "consent_source", "tags", "shop_tags"),
         )
 
     def to_representation(self, instance: Customer) -> dict[str, Any]:
@@ -55,6 +57,9 @@ class CustomerSerializer(RecordSerializer):
     def get_tags(self, customer: Customer) -> list[str]:
         return sorted(tag.tag for tag in customer.tags.all())
 
+    def get_shop_tags(self, customer: Customer) -> list[str]:
+        return split_labels(customer.shop_tags)
+
 
 class LineSerializer(serializers.ModelSerializer[OrderLine]):
     quantity = serializers.FloatField()
@@ -62,7 +67,7 @@ class LineSerializer(serializers.ModelSerializer[OrderLine]):
     class Meta:
         model = OrderLine
         fields = (
-            *("number", "sku", "product", "variant", "quantity"),
+            *("number", "sku", "product", "variant", "category", "quantity"),
             *("gross_minor", "discount_minor", "on_sale"),
         )
 
@@ -90,7 +95,7 @@ class ProductSerializer(RecordSerializer):
     class Meta:
         model = Product
         fields = (
-            *("id", "store", "sku", "product_id", "product", "variant"),
+            *("id", "store", "sku", "product_id", "product", "variant", "category"),
             *("price_minor", "currency", "stock"),
         )
 

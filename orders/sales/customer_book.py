@@ -12,13 +12,14 @@ from orders.sales.models import Customer, CustomerChange
 from orders.sales.rules import Contact
 from tenants.database.bulk import find_rows, insert_rows, reserve_ids, update_rows
 
-DESCRIPTIONS = ("name", "address", "address2", "city", "postcode", "region", "country")
+DESCRIPTIONS = ("name", "address", "address2", "city", "postcode", "region", "country", "shop_tags")
 DETAILS = (*Contact._fields, *DESCRIPTIONS)
 NO_DESCRIPTION = ("",) * len(DESCRIPTIONS)
 
 Details = tuple[str, ...]  # The values of DETAILS, so it begins with those of a Contact.
 
 _EMAIL = DETAILS.index("email")
+_TAGS = DETAILS.index("shop_tags")
 _IDENTIFIERS = slice(len(Contact._fields))
 _AFTER_EVERY_ID = 2**63
 
@@ -103,13 +104,18 @@ class CustomerBook:
     def find_or_create(self, contact: Contact) -> Entry:
         return self._index.find(contact) or self.create(contact)
 
-    def describe(self, entry: Entry, details: Details, *, overwrite: bool) -> bool:
-        """Says whether anything changed. A blank never erases what is known."""
+    def describe(
+        self, entry: Entry, details: Details, *, overwrite: bool, has_all_tags: bool = False
+    ) -> bool:
+        """Says whether anything changed. A blank erases only tags, and only with both flags."""
         known = entry.details
         if details == known:
             return False
         first, second = (details, known) if overwrite else (known, details)
-        entry.details = tuple([a or b for a, b in zip(first, second, strict=True)])
+        merged = [a or b for a, b in zip(first, second, strict=True)]
+        if overwrite and has_all_tags:
+            merged[_TAGS] = details[_TAGS]
+        entry.details = tuple(merged)
         if entry.details[_IDENTIFIERS] != known[_IDENTIFIERS]:
             self._index.remove(entry, known)
             self._index.add(entry, entry.details)

@@ -62,6 +62,7 @@ class Line(NamedTuple):
     allocated_discount_minor: int | None = None  # its own discount and its part of the order's
     tax_minor: int | None = None
     taxable: bool | None = None
+    category: str = ""
 
 
 class OrderContent(NamedTuple):

@@ -13,6 +13,7 @@ from orders.segments.models import Segment, Snapshot, SnapshotMember
 from orders.segments.queries import Selection, members_of
 from orders.segments.ready_made import READY_MADE
 from orders.segments.services import create_segment, take_snapshot
+from orders.segments.worth import WORTH_DEFINITION, worth_of
 from tenants.accounts.actors import Role
 from tenants.web.api import csv_download
 from tenants.web.charts import share_bar
@@ -79,9 +80,13 @@ class SegmentAdmin(RecordAdmin):
             given = form.cleaned_data
             segment = Segment(**{n: given[n] for n in ("store", "rules", "require_consent")})
             as_of = resolve_as_of(segment.store, given["as_of"])
-            counts, runs_to = Selection(segment, as_of).count(), data_runs_to(segment.store)
+            selection, runs_to = Selection(segment, as_of), data_runs_to(segment.store)
+            counts = selection.count()
             context |= {
                 "counts": counts,
+                "worth": worth_of(selection.eligible(), segment.store, as_of),
+                "worth_definition": WORTH_DEFINITION,
+                "currency": segment.store.currency,
                 "funnel": _funnel(counts.customers, [(s.left_out, s.text) for s in counts.steps]),
                 "is_limited": (given["limit"] or counts.eligible) < counts.eligible,
                 "runs_to": runs_to,

@@ -16,6 +16,7 @@ from orders.segments.models import Segment, Snapshot
 from orders.segments.queries import Selection, members_of
 from orders.segments.ready_made import READY_MADE
 from orders.segments.services import create_segment, take_snapshot
+from orders.segments.worth import WORTH_DEFINITION, worth_of
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.schemas import Day, Name, StrictSchema
@@ -68,11 +69,21 @@ class ExclusionSerializer(serializers.Serializer[object]):
     remaining = serializers.IntegerField()
 
 
+class WorthSerializer(serializers.Serializer[object]):
+    spent_minor = serializers.IntegerField()
+    average_minor = serializers.IntegerField(allow_null=True)
+    share_of_spend = serializers.FloatField(allow_null=True)
+    definition = serializers.CharField(default=WORTH_DEFINITION)
+
+
 class SegmentCountsSerializer(serializers.Serializer[object]):
-    customers = serializers.IntegerField()
-    total_eligible = serializers.IntegerField(source="eligible")
-    excluded = serializers.DictField(child=serializers.IntegerField())
-    steps = ExclusionSerializer(many=True)
+    as_of = serializers.DateField()
+    currency = serializers.CharField()
+    customers = serializers.IntegerField(source="counts.customers")
+    total_eligible = serializers.IntegerField(source="counts.eligible")
+    excluded = serializers.DictField(child=serializers.IntegerField(), source="counts.excluded")
+    steps = ExclusionSerializer(many=True, source="counts.steps")
+    worth = WorthSerializer()
 
 
 class ReadyMadeSerializer(serializers.Serializer[object]):
@@ -108,12 +119,15 @@ class SegmentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     @extend_schema(request=CountRequest, responses=SegmentCountsSerializer)
     @action(detail=False, methods=["post"])
     def counts(self, request: Request) -> Response:
-        """How many would meet these rules, and who drops out at each. Nothing is stored."""
+        """Who meets these rules, what they are worth, and who drops out. Nothing is stored."""
         asked = self.body(CountRequest)
         store = store_by_code(asked.store)
         segment = Segment(store=store, rules=asked.rules, require_consent=asked.require_consent)
-        counts = Selection(segment, resolve_as_of(store, asked.as_of)).count()
-        return Response(SegmentCountsSerializer(counts).data)
+        as_of = resolve_as_of(store, asked.as_of)
+        selection = Selection(segment, as_of)
+        found = {"counts": selection.count(), "worth": worth_of(selection.eligible(), store, as_of)}
+        about = {"as_of": as_of, "currency": store.currency}
+        return Response(SegmentCountsSerializer(about | found).data)
 
     @extend_schema(responses=ReadyMadeListSerializer)
     @action(detail=False, url_path="ready-made")

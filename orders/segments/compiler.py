@@ -29,9 +29,10 @@ from django.db.models import (
 from django.db.models.functions import Cast, Least, NullIf
 
 from orders.metrics.revenue import GIVEN_BACK, MOVED_MONEY, SOLD
-from orders.sales.models import Coupon, Customer, CustomerTag, Order, OrderLine
-from orders.sales.people import any_record, has_any, per_person
-from orders.segments.rules import Condition, Rule
+from orders.sales.models import Coupon, Customer, Order
+from orders.sales.people import has_any, per_person
+from orders.segments.rules import FIELDS, Condition, Rule
+from orders.segments.texts import TextRules
 from tenants.accounts.models import Store
 
 _LOOKUPS: dict[str, Any] = {
@@ -61,6 +62,8 @@ class Compiler:
         """
         self.store, self.as_of, self.customers = store, as_of, customers
         self._historical = historical
+        tagged_before = self._midnight(as_of + timedelta(1)) if historical else None
+        self._texts = TextRules(store, as_of, tagged_before)
         self._fifths = cache(self._find_fifths)
 
     def test(self, rule: Rule) -> Q:
@@ -72,7 +75,8 @@ class Compiler:
         return reduce(operator.and_ if rule.kind == "all" else operator.or_, parts)
 
     def _condition(self, rule: Condition) -> Q:
-        texts = rule.value if rule.op == "in" else [rule.value]
+        if FIELDS[rule.field].kind == "text":
+            return self._texts.test(rule)
         match rule.field:
             case "days_since_last_order":
                 return self._days_since("last_on", rule)
@@ -91,12 +95,6 @@ class Compiler:
                 back = Cast(Least(Sum(GIVEN_BACK), Sum(SOLD)), FloatField())
                 percent = back * 100 / Cast(NullIf(Sum(SOLD), 0), FloatField())
                 return self._over_orders(MOVED_MONEY, percent, rule)
-            case "product":
-                return self._bought(texts)
-            case "tag":
-                return self._tagged(texts)
-            case "country":
-                return reduce(operator.or_, (any_record(country__iexact=text) for text in texts))
         return self._score(_SCORED[rule.field], rule)
 
     def _days_since(self, column: str, rule: Condition) -> Q:
@@ -127,27 +125,11 @@ class Compiler:
         long_enough = Q() if low is None else ~offered_within(low - 1)
         return long_enough & (Q() if high is None else offered_within(high))
 
-    def _tagged(self, names: list[str]) -> Q:
-        tags = CustomerTag.objects.filter(tag__in=names)
-        if self._historical:
-            tags = tags.filter(applied_at__lt=self._midnight(self.as_of + timedelta(1)))
-        return has_any(tags)
-
     def _over_orders(self, which: Q, aggregate: Any, rule: Condition) -> Q:
         orders = Order.objects.filter(
             which, currency=self.store.currency, placed_on__lte=self.as_of
         )
         return _compare(per_person(orders, aggregate), rule.op, rule.value)
-
-    def _bought(self, names: list[str]) -> Q:
-        named = (Q(sku__iexact=name) | Q(product__iexact=name) for name in names)
-        lines = OrderLine.objects.filter(
-            reduce(operator.or_, named),
-            quantity__gt=0,
-            order__is_purchase=True,
-            order__placed_on__lte=self.as_of,
-        )
-        return has_any(lines, "order__customer")
 
     def _score(self, column: str, rule: Condition) -> Q:
         """A score is 1, and 1 more for each whole fifth of the purchasers who rank lower."""

@@ -16,6 +16,7 @@ from tenants.base.refusals import Refusal
 from tenants.web.forms import StoreField
 
 GROUPS = {"all": "Every one of these", "any": "At least one of these", "none": "None of these"}
+_TEXT_OPERATORS = {"in": "is one of", "contains": "contains"}
 _ROW = re.compile(rf"(({'|'.join(GROUPS)})-[0-9]{{1,6}})-field")
 
 Rows = dict[str, list[dict[str, Any]]]
@@ -47,7 +48,7 @@ class RuleForm(forms.Form):
         widget=FieldSelect({"aria-label": "What to look at"}),
     )
     op = forms.ChoiceField(
-        choices=[*FIELDS["order_count"].operators.items(), ("in", "is one of")],
+        choices=[*FIELDS["order_count"].operators.items(), *_TEXT_OPERATORS.items()],
         initial="gte",
         widget=forms.Select({"aria-label": "Comparison"}),
     )
@@ -69,7 +70,9 @@ class RuleForm(forms.Form):
             texts = _split(typed)
             if not texts:
                 raise forms.ValidationError(f"{field.label}: type one, or several with commas.")
-            op, value = ("in", texts) if len(texts) > 1 else ("eq", texts[0])
+            value = texts if len(texts) > 1 else texts[0]
+            if op != "contains":
+                op = "in" if len(texts) > 1 else "eq"
         elif op == "between":
             value = [self._number(field, text) for text in (typed, self.cleaned_data["upper"])]
         else:
@@ -162,11 +165,12 @@ def rows_of(stored: dict[str, Any], currency: str) -> Rows | None:
 
 def _row_of(rule: Condition, currency: str) -> dict[str, Any]:
     kind = FIELDS[rule.field].kind
-    values: list[str | int | Decimal] = rule.value if isinstance(rule.value, list) else [rule.value]
+    values: list[str | int | Decimal] = rule.values
     if kind == "text":
         line = io.StringIO()
         csv.writer(line, lineterminator="").writerow(values)
-        return {"field": rule.field, "op": "in", "value": line.getvalue()}
+        op = "in" if rule.op == "eq" else rule.op
+        return {"field": rule.field, "op": op, "value": line.getvalue()}
     if kind == "money":
         values = [to_decimal(int(minor), currency) for minor in values]
     return {

@@ -20,7 +20,7 @@ _COMPARISONS = {
     "lt": "less than",
     "between": "between",
 }
-_MATCHES = {"eq": "", "in": "one of"}
+_MATCHES = {"eq": "", "in": "one of", "contains": "contains"}
 
 
 _RANGES = {
@@ -66,7 +66,12 @@ FIELDS = {
     "monetary_score": Field("Monetary score (1 to 5)", "the monetary score is {}", "score"),
     "refund_percent": Field("Share refunded (%)", "the share refunded is {}%", "percent"),
     "product": Field("Product bought (SKU or name)", "a product bought is {}", "text"),
+    "first_product": Field(
+        "Product in the first purchase", "a product in the first purchase is {}", "text"
+    ),
+    "category": Field("Category bought", "a category bought is {}", "text"),
     "tag": Field("Tag", "a tag is {}", "text", False),
+    "shop_tag": Field("Tag or role in the shop", "a tag in the shop is {}", "text", False),
     "country": Field("Country", "the country is {}", "text", False),
     "days_since_last_offer": Field(
         "Days since the last coupon", "the last coupon was {} days ago", "days", False
@@ -79,6 +84,10 @@ class Condition:
     field: str
     op: str
     value: Any
+
+    @property
+    def values(self) -> list[Any]:
+        return self.value if isinstance(self.value, list) else [self.value]
 
 
 @dataclass(frozen=True)
@@ -104,8 +113,9 @@ def rule_language() -> str:
         f"Whole-number fields: {numbers}. Their ops: {', '.join(_COMPARISONS)}; between takes "
         "[low, high] and includes both. *_minor is in minor units (500 is 5.00). Scores run from "
         "1 to 5, the best. refund_percent runs from 0 to 100. Never having had an offer counts as "
-        f"longest ago. Text fields: {texts}. Their ops: eq, or in with a list. product is a SKU "
-        f"or name that was bought. Example: {json.dumps(lapsed())}"
+        f"longest ago. Text fields: {texts}. Their ops: eq, in with a list, or contains; case is "
+        "ignored. product and first_product are a SKU or name that was bought. shop_tag is the "
+        f"shop's own tag, such as wholesale. Example: {json.dumps(lapsed())}"
     )
 
 
@@ -136,10 +146,10 @@ def requirements(rule: Rule) -> Iterator[Rule]:
 def describe(rule: Rule, currency: str, *, nested: bool = False) -> str:
     if isinstance(rule, Condition):
         field = FIELDS[rule.field]
-        values = rule.value if isinstance(rule.value, list) else [rule.value]
-        shown = [field.show(value, currency) for value in values]
-        joined = (" and " if rule.op == "between" else ", ").join(shown)
-        sentence = field.sentence.format(f"{field.operators[rule.op]} {joined}".strip())
+        shown = [field.show(value, currency) for value in rule.values]
+        joined = {"between": " and ", "contains": " or "}.get(rule.op, ", ").join(shown)
+        frame = field.sentence.replace("is {}", "{}") if rule.op == "contains" else field.sentence
+        sentence = frame.format(f"{field.operators[rule.op]} {joined}".strip())
         includes_never = rule.field == "days_since_last_offer" and rule.op in ("gt", "gte")
         return f"{sentence} or never" if includes_never else sentence
     if rule.kind == "not":
@@ -176,12 +186,15 @@ def _condition(node: dict[str, Any], path: str) -> Condition:
     field = FIELDS[name]
     if not isinstance(op, str) or op not in field.operators:
         raise _invalid(path, f"for {name}, use one of the operators {', '.join(field.operators)}")
-    values = value if op in ("between", "in") else [value]
+    takes_list = op in ("between", "in") or (op == "contains" and isinstance(value, list))
+    values = value if takes_list else [value]
     if not isinstance(values, list) or not 1 <= len(values) <= 100:
         raise _invalid(path, f"give `{op}` a list of values")
     if field.kind == "text":
         if not all(isinstance(v, str) and 0 < len(v) <= 100 and v.isprintable() for v in values):
             raise _invalid(path, f"give {name} text of up to 100 characters")
+        if op == "contains" and not all(map(str.strip, values)):
+            raise _invalid(path, "give `contains` more than spaces")
     elif not all(type(v) is int and field.range[0] <= v <= field.range[1] for v in values):
         raise _invalid(path, f"give {name} whole numbers from {field.range[0]} to {field.range[1]}")
     if op == "between" and (len(values) != 2 or values[0] > values[1]):

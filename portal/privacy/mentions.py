@@ -30,10 +30,10 @@ NOT_SEARCHED = {
     "orders.QuarantinedRow": "cells corrected",
     # These are the shop's names for orders and goods. Later files and refunds are matched by them.
     "orders.Order": "number currency discount_code",
-    "orders.OrderLine": "sku product variant",
+    "orders.OrderLine": "sku product variant category",
     "orders.OrderVersion": "content",
     "orders.RefundEntry": "order_number key currency",
-    "orders.Product": "sku external_id name variant",
+    "orders.Product": "sku external_id name variant category",
     "orders.ProductChange": "before after",
     "orders.Claim": "order_number key",
     "orders.ClaimedUnit": "name replacement_sku",

@@ -48,6 +48,16 @@ def unmasked() -> Iterator[None]:
         yield
 
 
+class StoredValues(list[Any]):
+    """Values that were read from the column itself, so a filter on them confirms no guess."""
+
+
+def as_shown(model: type[models.Model], column: str, text: str) -> str:
+    """Masks text that was read earlier or under `unmasked`, as if it were being read now."""
+    mask = mask_of(model._meta.get_field(column)) if is_masked() else None
+    return str(mask(text)) if mask else text
+
+
 def hide(value: Any) -> Any:
     """Hides every text in the value. Blanks, numbers and the shape of JSON stay."""
     if isinstance(value, dict):
@@ -105,6 +115,8 @@ def _masks_in(expression: Any) -> Iterator[Mask]:
 
 def _values_in(operand: Any) -> Iterable[Any]:
     """The literal values on a filter's right-hand side. Another column is not a guess."""
+    if isinstance(operand, StoredValues):
+        return ()
     if isinstance(operand, models.Value):
         return [operand.value]
     if isinstance(operand, list | tuple | set | frozenset):

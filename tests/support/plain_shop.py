@@ -20,6 +20,7 @@ STATUSES = ["paid"] * 6 + [
     "pending",
     "cancelled",
 ]
+CATEGORIES = {"TEE": "Clothing > Tops", "CAP": "Clothing", "MUG": ""}
 COMPARE = {name: getattr(operator, name) for name in ("eq", "gt", "lt")} | {
     "gte": operator.ge,
     "lte": operator.le,
@@ -63,6 +64,9 @@ class PlainShop:
         self.consent = {ref: chance.choice(["yes", "yes", "yes", "no", ""]) for ref in self.refs}
         self.country = {ref: chance.choice(["PT", "ng", ""]) for ref in self.refs}
         self.tags = {ref: chance.sample(["vip", "new"], chance.randint(0, 2)) for ref in self.refs}
+        self.shop_tags = {
+            ref: [[], ["Staff"], ["B2B", "Staff room"]][int(ref[1:]) % 3] for ref in self.refs
+        }
         today = datetime.now(UTC).date()
         self.offers = {
             ref: [today - (day(chance) - START) for _ in range(chance.randint(0, 2))]
@@ -92,12 +96,16 @@ class PlainShop:
         )
 
     def _load(self, store, sales):
-        people = [f"{ref},{self.consent[ref]},{self.country[ref]}" for ref in self.refs]
-        self.shop.load("\n".join(["customer_id,consent,country", *people]), "customers", store)
+        people = [
+            f'{ref},{self.consent[ref]},{self.country[ref]},"{", ".join(self.shop_tags[ref])}"'
+            for ref in self.refs
+        ]
+        self.shop.load("\n".join(["customer_id,consent,country,tags", *people]), "customers", store)
         header = "order_id,customer_id,placed_at,unit_price,refunded,status,currency,sku,product"
+        header += ",category"
         rows = [
             f"{s.number},{s.who},{s.day},{s.total / 100:.2f},{s.refunded / 100:.2f},"
-            f"{s.status},{s.currency},{s.sku},Blue {s.sku.lower()}"
+            f"{s.status},{s.currency},{s.sku},Blue {s.sku.lower()},{CATEGORIES[s.sku]}"
             for s in sales
         ]
         assert self.shop.load("\n".join([header, *rows]), store=store).quarantined == 0
@@ -154,6 +162,8 @@ class PlainShop:
         paid = sum(max(0, s.total) for s in local)
         given_back = paid - sum(s.net for s in local)
         skus = {s.sku.lower() for s in sales if s.is_purchase}
+        first = {s.sku.lower() for s in sales if s.is_purchase and s.day == days[0]}
+        paths = [CATEGORIES[sku.upper()].lower() for sku in skus]
         offers = [on for ref in person for on in self.offers[ref]]
         return {
             "days_since_last_order": (as_of - days[-1]).days if days else None,
@@ -164,6 +174,9 @@ class PlainShop:
             "refund_percent": min(100, Fraction(100 * given_back, paid)) if paid else None,
             "days_since_last_offer": (self.store.today() - max(offers)).days if offers else inf,
             "product": skus | {f"blue {sku}" for sku in skus},
+            "first_product": first | {f"blue {sku}" for sku in first},
+            "category": {level for path in paths for level in path.split(" > ")},
+            "shop_tag": {tag.lower() for ref in person for tag in self.shop_tags[ref]},
             "tag": {tag for ref in person for tag in self.tags[ref]},
             "country": {self.country[ref].lower() for ref in person},
         }
@@ -178,6 +191,8 @@ def holds(rules, facts):
     """True, False, or None when it rests on a fact that there is not."""
     if "field" in rules:
         fact, op, value = facts[rules["field"]], rules["op"], rules["value"]
+        if op == "contains":
+            return any(value.lower() in text for text in fact)
         if isinstance(fact, set):
             return bool(fact & {each.lower() for each in (value if op == "in" else [value])})
         return None if fact is None else COMPARE[op](fact, value)

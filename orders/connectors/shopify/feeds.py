@@ -27,7 +27,7 @@ query %(name)s($first: Int!, $after: String, $search: String) {
   }
 }"""
 _CUSTOMER = """
-legacyResourceId createdAt firstName lastName
+legacyResourceId createdAt firstName lastName tags
 defaultEmailAddress { emailAddress marketingState marketingUpdatedAt }
 defaultPhoneNumber { phoneNumber }
 defaultAddress { address1 address2 city zip provinceCode countryCodeV2 }"""
@@ -146,7 +146,7 @@ class Products(Feed):
     """Products rather than variants, because a change of stock counts as a product's change."""
 
     kind = "products"
-    fields = "handle title"
+    fields = "handle title productType category { fullName }"
     nested = Nested("product", "variants", _VARIANT, 15, 250)
     page_size = 100
 

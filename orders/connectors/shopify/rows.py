@@ -56,6 +56,7 @@ def customer_row(customer: Node) -> Row:
         "first_name": customer["firstName"],
         "last_name": customer["lastName"],
         **{ours: address.get(theirs) for ours, theirs in _ADDRESS.items()},
+        "shop_tags": ", ".join(customer["tags"]),
         "consent": "unsubscribed" if consent.kind == ConsentKind.UNSUBSCRIBE else consent.value,
         "consent_at": consent.at and consent.at.isoformat(),
     }
@@ -69,6 +70,8 @@ def product_rows(product: Node, variants: list[Node]) -> list[Row]:
             "product_id": product["handle"],
             "product": product["title"],
             "variant": variant["title"],
+            "category": (product["category"] or {}).get("fullName"),
+            "category2": product["productType"],
             "price": variant["price"],
             "stock": variant["inventoryQuantity"] if variant["inventoryItem"]["tracked"] else None,
         }

@@ -25,8 +25,10 @@ _FEW_PAGES = 10
 # Shoppers can have any role, such as the subscribers of a membership plugin.
 _QUERY = {
     "role": "all",
-    "_fields": "id,email,first_name,last_name,billing,meta_data,date_created_gmt,date_modified_gmt",
+    "_fields": "id,email,first_name,last_name,role,billing,meta_data,"
+    "date_created_gmt,date_modified_gmt",
 }
+_ORDINARY_ROLE = "customer"
 # Every order whose personal data the shop has removed gets this address.
 _ANONYMISED = "deleted@site.invalid"
 _ADDRESS = {
@@ -73,13 +75,16 @@ class Customers:
         ids = [str(account["id"]) for account in accounts]
         known = Customer.objects.filter(
             Q(any_of("external_id", ids)) | Q(any_of("email", addresses)), store=self._client.store
-        ).values_list("external_id", "email", "consent")
-        owners = {(external_id or "", email) for external_id, email, _ in known}
-        consents = {external_id: consent for external_id, _, consent in known}
+        ).values_list("external_id", "email", "consent", "shop_tags")
+        owners = {(external_id or "", email) for external_id, email, *_ in known}
+        consents = {external_id: consent for external_id, _, consent, _ in known}
+        roles = {external_id: tags for external_id, *_, tags in known}
         records = []
         for account, own_id in zip(accounts, ids, strict=True):
             row = self._row(account, owners)
             is_news = _is_news(row.get("consent"), consents.get(own_id))
+            # Nor does a new role always date it.
+            is_news |= roles.get(own_id, row["shop_tags"]) != row["shop_tags"]
             if since is None or modified_at(account) >= since or is_news:
                 # Dated now, so that the engine remembers it and imports it only if it changes.
                 records.append(Record(own_id, self._client.shop_time, [row]))
@@ -90,6 +95,8 @@ class Customers:
         own_id, addresses = str(account["id"]), _addresses(account)
         stored = (e for owner in (own_id, "") for e in addresses if e and (owner, e) in owners)
         row = {"customer_id": own_id, **address_cells(account["billing"])}
+        # WooCommerce has no tags. A role is what marks a wholesale buyer or a member of staff.
+        row["shop_tags"] = "" if account["role"] == _ORDINARY_ROLE else account["role"] or ""
         row["email"] = next(stored, addresses[0] or addresses[1])
         if account["first_name"] or account["last_name"]:
             row |= {name: plain(account[name]) for name in ("first_name", "last_name")}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
+from functools import cached_property
 
 from orders.connectors.source import Page, Record, Row
 from orders.connectors.woocommerce.client import MOST_PER_PAGE, Client, Resource
@@ -23,7 +24,8 @@ class Products:
         self._client, self._pager = client, Pager(client, "products", _PAGE_SIZE)
 
     def page(self, since: datetime | None, cursor: str | None) -> Page:
-        found = self._pager.read(cursor, since, _fields=f"{_FIELDS},name,type,date_modified_gmt")
+        fields = f"{_FIELDS},name,type,categories,date_modified_gmt"
+        found = self._pager.read(cursor, since, _fields=fields)
         records = [Record(str(p["id"]), modified_at(p), self._rows(p)) for p in found.items]
         return Page(records, found.next_cursor)
 
@@ -40,12 +42,29 @@ class Products:
                 "product_id": product["id"],
                 "product": plain(product["name"]),
                 "variant": " / ".join(plain(a["option"]) for a in each.get("attributes", ())),
+                "category": " | ".join(map(self._path_of, product["categories"])),
                 "price": each["price"],
                 "stock": _stock(each),
             }
             for each in sold
             if each["sku"].strip()
         ]
+
+    def _path_of(self, category: Resource) -> str:
+        """As the shop's own export writes it: `Clothing > Hoodies`."""
+        path = {category["id"]: category["name"]}
+        above = self._categories.get(category["id"], {}).get("parent")
+        while above in self._categories and above not in path:
+            path[above] = self._categories[above]["name"]
+            above = self._categories[above]["parent"]
+        return " > ".join(map(plain, reversed(path.values())))
+
+    @cached_property
+    def _categories(self) -> dict[int, Resource]:
+        listed = self._client.get_all(
+            "products/categories", orderby="id", order="asc", _fields="id,name,parent"
+        )
+        return {category["id"]: category for category in listed}
 
 
 def _stock(product: Resource) -> int | None:

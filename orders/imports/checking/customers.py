@@ -30,6 +30,7 @@ class CustomerRow:
 class IncomingCustomer(NamedTuple):
     rows: list[CustomerRow]
     is_quarantined: bool = False  # Then only its noes are applied.
+    has_all_tags: bool = False  # The file has a column for them, so a blank means none.
 
 
 class CustomerChecker(Checker):
@@ -56,7 +57,8 @@ class CustomerChecker(Checker):
                 people[groups.keys[at], row.store_id, next(filter(None, row.contact))].append(row)
         # An opt-out must not wait until someone has corrected its date.
         readable = [self._without_bad_cells(groups.records[at]) for at in bad_rows]
-        items = [IncomingCustomer(rows) for rows in people.values()]
+        has_tags = "shop_tags" in self.plan.columns
+        items = [IncomingCustomer(rows, has_all_tags=has_tags) for rows in people.values()]
         for row in self._read(readable, bad_rows):
             if not isinstance(row, BadCell):
                 said = tuple(s._replace(source=QUARANTINED_ROW) for s in row.statements)

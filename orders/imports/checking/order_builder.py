@@ -10,11 +10,13 @@ from orders.files.cells import BadCell
 from orders.imports.checking import order_fields as rules
 from orders.imports.checking.row_rules import OF_A_LINE, apply_row_rules
 from orders.imports.reading.columns import Columns
-from orders.imports.reading.rows import RowReader, contact_of, in_utc
+from orders.imports.reading.mapping import CATEGORY_FIELDS
+from orders.imports.reading.rows import RowReader, contact_of, in_utc, joined_categories
 from orders.sales.rules import Contact, Line, OrderContent
 from tenants.accounts.models import Store
 
 _LINE_TEXTS = ("sku", "product", "variant")
+_OF_AN_ITEM = OF_A_LINE.difference(CATEGORY_FIELDS)
 # Lines of one order that disagree on these cannot be trusted to be one order.
 _MUST_AGREE = frozenset(
     {"customer_id", "email", "status", "order_status", "paid", "cancelled", "fully_refunded"}
@@ -70,7 +72,7 @@ class OrderBuilder:
         is_cancelled = row.get("line_status") == "cancelled" or row.get("quantity") == 0
         if is_cancelled or row.get("status") in rules.UNPAID:
             rows["is_line"][at] = False  # type: ignore[index]
-        elif not ("total" in row and names_items and OF_A_LINE.isdisjoint(row)):
+        elif not ("total" in row and names_items and _OF_AN_ITEM.isdisjoint(row)):
             lacking = "quantity" if row["is_line"] else "price"
             rows.faults[at] = BadCell("invalid_amount", f"The line has no {lacking}.")
 
@@ -237,6 +239,8 @@ class OrderBuilder:
             name: [text or "" for text in items[name]] for name in _LINE_TEXTS if name in items
         }
         stated |= {"quantity": items["pieces"], "gross_minor": items["gross_minor"]}
+        if categories := [items[name] for name in CATEGORY_FIELDS if name in items]:
+            stated["category"] = items.apply(joined_categories, *categories)
         if "line_discount" in items:
             stated["discount_minor"] = items["discount_minor"]
         if "on_sale" in items or "compare_at_price" in items:

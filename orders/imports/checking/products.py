@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from orders.files.cells import BadCell
 from orders.files.records import Record
 from orders.imports.checking.base import Batch, Checker
-from orders.imports.reading.rows import Values, check_symbol, exact_minor
+from orders.imports.reading.mapping import CATEGORY_FIELDS
+from orders.imports.reading.rows import Values, check_symbol, exact_minor, joined_categories
 from orders.imports.staging import Groups, natural
 from tenants.accounts.models import Store
 
@@ -56,6 +57,8 @@ def _fields(values: Values, store: Store) -> dict[str, Any]:
     fields = {own: values[name] for name, own in _TEXTS.items() if name in values}
     if options := [values[name] for name in ("variant", "variant2", "variant3") if name in values]:
         fields["variant"] = " / ".join(options).removeprefix(_NO_VARIANT)
+    if category := joined_categories(*map(values.get, CATEGORY_FIELDS)):
+        fields["category"] = category
     if (price := values.get("price")) is not None:
         for meanings in values.get("symbols", ()):
             check_symbol(meanings, store.currency)

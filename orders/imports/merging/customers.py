@@ -47,7 +47,10 @@ class CustomerMerger(Merger):
             customer = known or book.create(contact)
             # A row that lacks the record's strongest identifier only fills its blanks, or two
             # rows that reach one record by different keys would overwrite each other for ever.
-            changed = book.describe(customer, details, overwrite=not customer.outranks(contact))
+            overwrite = not customer.outranks(contact)
+            changed = book.describe(
+                customer, details, overwrite=overwrite, has_all_tags=item.has_all_tags
+            )
             first = len(statements)
             # The noes go first, so that a yes which one of them outranks is counted as not applied.
             answers = [said for row in rows for said in row.statements]

@@ -29,6 +29,7 @@ _PROGRESS = ("status", "refunded_minor", "shipped_at", "delivered_at")
 _CHARGES = {"shipping_minor": 1, "tax_minor": 1, "discount_minor": -1}
 # What only some sources say of a line. Learning it is no change to the order itself.
 _NO_BREAKDOWN: dict[str, Any] = dict.fromkeys(("allocated_discount_minor", "tax_minor", "taxable"))
+_NO_BREAKDOWN |= {"category": ""}
 
 
 def revised_content(
@@ -58,7 +59,7 @@ def revised_content(
     if revised == current:
         return None
     if _without_breakdown(revised) == _without_breakdown(current):
-        return revised if _breakdown_matters(revised) else None
+        return revised if _breakdown_matters(revised) or _gains_category(current, revised) else None
     # A sync reads the order as it is now, so it corrects even a version with the same time.
     if order.updated_at and (is_sync or order.updated_at > (stored.updated_at or order.updated_at)):
         return revised
@@ -98,7 +99,8 @@ def in_place_of(old: StoredOrder, order: IncomingOrder) -> OrderContent:
         return order.content
     lines = [{n: getattr(line, n) for n in Line._fields[1:]} for line in order.content.lines]
     highest = max(line.number for line in old.content.lines)
-    return order.content._replace(lines=_merged_lines(lines, old.content.lines, highest))
+    stored = tuple(line._replace(category="") for line in old.content.lines)
+    return order.content._replace(lines=_merged_lines(lines, stored, highest))
 
 
 def is_outdated(order: IncomingOrder, stored: StoredOrder, earlier: list[Version]) -> bool:
@@ -121,6 +123,11 @@ def _breakdown_matters(content: OrderContent) -> bool:
     """Without tax or a discount there is nothing for a refund to divide among the lines."""
     has_line_tax = any(line.tax_minor for line in content.lines)
     return bool(content.tax_minor or content.discount_minor or has_line_tax)
+
+
+def _gains_category(current: OrderContent, revised: OrderContent) -> bool:
+    pairs = zip(current.lines, revised.lines, strict=True)
+    return any(old.category != new.category for old, new in pairs)
 
 
 def _merged(order: IncomingOrder, base: OrderContent, highest_line: int) -> OrderContent:
@@ -181,6 +188,8 @@ def _merged_lines(
 
 def _merged_line(line: dict[str, Any], old: Line) -> Line:
     """A stored discount or tax was worked out on the old price, so a new price drops it."""
+    # A line keeps its first category, so that two exports cannot take turns to change it.
+    line = {**line, "category": old.category or line.get("category", "")}
     new = old._replace(**line)
     if (new.gross_minor, new.discount_minor) == (old.gross_minor, old.discount_minor):
         return new

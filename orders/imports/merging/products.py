@@ -14,6 +14,7 @@ _BLANK: dict[str, Any] = {
     "external_id": "",
     "name": "",
     "variant": "",
+    "category": "",
     "price_minor": None,
     "stock": None,
 }

@@ -12,13 +12,17 @@ from orders.imports.reading.signs import is_of_a_list, is_only, says
 from orders.imports.reading.vocabulary import Preset, label
 from tenants.base.refusals import Refusal, invalid
 
+CATEGORY_FIELDS = ("category", "category2")
 LINE_FIELDS = frozenset(
     {"sku", "product", "variant", "quantity", "line_discount", "compare_at_price", "on_sale"}
     | {"allocated_discount", "line_tax", "taxable", "discount_percent", "discount_rate"}
+    | {*CATEGORY_FIELDS}
 )
 # Two columns for any other field would leave a figure or an identity in doubt.
 _DESCRIPTIVE = {"name", "first_name", "last_name", "address", "address2", "city", "postcode"}
 _DESCRIPTIVE |= {"region", "country", "product", "variant", "variant2", "variant3"}
+_DESCRIPTIVE |= {"shop_tags", *CATEGORY_FIELDS}
+_TAG_HEADERS = {"tags", "group", "groups", "role", "roles"}
 _TYPE_HEADERS = {"type", "typ", "tipo", "art", "kind", "event", "ordertype"}
 _PERSON_HEADERS = {"customer", "client", "buyer", "kunde"}
 _SUBSCRIPTION_WORDS = {"subscribed", "unsubscribed", "cleaned", "nonsubscribed"}
@@ -308,6 +312,9 @@ def _by_content(kind: str, key: str, cells: list[str], found: Mapping[str, int])
         return "name" if names * 2 > len(cells) else "customer_id"
     if key in _TYPE_HEADERS and (others := [cell for cell in cells if not is_only("sale", cell)]):
         return "event" * all(is_only("refunded", cell) for cell in others)
+    # A mail tool's list has tags too, which must not replace the shop's. It has no customer ids.
+    if kind == "customers" and key in _TAG_HEADERS and "customer_id" in found:
+        return "shop_tags"
     if kind == "customers" and key == "status" and _SUBSCRIPTION_WORDS & set(map(squash, cells)):
         return "" if any(is_only("active", cell) for cell in cells) else "consent"
     return ""

@@ -173,6 +173,10 @@ def _name(whole: str | None, first: str | None, last: str | None) -> str:
     return whole or f"{first or ''} {last or ''}".strip()
 
 
+def joined_categories(*cells: str | None) -> str:
+    return " | ".join(dict.fromkeys(filter(None, cells)))
+
+
 def in_utc(moment: datetime | None, zone: tzinfo) -> datetime | None:
     """A time without an offset is in `zone`."""
     if moment is None:

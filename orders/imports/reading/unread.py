@@ -27,7 +27,7 @@ from orders.imports.reading.doubts import (
 )
 from orders.imports.reading.fields import has_left, is_flagged
 from orders.imports.reading.line_columns import ask_about_included_tax, ask_about_rate
-from orders.imports.reading.mapping import ColumnMap
+from orders.imports.reading.mapping import CATEGORY_FIELDS, ColumnMap
 from orders.imports.reading.questions import Choice, Question
 from orders.imports.reading.rows import RowReader
 from orders.imports.reading.signs import is_only, mentions
@@ -75,11 +75,10 @@ class UnreadColumns:
         ignored = set(map(squash, mapped.preset.ignore))
         judge_of = {"orders": judges.of_orders, "customers": judges.of_customers}.get(kind)
         # “State” is taken for a region, but some tools keep a status under it.
-        read = {
-            at
-            for name, at in self.read.items()
-            if name != "region" or name in told or squash(mapped.header[at]) != "state"
-        }
+        doubtful = {"region"} if squash(mapped.named.get("region", "")) == "state" else set()
+        # A tag may say “unsubscribed”, and a category “refund”.
+        doubtful |= {"shop_tags", *CATEGORY_FIELDS} - mapped.preset.columns.keys()
+        read = {at for name, at in self.read.items() if name in told or name not in doubtful}
         self.columns = {
             at: _Column(name, *judge_of(name))
             for at, name in enumerate(mapped.header)

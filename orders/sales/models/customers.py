@@ -19,6 +19,7 @@ class Customer(BulkStoreModel):
     postcode = models.TextField(blank=True)
     region = models.TextField(blank=True)
     country = models.TextField(blank=True)
+    shop_tags = models.TextField(blank=True, db_default="")  # with commas between them
     # These three are derived from consent events, by `orders/sales/consent.py`.
     consent = models.CharField(max_length=7, choices=Consent.choices, default=Consent.UNKNOWN)
     consent_at = models.DateTimeField(null=True)

@@ -53,6 +53,7 @@ class OrderLine(BulkStoreModel):
     sku = models.TextField(blank=True)
     product = models.TextField(blank=True)
     variant = models.TextField(blank=True)
+    category = models.TextField(blank=True, db_default="")  # as for a product
     quantity = models.DecimalField(max_digits=13, decimal_places=4)
     gross_minor = models.BigIntegerField()  # quantity times price, before discounts
     discount_minor = models.BigIntegerField(default=0)

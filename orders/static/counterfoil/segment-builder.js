@@ -4,6 +4,7 @@
 const form = document.getElementById("builder");
 const counts = document.getElementById("counts");
 const PAUSE_MS = 300;
+const TEXT_OPERATORS = ["in", "contains"];
 const HINTS = { text: "One, or several with commas", money: "Amount" };
 
 let timer;
@@ -15,7 +16,7 @@ function fit(row) {
   const [value, upper] = row.querySelectorAll("input");
   const kind = field.selectedOptions[0].dataset.kind;
   for (const option of op.options) {
-    option.hidden = option.disabled = (option.value === "in") !== (kind === "text");
+    option.hidden = option.disabled = TEXT_OPERATORS.includes(option.value) !== (kind === "text");
   }
   if (op.selectedOptions[0].disabled) op.value = kind === "text" ? "in" : "gte";
   upper.hidden = row.querySelector("[data-upper]").hidden = op.value !== "between";

@@ -8,6 +8,7 @@ from orders.segments.models import Segment
 from orders.segments.queries import Selection, members_of
 from orders.segments.ready_made import READY_MADE
 from orders.segments.rules import FIELDS
+from orders.segments.worth import count_customers
 from tests.support.plain_shop import PlainShop, day, holds
 
 VALUES = {
@@ -17,9 +18,13 @@ VALUES = {
     "score": range(1, 6),
     "percent": (0, 25, 50, 100),
     "product": ("tee", "CAP", "Blue Mug", "blue"),
-    "tag": ("vip", "new", "other"),
+    "first_product": ("tee", "CAP", "Blue Mug", "blue"),
+    "category": ("CLOTHING", "tops", "cloth"),
+    "tag": ("vip", "NEW", "other"),
+    "shop_tag": ("staff", "b2b", "room"),
     "country": ("pt", "NG", "DE"),
 }
+NOT_ABOUT_PURCHASES = {"tag", "shop_tag", "country", "days_since_last_offer"}
 SEEDS = range(6)
 
 
@@ -53,10 +58,25 @@ def verdict(rules, facts, consents):
         return "no_consent"
     if holds(rules, facts):
         return "eligible"
-    if not facts["order_count"] and fields_in(rules) - {"tag", "country", "days_since_last_offer"}:
+    if not facts["order_count"] and fields_in(rules) - NOT_ABOUT_PURCHASES:
         return "unknown_purchase"
     windows = [part for part in required(rules) if fields_in(part) == {"days_since_last_order"}]
     return "other_rules" if all(holds(part, facts) for part in windows) else "outside_window"
+
+
+def assert_worth(plain, rules, as_of):
+    facts = plain.facts(as_of)
+    matching = [person for person in facts if holds(rules, facts[person])]
+    whole = sum(each["total_spent_minor"] for each in facts.values())
+    with plain.shop.scope():
+        found = count_customers(plain.store, rules, as_of)
+    for worth, people in (
+        (found.matching, matching),
+        (found.consenting, list(filter(plain.consents, matching))),
+    ):
+        spent = sum(facts[person]["total_spent_minor"] for person in people)
+        assert (worth.customers, worth.spent_minor) == (len(people), spent), (rules, as_of)
+        assert worth.share_of_spend == (spent / whole if whole else None)
 
 
 def some_day(chance):
@@ -88,6 +108,7 @@ def test_a_snapshot_of_nested_rules_accounts_for_everyone_as_plain_python_does(d
             person: verdict(rules, facts, plain.consents(person))
             for person, facts in plain.facts(as_of).items()
         }
+        assert_worth(plain, rules, as_of)
         snapshot = plain.shop.snapshot(rules, as_of)
         assert Counter(snapshot.excluded, eligible=snapshot.count) == Counter(verdicts.values())
         with plain.shop.scope():

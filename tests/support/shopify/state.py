@@ -72,6 +72,7 @@ class ShopState:
     def add_product(self, title, variants):
         """`variants` are (SKU, title, price, stock). Stock of None is not tracked."""
         product = self.record("Product", title=title, handle=title.lower().replace(" ", "-"))
+        product |= {"productType": "", "category": None}
         product["variants"] = [
             self.record(
                 "ProductVariant",

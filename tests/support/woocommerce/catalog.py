@@ -18,6 +18,7 @@ _PRODUCT = {
     "stock_status": "instock",
     "tax_status": "taxable",
     "attributes": [],
+    "categories": [],
 }
 
 
@@ -25,6 +26,10 @@ def _saved(shop, product, body):
     product |= body | shop.dated("date_modified")
     if "name" in body:
         product["name"] = escape(body["name"], quote=False)
+    product["categories"] = [
+        {"id": each["id"], "name": shop.categories[each["id"]]["name"]}
+        for each in product["categories"]
+    ]
     product["on_sale"] = bool(product["sale_price"])
     product["price"] = product["sale_price"] or product["regular_price"]
     if parent := shop.products.get(product.get("parent_id")):
@@ -54,6 +59,17 @@ def _delete_product(shop, request, product_id):
 @route("GET", "products")
 def _products(shop, request):
     return listed(request, shop.products.values())
+
+
+@route("POST", "products/categories", 201)
+def _create_category(shop, request):
+    name, parent = escape(request.body["name"], quote=False), request.body.get("parent", 0)
+    return shop.add(shop.categories, {"name": name, "parent": parent})
+
+
+@route("GET", "products/categories")
+def _categories(shop, request):
+    return listed(request, shop.categories.values())
 
 
 @route("POST", "products/{id}/variations", 201)

@@ -12,7 +12,7 @@ from tests.support.woocommerce.rest import RestError, route
 class ShopState:
     def __init__(self):
         self.orders, self.refunds, self.coupons = {}, {}, {}
-        self.products, self.variations, self.customers = {}, {}, {}
+        self.products, self.variations, self.categories, self.customers = {}, {}, {}, {}
         self.taxes, self.webhooks = {}, {}
         self.zones = {0: {"id": 0, "name": "Elsewhere", "order": 0, "locations": [], "methods": []}}
         self.payouts = []  # what gateways have paid back, as (order id, amount)

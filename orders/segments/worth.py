@@ -1,0 +1,63 @@
+"""What the customers who meet some rules are worth."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from django.db.models import Count, F, QuerySet, Sum
+
+from orders.metrics.periods import period_of
+from orders.sales.people import person_consents
+from orders.sales.queries import customers_on, resolve_as_of
+from orders.segments.models import Segment
+from orders.segments.queries import Selection
+from tenants.accounts.models import Store
+
+WORTH_DEFINITION = (
+    "The totals of their purchases up to this day, less refunds, in the store's currency. The "
+    "share is of what all the store's customers have spent, guests aside."
+)
+
+
+@dataclass(frozen=True)
+class Worth:
+    customers: int
+    spent_minor: int
+    share_of_spend: float | None  # None if the store's customers have spent nothing
+
+    @property
+    def average_minor(self) -> int | None:
+        return round(self.spent_minor / self.customers) if self.customers else None
+
+
+@dataclass(frozen=True)
+class CustomerCount:
+    as_of: date
+    currency: str
+    matching: Worth
+    consenting: Worth
+
+
+def count_customers(store: Store, rules: Any, as_of: date | None = None) -> CustomerCount:
+    """All who meet the rules, and those of them who consent to marketing. Nothing is saved."""
+    as_of = resolve_as_of(store, as_of)
+    segment = Segment(store=store, rules=rules, require_consent=False)
+    everyone = Selection(segment, as_of).eligible()
+    worths = (worth_of(who, store, as_of) for who in (everyone, everyone.filter(person_consents())))
+    return CustomerCount(as_of, store.currency, *worths)
+
+
+def worth_of(customers: QuerySet[Any], store: Store, as_of: date) -> Worth:
+    """`customers` is a selection from `customers_on(store, as_of)`."""
+    rows = customers.values(spent=F("spent_minor"))
+    found = rows.aggregate(customers=Count("*"), total=Sum("spent", default=0))
+    whole = _spent_by_everyone(store, as_of)
+    return Worth(found["customers"], found["total"], found["total"] / whole if whole else None)
+
+
+def _spent_by_everyone(store: Store, as_of: date) -> int:
+    everyone = customers_on(store, as_of).values(spent=F("spent_minor"))
+    return period_of(store).remembered(
+        f"spent_by_everyone/1:{as_of}",
+        lambda: everyone.aggregate(total=Sum("spent", default=0))["total"],
+    )
