@@ -9,7 +9,7 @@ from typing import Any
 from django.db import connection
 from django.db.models import BigIntegerField, Case, F, OuterRef, Q, QuerySet, Subquery, Sum, When
 
-from orders.metrics.revenue import GIVEN_BACK
+from orders.sales.amounts import GIVEN_BACK
 from orders.sales.models import OrderLine
 from tenants.accounts.models import Store
 

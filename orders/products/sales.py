@@ -11,8 +11,8 @@ from django.db.models.lookups import LessThanOrEqual
 
 from orders.metrics.periods import Period
 from orders.metrics.queries import check_window
-from orders.metrics.revenue import MOVED_MONEY
 from orders.products.catalogue import Catalogue
+from orders.sales.amounts import MOVED_MONEY
 from orders.sales.models import Customer, Order
 from orders.sales.people import lead_id, linked_in_store
 from orders.sales.text_match import LabelMatch, matching

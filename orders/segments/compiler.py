@@ -13,7 +13,6 @@ from math import ceil
 from typing import Any
 
 from django.db.models import (
-    Avg,
     Case,
     Count,
     Exists,
@@ -28,7 +27,7 @@ from django.db.models import (
 )
 from django.db.models.functions import Cast, Least, NullIf
 
-from orders.metrics.revenue import GIVEN_BACK, MOVED_MONEY, SOLD
+from orders.sales.amounts import GIVEN_BACK, MOVED_MONEY, NET, SOLD
 from orders.sales.models import Coupon, Customer, Order
 from orders.sales.people import has_any, per_person
 from orders.segments.rules import FIELDS, Condition, Rule
@@ -89,12 +88,12 @@ class Compiler:
             case "total_spent_minor":
                 return _compare(F("spent_minor"), rule.op, rule.value)
             case "average_spent_minor":
-                average = Avg(F("total_minor") - F("refunded_minor"))
-                return self._over_orders(Q(is_purchase=True), average, rule)
+                purchases = NullIf(Count("pk", filter=Q(is_purchase=True)), 0)
+                return self._over_orders(Cast(Sum(NET), FloatField()) / purchases, rule)
             case "refund_percent":
                 back = Cast(Least(Sum(GIVEN_BACK), Sum(SOLD)), FloatField())
                 percent = back * 100 / Cast(NullIf(Sum(SOLD), 0), FloatField())
-                return self._over_orders(MOVED_MONEY, percent, rule)
+                return self._over_orders(percent, rule)
         return self._score(_SCORED[rule.field], rule)
 
     def _days_since(self, column: str, rule: Condition) -> Q:
@@ -125,9 +124,9 @@ class Compiler:
         long_enough = Q() if low is None else ~offered_within(low - 1)
         return long_enough & (Q() if high is None else offered_within(high))
 
-    def _over_orders(self, which: Q, aggregate: Any, rule: Condition) -> Q:
+    def _over_orders(self, aggregate: Any, rule: Condition) -> Q:
         orders = Order.objects.filter(
-            which, currency=self.store.currency, placed_on__lte=self.as_of
+            MOVED_MONEY, currency=self.store.currency, placed_on__lte=self.as_of
         )
         return _compare(per_person(orders, aggregate), rule.op, rule.value)
 

@@ -14,8 +14,8 @@ from orders.segments.queries import Selection
 from tenants.accounts.models import Store
 
 WORTH_DEFINITION = (
-    "The totals of their purchases up to this day, less refunds, in the store's currency. The "
-    "share is of what all the store's customers have spent, guests aside."
+    "The totals of their purchases up to this day, less refunds and credit notes, in the store's "
+    "currency. The share is of what all the store's customers have spent, guests aside."
 )
 
 

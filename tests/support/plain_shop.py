@@ -158,9 +158,9 @@ class PlainShop:
     def _own_facts(self, person, as_of):
         sales, days = self.sales_of(person, as_of), self.purchase_days(person, as_of)
         local = [s for s in sales if s.currency == "USD"]
-        kept = [s.net for s in local if s.is_purchase]
+        spent, kept = sum(s.net for s in local), sum(s.is_purchase for s in local)
         paid = sum(max(0, s.total) for s in local)
-        given_back = paid - sum(s.net for s in local)
+        given_back = paid - spent
         skus = {s.sku.lower() for s in sales if s.is_purchase}
         first = {s.sku.lower() for s in sales if s.is_purchase and s.day == days[0]}
         paths = [CATEGORIES[sku.upper()].lower() for sku in skus]
@@ -169,8 +169,8 @@ class PlainShop:
             "days_since_last_order": (as_of - days[-1]).days if days else None,
             "days_since_first_order": (as_of - days[0]).days if days else None,
             "order_count": len(days),
-            "total_spent_minor": sum(kept),
-            "average_spent_minor": Fraction(sum(kept), len(kept)) if kept else None,
+            "total_spent_minor": spent if days else 0,
+            "average_spent_minor": Fraction(spent, kept) if kept else None,
             "refund_percent": min(100, Fraction(100 * given_back, paid)) if paid else None,
             "days_since_last_offer": (self.store.today() - max(offers)).days if offers else inf,
             "product": skus | {f"blue {sku}" for sku in skus},

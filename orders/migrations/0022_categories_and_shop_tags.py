@@ -19,7 +19,7 @@ def read_customers_and_products_again(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("orders", "0020_read_shopify_orders_again")]
+    dependencies = [("orders", "0021_customer_value")]
 
     operations = [
         migrations.AddField("customer", "shop_tags", models.TextField(blank=True, db_default="")),
