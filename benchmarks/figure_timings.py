@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-from django.core.cache import cache
+from django.core.cache import caches
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
@@ -125,7 +125,8 @@ def _pages(tenant: Tenant, store: Store, day: date, snapshot: object, targets: T
     print("Pages")
     asked, month = f"store={store.code}&as_of={day}", f"{day - timedelta(180):%Y-%m}"
     dashboard = partial(visit, f"figures/?{asked}")
-    print(f"  figures, after a change: {_median(lambda: (cache.clear(), dashboard())):.0f} ms")
+    forget = caches["figures"].clear
+    print(f"  figures, after a change: {_median(lambda: (forget(), dashboard())):.0f} ms")
     print(f"  figures, again: {_median(dashboard):.0f} ms")
     print(f"  home: {_median(partial(visit, '')):.0f} ms")
 

@@ -15,6 +15,12 @@ class PortalConfig(AppConfig):
     name = "portal"
 
     def ready(self) -> None:
+        from orders.imports.signals import rows_loaded
+        from orders.sync.signals import shop_synced
+        from portal.dashboard.preparing import queue_figures
+
+        rows_loaded.connect(queue_figures)
+        shop_synced.connect(queue_figures)
         COLUMN_MASKS.update(MASKS)
         for check in (check_drills, check_mail, check_single_sign_on):
             checks.register(check, checks.Tags.security, deploy=True)

@@ -10,6 +10,9 @@ from django.utils.http import urlencode
 from pydantic import ValidationError
 
 from orders.imports.queries import import_is_running
+from orders.metrics.cohort_revenue import COHORT_REVENUE_DEFINITION
+from orders.metrics.gaps import GAPS_DEFINITION
+from orders.metrics.order_value import ORDER_VALUE_DEFINITION
 from orders.metrics.paging import page_of
 from orders.metrics.parameters import FigureQuery, OrdersQuery, PeopleQuery
 from orders.metrics.periods import Period
@@ -28,6 +31,13 @@ from tenants.web.sites import tenant_site
 Q = TypeVar("Q", bound=FigureQuery)
 
 _A_PAGE = 50
+_ORDER_FIGURES = {
+    "net_revenue": ("net revenue", REVENUE_DEFINITION),
+    "average_order_value": ("average order value", ORDER_VALUE_DEFINITION),
+    "time_between_orders": ("time between orders", GAPS_DEFINITION),
+    "second_orders": ("time to a second order", GAPS_DEFINITION),
+    "cohort_revenue": ("revenue per customer", COHORT_REVENUE_DEFINITION),
+}
 
 
 class RateForm(forms.Form):
@@ -65,10 +75,15 @@ def repeat_rate_page(request: SiteRequest) -> HttpResponseBase:
 def orders_behind_a_figure(request: SiteRequest) -> HttpResponseBase:
     query = _query(request, OrdersQuery)
     period = query.period()
+    listing = _listing(request, period, query.orders(period))
+    name, definition = _ORDER_FIGURES[query.figure]
     context = {
-        "title": f"Orders of {query.month:%B %Y}",
-        "about": REVENUE_DEFINITION,
-        **_listing(request, period, query.orders(period)),
+        "title": f"Orders of {query.month:%B %Y}" if query.month and not query.cohort else "Orders",
+        "name": name,
+        "about": definition,
+        "query": query,
+        "span": query.span(period),
+        **listing,
     }
     return render_page(request, "orders/figure_orders.html", context)
 

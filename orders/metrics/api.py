@@ -1,5 +1,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from typing import Any
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as fields
@@ -8,10 +9,20 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
+from orders.ads import acquisition
 from orders.imports.queries import import_is_running
-from orders.metrics import cohorts, parameters, revenue, serializers
+from orders.metrics import (
+    cohort_revenue,
+    cohorts,
+    gaps,
+    order_value,
+    parameters,
+    revenue,
+    serializers,
+    value_serializers,
+)
 from orders.metrics.paging import page_of
-from orders.metrics.periods import Period, period_of
+from orders.metrics.periods import Comparison, Period, period_of
 from orders.metrics.queries import repeat_rate
 from orders.metrics.timeline import DEFAULT_EVENTS, timeline_of
 from orders.sales.api import CustomerSerializer, OrderSerializer, for_listing
@@ -31,15 +42,20 @@ class TimelineQuery(StrictSchema):
 
 class CountedOrderSerializer(OrderSerializer):
     net_minor = fields.IntegerField()
+    days_since_previous = fields.IntegerField(required=False)
 
     class Meta(OrderSerializer.Meta):
-        fields = (*OrderSerializer.Meta.fields, "net_minor")  # type: ignore[assignment]
+        fields = (*OrderSerializer.Meta.fields, "net_minor", "days_since_previous")  # type: ignore[assignment]
 
 
 class MetricApi(TenantApi):
     query_schemas = {
         "repeat_rate": parameters.RepeatRateQuery,
         **dict.fromkeys(("net_revenue", "new_and_returning", "cohorts"), parameters.MonthsQuery),
+        **dict.fromkeys(
+            ("average_order_value", "time_between_orders", "cohort_revenue", "acquisition_cost"),
+            parameters.MonthsQuery,
+        ),
         "freshness": OneStore,
         "orders": parameters.OrdersQuery,
         "customers": parameters.PeopleQuery,
@@ -75,6 +91,54 @@ class MetricApi(TenantApi):
         """Of each month's new customers, how many purchased in each later month."""
         return self._monthly(cohorts.cohorts, cohorts.COHORTS_VERSION, cohorts.COHORTS_DEFINITION)
 
+    @action(
+        detail=False,
+        url_path="average-order-value",
+        serializer_class=value_serializers.AverageOrderValueSerializer,
+    )
+    def average_order_value(self, request: Request) -> Response:
+        """Sales over the number of orders, beside the previous period."""
+        return self._compared(
+            order_value.average_order_value,
+            order_value.ORDER_VALUE_VERSION,
+            order_value.ORDER_VALUE_DEFINITION,
+        )
+
+    @action(
+        detail=False,
+        url_path="time-between-orders",
+        serializer_class=value_serializers.TimeBetweenOrdersSerializer,
+    )
+    def time_between_orders(self, request: Request) -> Response:
+        """How long customers took to purchase again, beside the previous period."""
+        return self._compared(gaps.time_between_orders, gaps.GAPS_VERSION, gaps.GAPS_DEFINITION)
+
+    @action(
+        detail=False,
+        url_path="cohort-revenue",
+        serializer_class=value_serializers.CohortRevenueSerializer,
+    )
+    def cohort_revenue(self, request: Request) -> Response:
+        """Cumulative revenue per customer of each month's new customers."""
+        return self._compared(
+            cohort_revenue.cohort_revenue,
+            cohort_revenue.COHORT_REVENUE_VERSION,
+            cohort_revenue.COHORT_REVENUE_DEFINITION,
+        )
+
+    @action(
+        detail=False,
+        url_path="acquisition-cost",
+        serializer_class=value_serializers.AcquisitionCostSerializer,
+    )
+    def acquisition_cost(self, request: Request) -> Response:
+        """Ad spend for each new customer, and the month in which their cohort paid it back."""
+        return self._compared(
+            acquisition.acquisition_cost,
+            acquisition.ACQUISITION_VERSION,
+            acquisition.ACQUISITION_DEFINITION,
+        )
+
     @action(detail=False, serializer_class=serializers.FreshnessSerializer)
     def freshness(self, request: Request) -> Response:
         """How far the store's orders reach."""
@@ -84,7 +148,7 @@ class MetricApi(TenantApi):
     @extend_schema(responses=CountedOrderSerializer(many=True))
     @action(detail=False)
     def orders(self, request: Request) -> Response:
-        """The orders behind one month's net revenue."""
+        """The orders behind a figure, which is net revenue unless another is named."""
         orders = self.query.orders(self.query.period())
         orders = orders.select_related("store", "customer").prefetch_related("lines")
         return self.respond_with_page(orders, CountedOrderSerializer)
@@ -106,8 +170,20 @@ class MetricApi(TenantApi):
         self, figure: Callable[[Period], Sequence[object]], version: str, definition: str
     ) -> Response:
         period = self.query.period()
-        about = {"as_of": period.as_of, "metric_version": version, "definition": definition}
-        return self.respond({**_state(period), **about, "months": figure(period)})
+        return self.respond({**_about(period, version, definition), "months": figure(period)})
+
+    def _compared(
+        self, figure: Callable[[Period], Comparison[Any, Any]], version: str, definition: str
+    ) -> Response:
+        period = self.query.period()
+        found = figure(period)
+        months = [
+            {"month": month, "complete": period.has_seen_all_of(month), **vars(each)}
+            for month, each in found.months.items()
+        ]
+        return self.respond(
+            {**_about(period, version, definition), **vars(found), "months": months}
+        )
 
 
 class TimelineApi(TenantApi):
@@ -119,6 +195,16 @@ class TimelineApi(TenantApi):
     def timeline(self, request: Request, pk: str) -> Response:
         """Orders, consent, links and actions, newest first, with those of linked records."""
         return self.respond(timeline_of(self.get_object(), self.query.limit))
+
+
+def _about(period: Period, version: str, definition: str) -> dict[str, object]:
+    return {
+        **_state(period),
+        "as_of": period.as_of,
+        "currency": period.store.currency,
+        "metric_version": version,
+        "definition": definition,
+    }
 
 
 def _state(period: Period) -> dict[str, object]:

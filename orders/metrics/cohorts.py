@@ -4,8 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 
-from django.db import connection
-
+from orders.metrics.by_person import as_date, query_sales
 from orders.metrics.periods import Period
 
 CUSTOMERS_VERSION = "new_and_returning/1"
@@ -20,21 +19,30 @@ COHORTS_DEFINITION = (
     "calendar month. A month that the data does not cover to its last day has no figure."
 )
 
-_MONTH = {
-    "postgresql": "CAST(date_trunc('month', CAST(placed_on AS timestamp)) AS date)",
-    "sqlite": "date(placed_on, 'start of month')",
-}
-# The ORM cannot aggregate over a window.
+# Raise this whenever `Activity` changes, since the cache outlives an upgrade.
+_ACTIVITY_VERSION = "activity/1"
 _ACTIVITY = """
-    SELECT cohort, month, count(*)
-    FROM (SELECT month, min(month) OVER (PARTITION BY person) AS cohort
-          FROM (SELECT DISTINCT coalesce(lead_id, sale.customer_id) AS person, {month} AS month
-                FROM orders_order sale
-                LEFT JOIN orders_linkedrecord linked ON linked.customer_id = sale.customer_id
-                WHERE sale.store_id = %s AND placed_on <= %s
-                  AND is_purchase AND sale.customer_id IS NOT NULL) active) dated
+    SELECT cohort, month, sum(purchased), sum(net_minor)
+    FROM (SELECT month, purchased, net_minor,
+                 min(CASE WHEN purchased = 1 THEN month END) OVER (PARTITION BY person) AS cohort
+          FROM (SELECT person, {month} AS month, sum(net_minor) AS net_minor,
+                       max(CASE WHEN is_purchase THEN 1 ELSE 0 END) AS purchased
+                FROM {sales} GROUP BY 1, 2) active) dated
+    WHERE cohort IS NOT NULL
     GROUP BY cohort, month
 """
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Both are keyed by the month of people's first purchase, and the month that is counted."""
+
+    purchasers: Counter[tuple[date, date]]
+    net_minor: Counter[tuple[date, date]]
+
+    @property
+    def first_month(self) -> date | None:
+        return min((first for first, _ in self.purchasers), default=None)
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,7 @@ class Cohort:
 
 
 def new_and_returning(period: Period) -> list[CustomerMonth]:
-    activity, months = _activity(period)
+    activity, months = _purchasers(period)
     return [
         CustomerMonth(
             month=month,
@@ -75,7 +83,7 @@ def new_and_returning(period: Period) -> list[CustomerMonth]:
 
 
 def cohorts(period: Period) -> list[Cohort]:
-    activity, months = _activity(period)
+    activity, months = _purchasers(period)
     rows = []
     for position, first in enumerate(months):
         size, cells = activity[first, first], []
@@ -87,18 +95,19 @@ def cohorts(period: Period) -> list[Cohort]:
     return rows
 
 
-def _activity(period: Period) -> tuple[Counter[tuple[date, date]], list[date]]:
-    """People by the month of their first purchase and a month in which they purchased."""
+def activity_of(period: Period) -> Activity:
+    def count() -> Activity:
+        activity = Activity(Counter(), Counter())
+        for first, then, purchasers, net in query_sales(period, _ACTIVITY):
+            # A credit note from before the first purchase counts in that purchase's month.
+            cell = as_date(first), as_date(max(first, then))
+            activity.purchasers[cell] += purchasers
+            activity.net_minor[cell] += int(net)
+        return activity
 
-    def count() -> Counter[tuple[date, date]]:
-        with connection.cursor() as cursor:
-            sql = _ACTIVITY.format(month=_MONTH[connection.vendor])
-            cursor.execute(sql, [period.store.pk, period.through])
-            return Counter({(_day(first), _day(then)): n for first, then, n in cursor.fetchall()})
-
-    activity = period.remembered(f"{COHORTS_VERSION}:{period.through}", count)
-    return activity, period.months_since(min((first for first, _ in activity), default=None))
+    return period.remembered(f"{_ACTIVITY_VERSION}:{period.through}", count)
 
 
-def _day(value: date | str) -> date:
-    return date.fromisoformat(value) if isinstance(value, str) else value
+def _purchasers(period: Period) -> tuple[Counter[tuple[date, date]], list[date]]:
+    activity = activity_of(period)
+    return activity.purchasers, period.months_since(activity.first_month)

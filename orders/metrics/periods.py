@@ -2,22 +2,23 @@
 
 from calendar import monthrange
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import date
-from typing import TypeVar, cast
+from typing import Generic, NamedTuple, TypeVar, cast
 from uuid import UUID
 
-from django.core.cache import cache
+from django.core.cache import caches
 
 from orders.sales.queries import data_age, freshness_of, resolve_as_of
 from tenants.accounts.models import Store
 from tenants.base.refusals import invalid
 
 T = TypeVar("T")
+M = TypeVar("M")
 
 DEFAULT_MONTHS = 12
 MAX_MONTHS = 60
-_KEPT_SECONDS = 24 * 3600
 
 
 def months_after(month: date, count: int) -> date:
@@ -27,6 +28,23 @@ def months_after(month: date, count: int) -> date:
 
 def last_day(month: date) -> date:
     return month.replace(day=monthrange(month.year, month.month)[1])
+
+
+class Span(NamedTuple):
+    first_day: date
+    last_day: date
+
+    def holds(self, day: date) -> bool:
+        return self.first_day <= day <= self.last_day
+
+
+@dataclass(frozen=True)
+class Comparison(Generic[T, M]):
+    """A figure for a whole period, for the period before it, and for each of its months."""
+
+    current: T
+    previous: T | None
+    months: dict[date, M]
 
 
 @dataclass(frozen=True)
@@ -55,6 +73,17 @@ class Period:
     def ends_mid_month(self) -> bool:
         return not self.has_seen_all_of(self.through)
 
+    @property
+    def span(self) -> Span:
+        return Span(months_after(self.through, 1 - self.length), self.through)
+
+    def earlier(self) -> "Period":
+        """As many months before these. It ends on the same day of its month, to compare alike."""
+        end = last_day(months_after(self.through, -self.length))
+        if self.through != last_day(self.through):
+            end = end.replace(day=min(end.day, self.through.day))
+        return replace(self, as_of=end, through=end)
+
     def months_since(self, first: date | None) -> list[date]:
         """Leaves out those before the store's first month, if it has had one."""
         months = (months_after(self.through, -back) for back in reversed(range(self.length)))
@@ -64,15 +93,21 @@ class Period:
         """Says whether the month is over and the data covers all of it."""
         return last_day(month) <= self.through and last_day(month) < self.store.today()
 
-    def days_of(self, month: date) -> tuple[date, date]:
-        return month, min(last_day(month), self.through)
+    def days_of(self, month: date) -> Span:
+        return Span(month, min(last_day(month), self.through))
 
     def remembered(self, name: str, work_out: Callable[[], T]) -> T:
-        """Caches a figure under the store's revision, which changes with its orders or links."""
-        key = f"figures:{self.store.pk}:{self.revision}:{name}"
-        return cast(
-            T, cache.get_or_set(key, work_out, _KEPT_SECONDS) if self.revision else work_out()
-        )
+        """Caches a figure until the store's revision changes, with its orders or links.
+
+        Every process and role shares the cache, so a figure must depend on its own store alone.
+        """
+        cache, key = caches["figures"], f"{self.store.pk}:{name}"
+        revision, figure = cache.get(key, (None, None))
+        if not self.revision or revision != self.revision:
+            figure = work_out()
+            with suppress(OSError):  # A full disk must not keep a figure from being shown.
+                cache.set(key, (self.revision, figure))
+        return cast(T, figure)
 
 
 def period_of(store: Store, as_of: date | None = None, months: int = DEFAULT_MONTHS) -> Period:

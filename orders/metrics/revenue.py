@@ -3,12 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
 
-from django.db.models import Count, Max, Min, QuerySet, Sum
+from django.db.models import QuerySet
 
-from orders.metrics.periods import Period
-from orders.sales.amounts import GIVEN_BACK, MOVED_MONEY, NET, SOLD
+from orders.metrics.daily import daily_totals, orders_in
+from orders.metrics.periods import Period, Span
 from orders.sales.models import Order
 
 REVENUE_VERSION = "net_revenue/1"
@@ -30,19 +29,9 @@ class RevenueMonth:
     complete: bool
 
 
-class _Day(NamedTuple):
-    day: date
-    currency: str
-    orders: int
-    sales_minor: int
-    refunds_minor: int
-    lowest_id: int
-    highest_id: int
-
-
 def net_revenue(period: Period) -> list[RevenueMonth]:
     """Every month, for each currency that the period saw. The store's own currency comes first."""
-    days = [day for day in _days(period) if day.day <= period.through]
+    days = daily_totals(period)
     months = period.months_since(min((day.day for day in days), default=None))
     grouped = defaultdict(list)
     for day in days:
@@ -67,25 +56,5 @@ def net_revenue(period: Period) -> list[RevenueMonth]:
     return rows
 
 
-def orders_behind(period: Period, month: date, currency: str) -> QuerySet[Order]:
-    """The orders of one month's revenue, each with its `net_minor`."""
-    first, last = period.days_of(month)
-    days = [day for day in _days(period) if first <= day.day <= last and day.currency == currency]
-    orders = _counted(period).annotate(net_minor=NET)
-    if not days:
-        return orders.none()
-    # Orders have no index by day, which would slow every import. Their ids bound the search.
-    ids = min(day.lowest_id for day in days), max(day.highest_id for day in days)
-    return orders.filter(pk__range=ids, placed_on__range=(first, last), currency=currency)
-
-
-def _counted(period: Period) -> QuerySet[Order]:
-    return Order.objects.filter(MOVED_MONEY, store=period.store)
-
-
-def _days(period: Period) -> list[_Day]:
-    days = _counted(period).values_list("placed_on", "currency")
-    totals = days.annotate(
-        orders=Count("*"), sold=Sum(SOLD), back=Sum(GIVEN_BACK), low=Min("pk"), high=Max("pk")
-    )
-    return period.remembered(REVENUE_VERSION, lambda: [_Day(*row) for row in totals])
+def orders_behind(period: Period, span: Span, currency: str) -> QuerySet[Order]:
+    return orders_in(period, span).filter(currency=currency)

@@ -23,6 +23,7 @@ from orders.sync.polling import Position, poll
 from orders.sync.refunds import remember_refunds
 from orders.sync.removals import look_for_removals, remember_orders
 from orders.sync.schedule import AT_MOST_EVERY, SYNC_EVERY
+from orders.sync.signals import shop_synced
 from tenants.accounts.actors import WORKER, Actor
 from tenants.audit.services import audited, record_refusal
 from tenants.base.refusals import Refusal
@@ -87,6 +88,8 @@ def take_turn(sync: Sync, lease: Lease, actor: Actor, progress: Progress = lambd
             if missed := source.missed_changes():
                 for imported in _store(sync, source, _order_feeds(source)[0], missed, lease, actor):
                     progress(imported)
+            if sync.connection.is_shop:
+                shop_synced.send(Sync, store_ids=[sync.store_id])
             source.subscribe(hint_url(sync.connection))
     except Refusal as refusal:
         _record_failure(sync, refusal)

@@ -26,6 +26,11 @@ def round_to_minor(amount: Decimal, currency: str) -> int:
     return int(amount.scaleb(DIGITS[currency]).to_integral_value(ROUND_HALF_UP))
 
 
+def divide(minor: float, count: int) -> int:
+    """An amount for each of `count`, to the nearest minor unit. Halves round away from zero."""
+    return int((Decimal(minor) / count).to_integral_value(ROUND_HALF_UP))
+
+
 def to_minor(amount: Decimal | str, currency: str) -> int:
     """Converts an amount that a person typed. It must not be negative or need rounding."""
     try:

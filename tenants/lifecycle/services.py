@@ -6,6 +6,7 @@ from pathlib import Path
 
 from django.apps import apps
 from django.conf import settings
+from django.core.cache import caches
 from django.db import transaction
 
 from tenants.accounts.actors import Actor, Role
@@ -81,6 +82,7 @@ def delete_tenant(*, actor: Actor, tenant: Tenant) -> None:
                     delete_rows(model.objects.all())
         folder = files_folder(tenant_id)
         transaction.on_commit(lambda: shutil.rmtree(folder, ignore_errors=True))
+        transaction.on_commit(caches["figures"].clear)
 
 
 def files_folder(tenant_id: int) -> Path:

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from django.core.cache import cache
+from django.core.cache import caches
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import resolve
@@ -51,7 +51,7 @@ MOST_FOR_ANY_LIST = 4
 
 
 def queries(client, url):
-    cache.clear()
+    caches["figures"].clear()
     with CaptureQueriesContext(connection) as made:
         assert client.get(url).status_code == 200, url
     return [query["sql"] for query in made]

@@ -50,7 +50,7 @@ def check_revenue(plain, period):
         sold, net = sum(max(0, s.total) for s in its), sum(s.net for s in its)
         complete = is_over(row.month, period.through)
         assert astuple(row)[2:] == (len(its), sold, sold - net, net, complete)
-        orders = orders_behind(period, row.month, row.currency)
+        orders = orders_behind(period, period.days_of(row.month), row.currency)
         assert dict(orders.values_list("number", "net_minor")) == {s.number: s.net for s in its}
 
 

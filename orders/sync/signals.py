@@ -1,0 +1,5 @@
+from django.dispatch import Signal
+
+# Sent with `store_ids`, outside any transaction, once a sync has read its shop to the end. Even
+# with no new rows, the data may now run to a later day, or orders may have been removed.
+shop_synced = Signal()
