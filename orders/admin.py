@@ -7,6 +7,7 @@ import orders.identity.timeline
 import orders.imports.admin
 import orders.imports.quarantine_admin
 import orders.metrics.admin
+import orders.products.admin
 import orders.returns.admin
 import orders.sales.admin
 import orders.segments.admin

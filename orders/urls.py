@@ -8,6 +8,7 @@ from orders.experiments.api import MarginApi
 from orders.identity.api import CandidateApi
 from orders.imports.api import ImportApi, QuarantineApi
 from orders.metrics.api import MetricApi, TimelineApi
+from orders.products.api import ProductMetricApi
 from orders.returns.api import DeliveryApi, ReturnsPolicyApi, ShopTaskApi
 from orders.sales.api import ConsentApi, CustomerApi, OrderApi, ProductApi
 from orders.segments.api import SegmentApi, SnapshotApi
@@ -26,6 +27,7 @@ router.register("imports", ImportApi)
 router.register("quarantine", QuarantineApi)
 router.register("identity-candidates", CandidateApi)
 router.register("metrics", MetricApi, basename="metric")
+router.register("metrics", ProductMetricApi, basename="product-metric")
 router.register("segments", SegmentApi)
 router.register("snapshots", SnapshotApi)
 router.register("ad-reports", AdReportApi)

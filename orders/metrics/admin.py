@@ -73,9 +73,9 @@ def repeat_rate_page(request: SiteRequest) -> HttpResponseBase:
 
 @tenant_site.page("figures/orders/", "figure_orders")
 def orders_behind_a_figure(request: SiteRequest) -> HttpResponseBase:
-    query = _query(request, OrdersQuery)
+    query = figure_query(request, OrdersQuery)
     period = query.period()
-    listing = _listing(request, period, query.orders(period))
+    page = listing(request, period, query.orders(period))
     name, definition = _ORDER_FIGURES[query.figure]
     context = {
         "title": f"Orders of {query.month:%B %Y}" if query.month and not query.cohort else "Orders",
@@ -83,17 +83,17 @@ def orders_behind_a_figure(request: SiteRequest) -> HttpResponseBase:
         "about": definition,
         "query": query,
         "span": query.span(period),
-        **listing,
+        **page,
     }
     return render_page(request, "orders/figure_orders.html", context)
 
 
 @tenant_site.page("figures/customers/", "figure_customers")
 def customers_behind_a_figure(request: SiteRequest) -> HttpResponseBase:
-    query = _query(request, PeopleQuery)
+    query = figure_query(request, PeopleQuery)
     period = query.period()
     people, words = query.people(period)
-    context = {"title": "Customers", "about": words, **_listing(request, period, people)}
+    context = {"title": "Customers", "about": words, **listing(request, period, people)}
     return render_page(request, "orders/figure_customers.html", context)
 
 
@@ -111,7 +111,7 @@ def timeline_panel(request: SiteRequest, customer: Customer) -> Iterator[Panel]:
     yield Panel("orders/timeline.html", context)
 
 
-def _query(request: SiteRequest, schema: type[Q]) -> Q:
+def figure_query(request: SiteRequest, schema: type[Q]) -> Q:
     if not request.GET:
         raise Conflict("no_figure", "Open Figures, and choose one to see the records behind it.")
     given = {name: value for name, value in request.GET.items() if value and name != "cursor"}
@@ -121,7 +121,7 @@ def _query(request: SiteRequest, schema: type[Q]) -> Q:
         raise invalid_fields(error) from None
 
 
-def _listing(request: SiteRequest, period: Period, rows: QuerySet[Any]) -> dict[str, Any]:
+def listing(request: SiteRequest, period: Period, rows: QuerySet[Any]) -> dict[str, Any]:
     cursor = request.GET.get("cursor", "")
     shown, following = page_of(rows.prefetch_related("customer"), cursor, _A_PAGE)
     onwards = urlencode({**request.GET.dict(), "cursor": following or ""})

@@ -2,6 +2,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as fields
 from rest_framework.decorators import action
@@ -26,7 +27,7 @@ from orders.metrics.periods import Comparison, Period, period_of
 from orders.metrics.queries import repeat_rate
 from orders.metrics.timeline import DEFAULT_EVENTS, timeline_of
 from orders.sales.api import CustomerSerializer, OrderSerializer, for_listing
-from orders.sales.models import Customer
+from orders.sales.models import Customer, PurchaseSummary
 from tenants.accounts.queries import store_by_code
 from tenants.base.schemas import Name, StrictSchema
 from tenants.web.api import Pages, TenantApi
@@ -143,7 +144,7 @@ class MetricApi(TenantApi):
     def freshness(self, request: Request) -> Response:
         """How far the store's orders reach."""
         period = period_of(store_by_code(self.query.store))
-        return self.respond({**_state(period), "age_days": period.age, "is_old": period.is_old})
+        return self.respond({**state_of(period), "age_days": period.age, "is_old": period.is_old})
 
     @extend_schema(responses=CountedOrderSerializer(many=True))
     @action(detail=False)
@@ -158,13 +159,7 @@ class MetricApi(TenantApi):
     def customers(self, request: Request) -> Response:
         """The customers behind a count."""
         people, _ = self.query.people(self.query.period())
-        size = Pages().get_page_size(request) or Pages.page_size
-        summaries, cursor = page_of(people, request.query_params.get("cursor", ""), size)
-        found = for_listing(Customer.objects.all()).in_bulk([each.pk for each in summaries])
-        customers = [found[each.pk] for each in summaries]
-        page = CustomerSerializer(customers, many=True, context=self.get_serializer_context())
-        following = cursor and replace_query_param(request.build_absolute_uri(), "cursor", cursor)
-        return Response({"results": page.data, "next": following})
+        return respond_with_people(self, people)
 
     def _monthly(
         self, figure: Callable[[Period], Sequence[object]], version: str, definition: str
@@ -197,9 +192,20 @@ class TimelineApi(TenantApi):
         return self.respond(timeline_of(self.get_object(), self.query.limit))
 
 
+def respond_with_people(api: TenantApi, people: QuerySet[PurchaseSummary]) -> Response:
+    request = api.request
+    size = Pages().get_page_size(request) or Pages.page_size
+    summaries, cursor = page_of(people, request.query_params.get("cursor", ""), size)
+    found = for_listing(Customer.objects.all()).in_bulk([each.pk for each in summaries])
+    customers = [found[each.pk] for each in summaries]
+    page = CustomerSerializer(customers, many=True, context=api.get_serializer_context())
+    following = cursor and replace_query_param(request.build_absolute_uri(), "cursor", cursor)
+    return Response({"results": page.data, "next": following})
+
+
 def _about(period: Period, version: str, definition: str) -> dict[str, object]:
     return {
-        **_state(period),
+        **state_of(period),
         "as_of": period.as_of,
         "currency": period.store.currency,
         "metric_version": version,
@@ -207,7 +213,7 @@ def _about(period: Period, version: str, definition: str) -> dict[str, object]:
     }
 
 
-def _state(period: Period) -> dict[str, object]:
+def state_of(period: Period) -> dict[str, object]:
     return {
         "store": period.store.code,
         "data_runs_to": period.data_runs_to,

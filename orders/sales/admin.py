@@ -155,13 +155,22 @@ class OrderAdmin(SalesAdmin):
 
 @admin.register(Product, site=tenant_site)
 class ProductAdmin(SalesAdmin):
-    menu = MenuItem("Data", 5, "Products", "inventory_2")
     kind = "products"
     intro = "Each variant that a store sells. Search by a whole SKU."
-    when_empty = "Import a file with a SKU, a price and the stock of each variant."
+    when_empty = (
+        "The products' figures need no catalogue. For exchanges and categories, import a file "
+        "with each variant's SKU, price, stock and category."
+    )
     list_display = ("sku", "name", "variant", "category", "price", "stock", "store")
     list_filter = ("store",)
     search_fields = ("sku",)
+
+    def crumbs(self, record: Any = None) -> list[Link]:
+        return [Link("Catalogue", self.url())]
+
+    def list_links(self, request: SiteRequest) -> list[Link]:
+        figures = Link("See the products' figures", reverse("tenant:products"), primary=True)
+        return [figures, *super().list_links(request)]
 
     @admin.display(description="price")
     def price(self, product: Product) -> str:

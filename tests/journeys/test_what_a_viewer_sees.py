@@ -22,7 +22,7 @@ from tenants.database.masking import HIDDEN, mask_of, masked
 from tests.agents.mcp.test_mcp import call as call_tool
 from tests.support.apparel import RETURNS_DAY, Apparel, refund
 from tests.support.model_server import call
-from tests.support.routes import TENANT_MODELS, fill, likeliest_first, routes
+from tests.support.routes import MARKUP, TENANT_MODELS, fill, likeliest_first, routes
 from tests.support.shop import work
 
 EMAIL, PHONE, STREET = "quill@planted.test", "+447700900461", "14 Larkspur Wynd"
@@ -32,6 +32,9 @@ PLANTED = ("planted.test", "7700900", "Larkspur", "Ottoline", SHOP_CODE)
 EVERYTHING = f"{MESSAGE}. Write to {EMAIL} or {STREET} or ring {PHONE} about {SHOP_CODE}"
 # What the routes that need a query are asked.
 QUERIES = {
+    "products/customers/": f"store=A&product=name:{MARKUP}&group=buyers",
+    "products/(product|orders|bought-next)/": f"store=A&product=name:{MARKUP}",
+    "products/export/": "store=A",
     "(metrics|figures)/orders/": "store=A&month=2026-07",
     "(metrics|figures)/customers/": "store=A&group=observed",
     "metrics/|v1/(returns-policy|margin)/": "store=A",
