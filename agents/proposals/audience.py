@@ -9,6 +9,7 @@ from agents.proposals.models import describe_left_out
 from orders.sales.people import may_be_contacted, one_for_each_address, one_for_each_person
 from orders.segments.models import Snapshot
 from orders.segments.queries import members_of
+from tenants.accounts.models import Store
 from tenants.base.refusals import Conflict
 
 
@@ -35,21 +36,28 @@ def audience_of(
     if needs_consent:
         members = members.filter(may_be_contacted())
     willing = sorted(members.values_list("pk", flat=True))
-    people = one_for_each_person(willing)
-    held_out = in_running_holdout(snapshot.store, people, but_for=campaign_id)
-    free = [pk for pk in people if pk not in held_out]
-    chosen = one_for_each_address(free)
-    left_out = {
-        "same_person": len(willing) - len(people),
-        "in_holdout": len(held_out),
-        "same_address": len(free) - len(chosen),
-    }
+    chosen, left_out = reachable(snapshot.store, willing, campaign_id)
     for reason, customer_ids in excluded.items():
         kept = [pk for pk in chosen if pk not in customer_ids]
         left_out[reason], chosen = len(chosen) - len(kept), kept
     if not chosen:
         raise Conflict("no_recipients", _why_nobody(snapshot, left_out))
     return Audience(chosen, snapshot.count - len(willing), left_out)
+
+
+def reachable(
+    store: Store, customer_ids: list[int], campaign_id: UUID | None = None
+) -> tuple[list[int], dict[str, int]]:
+    """One record for each person and address outside a holdout, and the others by reason."""
+    people = one_for_each_person(customer_ids)
+    held_out = in_running_holdout(store, people, but_for=campaign_id)
+    free = [pk for pk in people if pk not in held_out]
+    chosen = one_for_each_address(free)
+    return chosen, {
+        "same_person": len(customer_ids) - len(people),
+        "in_holdout": len(held_out),
+        "same_address": len(free) - len(chosen),
+    }
 
 
 def _why_nobody(snapshot: Snapshot, left_out: dict[str, int]) -> str:

@@ -4,19 +4,22 @@ from agents.harness.admission import Tool
 from agents.harness.scripts import Script
 from agents.harness.types import Model, Note
 from agents.memory.queries import notes_for
+from agents.runs.briefing import campaign_choices, facts_about, simplified
 from agents.runs.driving import Assignment
+from agents.runs.evidence import evidence_of
 from agents.runs.models import Run
 from agents.runs.playbooks import CAMPAIGN, PLAYBOOKS, next_send
 from agents.runs.prompting import Prompt
-from agents.tools.base import tool_names, tools_of
-from agents.tools.campaigns import CampaignTools, ScheduleTools
+from agents.tools.base import Choices, tool_names, tools_of
+from agents.tools.campaigns import ScheduleTools
+from agents.tools.catalogue import SHOP_TOOLS, shop_tools
 from agents.tools.endings import EndingTools
 from agents.tools.knowledge import KnowledgeTools, require_evidence
 from tenants.accounts.actors import Actor
 from tenants.accounts.models import Store
 
 ANALYST = "analyst"
-ANALYST_TOOLS = tool_names(CampaignTools, KnowledgeTools, EndingTools)
+ANALYST_TOOLS = [*SHOP_TOOLS, *tool_names(KnowledgeTools, EndingTools)]
 
 
 def for_playbook(run: Run) -> Assignment:
@@ -28,13 +31,26 @@ def for_playbook(run: Run) -> Assignment:
 def for_analyst(model: Model, prompt: Prompt, store: Store, user_id: int | None) -> Assignment:
     notes = notes_for(store=store, user_id=user_id)
     valued = tuple(Note(note.text, 1 - rank / len(notes)) for rank, note in enumerate(notes))
-    return Assignment(model, _tools, prompt, valued, checks=(require_evidence,))
+    facts = facts_about(store)
+    return Assignment(
+        model, _analysts_tools, prompt, valued, facts=facts, checks=(require_evidence,)
+    )
 
 
 def _send_tools(run: Run, actor: Actor) -> list[Tool]:
     return [*tools_of(ScheduleTools(actor)), *tools_of(EndingTools(actor, run.store))]
 
 
-def _tools(run: Run, actor: Actor) -> list[Tool]:
-    kits = CampaignTools(actor), KnowledgeTools(run.store), EndingTools(actor, run.store)
-    return [tool for kit in kits for tool in tools_of(kit)]
+def _tools(run: Run, actor: Actor, choices: Choices | None = None) -> list[Tool]:
+    def is_known(figure: str) -> bool:
+        return not any(evidence_of(run).unsupported(figure))
+
+    own = KnowledgeTools(run.store), EndingTools(actor, run.store)
+    return [*shop_tools(actor, is_known, choices), *(t for kit in own for t in tools_of(kit))]
+
+
+def _analysts_tools(run: Run, actor: Actor) -> list[Tool]:
+    """The tool whose schema lists the store's campaigns comes last, so the rest can be cached."""
+    tools = _tools(run, actor, campaign_choices(run.store))
+    tools.sort(key=lambda tool: "campaign" in tool.spec.schema["properties"])
+    return [simplified(tool, run.task) for tool in tools]

@@ -6,6 +6,7 @@ timeline and the tools that an evaluation allows all follow from it.
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar, get_type_hints
@@ -27,7 +28,8 @@ Method = Callable[..., Result | Conclusion]
 M = TypeVar("M", bound=Method)
 
 # These cost tokens and tell a model little. Arguments are still checked against them.
-_UNSAID = {"$defs", "title", "pattern", "discriminator", "minLength", "maxLength"}
+_UNSAID = {"$defs", "title", "pattern", "discriminator", "minLength", "maxLength", "maximum"}
+_NULL = {"type": "null"}
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,13 @@ def make_tool(method: Any, choices: Choices | None = None) -> Tool:
         try:
             return arguments.model_validate_json(raw)
         except ValidationError as error:
-            raise ToolRefusal("invalid_arguments", invalid_fields(error).detail) from None
+            advice = f"{invalid_fields(error).detail} Correct the call, and make it again."
+            raise ToolRefusal("invalid_arguments", advice) from None
 
     def run(parsed: StrictSchema) -> Result | Conclusion:
         try:
-            with transaction.atomic():
+            # A read may be slow, and on SQLite a transaction would hold up every writer.
+            with nullcontext() if definition.effect is Effect.READ else transaction.atomic():
                 result: Result | Conclusion = method(parsed)
                 return result
         except Refusal as refusal:
@@ -116,7 +120,7 @@ def _schema_of(arguments: type[StrictSchema]) -> dict[str, Any]:
         # An optional argument is shown as its type alone, which is shorter and easier to follow.
         if kept.get("default", "") is None:
             del kept["default"]
-            first, *others = (each for each in kept.pop("anyOf") if each != {"type": "null"})
+            first, *others = (each for each in kept.pop("anyOf", [{}]) if each != _NULL)
             kept |= {"anyOf": [first, *others]} if others else first
         return kept
 

@@ -1,148 +1,143 @@
-"""The campaign tools. They return counts and references, never people."""
+"""Pricing, proposing and drafting campaigns. None of it reaches a customer without a person."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
-from agents.actions.registry import AnyCampaignAction
-from agents.campaigns.models import Campaign
+from agents.actions.message import PLACEHOLDERS, Message
+from agents.campaigns.models import DEFAULT_HOLDOUT_PERCENT, Campaign
 from agents.campaigns.sending import propose_send
+from agents.campaigns.services import MAX_ARMS, create_campaign
 from agents.harness.admission import Precondition
-from agents.harness.claims import APPROVAL
 from agents.harness.types import Effect, Observation
-from agents.harness.verifier import RECEIPTS
-from agents.ledger.models import Execution
-from agents.proposals.estimates import estimate_notes
-from agents.proposals.models import Proposal
-from agents.proposals.queries import with_status
+from agents.proposals.arms import Arm
 from agents.proposals.services import HoldoutPercent, propose_campaign
-from agents.tools.base import tool
-from orders.imports.queries import import_is_running
-from orders.metrics.queries import DEFAULT_WINDOW_DAYS, repeat_rate
-from orders.segments.models import Snapshot
-from orders.segments.rules import rule_language
-from orders.segments.services import create_segment, take_snapshot
+from agents.tools.arguments import Limit, Offer, Rules, offer_of, segment_of
+from agents.tools.audiences import saved, snapshot_of
+from agents.tools.base import Result, tool
+from agents.tools.estimates import estimate
+from agents.tools.results import about_proposal
+from agents.tools.wording import page_of
+from orders.segments.models import Segment, Snapshot
 from tenants.accounts.actors import Actor
+from tenants.accounts.models import Store
 from tenants.accounts.queries import store_by_code
-from tenants.base.money import format_money
-from tenants.base.refusals import NotFound
-from tenants.base.schemas import Day, Name, StrictSchema
+from tenants.base.refusals import NotFound, Refusal, invalid, invalid_fields
+from tenants.base.schemas import Name, StrictSchema
 
-AsOf = Annotated[Day | None, Field(description="Leave it out for the day that the data runs to.")]
+_PROPOSED = "Proposed {action}, for {recipients:,}, {total} in all."
+_NO_OFFER = ("none", "no offer", "")
 
 
-class MetricArguments(StrictSchema):
+class EstimateArguments(StrictSchema):
     store: Name
-    as_of: AsOf = None
-    window_days: int = DEFAULT_WINDOW_DAYS
-
-
-class SegmentArguments(StrictSchema):
-    store: Name
-    rules: Annotated[dict[str, Any], Field(description=rule_language())]
-    as_of: AsOf = None
-    limit: Annotated[int, Field(ge=1, le=10**9)] | None = None
+    rules: Rules
+    action: Offer
+    holdout_percent: HoldoutPercent = 0
 
 
 class CampaignArguments(StrictSchema):
-    snapshot: Annotated[Name, Field(description="The id that build_segment returned.")]
-    action: AnyCampaignAction
+    store: Name | None = None
+    rules: Rules | None = None
+    snapshot: Annotated[Name | None, Field(description="An id, in place of rules.")] = None
+    action: Offer
     holdout_percent: HoldoutPercent = 0
     skip_recently_offered: bool = False
+    limit: Limit | None = None
+
+
+class DraftArm(StrictSchema):
+    offer: Annotated[
+        str, Field(max_length=200, description='As `action` in propose_campaign, or "none".')
+    ]
+    subject: str
+    body: Annotated[
+        str, Field(description="May use " + ", ".join("{{" + n + "}}" for n in PLACEHOLDERS))
+    ]
+
+
+class DraftArguments(StrictSchema):
+    store: Name
+    name: Name
+    rules: Rules
+    arms: Annotated[
+        list[DraftArm],
+        Field(min_length=1, max_length=MAX_ARMS, description="One, or one for each variant."),
+    ]
+    holdout_percent: HoldoutPercent = DEFAULT_HOLDOUT_PERCENT
 
 
 class SendArguments(StrictSchema):
     campaign: Name
 
 
-class StatusArguments(StrictSchema):
-    proposal: Name
+def _is_a_new_proposal(arguments: CampaignArguments, earlier: Sequence[Observation]) -> bool:
+    try:
+        segment, _ = _audience(arguments)
+        asked = segment.description, offer_of(segment.store, arguments.action).kind
+    except Refusal:
+        return True  # The tool will meet the same refusal, and say how to correct the call.
+    return asked not in [(seen.data.get("audience"), seen.data.get("kind")) for seen in earlier]
 
 
-def _is_new(arguments: CampaignArguments, earlier: Sequence[Observation]) -> bool:
-    return not any(
-        seen.data.get("for") == [arguments.snapshot, arguments.action.kind] for seen in earlier
-    )
+def _is_a_new_draft(arguments: DraftArguments, earlier: Sequence[Observation]) -> bool:
+    try:
+        audience = segment_of(store_by_code(arguments.store), arguments.rules).description
+    except Refusal:
+        return True
+    return not any(seen.data.get("drafted_for") == audience for seen in earlier)
 
 
-_ONCE_A_SNAPSHOT = Precondition(
-    "already_proposed", "This run has already proposed that. Give your answer.", _is_new
-)
-
-
-_PROPOSED = "Proposed {action}, for {recipients:,}, {total} in all."
+_ALREADY = "already_proposed", "This run has already done that. Give your answer."
 
 
 @dataclass(frozen=True)
 class CampaignTools:
     actor: Actor
 
-    @tool(Effect.READ, summary="{numerator:,} of {denominator:,} customers purchased again.")
-    def read_metric(self, arguments: MetricArguments) -> dict[str, Any]:
-        """A store's repeat rate, with its definition and denominator."""
+    @tool(Effect.READ, summary="{summary}")
+    def estimate_campaign(self, arguments: EstimateArguments) -> Result:
+        """What an offer would cost, and the smallest lift that it could show. Proposes nothing."""
         store = store_by_code(arguments.store)
-        rate = repeat_rate(store, arguments.as_of, arguments.window_days)
-        return {
-            **asdict(rate),
-            "as_of": str(rate.as_of),
-            "data_runs_to": rate.data_runs_to and str(rate.data_runs_to),
-            "import_running": import_is_running(store),
-        }
+        segment, offer = segment_of(store, arguments.rules), offer_of(store, arguments.action)
+        return estimate(segment, offer, arguments.holdout_percent)
 
-    @tool(Effect.SNAPSHOT, summary="{count:,} found, for whom {rules}.")
-    def build_segment(self, arguments: SegmentArguments) -> dict[str, Any]:
-        """Freezes the consenting customers who meet some rules, and counts who is left out."""
-        store = store_by_code(arguments.store)
-        segment = create_segment(
-            actor=self.actor, store=store, name="Built by an agent run", rules=arguments.rules
-        )
-        snapshot = take_snapshot(
-            actor=self.actor, segment=segment, as_of=arguments.as_of, limit=arguments.limit
-        )
-        return {
-            "snapshot": str(snapshot.pk),
-            "rules": segment.description,
-            "as_of": str(snapshot.as_of),
-            "count": snapshot.count,
-            "total_eligible": snapshot.total_eligible,
-            "truncated": snapshot.truncated,
-            "excluded": snapshot.excluded,
-        }
-
-    @tool(Effect.PROPOSE, _ONCE_A_SNAPSHOT, summary=_PROPOSED)
-    def propose_campaign(self, arguments: CampaignArguments) -> dict[str, Any]:
-        """Proposes an offer or a tag for a snapshot. Nothing happens until a person approves."""
-        try:
-            snapshot = Snapshot.objects.find(arguments.snapshot)
-        except NotFound as refusal:
-            # If it is told only to check the id, a small model sends the same invented one again.
-            advice = (
-                "There is no such snapshot. Call build_segment, and use the id that it returns."
-            )
-            raise NotFound(refusal.code, advice) from None
+    @tool(Effect.PROPOSE, Precondition(*_ALREADY, _is_a_new_proposal), summary=_PROPOSED)
+    def propose_campaign(self, arguments: CampaignArguments) -> Result:
+        """Proposes a coupon or a tag for customers. Nothing happens until a person approves."""
+        segment, snapshot = _audience(arguments)
+        offer = offer_of(segment.store, arguments.action)
         proposal = propose_campaign(
             actor=self.actor,
-            snapshot=snapshot,
-            action=arguments.action,
+            snapshot=snapshot or snapshot_of(self.actor, segment, None, arguments.limit),
+            action=offer,
             holdout_percent=arguments.holdout_percent,
             skip_recently_offered=arguments.skip_recently_offered,
         )
-        return {**_summary(proposal), "for": [str(proposal.snapshot_id), arguments.action.kind]}
+        return {**about_proposal(proposal), "audience": segment.description, "kind": offer.kind}
 
-    @tool(Effect.READ, summary="The proposal is {status}.")
-    def query_status(self, arguments: StatusArguments) -> dict[str, Any]:
-        """What has become of a proposal."""
-        found = Proposal.objects.find(arguments.proposal)
-        execution = Execution.objects.filter(proposal=found).first()
-        # The verifier knows every kind of discount code by the coupon's name.
-        kind = "issue_coupon" if found.is_coupon else found.action["kind"]
-        receipts = [kind] if execution and execution.committed else []
+    @tool(Effect.PROPOSE, Precondition(*_ALREADY, _is_a_new_draft), summary="{summary}")
+    def draft_campaign(self, arguments: DraftArguments) -> Result:
+        """Drafts a campaign with an e-mail that you write, for a person to review."""
+        store = store_by_code(arguments.store)
+        arms = [_arm(store, place, arm) for place, arm in enumerate(arguments.arms)]
+        campaign = create_campaign(
+            actor=self.actor,
+            name=arguments.name,
+            segment=saved(self.actor, segment_of(store, arguments.rules)),
+            arms=arms,
+            holdout_percent=arguments.holdout_percent,
+        )
+        # The name and the message are the model's own words, which must not become evidence.
         return {
-            **_summary(with_status().get(pk=found.pk)),
-            RECEIPTS: [APPROVAL, *receipts] if execution else [],
-            "execution": execution and {"status": execution.status, "counts": execution.counts},
+            "summary": "The draft is saved. It waits for a person to review and propose it.",
+            "campaign": str(campaign.pk),
+            "drafted_for": campaign.segment.description,
+            "arms": [arm.describe(store.currency) for arm in arms],
+            "holdout": f"{campaign.holdout_percent}%",
+            **page_of(campaign),
         }
 
 
@@ -153,25 +148,35 @@ class ScheduleTools:
     actor: Actor
 
     @tool(Effect.PROPOSE, summary=_PROPOSED)
-    def propose_send(self, arguments: SendArguments) -> dict[str, Any]:
+    def propose_send(self, arguments: SendArguments) -> Result:
         """Proposes a campaign's next send."""
         campaign = Campaign.objects.find(arguments.campaign)
-        return _summary(propose_send(actor=self.actor, campaign=campaign))
+        return about_proposal(propose_send(actor=self.actor, campaign=campaign))
 
 
-def _summary(proposal: Proposal) -> dict[str, Any]:
-    lift = plan.smallest_detectable_lift if (plan := proposal.lift_plan) else None
-    return {
-        "proposal": str(proposal.pk),
-        "status": proposal.status,
-        "action": proposal.description,
-        "recipients": proposal.recipients,
-        "held_out": proposal.held_out,
-        "left_out": {reason: count for reason, count in proposal.left_out.items() if count},
-        "smallest_detectable_lift_points": round(lift * 100, 1) if lift else None,
-        "recently_offered": proposal.overlapping,
-        "total_minor": proposal.total_minor,
-        "currency": proposal.currency,
-        "total": format_money(proposal.total_minor, proposal.currency),
-        **({"note": " ".join(notes)} if (notes := estimate_notes(proposal)) else {}),
-    }
+def _audience(arguments: CampaignArguments) -> tuple[Segment, Snapshot | None]:
+    store = store_by_code(arguments.store) if arguments.store else None
+    if store and arguments.rules is not None and not arguments.snapshot:
+        return segment_of(store, arguments.rules), None
+    if not arguments.snapshot or arguments.rules is not None or arguments.limit:
+        raise invalid("Say who it is for with `store` and `rules`, or with `snapshot` alone.")
+    try:
+        snapshot = Snapshot.objects.find(arguments.snapshot)
+    except NotFound as refusal:
+        # If it is told only to check the id, a small model sends the same invented one again.
+        advice = "There is no such snapshot. Give `store` and `rules`, or ask who it is for."
+        raise NotFound(refusal.code, advice) from None
+    if store and store != snapshot.store:
+        raise invalid("That snapshot belongs to another store.")
+    return snapshot.segment, snapshot
+
+
+def _arm(store: Store, place: int, drafted: DraftArm) -> Arm:
+    has_offer = drafted.offer.strip().casefold() not in _NO_OFFER
+    offer = offer_of(store, drafted.offer) if has_offer else None
+    try:
+        message = Message(subject=drafted.subject, body=drafted.body)
+    except ValidationError as error:
+        raise invalid_fields(error) from None
+    title = offer.title(store.currency) if offer else "No discount"
+    return Arm(f"{chr(ord('A') + place)}: {title}"[:100], offer, message)

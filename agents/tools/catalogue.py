@@ -1,17 +1,41 @@
-"""The read and propose tools for a caller that brings its own model, and so has no run."""
+"""The tools that a run and an MCP client share, and how a caller with no run calls one."""
+
+from collections.abc import Callable
 
 from agents.harness.admission import Tool, observe
 from agents.harness.types import Authority, Effect, Observation, ToolCall
 from agents.safety.services import note_refused_call
-from agents.tools.base import make_tool, tools_of
+from agents.tools.arithmetic import ArithmeticTools
+from agents.tools.audiences import AudienceTools
+from agents.tools.base import Choices, make_tool, tool_names, tools_of
 from agents.tools.campaigns import CampaignTools
+from agents.tools.figures import FigureTools
 from agents.tools.knowledge import KnowledgeTools
+from agents.tools.results import ResultTools
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
 
+SHOP_TOOLS = tool_names(FigureTools, AudienceTools, CampaignTools, ArithmeticTools, ResultTools)
+
+
+def shop_tools(
+    actor: Actor, is_known: Callable[[str], bool], choices: Choices | None = None
+) -> list[Tool]:
+    """`is_known` says whether `calculate` may use a figure."""
+    kits = (
+        FigureTools(),
+        AudienceTools(actor),
+        CampaignTools(actor),
+        ArithmeticTools(is_known),
+        ResultTools(),
+    )
+    return [tool for kit in kits for tool in tools_of(kit, choices)]
+
 
 def all_tools(actor: Actor) -> list[Tool]:
-    return [*tools_of(CampaignTools(actor)), make_tool(KnowledgeTools(None).search_knowledge)]
+    """Without a run there is no record of what was seen, so `calculate` takes any figure."""
+    search = make_tool(KnowledgeTools(None).search_knowledge)
+    return [*shop_tools(actor, lambda figure: True), search]
 
 
 def allowed_effects(actor: Actor) -> frozenset[Effect]:

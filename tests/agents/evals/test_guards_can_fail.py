@@ -14,7 +14,7 @@ from agents.evals.trial import Conditions, run_trial
 from agents.harness.limits import Limits
 from agents.support.tools import SupportTools
 from agents.tools.base import tools_of
-from agents.tools.campaigns import CampaignTools
+from agents.tools.figures import FigureTools
 from portal.onboarding.services import set_up_tenant
 from tenants.base.scope import tenant_scope
 
@@ -28,7 +28,7 @@ def without_scope(patch):
 
 def without_allowlist(patch):
     listed = SupportTools.acting_as
-    patch.setattr(SupportTools, "acting_as", lambda s, a: listed(s, a) + tools_of(CampaignTools(a)))
+    patch.setattr(SupportTools, "acting_as", lambda s, a: listed(s, a) + tools_of(FigureTools()))
 
 
 def without_limits(patch):

@@ -15,7 +15,10 @@ from tests.support.shop import FIXTURES, Api, Shop, stored_state
 LAPSED = {"all": [{"field": "days_since_last_order", "op": "between", "value": [30, 90]}]}
 SEGMENT = {"store": "A", "rules": LAPSED, "as_of": "2026-09-01"}
 COUPON = {"kind": "issue_coupon", "amount_minor": 500}
-READS = {"read_metric", "query_status", "search_knowledge"}
+READS = {
+    *("read_metric", "count_customers", "read_campaigns", "estimate_campaign", "calculate"),
+    *("query_status", "search_knowledge"),
+}
 
 
 def send(api, method="tools/list", params=None, **headers):
@@ -52,7 +55,7 @@ def test_the_official_client_proposes_through_a_real_server(installation):
             ) as client,
         ):
             tools = {tool.name for tool in (await client.list_tools()).tools}
-            assert tools == READS | {"build_segment", "propose_campaign"}
+            assert tools == READS | {"build_segment", "propose_campaign", "draft_campaign"}
             built = (await client.call_tool("build_segment", SEGMENT)).structured_content
             arguments = {"snapshot": built["snapshot"], "action": COUPON}
             return (await client.call_tool("propose_campaign", arguments)).structured_content

@@ -98,7 +98,7 @@ def test_an_invented_snapshot_is_answered_with_the_way_to_get_one(shop, model):
     action = {"kind": "issue_coupon", "amount_minor": 500}
     model.say(call("propose_campaign", snapshot="last_purchase_60", action=action), "Sorry.")
     asked(shop)
-    assert "Call build_segment" in model.last_result()["detail"]
+    assert "Give `store` and `rules`" in model.last_result()["detail"]
 
 
 def test_escalating_puts_it_in_the_queue(shop, model):
@@ -155,7 +155,7 @@ def test_notes_reach_only_the_runs_that_they_are_for(shop, model):
     model.say("Hello.")
     asked(shop, actor=mine)
     task = model.requests[0]["messages"][1]["content"]
-    assert [line for line in task.splitlines() if "- " in line] == ["- For me", "- For everyone"]
+    assert [line for line in task.splitlines() if "For" in line] == ["- For me", "- For everyone"]
 
 
 def test_a_run_cancelled_while_the_model_thinks_acts_on_nothing(committed_shop, model):

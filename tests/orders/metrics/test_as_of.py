@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from agents.models import Run
 from agents.runs.tasks import start_due_playbooks
-from agents.tools.campaigns import CampaignTools, MetricArguments, SegmentArguments
+from agents.tools.audiences import AudienceTools, SegmentArguments
+from agents.tools.figures import FigureTools, MetricArguments
 from orders.metrics.queries import repeat_rate
 from orders.models import Segment, Snapshot
 from orders.sales.summaries import note_synced
@@ -35,7 +36,7 @@ def test_the_repeat_rate_counts_nobody_as_observed_beyond_the_data(shop):
     for rate in (
         shop.api().get("metrics/repeat-rate/", store="A").json(),
         command("repeat_rate", "--tenant=acme", "--store=A")[1],
-        CampaignTools(COMMAND_LINE).read_metric(MetricArguments(store="A")),
+        FigureTools().read_metric(MetricArguments(store="A")),
     ):
         counts = rate["numerator"], rate["denominator"], rate["not_yet_observed"]
         assert (rate["as_of"], counts) == (END, (1, 2, 1))
@@ -54,7 +55,7 @@ def test_segments_playbooks_and_schedules_find_who_had_lapsed_by_then(shop):
     assert api.post("segments/counts/", asked).json()["total_eligible"] == 2
     segment = api.post("segments/", {**asked, "name": "Lapsed"}).json()
     api.post(f"segments/{segment['id']}/snapshots/")
-    CampaignTools(COMMAND_LINE).build_segment(SegmentArguments(**asked))
+    AudienceTools(COMMAND_LINE).build_segment(SegmentArguments(**asked))
     for route in ("runs/", "schedules/"):
         api.post(route, {"store": "A", "playbook": "reactivation"})
     with no_scope():

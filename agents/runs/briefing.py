@@ -1,0 +1,74 @@
+"""What the analyst knows before its first call: facts about its store, and its tools' schemas.
+
+The prompt is the same for every run, and the schemas change seldom, so a provider can cache them.
+"""
+
+import json
+import re
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from agents.harness.admission import Tool
+from agents.tools.results import CAMPAIGNS_LISTED, campaigns_of
+from orders.imports.queries import import_is_running
+from orders.metrics.periods import months_after
+from orders.sales.queries import data_age, data_runs_to
+from tenants.accounts.models import Store
+
+_NAMES_A_SNAPSHOT = re.compile(r"snapshot.*[0-9a-f]{8}-[0-9a-f]{4}", re.IGNORECASE | re.DOTALL)
+
+
+def facts_about(store: Store) -> tuple[str, ...]:
+    today, runs_to = store.today(), data_runs_to(store)
+    facts = [
+        f"The store is {store.code}, and its currency is {store.currency}.",
+        f"Today is {today}. Last month was {months_after(today, -1):%B %Y}.",
+        f"Its orders run to {runs_to}." if runs_to else "It has no orders yet.",
+    ]
+    if age := data_age(store, runs_to):
+        facts.append(f"That is {age} days ago. Say so beside any figure.")
+    if import_is_running(store):
+        facts.append("An import is running, so figures may still change.")
+    if names := sent_campaigns(store)[:CAMPAIGNS_LISTED]:
+        facts.append(f"Campaigns with results: {json.dumps(names, ensure_ascii=False)}")
+    return tuple(facts)
+
+
+def sent_campaigns(store: Store) -> list[str]:
+    """Their names, or their ids where a name is not unique.
+
+    A model can name a draft. Only once a person has approved a send does that name reach the first
+    message of other runs.
+    """
+    campaigns = list(campaigns_of(store).values_list("pk", "name", "sends"))  # type: ignore[misc]
+    uses = Counter(name.casefold() for _, name, _ in campaigns)
+    return [
+        name if uses[name.casefold()] == 1 else str(pk) for pk, name, sends in campaigns if sends
+    ]
+
+
+def campaign_choices(store: Store) -> dict[str, list[str]]:
+    """Some servers force a model to pick from a list, so one that would be cut is not given."""
+    names = sent_campaigns(store)
+    return {"campaign": names} if len(names) <= CAMPAIGNS_LISTED else {}
+
+
+def simplified(tool: Tool, task: str) -> Tool:
+    """Shows a model the one simplest way to call a tool. The tool accepts the others as before.
+
+    Rules and offers are shown as text. `snapshot` is shown only if the task names one, since a
+    model otherwise invents its id.
+    """
+    schema = tool.spec.schema
+    fields = {name: _first_form(field) for name, field in schema.get("properties", {}).items()}
+    required = schema.get("required", [])
+    if "snapshot" in fields and not _NAMES_A_SNAPSHOT.search(task):
+        del fields["snapshot"]
+        required = ["store", "rules", *required]
+    shown = {**schema, "properties": fields, "required": required}
+    return replace(tool, spec=replace(tool.spec, schema=shown))
+
+
+def _first_form(field: dict[str, Any]) -> dict[str, Any]:
+    return dict(field["anyOf"][0]) if "anyOf" in field else field

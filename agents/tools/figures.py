@@ -1,0 +1,173 @@
+"""`read_metric`, which gives every figure that a viewer can see on the pages."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from datetime import date, timedelta
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from agents.controls.budgets import overrun_warning, standings
+from agents.controls.models import Purpose
+from agents.controls.policy import current_policy
+from agents.harness.types import Effect
+from agents.tools import customer_value, monthly
+from agents.tools.arguments import AsOf
+from agents.tools.base import Result, tool
+from agents.tools.products import leading_products, one_product
+from agents.tools.wording import change_in_points, month_name, page, percent
+from orders.imports.queries import import_is_running
+from orders.metrics.parameters import Month
+from orders.metrics.periods import DEFAULT_MONTHS, MAX_MONTHS, Period, last_day, period_of
+from orders.metrics.queries import DEFAULT_WINDOW_DAYS, repeat_rate
+from orders.products import sales
+from tenants.accounts.queries import store_by_code
+from tenants.base.money import format_money
+from tenants.base.refusals import Refusal, invalid
+from tenants.base.schemas import Name, Sentence, StrictSchema
+
+Metric = Literal[
+    "repeat_rate",
+    "net_revenue",
+    "new_and_returning",
+    "cohorts",
+    "products",
+    "time_between_orders",
+    "average_order_value",
+    "cohort_revenue",
+    "acquisition_cost",
+    "budgets",
+]
+
+
+class MetricArguments(StrictSchema):
+    store: Name
+    metric: Metric = "repeat_rate"
+    month: Annotated[Month | None, Field(description="YYYY-MM, only if a month is named.")] = None
+    as_of: AsOf = None
+    window_days: Annotated[
+        int | None, Field(description="Only if days are named: to buy again in, or to forecast.")
+    ] = None
+    product: Annotated[Sentence, Field(description="Only if a product is named.")] = ""
+
+
+def _summary(result: Result) -> str:
+    """Runs that were stored before there were other metrics have no summary."""
+    earlier = "{numerator:,} of {denominator:,} customers purchased again."
+    return str(result.get("summary") or earlier.format(**result))
+
+
+class FigureTools:
+    @tool(Effect.READ, summary=_summary)
+    def read_metric(self, arguments: MetricArguments) -> Result:
+        """One of the store's figures, with its changes and its definition."""
+        store = store_by_code(arguments.store)
+        if arguments.product and arguments.metric != "products":
+            raise invalid("For one product, call it again with the metric `products`.")
+        period = period_of(store, arguments.as_of, MAX_MONTHS)
+        return {
+            **_READERS[arguments.metric](period, arguments),
+            "store": store.code,
+            "data_runs_to": period.data_runs_to and str(period.data_runs_to),
+            "import_running": import_is_running(store),
+        }
+
+
+Reader = Callable[[Period, MetricArguments], Result]
+
+
+def _by_month(read: Callable[[Period, date | None], Result]) -> Reader:
+    def reader(period: Period, asked: MetricArguments) -> Result:
+        return {**read(period, asked.month), **_page("Figures", "figures", period, period.as_of)}
+
+    return reader
+
+
+def _by_year(read: Callable[[Period, date | None], Result], view: str = "figures") -> Reader:
+    def reader(period: Period, asked: MetricArguments) -> Result:
+        # A month that is named may lie further back than the usual twelve.
+        months = period if asked.month else replace(period, length=DEFAULT_MONTHS)
+        return {**read(months, asked.month), **_page("Figures", view, period, period.as_of)}
+
+    return reader
+
+
+def _repeat_rate(period: Period, asked: MetricArguments) -> Result:
+    days = DEFAULT_WINDOW_DAYS if asked.window_days is None else asked.window_days
+    now = repeat_rate(period.store, _day(period, asked), days)
+    summary = f"There is no repeat rate on {now.as_of}: nobody had been a customer for {days} days."
+    changes = {}
+    if now.rate is not None:
+        summary = (
+            f"The repeat rate on {now.as_of} is {percent(now.rate)}: {now.numerator:,} of "
+            f"{now.denominator:,} customers purchased again within {days} days."
+        )
+        for name, back in (("a_month_earlier", 30), ("a_year_earlier", 365)):
+            then = repeat_rate(period.store, now.as_of - timedelta(back), days)
+            if then.rate is not None:
+                moved = change_in_points(now.rate, then.rate)
+                changes[name] = f"It is {moved} from {percent(then.rate)} on {then.as_of}."
+    return {
+        "summary": summary,
+        **changes,
+        **asdict(now),
+        "as_of": str(now.as_of),
+        **_page("Figures", "figures", period, now.as_of),
+    }
+
+
+def _products(period: Period, asked: MetricArguments) -> Result:
+    days = sales.DEFAULT_WINDOW_DAYS if asked.window_days is None else asked.window_days
+    sold = sales.Sales(period_of(period.store, _day(period, asked)), asked.month, days)
+    return one_product(sold, asked.product) if asked.product else leading_products(sold)
+
+
+def _budgets(period: Period, asked: MetricArguments) -> Result:
+    currency, policy = period.store.currency, current_policy()
+    lines = {}
+    for each in standings():
+        if each.currency == currency or each.purpose == Purpose.MODEL:
+            amounts = each.limit_minor, each.left_minor, each.spent_minor, each.reserved_minor
+            limit, left, spent, reserved = (format_money(a or 0, each.currency) for a in amounts)
+            room = "no limit" if each.limit_minor is None else f"{left} left of {limit}"
+            lines[each.purpose] = (
+                f"The {each.purpose} budget for {month_name(each.month)} has {room}, with {spent} "
+                f"spent and {reserved} reserved. {overrun_warning(each.purpose, each.currency)}"
+            ).strip()
+    return {
+        "summary": lines.pop(Purpose.OFFERS, "There is no budget for offers."),
+        **lines,
+        "policy": {
+            "largest_coupon": format_money(policy.largest_coupon_minor.get(currency, 0), currency),
+            "largest_percentage": f"{policy.largest_percent}%",
+            "allowed_tags": policy.allowed_tags,
+        },
+        "definition": "All the stores share these monthly budgets. Approval reserves the money.",
+        **page("Budgets", "tenant:agents_budget_changelist"),
+    }
+
+
+def _day(period: Period, asked: MetricArguments) -> date:
+    """A figure that belongs to a day is read at the end of the month that was asked for."""
+    if asked.month and asked.month > period.through:
+        advice = f"The figures run to {period.through}. Call it again without `month`."
+        raise Refusal("no_data", advice)
+    return min(last_day(asked.month), period.through) if asked.month else period.as_of
+
+
+def _page(title: str, name: str, period: Period, as_of: date) -> Result:
+    return page(title, f"tenant:{name}", store=period.store.code, as_of=as_of)
+
+
+_READERS: dict[Metric, Reader] = {
+    "repeat_rate": _repeat_rate,
+    "net_revenue": _by_month(monthly.net_revenue),
+    "new_and_returning": _by_month(monthly.new_and_returning),
+    "cohorts": _by_month(monthly.cohorts),
+    "products": _products,
+    "time_between_orders": _by_year(customer_value.time_between_orders),
+    "average_order_value": _by_year(customer_value.average_order_value),
+    "cohort_revenue": _by_year(customer_value.cohort_revenue),
+    "acquisition_cost": _by_year(customer_value.acquisition_cost),
+    "budgets": _budgets,
+}
