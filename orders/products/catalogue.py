@@ -14,7 +14,7 @@ from django.db.models import Count, Q
 
 from orders.metrics.periods import Period
 from orders.sales.models import OrderLine, Product
-from orders.sales.text_match import TextMatch, one_of, split_labels
+from orders.sales.text_match import TextMatch, one_of, split_categories
 from tenants.base.refusals import NotFound
 from tenants.database.masking import as_shown, unmasked
 
@@ -122,12 +122,12 @@ class Catalogue:
         # A product's id may be a number that happens to be another product's SKU.
         if not parent or parent.external_id or not own.name.startswith(parent.name):
             return own
-        return own._replace(name=parent.name, category=own.category or parent.category)
+        return own._replace(name=parent.name)
 
     def _product(self, key: str, spellings: list[_Spelling]) -> SoldProduct:
         skus = sorted({spelling.sku for spelling in spellings} - {""})
         listed = list(map(self._listed, skus))
-        names = [*(each.name for each in listed), *(each.product for each in spellings), *skus]
+        names = [_shared_name(listed), *(each.product for each in spellings), *skus]
         categories = [*(each.category for each in listed), *(each.category for each in spellings)]
         kind, _, identifier = key.partition(":")
         return SoldProduct(
@@ -140,6 +140,13 @@ class Catalogue:
         )
 
 
+def _shared_name(variants: list[_Variant]) -> str:
+    """WooCommerce names each variation like `Hoodie - Red`."""
+    names = list(dict.fromkeys(each.name for each in variants if each.name))
+    stems = {name.rpartition(" - ")[0] for name in names}
+    return (len(names) > 1 and len(stems) == 1 and stems.pop()) or next(iter(names), "")
+
+
 def _shown(text: str) -> str:
     """Every text about goods has the same mask."""
     return as_shown(OrderLine, "product", text)
@@ -150,4 +157,4 @@ def _matches(match: TextMatch, text: str) -> bool:
 
 
 def _labels(cells: Iterable[str]) -> list[str]:
-    return split_labels(_shown("|".join(cells)))
+    return split_categories(_shown("|".join(cells)))

@@ -11,7 +11,7 @@ from orders.metrics.queries import wilson_interval
 from orders.products.amounts import priced_lines
 from orders.products.catalogue import SoldProduct
 from orders.products.sales import Sales
-from orders.sales.text_match import LabelMatch, TextMatch
+from orders.sales.text_match import CategoryMatch, TextMatch
 
 # Raise this whenever the same orders would give other figures.
 PRODUCTS_VERSION = "products/1"
@@ -101,7 +101,7 @@ def product_figures(
         is_named = TextMatch([search], anywhere=True)
         products = [each for each in products if any(map(is_named, (each.name, *each.skus)))]
     if category:
-        is_in = LabelMatch([category])
+        is_in = CategoryMatch([category])
         products = [each for each in products if is_in("|".join(each.categories))]
     rows = [ProductFigures(product, *totals[product.stored_key]) for product in products]
     rows.sort(key=lambda row: (-row.revenue_minor, row.product.key))

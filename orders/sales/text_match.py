@@ -27,8 +27,13 @@ def fold(text: str) -> str:
 
 
 def split_labels(text: str) -> list[str]:
-    """The tags or categories in a cell such as `Clothing > Hoodies, Sale`, each once."""
-    return list(dict.fromkeys(filter(None, map(str.strip, re.split("[,;|>]", text)))))
+    """The tags in a cell such as `VIP, Wholesale`, each once. WooCommerce escapes some commas."""
+    return list(dict.fromkeys(filter(None, map(str.strip, re.split(r"\\?[,;|]", text)))))
+
+
+def split_categories(text: str) -> list[str]:
+    """Every level of each path, as in `Clothing > Hoodies, Sale` or `Men/Tops`."""
+    return split_labels(re.sub("[>/]", "|", text))
 
 
 class TextMatch:
@@ -45,10 +50,12 @@ class TextMatch:
 
 
 class LabelMatch(TextMatch):
-    """For a list of tags or categories. `Food, Drink` is one label to some shops, and two to most.
+    """For a list of tags. `Food, Drink` is one label to some shops, and two to most.
 
     So a wanted label may span several neighbours in the list.
     """
+
+    _split = staticmethod(split_labels)
 
     def __init__(self, wanted: Iterable[str], *, anywhere: bool = False) -> None:
         self._edge = "" if anywhere else "|"
@@ -58,7 +65,11 @@ class LabelMatch(TextMatch):
         return super().__call__(self._joined(text))
 
     def _joined(self, text: str) -> str:
-        return f"{self._edge}{'|'.join(split_labels(text)) or ','}{self._edge}"
+        return f"{self._edge}{'|'.join(self._split(text)) or ','}{self._edge}"
+
+
+class CategoryMatch(LabelMatch):
+    _split = staticmethod(split_categories)
 
 
 def matching(rows: QuerySet[Any], column: str, match: TextMatch) -> Q:

@@ -10,11 +10,11 @@ from orders.products.catalogue import Catalogue
 from orders.products.sales import of_buyer
 from orders.sales.models import Customer, CustomerTag, OrderLine
 from orders.sales.people import IS_LINKED, has_any
-from orders.sales.text_match import LabelMatch, TextMatch, matching
+from orders.sales.text_match import CategoryMatch, LabelMatch, TextMatch, matching
 from orders.segments.rules import Condition
 from tenants.accounts.models import Store
 
-_LISTS_OF_LABELS = ("category", "shop_tag")
+_MATCHERS = {"category": CategoryMatch, "shop_tag": LabelMatch}
 
 
 class TextRules:
@@ -22,7 +22,7 @@ class TextRules:
         self._store, self._as_of, self._tagged_before = store, as_of, tagged_before
 
     def test(self, rule: Condition) -> Q:
-        kind = LabelMatch if rule.field in _LISTS_OF_LABELS else TextMatch
+        kind = _MATCHERS.get(rule.field, TextMatch)
         wanted = kind(rule.values, anywhere=rule.op == "contains")
         match rule.field:
             case "product":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from orders.files.cells import clean
+from orders.files.cells import clean, squash
 from orders.files.records import Malformed, Record
 from orders.files.table import Table
 from orders.imports.reading.mapping import CATEGORY_FIELDS
@@ -12,8 +12,14 @@ def variant_rows(
     records: Iterable[Record], columns: dict[str, int], table: Table
 ) -> Iterator[Record]:
     if not {"product_id", "product"} <= columns.keys():
-        yield from records
-        return
+        return iter(records)
+    records = _like_the_first_variant(records, columns, table)
+    return _in_the_parents_category(records, columns, table) if "category" in columns else records
+
+
+def _like_the_first_variant(
+    records: Iterable[Record], columns: dict[str, int], table: Table
+) -> Iterator[Record]:
     id_at, name_at = columns["product_id"], columns["product"]
     others = [at for field, at in columns.items() if field not in ("product_id", "store")]
     inherited = [columns[field] for field in ("product", *CATEGORY_FIELDS) if field in columns]
@@ -29,4 +35,23 @@ def variant_rows(
         else:
             table.skipped["blank"] += 1
             continue
+        yield line, cells
+
+
+def _in_the_parents_category(
+    records: Iterable[Record], columns: dict[str, int], table: Table
+) -> Iterator[Record]:
+    """In WooCommerce's export a variation has no category. It names its parent's SKU or `id:7`."""
+    parent_at, category_at = columns["product_id"], columns["category"]
+    keys = {at: "id:" for at, name in enumerate(table.header) if squash(name) == "id"}
+    keys[columns["sku"]] = ""
+    categories: dict[str, str] = {}
+    for line, cells in records:
+        if isinstance(cells, Malformed):
+            pass
+        elif parent := clean(cells[parent_at]):
+            own = cells[category_at]
+            cells[category_at] = own if clean(own) else categories.get(parent, own)
+        else:
+            categories |= {mark + clean(cells[at]): cells[category_at] for at, mark in keys.items()}
         yield line, cells

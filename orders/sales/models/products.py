@@ -10,7 +10,7 @@ class Product(BulkStoreModel):
     external_id = models.CharField("product id", max_length=255, blank=True)
     name = models.TextField(blank=True)
     variant = models.TextField(blank=True)
-    category = models.TextField(blank=True, db_default="")  # or several: see `split_labels`
+    category = models.TextField(blank=True, db_default="")  # or several: see `split_categories`
     price_minor = models.BigIntegerField(null=True)  # in the store's currency
     stock = models.BigIntegerField(null=True)
     import_id = models.UUIDField(null=True)  # the import that created the record
