@@ -1,11 +1,13 @@
 import agents.builder.admin
 import agents.campaigns.admin
 import agents.controls.admin
-import agents.escalations.admin
 import agents.evals.admin
+import agents.events.admin
 import agents.execution.admin
 import agents.execution.outcome_admin
 import agents.execution.removal_admin
+import agents.inbox.admin
+import agents.inbox.work_pages
 import agents.knowledge.admin
 import agents.ledger.timeline
 import agents.mail.admin

@@ -10,9 +10,11 @@ class AgentsConfig(AppConfig):
         from agents.execution.signals import cancelled_by_a_person, receipts_committed
         from agents.execution.standing import queue_standing_approval
         from agents.execution.voiding import review_codes_after_import
+        from agents.inbox.help_desk import tell_of_reply, tell_of_status
         from agents.mail.queueing import cancel_mails, queue_mails
         from agents.proposals.signals import proposal_moved_on
         from agents.support.outcomes import follow_escalation, follow_proposal
+        from agents.support.signals import reply_written, status_changed
         from orders.imports.signals import rows_loaded
         from orders.returns.signals import shop_task_done
 
@@ -23,3 +25,5 @@ class AgentsConfig(AppConfig):
         escalation_changed.connect(follow_escalation)
         proposal_moved_on.connect(follow_proposal)
         shop_task_done.connect(follow_proposal)
+        reply_written.connect(tell_of_reply)
+        status_changed.connect(tell_of_status)

@@ -1,6 +1,7 @@
 from agents.campaigns.models import Campaign, StandingApproval
 from agents.controls.models import Budget, BudgetMonth, PlatformWriteStop, Policy, WriteStop
 from agents.escalations.models import Escalation
+from agents.events.models import Event
 from agents.knowledge.models import DocumentFile, DocumentPassage, KnowledgeDocument
 from agents.ledger.models import Execution, Receipt
 from agents.ledger.removals import CodeRemoval
@@ -24,6 +25,7 @@ __all__ = [
     "DocumentFile",
     "DocumentPassage",
     "Escalation",
+    "Event",
     "Execution",
     "KnowledgeDocument",
     "Mail",

@@ -1,3 +1,4 @@
+from agents.events.tasks import send_event
 from agents.execution.tasks import approve_if_covered, execute, prune_deliveries, review_codes
 from agents.knowledge.tasks import index_document
 from agents.mail.tasks import send_mails
@@ -14,6 +15,7 @@ __all__ = [
     "queue_notices",
     "review_codes",
     "run_agent",
+    "send_event",
     "send_mails",
     "send_notices",
     "send_problem_notices",

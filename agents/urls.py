@@ -4,7 +4,9 @@ from rest_framework.routers import SimpleRouter
 from agents.campaigns.api import CampaignApi
 from agents.controls.api import BudgetApi, OverrunApi, PolicyApi, WriteStopApi
 from agents.escalations.api import EscalationApi
+from agents.events.api import EventApi
 from agents.execution.api import ExecutionApi, KeyedRequestApi, ReceiptApi
+from agents.inbox.api import ConversationApi
 from agents.knowledge.api import DocumentApi
 from agents.mail.api import MailApi, MailStepApi
 from agents.memory.api import NoteApi
@@ -30,6 +32,8 @@ router.register("documents", DocumentApi)
 router.register("notes", NoteApi)
 router.register("schedules", ScheduleApi)
 router.register("escalations", EscalationApi)
+router.register("conversations", ConversationApi)
+router.register("events", EventApi)
 router.register("support", SupportApi)
 router.register("replies", ReplyApi, basename="reply")
 

@@ -23,7 +23,7 @@ class EscalationSerializer(RecordSerializer):
         model = Escalation
         fields = (
             *("id", "status", "code", "reason", "store", "customer", "order_number", "message"),
-            *("source", "resolution", "created_at", "resolved_at"),
+            *("source", "conversation", "resolution", "created_at", "resolved_at"),
         )
 
 

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from agents.actions.base import CampaignAction
 from agents.actions.registry import campaign_kinds, order_kinds
@@ -21,7 +22,7 @@ from agents.proposals.models import Proposal, describe_left_out
 from agents.proposals.overlap import Overlap, overlap_now, overlap_refusal
 from agents.proposals.presenting import shown_arms
 from agents.proposals.queries import STATUSES, with_status
-from agents.proposals.return_pages import ReturnPages, return_context, return_form_page
+from agents.proposals.return_pages import ReturnPages, propose_from_an_order, return_context
 from agents.proposals.services import propose_campaign, reject_proposal
 from orders.connectors.registry import connector_for
 from orders.sales.models import Order
@@ -72,35 +73,7 @@ class ProposalAdmin(ReturnPages):
         return [build] * OPERATOR.allows(request)
 
     def record_context(self, request: SiteRequest, record: Proposal) -> dict[str, Any]:
-        actor = request.actor
-        context = return_context(record) if record.is_return else _campaign_context(record)
-        is_own = actor.user_id == record.proposed_by_id
-        obstacle = None
-        if not actor.has(Role.APPROVER):
-            obstacle = "It needs an approver or an owner."
-        elif record.needs_second_person and is_own:
-            obstacle = "You proposed this, and the policy needs a second person for this amount."
-        elif stop_state().stopped:
-            obstacle = "It cannot be approved while writes are stopped."
-        elif objection := context.get("objection"):
-            obstacle = objection.detail
-        elif record.total_minor and (
-            overrun := budgets.overrun_warning(record.kind.budget, record.currency)
-        ):
-            obstacle = overrun
-        elif not context["budget"].covers(record.total_minor):
-            obstacle = "It costs more than is left in this month's budget."
-        return {
-            **context,
-            "gets": record.description,
-            "is_simulated": connector_for(record.store).simulated,
-            "execution": Execution.objects.filter(proposal=record).first(),
-            "obstacle": obstacle,
-            "may_approve": actor.has(Role.APPROVER),
-            "may_reject": actor.has(Role.OPERATOR if is_own else Role.APPROVER),
-            # A double click sends the same key twice, and so approves once.
-            "idempotency_key": uuid.uuid4(),
-        }
+        return decision_context(request, record)
 
     @page(Access(Role.APPROVER, post_only=True))
     def approve(self, request: SiteRequest, proposal: Proposal) -> HttpResponseBase:
@@ -110,13 +83,14 @@ class ProposalAdmin(ReturnPages):
             digest=request.POST.get("digest", ""),
             idempotency_key=request.POST.get("idempotency_key", ""),
         )
-        return redirect(page_url(execution))
+        return redirect(_back(request) or page_url(execution))
 
     @page(Access(Role.OPERATOR, post_only=True))
     def reject(self, request: SiteRequest, proposal: Proposal) -> HttpResponseBase:
         reason = request.POST.get("reason", "").replace("\0", "").strip()[:500]
         reject_proposal(actor=request.actor, proposal=proposal, reason=reason)
-        return redirect(done(request, "The proposal is rejected.", page_url(proposal)))
+        url = _back(request) or page_url(proposal)
+        return redirect(done(request, "The proposal is rejected.", url))
 
     def pages(self) -> Iterator[Page]:
         """Adds a page with a form for each kind of action."""
@@ -125,8 +99,46 @@ class ProposalAdmin(ReturnPages):
             yield Page(kind.page_name(), partial(_campaign_form_page, kind), OPERATOR, Snapshot)
         for other in order_kinds().values():
             yield Page(
-                other.page_name(), partial(return_form_page, other), Access(other.role), Order
+                other.page_name(), partial(propose_from_an_order, other), Access(other.role), Order
             )
+
+
+def decision_context(request: SiteRequest, record: Proposal) -> dict[str, Any]:
+    actor = request.actor
+    context = return_context(record) if record.is_return else _campaign_context(record)
+    is_own = actor.user_id == record.proposed_by_id
+    obstacle = None
+    if not actor.has(Role.APPROVER):
+        obstacle = "It needs an approver or an owner."
+    elif record.needs_second_person and is_own:
+        obstacle = "You proposed this, and the policy needs a second person for this amount."
+    elif stop_state().stopped:
+        obstacle = "It cannot be approved while writes are stopped."
+    elif objection := context.get("objection"):
+        obstacle = objection.detail
+    elif record.total_minor and (
+        overrun := budgets.overrun_warning(record.kind.budget, record.currency)
+    ):
+        obstacle = overrun
+    elif not context["budget"].covers(record.total_minor):
+        obstacle = "It costs more than is left in this month's budget."
+    return {
+        **context,
+        "gets": record.description,
+        "is_simulated": connector_for(record.store).simulated,
+        "execution": Execution.objects.filter(proposal=record).first(),
+        "obstacle": obstacle,
+        "may_approve": actor.has(Role.APPROVER),
+        "may_reject": actor.has(Role.OPERATOR if is_own else Role.APPROVER),
+        # A double click sends the same key twice, and so approves once.
+        "idempotency_key": uuid.uuid4(),
+    }
+
+
+def _back(request: SiteRequest) -> str:
+    """The page of this site on which the decision was made, if it was not the proposal's own."""
+    url = request.POST.get("back", "")
+    return url if url.startswith("/") and url_has_allowed_host_and_scheme(url, None) else ""
 
 
 def _campaign_context(record: Proposal) -> dict[str, Any]:

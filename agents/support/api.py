@@ -1,6 +1,7 @@
-from typing import Any
+from typing import Annotated, Any
 
 from drf_spectacular.utils import extend_schema
+from pydantic import StringConstraints
 from rest_framework import serializers
 from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
@@ -22,6 +23,7 @@ class NewMessage(StrictSchema):
     store: Name
     customer: Reference
     message: str
+    ticket: Annotated[Reference, StringConstraints(max_length=255)] | None = None
 
 
 class SupportActionSerializer(serializers.Serializer[Any]):
@@ -43,15 +45,22 @@ class SupportReplySerializer(serializers.Serializer[Any]):
     actions = SupportActionSerializer(many=True)
 
 
+class SupportAnswerSerializer(SupportReplySerializer):
+    conversation = serializers.CharField(source="message.conversation_id")
+
+
 class SupportMessageSerializer(RecordSerializer):
     message = serializers.CharField(source="text")
-    customer = serializers.IntegerField(source="conversation.customer_id", allow_null=True)
+    customer = serializers.CharField(source="conversation.customer_id", allow_null=True)
     reply = serializers.CharField()
     actions = SupportActionSerializer(many=True, source="answered_with")
 
     class Meta:
         model = SupportMessage
-        fields = ("id", "store", "customer", "message", "reply", "actions", "run", "created_at")
+        fields = (
+            *("id", "store", "customer", "message", "reply", "actions", "run", "created_at"),
+            "conversation",
+        )
 
 
 class SupportApi(ListModelMixin, TenantApi):
@@ -63,7 +72,7 @@ class SupportApi(ListModelMixin, TenantApi):
     serializer_class = SupportMessageSerializer
     query_schemas = {"list": StoreFilter}
 
-    @extend_schema(request=NewMessage, responses={200: SupportReplySerializer})
+    @extend_schema(request=NewMessage, responses={200: SupportAnswerSerializer})
     def create(self, request: Request) -> Response:
         """Answers one message. Sent again, it pays nothing twice."""
         self.actor.require(Role.OPERATOR)
@@ -73,8 +82,9 @@ class SupportApi(ListModelMixin, TenantApi):
             store=store_by_code(new.store),
             customer=new.customer,
             message=new.message,
+            ticket=new.ticket or "",
         )
-        return Response(SupportReplySerializer(answered).data)
+        return Response(SupportAnswerSerializer(answered).data)
 
 
 class ReplyApi(TenantApi):

@@ -214,7 +214,7 @@ def _settings_form(request: SiteRequest, kind: str, role: str, **options: Any) -
     form = REMOTE_CONNECTORS[kind].form(role=role, **options, **posted(request))
     if role != ConnectionRole.SHOP:
         for name in form.only_for_shop:
-            del form.fields[name]
+            form.fields.pop(name, None)
     return form
 
 

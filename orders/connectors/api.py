@@ -42,7 +42,7 @@ class RemarkSerializer(serializers.Serializer[Any]):
 
 
 class ConnectionSerializer(RecordSerializer):
-    role = serializers.CharField(help_text="shop, mail or support")
+    role = serializers.CharField(help_text="shop, mail, support or events")
     status = serializers.CharField()
     address = serializers.SerializerMethodField()
     remarks = RemarkSerializer(many=True)

@@ -14,6 +14,7 @@ class ConnectionRole(models.TextChoices):
     SHOP = "shop"
     MAIL = "mail"
     SUPPORT = "support"
+    EVENTS = "events"
 
 
 class Connection(StoreModel, Document):

@@ -1,16 +1,12 @@
 from collections.abc import Iterator
-from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from django.urls import reverse
-from django.utils.html import format_html
 
-from orders.returns.claims import mark_done
 from orders.returns.forms import DeliveriesForm, DeliveryForm, ReturnsPolicyForm
-from orders.returns.models import Claim, Delivery
+from orders.returns.models import Delivery
 from orders.returns.policy import Settings
 from orders.returns.queries import settings_of
 from orders.returns.services import enter_deliveries, set_returns_policy
@@ -21,49 +17,6 @@ from tenants.web.pages import OPERATOR, OWNER, done, form_page, posted, render_p
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest, extend_page_of
 from tenants.web.sites import MenuItem, tenant_site
-
-
-@admin.register(Claim, site=tenant_site)
-class ShopTaskAdmin(RecordAdmin):
-    menu = MenuItem("Support", 2, "To do in the shop", "checklist")
-    intro = (
-        "Approved and recorded, but still to be carried out. A refund or a cancellation leaves "
-        "this list once an import shows it. Money that you must send yourself stays until you "
-        "mark it as done."
-    )
-    when_empty = "Nothing is waiting. Refunds, exchanges and cancellations will appear here."
-    list_display = ("order_number", "task", "store", "created_at", "tick")
-    list_select_related = ("store",)
-    ordering = ("created_at",)
-
-    def get_queryset(self, request: Any) -> QuerySet[Claim]:
-        waiting = Claim.objects.filter(status=Claim.Status.TO_DO)
-        return waiting.prefetch_related("units").order_by("created_at")
-
-    @admin.display(description="to do")
-    def task(self, claim: Claim) -> str:
-        return claim.task
-
-    @admin.display(description="action")
-    def tick(self, claim: Claim) -> str:
-        return format_html('<a href="{}">Mark as done</a>', self.url("done", claim))
-
-    @page(OPERATOR)
-    def done(self, request: SiteRequest, claim: Claim) -> HttpResponseBase:
-        def tick(form: forms.Form) -> str:
-            mark_done(actor=request.actor, claim=claim)
-            return done(request, "It is marked as done.", self.url())
-
-        return form_page(
-            request,
-            forms.Form(**posted(request)),
-            tick,
-            title="Mark as done",
-            about=f"Order {claim.order_number} of {claim.store}: {claim.task}",
-            submit="It has been done in the shop",
-            record=claim,
-            crumbs=self.crumbs(),
-        )
 
 
 @admin.register(Delivery, site=tenant_site)

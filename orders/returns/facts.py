@@ -7,10 +7,10 @@ from datetime import date
 from functools import cached_property
 from itertools import islice
 
-from orders.returns.matching import Payment, Refunded, ShopRefund, reconcile
+from orders.returns.matching import Payment, Refunded, ShopRefund, reconcile, refunded_in_shop
 from orders.returns.tax_rates import TaxedOrder
 from orders.returns.units import Unit, Units
-from orders.sales.rules import OrderContent
+from orders.sales.rules import OrderContent, Status
 from tenants.base.money import format_money
 
 
@@ -69,6 +69,22 @@ class Facts:
     @property
     def has_shipped(self) -> bool:
         return bool(self.content.shipped_at or self.delivered_on)
+
+    @property
+    def repaid_minor(self) -> int:
+        """What the shop has refunded, and what has been refunded here that it does not show yet."""
+        only_approved = sum(each.amount_minor for each in self.payments if not each.is_made)
+        return self.refunded.total_minor - only_approved
+
+    @property
+    def status(self) -> str:
+        """The order's status once the shop's data has caught up with what was done here."""
+        if self.is_cancelled_by_us and all(each.is_made for each in self.payments):
+            return Status.CANCELLED
+        if self.repaid_minor <= refunded_in_shop(self.content):
+            return self.content.status
+        is_whole = self.repaid_minor >= self.content.total_minor
+        return Status.REFUNDED if is_whole else Status.PARTIALLY_REFUNDED
 
     @property
     def left_minor(self) -> int:

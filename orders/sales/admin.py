@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpResponseBase
 from django.urls import reverse
 
+from orders.returns.queries import facts_of
 from orders.sales.consent_services import record_consent
 from orders.sales.erased import is_erased
 from orders.sales.forms import ConsentForm
@@ -148,6 +149,7 @@ class OrderAdmin(SalesAdmin):
         versions = record.versions.order_by("-pk")[:_SHOWN]
         return {
             "title": f"Order {record}",
+            "facts": facts_of(record, ()),
             "lines": record.lines.order_by("number"),
             "versions": [(v.replaced_at, OrderContent.from_json(v.content)) for v in versions],
         }

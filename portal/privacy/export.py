@@ -62,6 +62,7 @@ def _tables(shopper: Shopper) -> dict[str, QuerySet[Any]]:
         shopper.escalations(),
         shopper.conversations(),
         shopper.messages(),
+        shopper.events(),
         shopper.runs(),
         RunStep.objects.filter(run__in=shopper.runs()),
     ]

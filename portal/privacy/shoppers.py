@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from agents.escalations.models import Escalation
+from agents.events.models import Event
 from agents.proposals.models import Proposal
 from agents.runs.models import Run
 from agents.support.models import Conversation, SupportMessage
@@ -129,6 +130,9 @@ class Shopper:
 
     def messages(self) -> QuerySet[SupportMessage]:
         return SupportMessage.objects.filter(conversation__in=self.conversations())
+
+    def events(self) -> QuerySet[Event]:
+        return Event.objects.filter(subject_id__in=self.conversations().values("pk"))
 
     def proposals(self) -> QuerySet[Proposal]:
         return Proposal.objects.filter(self._of_them_or_their_orders)

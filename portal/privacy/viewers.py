@@ -100,6 +100,7 @@ _IDENTIFIERS = {
     "agents.ConversationRequest": "told",
     "agents.DocumentPassage": "vector_model",
     "agents.Escalation": "code order_number source",
+    "agents.Event": "type reason",
     "agents.Execution": "held_for cancelled_for",
     "agents.KnowledgeDocument": "sha256",
     "agents.CodeRemoval": "reason",
@@ -138,7 +139,8 @@ MASKS: dict[str, Mask] = {
     "orders.Customer.external_id": _customer_id,
     "orders.Connection.remarks": _only("level", "code"),
     "orders.Connection.settings": _only(
-        *("origin", "shop", "actions", "after_lost_reply", "host", "security", "api_url")
+        *("origin", "shop", "actions", "after_lost_reply", "host", "security", "api_url"),
+        "events",
     ),
     "orders.OrderVersion.content": _all_but("discount_code"),
     "agents.Campaign.arms": _arms,

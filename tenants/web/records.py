@@ -63,6 +63,10 @@ class RecordAdmin(ModelAdmin):
     def list_links(self, request: SiteRequest) -> list[Link]:
         return []
 
+    def list_context(self, request: SiteRequest) -> dict[str, Any]:
+        """More values for `list_before_template`."""
+        return {}
+
     def record_context(self, request: SiteRequest, record: Any) -> dict[str, Any]:
         """May include `links`, another `template`, and `refresh` to have the page reload itself."""
         return {}
@@ -101,7 +105,7 @@ class RecordAdmin(ModelAdmin):
 
     def changelist_view(self, request: Any, extra_context: Any = None) -> Any:
         context = {"title": self.crumbs()[0].label, "links": self.list_links(request)}
-        return super().changelist_view(request, context)
+        return super().changelist_view(request, context | self.list_context(request))
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         """Django allows any local field, which would let a viewer guess a code letter by letter."""

@@ -19,12 +19,13 @@ def receiver(settings):
         yield receiver
 
 
-def connect(shop, receiver, store="A", **settings):
+def connect(shop, receiver, store="A", role=None, **settings):
     with shop.scope():
         connection, secrets = connect_store(
             actor=COMMAND_LINE,
             store=shop.store(store),
             kind="webhook",
+            role=role,
             values={"url": receiver.url, **settings},
         )
     receiver.secret = secrets["signing_secret"]

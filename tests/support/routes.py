@@ -15,6 +15,7 @@ from agents.campaigns.standing import give_standing_approval
 from agents.escalations.services import escalate
 from agents.knowledge.services import add_document
 from agents.memory.services import add_note
+from agents.models import Conversation, Event
 from agents.runs.schedules import schedule_campaign, schedule_playbook
 from agents.runs.services import start_playbook
 from agents.safety.models import Alert
@@ -89,6 +90,7 @@ def fill(shop, store="A", batch=""):
         escalate(**own, reason=MARKUP + batch, message=MARKUP)
         fill_support(own["store"], who, MARKUP)
         _ended_connection(own["store"])
+        _failed_event(own["store"])
         start_playbook(**own, playbook="reactivation", as_of=CASE_DAY)
         Alert.objects.create()
         schedule_playbook(**own, playbook="reactivation")
@@ -118,6 +120,13 @@ def _ended_connection(store):
     )
     WebhookDelivery.objects.create(
         store=store, connection=connection, webhook_id=MARK, event="tag.apply"
+    )
+
+
+def _failed_event(store):
+    thread = Conversation.objects.filter(store=store).latest("created_at")
+    Event.objects.create(
+        store=store, type="support.replied", subject_id=thread.pk, data={"reply": MARKUP}
     )
 
 

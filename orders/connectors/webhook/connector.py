@@ -52,6 +52,12 @@ _LOGGED_AS = {
     NotSent: Logged.FAILED,
     Unknown: Logged.UNKNOWN,
 }
+_SUMMARIES: dict[str, str] = {
+    ConnectionRole.MAIL: (
+        "Sends each person's finished mail to an address of yours, which delivers it."
+    ),
+    ConnectionRole.EVENTS: "Tells your help desk of later replies and outcomes.",
+}
 _FAULTS = {
     "address_not_allowed": "The address is on a private network, or does not use HTTPS.",
     "unreachable": "Nothing answers at that address.",
@@ -66,14 +72,14 @@ class WebhookConnector(MailConnector):
     label = "Webhook"
     summary = "Sends each tag, coupon, refund, exchange or cancellation to an address of yours."
     form = WebhookForm
-    roles = (ConnectionRole.SHOP, ConnectionRole.MAIL)
+    roles = (ConnectionRole.SHOP, ConnectionRole.MAIL, ConnectionRole.EVENTS)
     batch_size = 20
     required_secrets = ("url", "signing_secret")
 
     @property
     def supported_actions(self) -> list[str]:
         """Only those that the owner has ticked, so a receiver is never sent a kind that is new."""
-        if not self.connection.is_shop:
+        if self._is_for_mail:
             return [SEND_MAIL]
         return [
             kind for kind in self.connection.settings.get("actions", ()) if kind in self.handlers
@@ -81,8 +87,7 @@ class WebhookConnector(MailConnector):
 
     @classmethod
     def summary_as(cls, role: str) -> str:
-        for_mail = "Sends each person's finished mail to an address of yours, which delivers it."
-        return for_mail if role == ConnectionRole.MAIL else cls.summary
+        return _SUMMARIES.get(role, cls.summary)
 
     @classmethod
     def generate_secrets(cls) -> dict[str, str]:
@@ -123,6 +128,12 @@ class WebhookConnector(MailConnector):
 
     handlers = dict.fromkeys(_EVENT_OF, Handler(_send_all, _find_all))
 
+    def send_event(self, type: str, key: str, data: Mapping[str, Any], at: datetime) -> Outcome:
+        outcome, reply = self._post(type, key, {"id": key, "store": self.store.code, **data}, at)
+        if reply and (reason := reason_to_pause(reply)):
+            pause_connection(self.connection, reason)
+        return outcome
+
     def check(self) -> list[Remark]:
         test_id = f"test_{uuid.uuid4().hex}"
         outcome, reply = self._post(TEST, test_id, {"id": test_id, "store": self.store.code})
@@ -139,11 +150,15 @@ class WebhookConnector(MailConnector):
             else:
                 advice = 'It must answer {"applied": false} to a look-up of an id never sent.'
                 remarks.append(Remark("warning", "no_look_up", advice))
-        return remarks if self.connection.is_shop else remarks + self.warnings_about_links()
+        return remarks + self.warnings_about_links() if self._is_for_mail else remarks
+
+    @property
+    def _is_for_mail(self) -> bool:
+        return self.connection.role == ConnectionRole.MAIL
 
     @property
     def _after_lost_reply(self) -> str:
-        return str(self.connection.settings["after_lost_reply"])
+        return str(self.connection.settings.get("after_lost_reply", ""))
 
     def _deliveries(self, items: Sequence[Item]) -> dict[str, list[WebhookDelivery]]:
         keys = any_of("webhook_id", [item.key for item in items])
@@ -159,7 +174,7 @@ class WebhookConnector(MailConnector):
         if not in_doubt:
             # The log is kept for as long as a shop's item is open, but not so for a mail.
             is_old = item.sent_at and item.sent_at < timezone.now() - DELIVERIES_KEPT_FOR
-            if is_old and not self.connection.is_shop:
+            if is_old and self._is_for_mail:
                 return Unknown("log_expired", final=True)
             return Absent()
         if any(each.origin != self.address for each in in_doubt):

@@ -1,6 +1,6 @@
 """The bodies of webhooks. docs/connectors.md describes them for those who write a receiver."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
@@ -27,6 +27,21 @@ EVENTS = {
 CODE_EVENTS = tuple(EVENTS[kind] for kind in CODE_KINDS)
 # After a 503 these are tried again. Any other event may have taken effect, and is unknown.
 CHEAP_TO_REPEAT = frozenset((*CODE_EVENTS, EVENTS[VOID_CODE], "tag.apply", TEST, LOOK_UP))
+
+
+class EventType(NamedTuple):
+    """News that a connection in the events role can ask for. It asks the receiver for nothing."""
+
+    label: str
+    # Whether the write-stop holds it, because its receiver may pass it on to a shopper.
+    is_a_write: bool = True
+
+
+SUPPORT_REPLIED, SUPPORT_STATUS_CHANGED = "support.replied", "support.status_changed"
+EVENT_TYPES = {
+    SUPPORT_REPLIED: EventType("A reply or an outcome to pass on to a customer"),
+    SUPPORT_STATUS_CHANGED: EventType("A ticket's conversation is open, waiting or done"),
+}
 
 
 def event_data(

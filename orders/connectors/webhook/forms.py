@@ -4,7 +4,8 @@ from urllib.parse import urlsplit
 from django import forms
 
 from orders.connectors.forms import PaceField, SecretField, SettingsForm
-from orders.connectors.webhook.events import EVENTS
+from orders.connectors.models import ConnectionRole
+from orders.connectors.webhook.events import EVENT_TYPES, EVENTS
 from tenants.base.outbound import check_address
 from tenants.base.refusals import Refusal
 
@@ -42,6 +43,18 @@ class WebhookForm(SettingsForm):
         help_text="For the foot of every mail. Leave blank only if the receiver adds it.",
     )
     mails_per_minute = PaceField()
+    events = forms.MultipleChoiceField(
+        label="Tell it of",
+        choices=[(name, f"{event.label} ({name})") for name, event in EVENT_TYPES.items()],
+        initial=list(EVENT_TYPES),
+        widget=forms.CheckboxSelectMultiple,
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        is_for_events = self.role == ConnectionRole.EVENTS
+        for name in ("actions", "after_lost_reply") if is_for_events else ("events",):
+            del self.fields[name]
 
     def clean_url(self) -> str:
         url: str = self.cleaned_data["url"]

@@ -222,7 +222,7 @@ def test_the_api_and_the_page_hold_the_same_conversation(desk, apparel, model):
     assert apparel.api.post("support/", {**body, "message": "\0"}).status_code == 400
     model.say(proposing(refund(TEE)), proposing(refund(TEE)))
     first = apparel.shop.api("operator").post("support/", body).json()
-    page = apparel.shop.browser().post("/t/acme/agents/supportmessage/new/", body).text
+    page = apparel.shop.browser().post("/t/acme/agents/supportmessage/new/", body, follow=True).text
     assert first["actions"][0]["status"] == "executed"
     assert first["reply"] in page
     assert "not be done a second time" in page

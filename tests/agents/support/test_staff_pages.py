@@ -1,7 +1,12 @@
+import re
+
 from agents.models import Proposal
 from orders.models import Claim, Delivery, Order
 from tests.support.apparel import cancel, refund
+from tests.support.connections import connect, receiver
 from tests.support.shop import work
+
+__all__ = ["receiver"]
 
 SHOPIFY_LIKE = (
     "order_id,customer_id,placed_at,shipped_at,sku,unit_price\n"
@@ -105,3 +110,35 @@ def test_an_owner_sets_each_stores_policy(apparel):
     assert apparel.api.put("returns-policy/", change).json()["auto_approve_up_to_minor"] == 0
     assert [apparel.do(refund(unit)) for unit in ("O131-1-1", "O100-2-1")] == [2500, 3600]
     assert apparel.api.get("returns-policy/", store="B").json()["window_days"] == 30
+
+
+def test_the_pages_of_an_order_and_a_proposal_say_what_really_happened(apparel):
+    browser = apparel.shop.browser()
+    rejected = apparel.propose(refund("O100-1-1")).json()["id"]
+    apparel.api.post(f"proposals/{rejected}/reject/")
+    assert (
+        "was not given a refund" in browser.get(f"/t/acme/agents/proposal/{rejected}/change/").text
+    )
+
+    def top(number):
+        page = browser.get(f"/t/acme/orders/order/{Order.objects.get(number=number).pk}/change/")
+        shown = re.findall(r"<dt>(?:Status|Refunded)</dt><dd>(?:<span.*?>)?([^<]*)", page.text)
+        return [each.strip() for each in shown]
+
+    apparel.approve(apparel.propose(refund("O100-1-1")).json())
+    apparel.approve(apparel.propose(cancel("O400")).json())
+    assert top("O100") == top("O400") == ["paid", "0.00 USD"]
+    work()
+    assert (top("O100"), top("O400")) == (
+        ["partially refunded", "25.00 USD"],
+        ["cancelled", "65.00 USD"],
+    )
+    apparel.update(refunded="25.00")
+    assert top("O100")[1] == "25.00 USD"
+
+
+def test_an_order_offers_only_what_the_connector_can_do(apparel, receiver):
+    connect(apparel.shop, receiver, actions=["refund", "issue_coupon"])
+    url = f"/t/acme/orders/order/{Order.objects.get(number='O100').pk}/change/"
+    offered = re.findall(r"/propose-([\w-]+)/", apparel.shop.browser().get(url).text)
+    assert offered == ["refund", "goodwill-coupon"]
