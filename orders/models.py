@@ -1,6 +1,7 @@
 from orders.ads.models import AdReport, AdRow
 from orders.connectors.models import Connection
 from orders.connectors.webhook.models import WebhookDelivery
+from orders.forecast.models import CustomerForecast, Forecast
 from orders.identity.models import Candidate, LastMatching
 from orders.imports.models import Import, QuarantinedRow, SavedMapping
 from orders.returns.models import (
@@ -46,9 +47,11 @@ __all__ = [
     "Coupon",
     "Customer",
     "CustomerChange",
+    "CustomerForecast",
     "CustomerTag",
     "Delivery",
     "Erasure",
+    "Forecast",
     "Freshness",
     "Import",
     "LastMatching",

@@ -255,6 +255,11 @@ CELERY_BEAT_SCHEDULE = {
         "schedule": 3600.0,
         "options": {"expires": 3600, "queue": "runs"},
     },
+    "forecasts": {
+        "task": "orders.queue_outdated_forecasts",
+        "schedule": 300.0,
+        "options": {"expires": 300, "queue": "runs"},
+    },
     "shops": {"task": "orders.queue_due_syncs", "schedule": 15.0, "options": {"expires": 30}},
     "sweep": {"task": "tenants.sweep_jobs", "schedule": 5.0, "options": {"expires": 30}},
 }

@@ -55,6 +55,8 @@ NOT_SEARCHED = {
     "agents.DocumentPassage": "heading text",
     # We generate these values ourselves, in tables that have a row for each recipient.
     "orders.Coupon": "code currency",
+    # A forecast holds only figures and our own words.
+    "orders.Forecast": "version problem backtest",
     # The audit log cannot be changed, so no personal detail is ever written to it.
     "tenants.AuditEntry": "actor via action target data previous_hash hash",
 }

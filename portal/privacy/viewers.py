@@ -81,6 +81,7 @@ _IDENTIFIERS = {
     "orders.CustomerTag": "tag",
     "orders.Delivery": "order_number",
     "orders.Erasure": "alias",
+    "orders.Forecast": "version problem backtest",
     "orders.Import": "file_sha256 code series",
     "orders.LastMatching": "fingerprint",
     "orders.Order": "number currency",
