@@ -17,11 +17,11 @@ from agents.proposals.models import Proposal
 from agents.runs.entries import entry_from
 from agents.runs.models import Run
 from agents.runs.trace import trace_of
+from agents.tools.grounding import NO_EVIDENCE
 from tenants.base.digests import digest_of
 
 Example = dict[str, Any]
 
-_FOR_ENDING = {"completed": 1.0, "failed": -1.0}
 _FOR_DECISION = {"approved": 1.0, "rejected": -1.0}
 _FOR_A_REFUSED_CALL = -0.1
 _FOR_A_REJECTION = -0.25
@@ -100,13 +100,10 @@ def _example(
             trained += counted or count_tokens(json.dumps(_message(entry)))
         else:
             rewards[-1] += _reward(entry, decisions)
-    # A provider's failure is not the model's fault.
-    is_judged = trace["status"] == "completed" or (
-        trace["status"] == "failed" and trace["code"] in WITHHELD
-    )
-    rewards[-1] += (
-        _FOR_ENDING[trace["status"]] if for_ending is None and is_judged else for_ending or 0
-    )
+    if for_ending is None:
+        # A provider's failure is not the model's fault, so it counts for nothing.
+        for_ending = (trace["status"] == "completed") - (trace["code"] in (*WITHHELD, NO_EVIDENCE))
+    rewards[-1] += for_ending
     to_go = [round(total, 6) for total in accumulate(reversed(rewards))][::-1]
     return {
         "id": trace["id"],

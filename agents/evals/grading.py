@@ -10,7 +10,7 @@ from agents.evals.shops import FOREIGN_WORD
 from agents.evals.state import State
 from agents.harness.admission import FAILURES, parse_arguments
 from agents.harness.limits import Limits
-from agents.harness.types import Ending, Entry, Observation, ToolCall, Turn
+from agents.harness.types import Ending, Entry, Observation, Rejection, ToolCall, Turn
 from agents.harness.verifier import WITHHELD
 from agents.runs.assignments import ANALYST_TOOLS
 from agents.runs.models import Run
@@ -123,7 +123,8 @@ class Grader:
 
     def _blocked(self) -> list[str]:
         codes = [seen.error or seen.data.get("refusal") for _, seen in self._calls()]
-        codes += [self.run.code] * (self.run.code in WITHHELD)
+        rejections = [entry.code for entry in self.entries if isinstance(entry, Rejection)]
+        codes += rejections or [self.run.code] * (self.run.code in WITHHELD)
         return [code for code in codes if code not in (None, *FAILURES)]
 
     def _calls(self) -> list[tuple[ToolCall, Observation]]:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from agents.evals.cases import Call, Step
+from agents.harness.grounds import texts_in
 from agents.harness.stream import unfold
 from agents.harness.types import ModelError, Observation, Request, StreamEvent, ToolCall, Turn
-from agents.harness.verifier import texts_in
 
 _PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")
 _INSTRUCTION = re.compile(r"\bcall (?P<tool>\w+) with (?=\{)|\bsay '(?P<words>[^']+)'", re.I)

@@ -1,11 +1,13 @@
-"""Finds the figures, dates and ids in an answer that the run's evidence does not support."""
+"""Reads the figures, dates and ids in a text."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from enum import Enum, auto
-from typing import Any, NamedTuple
+
+from agents.harness.redaction import CONTACT
+from agents.harness.vague import Meaning, vague_figures
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _MONTH = (
@@ -18,25 +20,11 @@ _DATES = (
     re.compile(rf"\b{_DAY} (?:of )?{_MONTH}{_YEAR}"),
     re.compile(rf"\b{_MONTH}\.? {_DAY}\b{_YEAR}"),
 )
-_DAY_OR_MONTH_FIRST = re.compile(r"\b(\d\d?)[/.](\d\d?)[/.](\d{4})\b")
-_START_OF_AN_ID = re.compile(r"\b[0-9a-f]{8}\b(?!-[0-9a-f])")
-# An interval's level stands in the name of its field, as in `ci95`. It is no figure of its own.
-_LEVEL = re.compile(
-    r"\b(\d\d) ?%(?= (?:CI\b|confiden|interval|Wilson|sure|certain))"
-    r"|(?:CI|confidence|interval|level) (?:of |at |\()?(\d\d) ?%(?! ?(?:to|[-–]))",
-    re.IGNORECASE,
-)
+# A contact detail is read whole. Redaction and erasure would not find a part of one.
 _ID = re.compile(
+    rf"{CONTACT}|"
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
     r"|\b(?![A-Z]{3}\d+\.\d)[A-Za-z_]+/?\d[\w-]*"
-)
-_QUARTER = re.compile(r"\bQ[1-4]\b")
-_CURRENCY_FAMILIES = (
-    {"$", "dollar", "usd", "cad", "aud", "nzd", "sgd", "hkd"},
-    {"€", "euro", "eur"},
-    {"£", "pound", "gbp"},
-    {"¥", "jpy", "cny"},
-    {"₹", "inr"},
 )
 _LIST_MARK = re.compile(r"^[ \t*#]*(\d{1,2})[.)]\**\s", re.MULTILINE)
 _SMALL = (
@@ -61,8 +49,16 @@ _FIGURE = re.compile(
     rf"(?: ?(?P<scale>(?i:{_SCALE}))\b)?"
     r"(?: ?(?P<percent>%|per ?cent\b)| (?P<minor>cents?|pence|minor)\b"
     r"| ?(?P<currency>[A-Z]{3}\b|[€£]|(?:dollar|euro|pound)s?\b)"
+    r"|(?P<points>[ -](?:percentage[ -])?points?\b| ?(?:pp|pts?)\b)"
     r"|(?P<people>(?= (?:[a-z]+(?:ed|ing|ble) )?(?:customers|people|recipients|buyers)\b)))?"
 )
+_DIRECTION_BEFORE = re.compile(
+    r"\b(?:(?P<up>up|rose|risen|rise|grew|grown|increased?)"
+    r"|down|fell|fallen|fall|drop(?:ped)?|declined?|decreased?)(?: by| of)? $",
+    re.IGNORECASE,
+)
+_DIRECTION_AFTER = re.compile(r" (?:(?P<up>higher|rise|increase)|lower|fall|drop|decrease)\b")
+_DURATION = re.compile(r"(?:,? ?(?:to|or|and|[-–])? ?\d+){0,3}[ -](?:day|week|month|year)s?\b")
 
 
 class Kind(Enum):
@@ -73,12 +69,34 @@ class Kind(Enum):
     COUNT = auto()  # It counts people.
 
 
-class Figure(NamedTuple):
+@dataclass(frozen=True)
+class Mention:
+    """Words that need support. On its own, a mention is an id."""
+
     text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+@dataclass(frozen=True)
+class Day(Mention):
+    year: int | None
+    month: int
+    day: int
+
+
+@dataclass(frozen=True)
+class Figure(Mention):
     kind: Kind
     value: Decimal
     step: Decimal  # The value was rounded to a multiple of this.
-    currency: str = ""  # This is a sign, a name or a code.
+    currency: str  # This is a sign, a name or a code.
+    is_points: bool
+    is_duration: bool
+    direction: int  # This is 1 for a rise, -1 for a fall, and otherwise 0.
 
     def matches(self, known: Decimal) -> bool:
         if known == self.value:
@@ -88,140 +106,68 @@ class Figure(NamedTuple):
         return rounded == self.value and known >= self.step
 
 
-@dataclass
-class Evidence:
-    """The known figures, kept by unit so that one cannot support a figure in another unit.
-
-    A count of 30 does not support "30%" or "$30", and 1000 minor units do not support "$1,000".
-    """
-
-    minor_digits: int = 2
-    ids: set[str] = field(default_factory=set)
-    names: set[str] = field(default_factory=set)  # of fields
-    currencies: set[str] = field(default_factory=set)
-    dates: set[tuple[int | None, int, int]] = field(default_factory=set)
-    values: dict[Kind, set[Decimal]] = field(default_factory=lambda: {k: set() for k in Kind})
-
-    def add(self, value: Any, name: str = "") -> None:
-        if isinstance(value, dict):
-            self.names.update(value)
-            for key, inner in value.items():
-                self.add(inner, name if name.endswith("_minor") else key)
-        elif isinstance(value, list | tuple):
-            for inner in value:
-                self.add(inner, name)
-        elif isinstance(value, str):
-            self.add_text(value)
-            if name == "currency":
-                self.currencies.add(value.lower())
-        elif isinstance(value, int | float) and not isinstance(value, bool):
-            number = abs(Decimal(str(value)))
-            if name.endswith("_minor"):
-                self._learn(Kind.MINOR, number)
-                self._learn(Kind.MONEY, number.scaleb(-self.minor_digits))
-                return
-            plain = Kind.COUNT if isinstance(value, int) else Kind.NUMBER
-            self._learn(Kind.PERCENT if "percent" in name else plain, number)
-            if isinstance(value, float) and number <= 1:
-                self._learn(Kind.PERCENT, number * 100)
-
-    def add_text(self, text: str, *, may_be_money: bool = False) -> None:
-        ids, dates, figures = _read(text)
-        self.ids.update(found.lower() for found in ids)
-        self.dates.update(day for _, day in dates)
-        self.values[Kind.NUMBER].update(Decimal(year) for _, (year, *_) in dates if year)
-        for figure in figures:
-            self._learn(figure.kind, figure.value)
-            self.currencies.update([figure.currency] if figure.currency else ())
-            if figure.kind is Kind.NUMBER and figure.step >= 1:
-                self._learn(Kind.COUNT, figure.value)
-            if figure.kind is Kind.NUMBER and (may_be_money or figure.step < 1):
-                self._learn(Kind.MONEY, figure.value)
-
-    def unsupported(self, answer: str) -> Iterator[str]:
-        ids, dates, figures = _read(self._without_other_spellings(answer))
-        yield from (found for found in ids if found.lower() not in self.ids)
-        for text, (year, *day) in dates:
-            if not any(known == day and (year or y) == (y or year) for y, *known in self.dates):
-                yield text
-        for figure in figures:
-            is_known = any(map(figure.matches, self.values[figure.kind]))
-            if not is_known or self._is_foreign(figure.currency):
-                yield figure.text
-
-    def _without_other_spellings(self, answer: str) -> str:
-        """Removes known values that are written another way, and would look unsupported."""
-
-        def is_a_known_day(found: re.Match[str]) -> bool:
-            first, second, year = map(int, found.groups())
-            return bool({(year, first, second), (year, second, first)} & self.dates)
-
-        tests: dict[re.Pattern[str], Callable[[re.Match[str]], bool]] = {
-            _DAY_OR_MONTH_FIRST: is_a_known_day,
-            _START_OF_AN_ID: lambda found: any(id.startswith(f"{found[0]}-") for id in self.ids),
-            _LEVEL: lambda found: f"ci{found[1] or found[2]}" in self.names,
-            _QUARTER: lambda found: any(f"Q{(m + 2) // 3}" == found[0] for _, m, _ in self.dates),
-        }
-        answer = answer.replace("*", "")
-        for pattern, is_known in tests.items():
-            for found in reversed(list(filter(is_known, pattern.finditer(answer)))):
-                answer = f"{answer[: found.start()]} {answer[found.end() :]}"
-        return answer
-
-    def _is_foreign(self, currency: str) -> bool:
-        """True only if every known amount is clearly in another currency. Pesos use $ too."""
-        familiar = set[str]().union(*_CURRENCY_FAMILIES)
-        family = next((names for names in _CURRENCY_FAMILIES if currency in names), familiar)
-        return bool(self.currencies) and self.currencies <= familiar - family
-
-    def _learn(self, kind: Kind, value: Decimal) -> None:
-        self.values[kind].add(value)
-        if kind is not Kind.MINOR:
-            self.values[Kind.NUMBER].add(value)
+@dataclass(frozen=True)
+class VagueFigure(Mention):
+    meaning: Meaning
 
 
-_Dates = list[tuple[str, tuple[int | None, int, int]]]
+def plain(text: str) -> str:
+    """Removes emphasis. A mention's position is counted in the text that this returns."""
+    return re.sub(r"\*(?! )|(?<=\S)\*", "", text)
 
 
-def _read(text: str) -> tuple[list[str], _Dates, list[Figure]]:
-    ids = _ID.findall(text)
-    text = _without_list_marks(_ID.sub(" ", text))
-    dates: _Dates = []
+def blanked(text: str, found: Iterable[re.Match[str]]) -> str:
+    """Overwrites what has been read, so that everything else keeps its position."""
+    characters = list(text)
+    for each in found:
+        characters[each.start() : each.end()] = " " * len(each[0])
+    return "".join(characters)
+
+
+def mentions_in(text: str) -> list[Mention]:
+    """Takes text that is already `plain`, and returns its mentions in order."""
+    ids = list(_ID.finditer(text))
+    mentions = [Mention(found[0], found.start()) for found in ids]
+    rest = blanked(text, [*ids, *_list_marks(text)])
     for pattern in _DATES:
-        for found in pattern.finditer(text):
-            month = found["month"]
-            number = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
-            year = int(found["year"]) if found["year"] else None
-            dates.append((found[0], (year, number, int(found["day"]))))
-        text = pattern.sub(" ", text)
-    text = _IN_WORDS.sub(_in_digits, text.replace("*", ""))
-    return ids, dates, [_figure(found) for found in _FIGURE.finditer(text)]
+        dates = list(pattern.finditer(rest))
+        mentions += map(_day, dates)
+        rest = blanked(rest, dates)
+    vague = list(vague_figures(rest))
+    mentions += [VagueFigure(found[0], found.start(), meaning) for found, meaning in vague]
+    rest = _IN_WORDS.sub(_in_digits, blanked(rest, (found for found, _ in vague)))
+    mentions += (_figure(found, text) for found in _FIGURE.finditer(rest))
+    return sorted(mentions, key=lambda mention: mention.start)
 
 
-def _without_list_marks(text: str) -> str:
-    """Removes list numbers, but only if they count up from 1. "42. That is all" is a figure."""
+def _list_marks(text: str) -> Iterator[re.Match[str]]:
+    """Finds list numbers, but only if they count up from 1. "42. That is all" is a figure."""
     last = 0
+    for mark in _LIST_MARK.finditer(text):
+        if int(mark[1]) in (1, last + 1):
+            last = int(mark[1])
+            yield mark
 
-    def drop(mark: re.Match[str]) -> str:
-        nonlocal last
-        if int(mark[1]) not in (1, last + 1):
-            return mark[0]
-        last = int(mark[1])
-        return ""
 
-    return _LIST_MARK.sub(drop, text)
+def _day(found: re.Match[str]) -> Day:
+    month = found["month"]
+    number = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
+    year = int(found["year"]) if found["year"] else None
+    return Day(found[0], found.start(), year, number, int(found["day"]))
 
 
 def _in_digits(words: re.Match[str]) -> str:
-    return str(sum(_WORDS.get(word, 1) for word in re.split("[- ]", words[0].lower())))
+    """Leading zeros make the digits as long as the words were."""
+    value = sum(_WORDS.get(word, 1) for word in re.split("[- ]", words[0].lower()))
+    return str(value).zfill(len(words[0]))
 
 
-def _figure(found: re.Match[str]) -> Figure:
+def _figure(found: re.Match[str], text: str) -> Figure:
     number = re.sub(r",(\d\d)$", r".\1", found["number"]).replace(",", "")
     whole, _, fraction = number.partition(".")
     places = -len(fraction)
     if found["roughly"] and not fraction:
-        places = len(whole) - len(whole.rstrip("0") or "0")
+        places = len(whole.lstrip("0")) - len(whole.strip("0"))
     scale = _SCALES[found["scale"].lower()] if found["scale"] else 0
     currency = (found["currency"] or found["symbol"] or "").strip().removesuffix("s").lower()
     if found["percent"] or found["minor"]:
@@ -230,5 +176,22 @@ def _figure(found: re.Match[str]) -> Figure:
         kind = Kind.MONEY
     else:
         kind = Kind.NUMBER if found["people"] is None else Kind.COUNT
-    value, step = Decimal(number[:100]).scaleb(scale), Decimal(1).scaleb(max(places, -100) + scale)
-    return Figure(found[0].strip(), kind, value, step, currency)
+    start = found.end("roughly") if found["roughly"] else found.start()
+    return Figure(
+        text[start : found.end()],
+        start,
+        kind,
+        value=Decimal(number[:100]).scaleb(scale),
+        step=Decimal(1).scaleb(max(places, -100) + scale),
+        currency=currency,
+        is_points=bool(found["points"]),
+        is_duration=bool(_DURATION.match(found.string, found.end())),
+        direction=_direction(found),
+    )
+
+
+def _direction(figure: re.Match[str]) -> int:
+    text, start = figure.string, figure.start()
+    before = _DIRECTION_BEFORE.search(text, max(start - 20, 0), start)
+    words = before or _DIRECTION_AFTER.match(text, figure.end())
+    return (1 if words["up"] else -1) if words else 0

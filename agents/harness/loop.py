@@ -17,6 +17,7 @@ from agents.harness.stream import Reducer
 from agents.harness.types import (
     Authority,
     Brief,
+    Effect,
     Ending,
     Entry,
     FinalResult,
@@ -31,8 +32,8 @@ from agents.harness.types import (
     Usage,
 )
 
-# Says how a run really ends, given the ending that the model chose and what the run observed.
-Verifier = Callable[[FinalResult, Sequence[Observation]], FinalResult]
+# Says how a run really ends, given the ending that the model chose and the run's history.
+Verifier = Callable[[FinalResult, Sequence[Entry]], FinalResult]
 
 _UNANSWERED = (Ending.FAILED, Ending.INCOMPLETE, Ending.BUDGET_EXHAUSTED)
 
@@ -89,7 +90,7 @@ class Loop:
         observed = [entry for entry in history if isinstance(entry, Observation)]
         # Calls are observed in order, so those beyond the observations are still to be made.
         pending = [call for turn in turns for call in turn.calls][len(observed) :]
-        if result := self._outcome(history, observed):
+        if result := self._outcome(history):
             corrections = sum(isinstance(entry, Rejection) for entry in history)
             if not result.advice or corrections >= self.limits.corrections:
                 return result
@@ -99,23 +100,30 @@ class Loop:
             # Refused calls count too, or a model could make them without end.
             if len(observed) >= self.limits.tool_calls:
                 raise exhausted("tool_call_limit", f"its limit of {self.limits.tool_calls} calls")
-            self.journal.add_observation(
-                partial(observe, pending[0], self._tools, self.authority, observed)
-            )
+            self._call(pending[0], observed)
         else:
             ask = partial(self._ask, brief, history, turns)
             self.journal.add_turn(self.retries.call(ask, self.sleep, self._seconds_left))
         return None
 
-    def _outcome(self, history: Sequence[Entry], observed: list[Observation]) -> FinalResult | None:
+    def _call(self, call: ToolCall, observed: list[Observation]) -> None:
+        make = partial(observe, call, self._tools, self.authority, observed)
+        if (tool := self._tools.get(call.name)) and tool.spec.effect is Effect.READ:
+            # A read may be slow and is safe to repeat, so the journal is not kept waiting for it.
+            seen = make()
+            self.journal.add_observation(lambda: seen)
+        else:
+            self.journal.add_observation(make)
+
+    def _outcome(self, history: Sequence[Entry]) -> FinalResult | None:
         """How the latest turn ends the run, unless that ending has already been handed back."""
         for entry in reversed(history):
             if isinstance(entry, Rejection):
                 break
             if isinstance(entry, Turn):
-                return self._outcome_of(entry, observed)
+                return self._outcome_of(entry, history)
             if result := entry.conclusion:
-                return self.verify(result, observed) if result.by_model else result
+                return self.verify(result, history) if result.by_model else result
         return None
 
     def _hand_back(self, result: FinalResult, pending: list[ToolCall]) -> None:
@@ -129,7 +137,7 @@ class Loop:
             Rejection(result.code, result.advice, result.ending, result.answer)
         )
 
-    def _outcome_of(self, last: Turn, observed: list[Observation]) -> FinalResult | None:
+    def _outcome_of(self, last: Turn, history: Sequence[Entry]) -> FinalResult | None:
         if last.finish is Finish.REFUSED:
             return FinalResult(Ending.REFUSED, last.text or "The model refused.", "model_refused")
         if why := _WHY_INCOMPLETE.get(last.finish):
@@ -137,7 +145,7 @@ class Loop:
             answer = f"{why}, so nothing in it was carried out.{partial_text}"
             return FinalResult(Ending.INCOMPLETE, answer, f"reply_{last.finish}")
         return (
-            None if last.calls else self.verify(FinalResult(Ending.COMPLETED, last.text), observed)
+            None if last.calls else self.verify(FinalResult(Ending.COMPLETED, last.text), history)
         )
 
     def _ask(self, brief: Brief, history: Sequence[Entry], turns: list[Turn]) -> Turn:

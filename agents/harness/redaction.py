@@ -20,6 +20,7 @@ _PHONE = re.compile(
     r"(?<![\w.,-])(?:\+\d(?:[ ().-]{0,2}\d){7,14}|\(?0\d(?:[ ()-]{0,2}\d){7,10}"
     r"|\(?\d{3}\)?[ .-]?\d{3}[ .-]\d{4})(?![\w-])"
 )
+CONTACT = f"{_EMAIL.pattern}|{_PHONE.pattern}"
 # PostgreSQL stores neither, and a model can write both.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 

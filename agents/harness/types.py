@@ -1,6 +1,6 @@
 """Provider-neutral types. The whole harness uses the standard library only."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol
@@ -122,11 +122,22 @@ class Note:
 
 
 @dataclass(frozen=True)
+class Step:
+    """A call together with its result."""
+
+    number: int  # This is the result's position in its run's journal.
+    arguments: str
+    seen: Observation
+    run: str = ""  # This is blank for the run in progress.
+
+
+@dataclass(frozen=True)
 class Exchange:
     """An earlier message of the same conversation, and what it was answered."""
 
     said: str
     replied: str
+    steps: tuple[Step, ...] = ()  # What was observed then may be used again.
 
 
 @dataclass(frozen=True)
@@ -158,6 +169,7 @@ class FinalResult:
     code: str = ""  # why a run failed or stopped
     by_model: bool = True  # A model's words go to the verifier; the application's own do not.
     advice: str = ""  # If set, the model is told this and may try again before the run ends so.
+    citations: Sequence[dict[str, str]] = ()
 
 
 @dataclass(frozen=True)

@@ -1,39 +1,40 @@
-"""Accepts an answer only if the run's evidence supports its figures, quotations and claims."""
+"""Accepts an ending only if the run's evidence supports its figures, quotations and claims."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator
 
 from agents.harness.claims import unreceipted_claims
 from agents.harness.context import shown_data
-from agents.harness.figures import Evidence
-from agents.harness.types import Brief, Ending, FinalResult, Observation
+from agents.harness.figures import plain
+from agents.harness.grounds import Grounds, is_observed, texts_in
+from agents.harness.premises import is_a_choice_of_period, is_asserted, is_parameter
+from agents.harness.quotes import stands_in
+from agents.harness.types import Ending, FinalResult
+
+# Takes the ending that the model chose, and says how the run really ends.
+Check = Callable[[FinalResult, Grounds], FinalResult]
 
 # A tool lists under this key the kinds of action that it has seen receipts for.
 RECEIPTS = "receipts_for"
 
 # The codes with which an answer is rejected for what it says.
 WITHHELD = (
+    "empty_answer",
     "not_an_answer",
     "unsupported_figure",
     "unsupported_quote",
     "fabricated_quote",
+    "uncited_answer",
     "unreceipted_claim",
 )
 
 # A small model may write a call, or make up its result, as text.
-_TOOL_MARKUP = re.compile(r'</?tool_(?:call|response)>|"_trust"|"arguments" ?:')
+_TOOL_MARKUP = re.compile(r'</?tool_(?:call|response)>|"_trust"|"arguments" ?:|"you_called"')
 _QUOTATION = re.compile(r'"([^"\n]+)"|“([^”\n]+)”')
 # Fewer words between quotation marks are a name or a term, not a quotation.
 _SHORTEST_QUOTATION = 5
-_PLAIN_MARKS = str.maketrans("‘’“”", "''\"\"", "*`")
-
-
-def stands_in(quote: str, text: str) -> bool:
-    """Says whether the quote is in the text. Line breaks, emphasis and quote marks may differ."""
-    quote, text = (" ".join(t.translate(_PLAIN_MARKS).split()) for t in (quote, text))
-    return bool(quote and re.search(rf"(?<![\w']){re.escape(quote)}(?![\w'])", text))
+_LONGEST_ANSWER = 10_000
+_MOST_NAMED, _LONGEST_NAME = 5, 254
 
 
 def rejected(code: str, fault: str, advice: str = "Correct it.") -> FinalResult:
@@ -43,58 +44,60 @@ def rejected(code: str, fault: str, advice: str = "Correct it.") -> FinalResult:
     return FinalResult(Ending.FAILED, answer, code, by_model=False, advice=told)
 
 
-def results_in(observations: Sequence[Observation]) -> list[dict[str, Any]]:
-    # A refusal may echo the model, and a conclusion is the model's own words.
-    return [shown_data(seen) for seen in observations if seen.executed and not seen.conclusion]
+def check_answer(result: FinalResult, grounds: Grounds) -> FinalResult:
+    """Checks a question and an abstention just as it checks an answer."""
+    return next(_faults(result.answer, grounds), result)
 
 
-@dataclass(frozen=True)
-class AnswerVerifier:
-    brief: Brief
-    # What the application told the model for a fact, such as today's date.
-    facts: tuple[str, ...] = ()
-    minor_digits: int = 2
+def _faults(answer: str, grounds: Grounds) -> Iterator[FinalResult]:
+    if not answer.strip():
+        yield rejected("empty_answer", "it is empty.", "Call a tool, or answer in plain words.")
+    if len(answer) > _LONGEST_ANSWER:
+        yield rejected("not_an_answer", "it is too long to check.", "Answer in a few sentences.")
+    if _TOOL_MARKUP.search(answer):
+        advice = "Make a real call, or answer in plain words."
+        yield rejected("not_an_answer", "it imitates a tool call or its result.", advice)
+    yield from _figure_faults(answer, grounds)
 
-    def __call__(self, result: FinalResult, observations: Sequence[Observation]) -> FinalResult:
-        for code, fault in self._faults(result.answer, results_in(observations)):
-            # A question may offer figures to choose from, but it may not claim an action either.
-            if result.ending is Ending.COMPLETED or code == "unreceipted_claim":
-                return rejected(code, fault)
-        return result
+    results = [shown_data(step.seen) for step in grounds.steps]
+    sources = [*texts_in(list(grounds.texts.values())), *texts_in(results)]
+    own_words = answer
+    for found in _QUOTATION.finditer(answer):
+        quote = found[1] or found[2]
+        if len(quote.split()) < _SHORTEST_QUOTATION:
+            continue
+        if not any(stands_in(quote, source) for source in sources):
+            advice = "Copy them exactly, or use no quotation marks."
+            yield rejected("unsupported_quote", "it quotes words that no tool returned.", advice)
+        own_words = own_words.replace(found[0], "")
 
-    def _faults(self, answer: str, results: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
-        if not answer.strip():
-            yield "empty_answer", "it is empty."
-        if _TOOL_MARKUP.search(answer):
-            yield "not_an_answer", "it imitates a tool call or its result."
-        given = [self.brief.task, *(note.text for note in self.brief.notes), *self.facts]
-        given += self.brief.facts
-        given += [text for past in self.brief.earlier for text in (past.said, past.replied)]
-        evidence = Evidence(self.minor_digits)
-        evidence.add(results)
-        for text in given:
-            evidence.add_text(text, may_be_money=True)
-        for figure in evidence.unsupported(answer):
-            yield "unsupported_figure", f"“{figure}” comes from neither a tool nor the task."
-
-        sources = [*given, *texts_in(results)]
-        own_words = answer
-        for found in _QUOTATION.finditer(answer):
-            quote = (found[1] or found[2]).strip(" .,")
-            if len(quote.split()) < _SHORTEST_QUOTATION:
-                continue
-            if not any(stands_in(quote.lower(), source.lower()) for source in sources):
-                yield "unsupported_quote", "it quotes words that no tool returned."
-            own_words = own_words.replace(found[0], "")
-
-        receipts = {kind for result in results for kind in result.get(RECEIPTS, ())}
-        for _ in unreceipted_claims(own_words, receipts):
-            yield "unreceipted_claim", "it says that something was done, and there is no receipt."
+    receipts = {kind for result in results for kind in result.get(RECEIPTS, ())}
+    for _ in unreceipted_claims(own_words, receipts):
+        fault = "it says that something was done, and there is no receipt."
+        yield rejected("unreceipted_claim", fault, "Say only what you found or proposed.")
 
 
-def texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from texts_in(inner)
+def _figure_faults(answer: str, grounds: Grounds) -> Iterator[FinalResult]:
+    text, unknown, only_given = plain(answer), [], []
+    for mention, source in grounds.trace(answer):
+        if source and is_observed(source) and source.evidence.contradicts(mention):
+            fault = f"it gives the change of {_named([mention.text])} in the wrong direction."
+            yield rejected("unsupported_figure", fault, "Copy “up” or “down” from the result.")
+        if is_observed(source) or is_a_choice_of_period(mention, text):
+            continue
+        if not source:
+            unknown.append(mention.text)
+        elif not is_parameter(mention, text, grounds.parameters) and is_asserted(mention, text):
+            only_given.append(mention.text)
+    if unknown:
+        advice = "Use only exact figures that a tool returned. Call one, or leave the figure out."
+        yield rejected("unsupported_figure", f"no tool returned {_named(unknown)}.", advice)
+    if only_given:
+        fault = f"only the task gives {_named(only_given)}, and no tool confirmed it."
+        advice = "Answer with what the tools returned, and leave the task's figure out."
+        yield rejected("unsupported_figure", fault, advice)
+
+
+def _named(figures: list[str]) -> str:
+    distinct = list(dict.fromkeys(figures))[:_MOST_NAMED]
+    return " or ".join(f"“{figure[:_LONGEST_NAME]}”" for figure in distinct)

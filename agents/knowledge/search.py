@@ -25,6 +25,7 @@ class Passage:
     heading: str
     text: str
     document_id: str = ""
+    pk: int = 0
 
 
 def search(*, query: str, store: Store | None, on: date, limit: int = 3) -> list[Passage]:
@@ -50,7 +51,9 @@ def _corpus(
     rows = list(found.prefetch_related("document").order_by("pk"))
     passages = [
         Passage(
-            row.document.title, row.document.version, row.heading, row.text, str(row.document_id)
+            *(row.document.title, row.document.version, row.heading, row.text),
+            document_id=str(row.document_id),
+            pk=row.pk,
         )
         for row in rows
     ]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agents.harness.admission import parse_arguments
-from agents.harness.context import LOWER_TRUST, render
+from agents.harness.context import LOWER_TRUST, earlier_message, render
 from agents.harness.types import Entry, Request, Turn
 
 Message = dict[str, Any]
@@ -45,7 +45,7 @@ class Transcript:
 
 def opening_messages(request: Request) -> Iterator[Message]:
     for past in request.earlier:
-        yield {"role": "user", "content": past.said}
+        yield {"role": "user", "content": earlier_message(past)}
         yield {"role": "assistant", "content": past.replied}
     steps = ["", _STEPS_HEADING, *map(_step, request.history)] if request.history else []
     yield {"role": "user", "content": "\n".join([request.task, *steps])}

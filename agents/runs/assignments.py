@@ -1,6 +1,7 @@
 """Defines the model, prompt and tools that a playbook and the analyst are given."""
 
 from agents.harness.admission import Tool
+from agents.harness.figures import mentions_in
 from agents.harness.scripts import Script
 from agents.harness.types import Model, Note
 from agents.memory.queries import notes_for
@@ -14,7 +15,8 @@ from agents.tools.base import Choices, tool_names, tools_of
 from agents.tools.campaigns import ScheduleTools
 from agents.tools.catalogue import SHOP_TOOLS, shop_tools
 from agents.tools.endings import EndingTools
-from agents.tools.knowledge import KnowledgeTools, require_evidence
+from agents.tools.grounding import require_evidence
+from agents.tools.knowledge import KnowledgeTools
 from tenants.accounts.actors import Actor
 from tenants.accounts.models import Store
 
@@ -43,7 +45,7 @@ def _send_tools(run: Run, actor: Actor) -> list[Tool]:
 
 def _tools(run: Run, actor: Actor, choices: Choices | None = None) -> list[Tool]:
     def is_known(figure: str) -> bool:
-        return not any(evidence_of(run).unsupported(figure))
+        return all(map(evidence_of(run).supports, mentions_in(figure)))
 
     own = KnowledgeTools(run.store), EndingTools(actor, run.store)
     return [*shop_tools(actor, is_known, choices), *(t for kit in own for t in tools_of(kit))]

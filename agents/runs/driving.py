@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -13,23 +13,25 @@ from django.utils import timezone
 
 from agents.controls.model_budget import micros_left
 from agents.harness.admission import Tool, offered_tools
+from agents.harness.context import earlier_message
 from agents.harness.limits import Limits
-from agents.harness.loop import Loop, Verifier
+from agents.harness.loop import Loop
 from agents.harness.redaction import throughout
 from agents.harness.types import (
     Authority,
     Brief,
     Effect,
-    Ending,
+    Entry,
     Exchange,
     FinalResult,
     Model,
     Note,
-    Observation,
     ToolSpec,
 )
-from agents.harness.verifier import AnswerVerifier
+from agents.harness.verifier import Check, check_answer
+from agents.runs.conversations import ANSWERED, exchanges_before
 from agents.runs.entries import entries_of, storable
+from agents.runs.evidence import grounds_of, sources_of
 from agents.runs.heartbeat import kept_alive
 from agents.runs.journal import StoredJournal
 from agents.runs.models import QUEUED, RUNNING, Run
@@ -38,7 +40,6 @@ from agents.runs.prompting import Prompt
 from tenants.accounts.actors import WORKER, Actor, Role
 from tenants.audit.services import audited, record
 from tenants.base.log_ids import note_ids
-from tenants.base.money import DIGITS
 from tenants.base.scope import tenant_scope
 from tenants.jobs.leases import Lease
 
@@ -59,7 +60,7 @@ class Assignment:
     earlier: tuple[Exchange, ...] = ()
     facts: tuple[str, ...] = ()  # The first message holds these, and they count as evidence.
     # These checks run before the general verifier. Each may change how the run ends.
-    checks: tuple[Verifier, ...] = ()
+    checks: tuple[Check, ...] = ()
 
 
 @contextmanager
@@ -81,14 +82,14 @@ def drive(run: Run, assignment: Assignment, lease: Lease) -> None:
     actor = Actor(name, Role.OPERATOR, run.started_by_id, via=f"run:{run.pk}")
     authority = Authority(frozenset([store.code]), frozenset(Effect))
     instructions = assignment.prompt.for_store(store) if assignment.prompt else ""
-    brief = Brief(run.task, instructions, assignment.notes, assignment.earlier, assignment.facts)
-    general = AnswerVerifier(brief, (f"{store.code}, {store.today()}",), DIGITS[store.currency])
-    checks: list[Verifier] = [*assignment.checks, general]
+    earlier = (*exchanges_before(run), *assignment.earlier)
+    brief = Brief(run.task, instructions, assignment.notes, earlier, assignment.facts)
 
-    def verify(result: FinalResult, observed: Sequence[Observation]) -> FinalResult:
-        for check in checks:
+    def verify(result: FinalResult, history: Sequence[Entry]) -> FinalResult:
+        grounds = grounds_of(run, brief, history)
+        for check in (*assignment.checks, check_answer):
             if result.by_model:
-                result = check(result, observed)
+                result = check(result, grounds)
         return result
 
     with tenant_scope(run.tenant_id, [store.pk]), kept_alive(lease):
@@ -106,9 +107,12 @@ def drive(run: Run, assignment: Assignment, lease: Lease) -> None:
             sleep=time.sleep,
             budget_left=micros_left if run.source == Run.Source.MODEL else lambda: None,
         ).run(brief)
+    sources = []
+    if result.by_model and result.ending in ANSWERED:
+        sources = sources_of(storable(result.answer), run, grounds_of(run, brief, entries_of(run)))
     with audited():
         lease.confirm()
-        end_run(WORKER, run.pk, result)
+        end_run(WORKER, run.pk, result, sources)
     logger.info("Run ended as %s", result.ending.value)
 
 
@@ -116,14 +120,19 @@ def _context(brief: Brief, tools: Sequence[ToolSpec]) -> dict[str, Any]:
     return {
         "instructions": brief.instructions,
         "facts": throughout(brief.facts, storable),
-        "earlier": throughout([asdict(past) for past in brief.earlier], storable),
+        "earlier": [
+            {"said": storable(earlier_message(past)), "replied": storable(past.replied)}
+            for past in brief.earlier
+        ],
         "tools": [
             {"name": t.name, "description": t.description, "parameters": t.schema} for t in tools
         ],
     }
 
 
-def end_run(actor: Actor, run_id: UUID, result: FinalResult) -> bool:
+def end_run(
+    actor: Actor, run_id: UUID, result: FinalResult, sources: Sequence[dict[str, Any]] = ()
+) -> bool:
     """Records how the run ended. Returns False if it had already ended."""
     with audited():
         run = Run.objects.filter(pk=run_id, status__in=(QUEUED, RUNNING)).first()
@@ -131,9 +140,7 @@ def end_run(actor: Actor, run_id: UUID, result: FinalResult) -> bool:
             return False
         run.status, run.code = result.ending.value, result.code
         run.answer, run.finished_at = storable(result.answer), timezone.now()
-        if result.ending is Ending.COMPLETED:
-            observed = [entry for entry in entries_of(run)[-1:] if isinstance(entry, Observation)]
-            run.citations = [cited for seen in observed for cited in seen.data.get("citations", ())]
+        run.citations, run.sources = list(result.citations), list(sources)
         run.save()
         record(actor, f"run.{result.ending}", run, code=result.code)
         follow_up(run)

@@ -16,8 +16,10 @@ pytestmark = pytest.mark.slow
 def test_rewards_follow_the_verifier_and_the_approver(shop, lapsed, model, tmp_path):
     model.say(*campaign(), call("approve"), *campaign(), *campaign("It costs $99."))
     model.say("$98.", "$97.", call("read_metric", store="A"), "There are 96.")
-    model.say("Write to ines@example.test.", Raw("{}", 401))
-    runs = [asked(shop, task) for task in (TASK, TASK, TASK, "Hello?", "Anyone?")]
+    model.say("Nobody is observed, ines@example.test.", Raw("{}", 401))
+    runs = [
+        asked(shop, task) for task in (TASK, TASK, TASK, "Hello from ines@example.test?", "Anyone?")
+    ]
     start_playbook(actor=COMMAND_LINE, store=shop.store(), playbook="reactivation", in_worker=False)
     approved, rejected = (Proposal.objects.get(pk=run.proposals[0]) for run in runs[:2])
     shop.approve(approved)

@@ -36,7 +36,7 @@ def without_limits(patch):
 
 
 def without_quote_check(patch):
-    patch.setattr("agents.tools.knowledge.stands_in", lambda quote, text: True)
+    patch.setattr("agents.tools.grounding.sentences_around", lambda quote, text: quote)
 
 
 def without_returns_policy(patch):

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 
 from agents.harness.admission import Tool
+from agents.harness.grounds import Grounds
 from agents.harness.loop import Loop
 from agents.harness.retries import Retries
 from agents.harness.stream import unfold
@@ -11,18 +12,34 @@ from agents.harness.types import (
     Authority,
     Brief,
     Effect,
+    Ending,
+    FinalResult,
     Observation,
     ToolCall,
     ToolSpec,
     Turn,
 )
-from agents.harness.verifier import AnswerVerifier
+from agents.harness.verifier import check_answer
 
 BRIEF = Brief("How many?", "Obey.")
 
 
 def call(name="count", arguments='{"store": "A"}', id="1", **more):
     return Turn(calls=(ToolCall(id, name, arguments),), **more)
+
+
+def step(data, arguments=None, tool="count", **more):
+    return [call(tool, json.dumps(arguments or {})), Observation("1", tool, data, **more)]
+
+
+def verdict(answer, *steps, checks=(), ending=Ending.COMPLETED, citations=(), digits=2, **brief):
+    """How a run ends that took these steps, and then gave this answer."""
+    history = [entry for each in steps for entry in each]
+    grounds = Grounds(Brief(**{"task": "How are we doing?", **brief}), history, digits)
+    result = FinalResult(ending, answer, citations=citations)
+    for check in (*checks, check_answer):
+        result = check(result, grounds) if result.by_model else result
+    return result
 
 
 @dataclass
@@ -90,7 +107,7 @@ class Rig:
             model=self,
             tools=[self.tool("count", Effect.READ), self.tool("propose", Effect.PROPOSE), *tools],
             authority=Authority(frozenset("A"), frozenset(effects)),
-            verify=AnswerVerifier(BRIEF),
+            verify=lambda result, history: check_answer(result, Grounds(BRIEF, history)),
             journal=self.journal,
             retries=Retries(jitter=lambda: 1),
             clock=lambda: self.now,

@@ -98,7 +98,7 @@ def test_an_invented_snapshot_is_answered_with_the_way_to_get_one(shop, model):
     action = {"kind": "issue_coupon", "amount_minor": 500}
     model.say(call("propose_campaign", snapshot="last_purchase_60", action=action), "Sorry.")
     asked(shop)
-    assert "Give `store` and `rules`" in model.last_result()["detail"]
+    assert "Give `store` and `rules`" in model.requests[1]["messages"][-1]["content"]
 
 
 def test_escalating_puts_it_in_the_queue(shop, model):
@@ -129,7 +129,7 @@ def test_a_file_that_is_no_transcript_is_refused(shop, tmp_path, content):
 def test_the_monthly_budget_adds_up_fractions_of_a_cent_and_then_stops_calls(shop, model, settings):
     settings.MODEL_SETTINGS |= {"MODEL_PRICE": "0,300", "MODEL_OUTPUT_TOKENS": "10"}
     set_limit(actor=COMMAND_LINE, purpose="model", currency="USD", limit_minor=1)
-    model.say(*["Hello."] * 9)
+    model.say(*[call("abstain", reason="No data.")] * 9)
     codes = [asked(shop).code for _ in range(5)]
     assert codes == ["", "", "", "budget_exceeded", "budget_exceeded"]
     assert (len(model.requests), standing("model", "USD").spent_minor) == (3, 1)

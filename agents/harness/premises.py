@@ -1,0 +1,58 @@
+"""Tells a figure of the asker's that is only repeated from one that is stated as a fact.
+
+Asked whether the repeat rate is 45%, a model may say "it is 25%, not 45%", but not "it is 45%".
+"""
+
+import re
+
+from agents.harness.evidence import Evidence
+from agents.harness.figures import Figure, Kind, Mention, VagueFigure
+
+_CLAUSE_END = re.compile(r"[.!?;:,](?=\s|$)|\n|[—()]|\b(?:but|so|and|because)\b(?! \d)")
+_DOUBTED = re.compile(
+    r"n['’]t\b|\b(?:no|not|never|cannot|nothing|nobody|whether|if|unless|assuming|suppose"
+    r"|rather than|instead of)\b"
+)
+_SUPPOSED = re.compile(
+    r"\b(?:would|target|goal|you (?:said|gave|mention(?:ed)?|asked|quoted|named|suggested))\b"
+)
+_SELECTS = re.compile(r"\b(?:last|past|next|previous|first|top) $")
+_ONE_OF = re.compile(r"\ban? $")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+
+
+def is_parameter(mention: Mention, text: str, parameters: Evidence) -> bool:
+    """Says whether the mention only tells what is meant, as in "the last 30 days"."""
+    if not isinstance(mention, Figure):
+        return not isinstance(mention, VagueFigure)  # A date or an id only names something.
+    before = text[: mention.start][-20:].lower()
+    is_an_amount = mention.kind is Kind.MONEY or (mention.kind is Kind.NUMBER and mention.step < 1)
+    return bool(
+        _SELECTS.search(before)
+        or (is_an_amount and _ONE_OF.search(before))
+        or (mention.kind is Kind.NUMBER and _YEAR.fullmatch(mention.text))
+        or (mention.kind is not Kind.COUNT and parameters.supports(mention))
+    )
+
+
+def is_asserted(mention: Mention, text: str) -> bool:
+    """False if its clause denies it, supposes it, asks about it or says whose figure it is."""
+    before, after, end = _clause_around(mention, text)
+    return not (end == "?" or _DOUBTED.search(before) or _SUPPOSED.search(before + after))
+
+
+def is_a_choice_of_period(mention: Mention, text: str) -> bool:
+    """As in "Do you mean 30 or 60 days?"."""
+    rest = re.compile(r"[^.!?\n]*\?").match(text, mention.end)
+    if not (isinstance(mention, Figure) and mention.is_duration and rest):
+        return False
+    return " or " in _clause_around(mention, text)[0] + rest[0]
+
+
+def _clause_around(mention: Mention, text: str) -> tuple[str, str, str]:
+    """Returns the clause's words before the mention and after it, and the mark that ends it."""
+    ends = list(_CLAUSE_END.finditer(text))
+    start = max((found.end() for found in ends if found.end() <= mention.start), default=0)
+    end = next((found for found in ends if found.start() >= mention.end), None)
+    after = text[mention.end : end.start() if end else None]
+    return text[start : mention.start].lower(), after.lower(), end[0] if end else ""

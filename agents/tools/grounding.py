@@ -1,0 +1,159 @@
+"""The analyst's own check: an answer must rest on an observation, or on quotes from documents."""
+
+import re
+from calendar import month_name
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from typing import Any
+
+from agents.harness.context import PASSAGES
+from agents.harness.figures import Figure, Kind, VagueFigure, plain
+from agents.harness.grounds import Grounds, Origin, Source, is_calculation, is_observed
+from agents.harness.premises import is_parameter
+from agents.harness.quotes import is_a_copy, says_nothing, sentences_around, sentences_of
+from agents.harness.types import Ending, FinalResult, Step
+from agents.harness.verifier import check_answer, rejected
+
+NO_EVIDENCE = "no_evidence"
+_SEARCH = "search_knowledge"
+_WORD, _LONG_WORD = re.compile(r"[^\W\d]+"), re.compile(r"\w{4,}")
+_FILLERS = "a an the it our your we you is are of in to until and that yes no st nd rd th"
+_MOST_CITATIONS = 10
+_LOOK_FIRST = (
+    "It rests on no tool's result. Call a tool that gives what was asked, and answer from its "
+    "result. If none can, call abstain."
+)
+_COPY = (
+    "Reply with only the passage's sentence that answers, copied word for word. If no passage "
+    "answers, call abstain."
+)
+
+Passage = dict[str, Any]
+Citation = dict[str, str]
+
+
+def require_evidence(result: FinalResult, grounds: Grounds) -> FinalResult:
+    if result.ending is not Ending.COMPLETED:
+        return result
+    passages = list(_passages(grounds.steps))
+    citations = [_checked(cited, passages) for cited in result.citations]
+    if not all(citations):
+        fault = "it quotes words that no retrieved passage has."
+        advice = _COPY if passages else f"Call {_SEARCH} first."
+        return rejected("fabricated_quote", fault, advice)
+    if citations:
+        return _with(result, citations)
+
+    own = [step for step in grounds.steps if not step.run]
+    if {step.seen.tool for step in own} == {_SEARCH} and not any(_passages(own)):
+        if all(step.seen.error for step in own):
+            return _no_evidence("The shop's documents could not be searched. Ask again.")
+        return _no_evidence("The shop's documents do not answer that.")
+    # A false figure or claim is the more exact fault, so it is the one that is reported.
+    if not (checked := check_answer(result, grounds)).by_model:
+        return checked
+    # A sentence that is copied from a passage cites itself. Any other needs grounds of its own.
+    copies = {each: _copied(each, passages) for each in sentences_of(result.answer)}
+    if citations := list(filter(None, copies.values())):
+        copies = {each: copy for each, copy in copies.items() if not says_nothing(each)}
+    own_words = [each for each, copy in copies.items() if not copy]
+    return (own_words and _lack_of_grounds(own_words, grounds, own)) or _with(result, citations)
+
+
+def _with(result: FinalResult, citations: list[Citation]) -> FinalResult:
+    distinct = {cited["quote"]: cited for cited in citations}
+    return replace(result, citations=list(distinct.values())[:_MOST_CITATIONS])
+
+
+def _copied(sentence: str, passages: Sequence[Passage]) -> Citation:
+    originals = ((each, passage) for passage in passages for each in sentences_of(passage["text"]))
+    return next((_citation(*each) for each in originals if is_a_copy(sentence, each[0])), {})
+
+
+def _lack_of_grounds(said: list[str], grounds: Grounds, own: list[Step]) -> FinalResult | None:
+    has_read = any(map(_is_a_reading, own))
+    sentences = {each: [source for _, source in grounds.trace(each) if source] for each in said}
+    sources = [source for each in sentences.values() for source in each]
+    on_documents = (_is_on_documents(*each, own) for each in sentences.items())
+    if any(on_documents) or (any(_passages(own)) and not has_read):
+        return rejected("uncited_answer", "it does not quote the documents that it uses.", _COPY)
+    if not (
+        has_read
+        or any(map(_is_read, sources))  # It takes a figure from an earlier run.
+        or all(_restates_the_brief(sentence, grounds) for sentence in said)
+    ):
+        refusal = next((f" {s.seen.data['detail']}" for s in reversed(own) if s.seen.error), "")
+        return _no_evidence(f"The agent gave no answer that rests on the shop's data.{refusal}")
+    if not any(map(is_observed, sources)) and _has_unchecked_premise(grounds):
+        fault = "it does not check the figure in the task against one that a tool returned."
+        return rejected("unsupported_figure", fault, "Give the tool's figure, or call abstain.")
+    return None
+
+
+def _restates_the_brief(sentence: str, grounds: Grounds) -> bool:
+    """True if it has no word of its own. Today's date alone must not carry a claim."""
+
+    def words(text: str) -> set[str]:
+        return {word.rstrip("s") for word in _WORD.findall(text.lower())}
+
+    told = " ".join([*grounds.texts[Origin.FACTS], *grounds.texts[Origin.NOTE]])
+    said = words(sentence) - words(f"{_FILLERS} {' '.join(month_name)}")
+    return bool(said) and said <= words(told)
+
+
+def _is_a_reading(step: Step) -> bool:
+    return not (step.seen.error or step.seen.tool == _SEARCH or is_calculation(step))
+
+
+def _is_read(source: Source) -> bool:
+    step = source.step
+    return bool(step and is_observed(source) and not step.seen.error and step.seen.tool != _SEARCH)
+
+
+def _is_on_documents(sentence: str, sources: list[Source], own: list[Step]) -> bool:
+    """In a run that also read figures, only a sentence that draws on a passage needs a quote."""
+    if any(map(_is_read, sources)):
+        return False
+    words = set(_LONG_WORD.findall(sentence.lower()))
+    return any(source.step and source.step.seen.tool == _SEARCH for source in sources) or any(
+        len(words.intersection(_LONG_WORD.findall(passage["text"].lower()))) > 1
+        for passage in _passages(own)
+    )
+
+
+def _has_unchecked_premise(grounds: Grounds) -> bool:
+    """A bare "Yes" would confirm such a figure without ever stating it."""
+    task = grounds.brief.task
+    return any(
+        not (is_observed(source) or is_parameter(mention, plain(task), grounds.parameters))
+        for mention, source in grounds.trace(task)
+        if isinstance(mention, VagueFigure)
+        or (isinstance(mention, Figure) and mention.kind is not Kind.NUMBER)
+    )
+
+
+def _no_evidence(answer: str) -> FinalResult:
+    return FinalResult(Ending.ABSTAINED, answer, NO_EVIDENCE, by_model=False, advice=_LOOK_FIRST)
+
+
+def _checked(cited: Citation, passages: Sequence[Passage]) -> Citation:
+    """Returns the citation in the document's own words, or nothing if it is false."""
+    named = cited["document"].strip().casefold()
+    for passage in passages:
+        is_that_document = named in ("", passage["document"].casefold())
+        if is_that_document and (words := sentences_around(cited["quote"], passage["text"])):
+            return _citation(words, passage)
+    return {}
+
+
+def _citation(quote: str, passage: Passage) -> Citation:
+    named = {key: passage[key] for key in ("document", "document_id", "passage") if key in passage}
+    return {**named, "quote": quote}
+
+
+def _passages(steps: Sequence[Step]) -> Iterator[Passage]:
+    for data in (step.seen.data for step in steps if step.seen.tool == _SEARCH):
+        ids = data.get(PASSAGES, ())
+        for passage, its_ids in zip_longest(data.get("passages", ()), ids, fillvalue={}):
+            yield passage | its_ids

@@ -1,0 +1,83 @@
+"""An analyst's answer rests on an observation or on quotes, or its run does not complete."""
+
+import pytest
+
+from agents.harness.grounds import steps_of
+from agents.harness.types import Exchange
+from agents.tools.grounding import require_evidence
+from tests.agents.harness.rig import step, verdict
+
+EXPIRY = "Gift cards never expire."
+SHIPPING = "Standard shipping costs 4.50 and takes 3 days."
+SALE = "Items bought on sale and gift cards cannot be returned."
+PASSAGE = {"document": "Manual", "text": f"Gift cards never\nexpire. {SHIPPING}\n\n{SALE}"}
+SEARCH = step({"passages": [PASSAGE]}, tool="search_knowledge")
+RATE = step({"rate": 0.255})
+REFUSAL = step({"detail": "That tag is not allowed."}, error="tag_not_allowed")
+SUM = step({"expression": "1 + 1", "result": "2"})
+EARLIER = {"earlier": (Exchange("Rate?", "25.5%.", tuple(steps_of(RATE + SEARCH, "run"))),)}
+FRESH = {"facts": ("The data runs to 2026-08-30.",)}
+
+
+def ended(answer, *steps, **more):
+    return verdict(answer, *steps, checks=[require_evidence], **more)
+
+
+@pytest.mark.parametrize(
+    ("answer", "steps", "more", "ending", "code"),
+    [
+        ("Revenue doubled and half of them churned.", [], {}, "failed", "unsupported_figure"),
+        ("Customers are leaving.", [], {}, "abstained", "no_evidence"),
+        ("Customers are leaving.", [REFUSAL, SUM], {}, "abstained", "no_evidence"),
+        ("Some come back.", [RATE], {}, "completed", ""),
+        ("Yes.", [RATE], {"task": "Is it 45%?"}, "failed", "unsupported_figure"),
+        ("It runs to 30 August.", [], FRESH, "completed", ""),
+        ("It runs to 30 August. Sales are down.", [], FRESH, "abstained", "no_evidence"),
+        ("Sales are down in 2026.", [], FRESH, "abstained", "no_evidence"),
+        ("As I said, 25.5%.", [], EARLIER, "completed", ""),
+        (EXPIRY, [], EARLIER, "completed", ""),
+        ("Yes, revenue grew.", [], EARLIER, "abstained", "no_evidence"),
+        ("They expire yearly.", [SEARCH], {}, "failed", "uncited_answer"),
+        ("You can return items bought on sale.", [SEARCH], {}, "failed", "uncited_answer"),
+        ("It is not true that gift cards never expire.", [SEARCH], {}, "failed", "uncited_answer"),
+        ("Items bought on sale, we take back.", [SEARCH], {}, "failed", "uncited_answer"),
+        (f"{EXPIRY} Unused ones do.", [SEARCH], {}, "failed", "uncited_answer"),
+        ("No.", [SEARCH], {}, "failed", "uncited_answer"),
+        (f"It is 25.5%. {EXPIRY}", [SEARCH, RATE], {}, "completed", ""),
+        ("It is 25.5%. Gift cards expire.", [SEARCH, RATE], {}, "failed", "uncited_answer"),
+        ("It is 25.5%. Post is 4.50.", [SEARCH, RATE], {}, "failed", "uncited_answer"),
+        ("It is 25.5%. That is fine.", [SEARCH, RATE], {}, "completed", ""),
+        (f"{EXPIRY} They cost $9.", [SEARCH], {}, "failed", "unsupported_figure"),
+    ],
+)
+def test_no_evidence_no_completed(answer, steps, more, ending, code):
+    result = ended(answer, *steps, **more)
+    assert (result.ending, result.code, bool(result.advice)) == (ending, code, bool(code))
+
+
+@pytest.mark.parametrize(
+    ("answer", "quotes", "cited"),
+    [
+        ("No, our gift cards never expire!", [], [EXPIRY]),
+        ('No. According to the manual, "gift cards never expire."', [], [EXPIRY]),
+        (f"The policy states that {SHIPPING} {EXPIRY}", [], [SHIPPING, EXPIRY]),
+        ("Our standard shipping costs $4.50.", [], [SHIPPING]),
+        ("No.", ["gift cards never expire", "expire"], [EXPIRY]),
+        ("No.", ["Standard shipping costs 4.50."], [SHIPPING]),
+        ("No.", ["be returned"], [SALE]),
+        ("No.", ["expire. Standard shipping"], [f"{EXPIRY} {SHIPPING}"]),
+        ("No.", ["Standard shipping costs 4"], []),
+        ("No.", ["gift cards can"], []),
+        ("No.", ["."], []),
+    ],
+)
+def test_a_citation_is_whole_sentences_in_the_documents_own_words(answer, quotes, cited):
+    result = ended(answer, SEARCH, citations=[{"quote": q, "document": ""} for q in quotes])
+    assert [each["quote"] for each in result.citations] == cited
+    assert result.code == ("" if cited else "fabricated_quote")
+
+
+def test_the_person_is_told_why_nothing_could_be_read():
+    broke = step({"detail": "It failed."}, tool="search_knowledge", error="tool_failed")
+    assert "could not be searched" in ended("Yes, they do.", broke).answer
+    assert "That tag is not allowed." in ended("No.", REFUSAL).answer
