@@ -1,4 +1,5 @@
 from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
@@ -19,18 +20,20 @@ class Resolution(StrictSchema):
 
 
 class EscalationSerializer(RecordSerializer):
+    address = serializers.CharField(source="conversation.address", default="")
+
     class Meta:
         model = Escalation
         fields = (
             *("id", "status", "code", "reason", "store", "customer", "order_number", "message"),
-            *("source", "conversation", "resolution", "created_at", "resolved_at"),
+            *("address", "source", "conversation", "resolution", "created_at", "resolved_at"),
         )
 
 
 class EscalationApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     """What an agent or the executor has handed to a person."""
 
-    queryset = Escalation.objects.select_related("store")
+    queryset = Escalation.objects.select_related("store", "conversation")
     serializer_class = EscalationSerializer
     query_schemas = {"list": EscalationFilter}
 

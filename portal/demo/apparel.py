@@ -1,19 +1,7 @@
 """A small apparel shop for the support desk. Its dates count back from its first day."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import date, timedelta
-
-from agents.escalations.services import escalate
-from agents.execution.approval import approve_here
-from agents.execution.executor import execute_here
-from agents.proposals.models import Proposal
-from agents.proposals.queries import waiting_proposals
-from agents.proposals.returns import propose_return
-from orders.returns.requests import Refund
-from orders.sales.models import Order
-from tenants.accounts.actors import Actor
-from tenants.base.refusals import Conflict
 
 SLUG, NAME, STORE = "demo-apparel", "Cloudline Apparel", "web"
 AUTO_APPROVE_UP_TO = "50"
@@ -55,7 +43,6 @@ _LINES = (
     ("O601", "C003", 12, "TEE-S", 1, "0", False),
 )
 _DAYS_TO_SHIP, _DAYS_TO_DELIVER = 1, 5
-_UNCLEAR_DEFECT = "I think the zip on the hoodie might be faulty."
 
 
 def product_rows() -> Iterator[list[str]]:
@@ -78,31 +65,3 @@ def order_rows(today: date) -> Iterator[list[str]]:
             *("5.00", sku, name, size, str(quantity), _SALE_PRICE if on_sale else price, discount),
             "yes" if on_sale else "no",
         ]
-
-
-def fill_queues(operator: Actor, approver: Actor) -> None:
-    """Gives the support desk some work. C001's orders are left alone, for people to try."""
-    if not Proposal.objects.exists():
-        order = Order.objects.get(number="O601")
-        refund = Refund(kind="refund", order=order.number, units=["O601-1-1"])
-        proposal = propose_return(actor=operator, order=order, request=refund)
-        execute_here(approve_here(actor=approver, proposal=proposal))
-        order = Order.objects.get(number="O200")
-        escalate(
-            actor=operator,
-            store=order.store,
-            reason="The parcel is marked as delivered, but the customer says that it never came.",
-            customer=order.customer,
-            order_number=order.number,
-            message="Tracking says delivered, but there is nothing at my door. Can you help?",
-        )
-    if not waiting_proposals().exists():
-        with suppress(Conflict):  # Someone has refunded it, or its window has closed.
-            propose_return(
-                actor=operator,
-                order=Order.objects.get(number="O600"),
-                request=Refund(
-                    kind="refund", order="O600", units=["O600-1-1"], defect_quote=_UNCLEAR_DEFECT
-                ),
-                messages=[f"{_UNCLEAR_DEFECT} Could I have my money back?"],
-            )

@@ -24,6 +24,7 @@ from orders.sales.queries import data_runs_to
 from portal.demo import apparel, data, second_records
 from portal.demo.ads import add_ad_reports
 from portal.demo.campaigns import add_past_campaigns, add_running_campaign
+from portal.demo.inbox import fill_inbox
 from portal.demo.knowledge import add_documents_and_notes
 from portal.demo.webhook import lose_a_reply
 from portal.onboarding.services import set_up_tenant
@@ -125,7 +126,7 @@ def load_apparel_shop() -> Tenant:
             _import(operator, Kind.PRODUCTS, apparel.PRODUCT_HEADER, list(apparel.product_rows()))
             orders = list(apparel.order_rows(tenant.today()))
             _import(operator, Kind.ORDERS, apparel.ORDER_HEADER, orders)
-        apparel.fill_queues(operator, actors[Role.APPROVER])
+        fill_inbox(operator, actors[Role.APPROVER])
     return tenant
 
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from agents.models import Campaign, Escalation, Mail
+from agents.models import Campaign, Conversation, Escalation, Mail
 from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals
 from agents.results.queries import campaign_results, results_of
@@ -44,6 +44,8 @@ def test_the_demo_loads_runs_again_safely_and_is_removed_in_one_step(
     with tenant_scope(desk.pk):
         waiting = (waiting_proposals(), Escalation.objects, Claim.objects.filter(status="to_do"))
         assert [queue.count() for queue in waiting] == [1, 1, 1]
+        statuses = sorted(Conversation.objects.values_list("status", flat=True))
+        assert statuses == ["done", "open", "open", "open", "waiting"]
     for tenant in shops:
         with tenant_scope(tenant.pk):
             assert max(map(data_runs_to, Store.objects.all())) == tenant.today()

@@ -25,8 +25,6 @@ EVENTS = {
     "cancellation": "order.cancel",
 }
 CODE_EVENTS = tuple(EVENTS[kind] for kind in CODE_KINDS)
-# After a 503 these are tried again. Any other event may have taken effect, and is unknown.
-CHEAP_TO_REPEAT = frozenset((*CODE_EVENTS, EVENTS[VOID_CODE], "tag.apply", TEST, LOOK_UP))
 
 
 class EventType(NamedTuple):
@@ -42,6 +40,10 @@ EVENT_TYPES = {
     SUPPORT_REPLIED: EventType("A reply or an outcome to pass on to a customer"),
     SUPPORT_STATUS_CHANGED: EventType("A ticket's conversation is open, waiting or done"),
 }
+# After a 503 these are tried again. Any other event may have taken effect, and is unknown.
+CHEAP_TO_REPEAT = frozenset(
+    (*CODE_EVENTS, *EVENT_TYPES, EVENTS[VOID_CODE], "tag.apply", TEST, LOOK_UP)
+)
 
 
 def event_data(

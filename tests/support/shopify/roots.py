@@ -172,10 +172,13 @@ class Roots:
 
         order = self.order(info, input["orderId"])
         assert input["currency"] == order["presentmentCurrencyCode"]
-        assert all(asked["quantity"] > 0 for asked in input["refundLineItems"])
+        lines = input.get("refundLineItems", ())
+        assert all(asked["quantity"] > 0 for asked in lines)
+        if "shipping" in input:
+            assert input["shipping"] == {"fullRefund": True}
+            order["shipping_left"] = Decimal(0)
         pieces = [
-            (_by_id(order["lineItems"], asked["lineItemId"]), -asked["quantity"])
-            for asked in input["refundLineItems"]
+            (_by_id(order["lineItems"], asked["lineItemId"]), -asked["quantity"]) for asked in lines
         ]
         agree(order, "REFUND", pieces)
         shares = [

@@ -49,10 +49,11 @@ def current_total(order):
     return bag(shop_money(order["totalPriceSet"]) + gone, order["rate"])
 
 
-def suggested_refund(order, asked):
+def suggested_refund(order, refundLineItems=(), refundShipping=False, **rest):
     """The shop's own side is at the day's rate."""
     lines = {line["id"]: line for line in order["lineItems"]}
-    due = sum(worth(order, lines[each["lineItemId"]], each["quantity"]) for each in asked)
+    due = sum(worth(order, lines[each["lineItemId"]], each["quantity"]) for each in refundLineItems)
+    due += order["shipping_left"] if refundShipping else 0
     theirs = round(due * order["rate"], 2)
     both = bag(round(theirs / order["rate_today"], 2))
     return {"amountSet": both | {"presentmentMoney": {"amount": str(theirs)}}}

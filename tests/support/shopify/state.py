@@ -134,7 +134,8 @@ class ShopState:
             **dict.fromkeys(("test", "edited", "taxesIncluded"), False),
             "agreements": [],
             "currentTotalPriceSet": lambda _: current_total(order),
-            "suggestedRefund": lambda _, **asked: suggested_refund(order, asked["refundLineItems"]),
+            "suggestedRefund": lambda _, **asked: suggested_refund(order, **asked),
+            "shipping_left": Decimal(shipping),
             "totalPriceSet": bag(total, rate),
             "totalShippingPriceSet": bag(shipping),
             "totalDiscountsSet": bag(0),
@@ -157,6 +158,7 @@ class ShopState:
         take in those of its shipping. With `incl`, the prices hold their tax already.
         """
         discount, tax = Decimal(off_shipping), Decimal(on_shipping)
+        order["shipping_left"] += (0 if incl else tax) - discount
         for line, off in zip(order["lineItems"], discounts, strict=False):
             price = Decimal(line["originalUnitPriceSet"]["shopMoney"]["amount"])
             after = round(price - Decimal(off) / line["quantity"], 2)
