@@ -14,7 +14,7 @@ from django.utils.timesince import timesince
 
 from agents.actions.registry import order_kinds
 from agents.inbox import services
-from agents.inbox.filters import AssigneeFilter, NeedsFilter, StatusFilter
+from agents.inbox.filters import AssigneeFilter, NeedsFilter, StatusFilter, status_shown
 from agents.inbox.queries import NEEDS, needs_of, thread_about, with_needs
 from agents.inbox.thread import thread_context
 from agents.proposals.models import Proposal
@@ -43,13 +43,14 @@ class InboxAdmin(RecordAdmin):
     list_display = ("about", "sender", "state", "assigned_to", "age", "store")
     list_filter = (StatusFilter, NeedsFilter, AssigneeFilter, "store")
     list_lookups = ("customer",)
+    search_fields = ("subject", "address", "=ticket", "customer__name")
 
     def get_queryset(self, request: Any) -> QuerySet[Conversation]:
         return with_needs(Conversation.objects.select_related("store", "customer", "assignee"))
 
     def get_ordering(self, request: Any) -> list[str]:
         """Whoever has waited longest comes first."""
-        is_queue = request.GET.get("status", Status.OPEN) in (Status.OPEN, Status.WAITING)
+        is_queue = status_shown(request) in (Status.OPEN, Status.WAITING)
         return ["status_since" if is_queue else "-status_since"]
 
     @admin.display(description="subject")
@@ -81,7 +82,7 @@ class InboxAdmin(RecordAdmin):
     def list_context(self, request: SiteRequest) -> dict[str, Any]:
         unfinished = Conversation.objects.filter(status__in=(Status.OPEN, Status.WAITING))
         counts = dict(unfinished.values_list("status").annotate(Count("pk")))
-        status = request.GET.get("status", Status.OPEN)
+        status = status_shown(request)
         is_mine = status == Status.OPEN and request.GET.get("assignee") == "me"
         tabs = [
             (label, f"?status={value}", counts.get(value), value == status and not is_mine)

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import QuerySet
+from django.http import HttpRequest
 
 from agents.inbox.queries import NEEDS, needing
 from agents.support.models import Conversation
@@ -11,8 +12,13 @@ from agents.support.models import Conversation
 Status = Conversation.Status
 
 
+def status_shown(request: HttpRequest) -> str:
+    """The inbox begins with what is open, but a search looks through everything."""
+    return request.GET.get("status") or ("all" if request.GET.get("q") else Status.OPEN)
+
+
 class StatusFilter(admin.SimpleListFilter):
-    """It is drawn as tabs above the list, and shows what is open unless it is told otherwise."""
+    """It is drawn as tabs above the list."""
 
     title = parameter_name = "status"
     template = "agents/inbox/status_filter.html"
@@ -20,11 +26,9 @@ class StatusFilter(admin.SimpleListFilter):
     def lookups(self, request: Any, model_admin: Any) -> list[tuple[str, Any]]:
         return [*Status.choices, ("all", "All")]
 
-    def value(self) -> str:
-        return super().value() or Status.OPEN
-
     def queryset(self, request: Any, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(status=self.value()) if self.value() in Status.values else queryset
+        status = status_shown(request)
+        return queryset.filter(status=status) if status in Status.values else queryset
 
 
 class NeedsFilter(admin.SimpleListFilter):

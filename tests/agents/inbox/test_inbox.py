@@ -63,6 +63,7 @@ def test_an_approver_settles_a_complaint_without_leaving_its_thread(apparel, wri
     thread.submit("reply", text="Sorry <b>again</b>.", then="close")
     assert "Sorry &lt;b&gt;again" in thread.load()
     assert (listed(browser), listed(browser, "?status=done")) == ([], [pk])
+    assert (listed(browser, "?q=week+late"), listed(browser, "?q=hoodie")) == ([pk], [])
     assert (Claim.objects.get().status, Escalation.objects.get().status) == ("done", "resolved")
 
 
@@ -122,6 +123,7 @@ def test_a_viewer_sees_the_queue_but_no_words_and_no_form(apparel, write):
     page = Thread(browser, pk).text
     seen = page + browser.get(INBOX).text + api.get(f"conversations/{pk}/").text
     assert listed(browser) == [pk]
+    assert listed(browser, "?q=Ottoline") == listed(browser, "?q=planted") == []
     assert not re.search("Ottoline|planted", seen)
     assert f'action="{INBOX}' not in page
     for step, body in {"reply": {"text": "Hi"}, "close": {}, "assign": {"assignee": None}}.items():
