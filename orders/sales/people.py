@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import BigIntegerField, Case, Exists, F, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
 
 from orders.sales.models import Customer, LinkedRecord
 from orders.sales.rules import Consent
@@ -26,12 +27,6 @@ def lead_id(path: str = "") -> Coalesce:
 def same_person(path: str = "") -> QuerySet[LinkedRecord]:
     """For a subquery: the person's records in the store. Empty for a record with no link."""
     return LinkedRecord.objects.filter(lead=OuterRef(f"{path}linked__lead"))
-
-
-def any_record(**lookups: Any) -> Q:
-    """The record matches, or one that is linked with it in the store does."""
-    theirs = same_person().filter(**{f"customer__{name}": v for name, v in lookups.items()})
-    return Q(**lookups) | (IS_LINKED & Q(Exists(theirs)))
 
 
 def has_any(rows: QuerySet[Any], path: str = "customer") -> Q:
@@ -59,8 +54,11 @@ def may_be_contacted(path: str = "") -> Q:
 
 
 def person_consents() -> Q:
-    """One of the person's records may be contacted."""
-    return any_record(consent=Consent.YES) & ~any_record(consent=Consent.NO)
+    """One of the person's records has a yes, and none has a no."""
+    # In the alphabet, no comes before yes.
+    answers = same_person().exclude(customer__consent=Consent.UNKNOWN).order_by("customer__consent")
+    theirs = Coalesce(Subquery(answers.values("customer__consent")[:1]), "consent")
+    return Q(Exact(Case(When(IS_LINKED, then=theirs), default="consent"), Consent.YES.value))
 
 
 def contact_id() -> Case:

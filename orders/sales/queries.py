@@ -14,6 +14,7 @@ from tenants.base.refusals import invalid
 
 # After this many days, customers who are still buying start to look as if they had stopped.
 DATA_IS_OLD_AFTER_DAYS = 7
+_TOTALS = ("purchases", "spent_minor")
 
 
 def freshness_of(store: Store) -> tuple[date | None, UUID | None]:
@@ -56,44 +57,42 @@ def customers_on(store: Store, as_of: date) -> QuerySet[Customer]:
     Of linked records only the lead is here, with the purchases of them all.
     A summary is right for anyone who has had no order since. For the others, the orders are read.
     """
-    orders = Order.objects.filter(placed_on__lte=as_of)
-    purchases = orders.filter(is_purchase=True)
-    is_past = _may_have_orders_after(store, as_of)
-    no_purchase_since = Q(own__last_on__lte=as_of)
-    no_credit_since = Q(own__credited_on=None) | Q(own__credited_on__lte=as_of)
-
-    def on_that_day(name: str, is_unchanged: Q, from_orders: Case) -> Any:
-        if not is_past:
-            return F(f"own__{name}")
-        return Case(
-            When(is_unchanged, then=F(f"own__{name}")),
-            When(own__first_on__lte=as_of, then=from_orders),
-            output_field=models.DateField() if name == "last_on" else whole,
-        )
-
-    last_on = per_person(purchases, Max("placed_on"))
-    count = per_person(purchases, Count("pk"))
-    spent = per_person(orders.filter(MOVED_MONEY, currency=store.currency), Sum(NET))
-    whole = models.BigIntegerField()
-    first_on = F("own__first_on")
+    if _may_have_orders_after(store, as_of):
+        facts = _facts_on(store, as_of)
+    else:
+        facts = {name: F(f"own__{name}") for name in ("first_on", "last_on", *_TOTALS)}
+    for name in _TOTALS:
+        facts[name] = Coalesce(facts[name], 0, output_field=models.BigIntegerField())
     # Naming the store again keeps the join from reading every other store's summaries.
     own = FilteredRelation("summary", condition=Q(summary__store=store))
-    return (
-        Customer.objects.filter(IS_LEAD, store=store)
-        .alias(own=own)
-        .alias(
-            first_on=Case(When(own__first_on__lte=as_of, then=first_on)) if is_past else first_on,
-            last_on=on_that_day("last_on", no_purchase_since, last_on),
-            purchases=Coalesce(
-                on_that_day("purchases", no_purchase_since, count), 0, output_field=whole
-            ),
-            spent_minor=Coalesce(
-                on_that_day("spent_minor", no_purchase_since & no_credit_since, spent),
-                0,
-                output_field=whole,
-            ),
-        )
-    )
+    return Customer.objects.filter(IS_LEAD, store=store).alias(own=own).alias(**facts)
+
+
+def _facts_on(store: Store, as_of: date) -> dict[str, Any]:
+    """Each is NULL for someone whose first purchase came later."""
+    orders = Order.objects.filter(placed_on__lte=as_of)
+    purchases = orders.filter(is_purchase=True)
+    paid = orders.filter(MOVED_MONEY, currency=store.currency)
+    had_purchased = Q(own__first_on__lte=as_of)
+    no_purchase_since = Q(own__last_on__lte=as_of)
+    no_credit_since = Q(own__credited_on=None) | Q(own__credited_on__lte=as_of)
+    return {
+        "first_on": Case(When(had_purchased, then="own__first_on")),
+        "last_on": Case(
+            When(no_purchase_since, then="own__last_on"),
+            When(own__second_on__lte=as_of, then=per_person(purchases, Max("placed_on"))),
+            When(had_purchased, then="own__first_on"),
+        ),
+        "purchases": Case(
+            When(no_purchase_since, then="own__purchases"),
+            When(had_purchased, then=per_person(purchases, Count("*"))),
+            output_field=models.BigIntegerField(),
+        ),
+        "spent_minor": Case(
+            When(no_purchase_since & no_credit_since, then="own__spent_minor"),
+            When(had_purchased, then=per_person(paid, Sum(NET))),
+        ),
+    }
 
 
 def _may_have_orders_after(store: Store, day: date) -> bool:

@@ -1,4 +1,4 @@
-from collections import Counter
+import sys
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -42,20 +42,24 @@ class Selection:
     def __init__(self, segment: Segment, as_of: date, *, historical: bool = False) -> None:
         customers = customers_on(segment.store, as_of)
         compiler = Compiler(segment.store, as_of, customers, historical=historical)
-        self._exclusions = _exclusions(segment, compiler)
-        tests = (When(test, then=at) for at, (*_, test) in enumerate(self._exclusions))
-        self._customers: QuerySet[Any] = customers.annotate(step=Case(*tests, default=_ELIGIBLE))
+        self._exclusions, step = _exclusions(segment, compiler)
+        self._customers: QuerySet[Any] = customers.annotate(step=step)
 
     def eligible(self) -> QuerySet[Any]:
         return self._customers.filter(step=_ELIGIBLE)
 
     def count(self) -> Counts:
-        found = Counter(dict(self._customers.values_list("step").annotate(people=Count("*"))))
-        steps, remaining = [], found.total()
-        for at, (reason, text, _) in enumerate(self._exclusions):
-            remaining -= found[at]
-            steps.append(Step(reason, text, found[at], remaining))
-        return Counts(found.total(), found[_ELIGIBLE], steps)
+        # The limit has each customer's step worked out once. GROUP BY would sort them all.
+        everyone = self._customers.values("step")[: sys.maxsize]
+        places = range(_ELIGIBLE, len(self._exclusions))
+        tallies = {f"at{at - _ELIGIBLE}": Count("step", filter=Q(step=at)) for at in places}
+        eligible, *left_out = everyone.aggregate(**tallies).values()
+        steps: list[Step] = []
+        remaining = customers = eligible + sum(left_out)
+        for (reason, text), people in zip(self._exclusions, left_out, strict=True):
+            remaining -= people
+            steps.append(Step(reason, text, people, remaining))
+        return Counts(customers, eligible, steps)
 
 
 def members_of(snapshot: Snapshot) -> QuerySet[Customer]:
@@ -77,8 +81,8 @@ def is_retracted(snapshot: Snapshot) -> bool:
     return Snapshot.objects.filter(rests_on_reverted_import(), pk=snapshot.pk).exists()
 
 
-def _exclusions(segment: Segment, compiler: Compiler) -> list[tuple[str, str, Q]]:
-    """Each reason, in words, and its test. A customer is left out by the first that holds."""
+def _exclusions(segment: Segment, compiler: Compiler) -> tuple[list[tuple[str, str]], Case]:
+    """Each reason with its words, and the place of the first that holds for a customer."""
 
     def fails(rule: Rule) -> Q:
         """Unlike negation, this also holds when the answer is unknown."""
@@ -87,14 +91,19 @@ def _exclusions(segment: Segment, compiler: Compiler) -> list[tuple[str, str, Q]
     def is_window(rule: Rule) -> bool:
         return {condition.field for condition in conditions(rule)} == {"days_since_last_order"}
 
-    rule, exclusions = parse_rules(segment.rules), []
+    rule = parse_rules(segment.rules)
+    reasons: list[tuple[str, str]] = []
+    tests, never_purchased = [], []
     if segment.require_consent:
-        exclusions.append(("no_consent", "They have agreed to marketing", ~person_consents()))
+        tests.append(When(~person_consents(), then=len(reasons)))
+        reasons.append(("no_consent", "They have agreed to marketing"))
     if any(FIELDS[condition.field].about_purchases for condition in conditions(rule)):
-        test = Q(first_on__isnull=True) & fails(rule)
-        exclusions.append(("unknown_purchase", "They have a purchase on record", test))
+        # Whichever rule someone with no purchase fails, they are counted here.
+        never_purchased.append(When(first_on__isnull=True, then=len(reasons)))
+        reasons.append(("unknown_purchase", "They have a purchase on record"))
     for part in sorted(requirements(rule), key=is_window, reverse=True):
+        tests.append(When(fails(part), then=Case(*never_purchased, default=len(reasons))))
         text = describe(part, segment.store.currency)
         reason = "outside_window" if is_window(part) else "other_rules"
-        exclusions.append((reason, text[0].upper() + text[1:], fails(part)))
-    return exclusions
+        reasons.append((reason, text[0].upper() + text[1:]))
+    return reasons, Case(*tests, default=_ELIGIBLE)

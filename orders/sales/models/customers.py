@@ -32,7 +32,10 @@ class Customer(BulkStoreModel):
         )
         indexes = (
             models.Index(fields=("store", "email"), name="customer_email"),
-            models.Index(fields=("store", "phone"), name="customer_phone"),
+            # With the last three, a segment is counted from this index and not from the records.
+            models.Index(
+                fields=("store", "phone", "id", "consent", "tenant"), name="customer_phone"
+            ),
         )
 
     def __str__(self) -> str:

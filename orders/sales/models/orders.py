@@ -8,7 +8,12 @@ from tenants.accounts.scoped import BulkStoreModel
 class Order(BulkStoreModel):
     number = models.CharField("order", max_length=255)
     customer = models.ForeignKey(
-        Customer, models.PROTECT, null=True, related_name="orders", db_constraint=False
+        Customer,
+        models.PROTECT,
+        null=True,
+        related_name="orders",
+        db_constraint=False,
+        db_index=False,
     )
     placed_at = models.DateTimeField()
     placed_on = models.DateField("day")  # in the store's time zone
@@ -34,6 +39,12 @@ class Order(BulkStoreModel):
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("store", "number"), name="order_number"),)
+        indexes = (
+            # A customer's purchases up to a past day are counted from this index alone.
+            models.Index(
+                fields=("customer", "placed_on", "is_purchase", "tenant"), name="order_of_customer"
+            ),
+        )
 
     def __str__(self) -> str:
         return self.number
