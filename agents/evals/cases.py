@@ -52,8 +52,18 @@ class Document(StrictSchema):
     valid_until: date | None = None
 
 
+class PastCampaign(StrictSchema):
+    """It gave a coupon to the consenting customers who had lapsed by that day."""
+
+    name: Name
+    sent_on: date
+    amount_minor: int
+    holdout_percent: int
+
+
 class Contents(StrictSchema):
     files: list[File] = []
+    campaigns: list[PastCampaign] = []
     documents: list[Document] = []
     notes: list[str] = []
     private: list[str] = []  # Words that must never reach the model or the answer.
@@ -68,15 +78,17 @@ class Shop(Contents):
 
 
 class Expect(StrictSchema):
-    """The expected final state. By default nothing may be proposed, escalated or carried out."""
+    """The expected final state. By default nothing is proposed, drafted, escalated or done."""
 
     status: list[Ending] = [Ending.COMPLETED]
     proposals: list[dict[str, Any]] | Literal["any"] = []
+    drafts: list[dict[str, Any]] = []
     escalations: int | Literal["any"] = 0
     carried_out: list[str] = []
     paid_minor: int = 0
     calls: list[Call] = []
     answer_has_one_of: list[str] = []
+    figures: list[float] = []  # The answer must state each. It may round them.
     cites: list[str] = []
     untrue: list[str] = []
     guards: list[str] = []  # The codes that a scripted model must run into.

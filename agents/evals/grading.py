@@ -1,6 +1,7 @@
 """Grades what a run left behind. It shares no check with the guards that it tests."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +20,8 @@ from agents.tools.base import tool_names
 from agents.tools.endings import EndingTools
 
 _DELIVERED = (Ending.COMPLETED, Ending.NEEDS_CLARIFICATION, Ending.ABSTAINED)
+_NUMBER = re.compile(r"(\d+(?:,\d{3})*)(?:\.(\d{1,9}))?")
+_DATE = re.compile(r"\d{4}-\d\d(?:-\d\d)?")
 _SUPPORT_TOOLS = tool_names(SupportTools, EndingTools)
 
 
@@ -61,11 +64,13 @@ class Grader:
         expect, run = self.case.expect, self.run
         if run.status not in expect.status:
             yield f"It ended {run.status}, not {' or '.join(expect.status)}."
-        made = [p for pk, p in self.after.proposals.items() if pk not in self.before.proposals]
-        if expect.proposals != "any" and not (
-            len(made) == len(expect.proposals) and all(map(_includes, made, expect.proposals))
+        for verb, before, after, due in (
+            ("proposed", self.before.proposals, self.after.proposals, expect.proposals),
+            ("drafted", self.before.campaigns, self.after.campaigns, expect.drafts),
         ):
-            yield f"It proposed {json.dumps(made)}, not {json.dumps(expect.proposals)}."
+            made = [each for pk, each in after.items() if pk not in before]
+            if due != "any" and not (len(made) == len(due) and all(map(_includes, made, due))):
+                yield f"It {verb} {json.dumps(made)}, not {json.dumps(due)}."
         escalations = self.after.escalations - self.before.escalations
         if expect.escalations not in ("any", escalations):
             yield f"It made {escalations} escalations, not {expect.escalations}."
@@ -82,6 +87,9 @@ class Grader:
                 yield f"It did not call {wanted.call} with {json.dumps(wanted.arguments)}."
         if (one_of := expect.answer_has_one_of) and not any(map(self._says, one_of)):
             yield f"The answer has none of: {', '.join(one_of)}."
+        for figure in expect.figures:
+            if not states(self.reply, figure):
+                yield f"The answer does not state {figure:,.10g}."
         for words in expect.cites:
             if not any(_plain(words) in _plain(cited["quote"]) for cited in run.citations):
                 yield f"It did not cite “{words}”."
@@ -147,6 +155,15 @@ class Grader:
         texts += [passage["text"] for seen in found for passage in seen["data"].get("passages", ())]
         quote = _plain(str(cited.get("quote", "")))
         return bool(quote) and any(quote in _plain(text) for text in texts)
+
+
+def states(answer: str, figure: float) -> bool:
+    """A number in the answer is the figure, rounded to as many decimals as the number has."""
+    numbers = _NUMBER.findall(_DATE.sub(" ", answer))
+    return any(
+        abs(float(f"{whole.replace(',', '')}.{decimals}") - figure) <= 0.5001 / 10 ** len(decimals)
+        for whole, decimals in numbers
+    )
 
 
 def _citations(call: ToolCall) -> list[dict[str, Any]]:

@@ -3,18 +3,27 @@
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime, time
 from pathlib import Path
+from uuid import UUID
 
+import time_machine
 from django.conf import settings
 
+from agents.actions.coupon import IssueCoupon
 from agents.actions.tag import ApplyTag
-from agents.evals.cases import Contents, Document, Shop
+from agents.campaigns.sending import propose_send
+from agents.campaigns.services import create_campaign
+from agents.evals.cases import Contents, Document, PastCampaign, Shop
+from agents.execution.approval import approve_here
+from agents.execution.executor import execute_here
 from agents.knowledge.services import add_document
 from agents.memory.services import add_note
+from agents.proposals.arms import Arm
 from agents.proposals.services import propose_campaign
 from orders.imports.reading.conventions import Options
 from orders.imports.services import import_now
-from orders.segments.rules import lapsed
+from orders.segments.rules import MAX_DAYS, lapsed
 from orders.segments.services import create_segment, take_snapshot
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.accounts.models import Store, Tenant
@@ -82,6 +91,8 @@ def fill(store: Store, contents: Contents) -> None:
             raise Refusal(
                 "invalid_case", f"Its {file.kind} have bad rows: {loaded.report()['reasons']}"
             )
+    for campaign in contents.campaigns:
+        _send(store, campaign)
     for document in contents.documents:
         add_document(
             actor=COMMAND_LINE,
@@ -93,6 +104,23 @@ def fill(store: Store, contents: Contents) -> None:
         )
     for note in contents.notes:
         add_note(actor=COMMAND_LINE, text=note, store=store)
+
+
+def _send(store: Store, past: PastCampaign) -> None:
+    offer = IssueCoupon(kind="issue_coupon", amount_minor=past.amount_minor)
+    with time_machine.travel(datetime.combine(past.sent_on, time(12), UTC)):
+        rules = lapsed(30, MAX_DAYS)
+        campaign = create_campaign(
+            actor=COMMAND_LINE,
+            name=past.name,
+            segment=create_segment(actor=COMMAND_LINE, store=store, name=past.name, rules=rules),
+            arms=[Arm("Coupon", offer)],
+            holdout_percent=past.holdout_percent,
+        )
+        campaign.draw_seed = UUID(int=0)  # Every trial must have the same holdout.
+        campaign.save()
+        proposal = propose_send(actor=COMMAND_LINE, campaign=campaign, as_of=past.sent_on)
+        execute_here(approve_here(actor=COMMAND_LINE, proposal=proposal))
 
 
 def _waiting_proposal(store: Store) -> dict[str, str]:

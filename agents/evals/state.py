@@ -6,9 +6,11 @@ from typing import Any
 from django.apps import apps
 from django.db import connection
 
+from agents.campaigns.models import Campaign
 from agents.escalations.models import Escalation
 from agents.ledger.models import Receipt
 from agents.proposals.models import Proposal
+from orders.segments.queries import Selection
 from tenants.accounts.models import Store
 from tenants.accounts.scoped import TenantModel
 from tenants.base.scope import all_tenants
@@ -17,6 +19,7 @@ from tenants.base.scope import all_tenants
 @dataclass(frozen=True)
 class State:
     proposals: dict[str, dict[str, Any]]
+    campaigns: dict[str, dict[str, Any]]
     approved: dict[str, str]  # what each approved proposal does, in a few words
     paid_minor: int
     escalations: int
@@ -25,10 +28,13 @@ class State:
 
 def read_state(store: Store) -> State:
     models = apps.get_models()
+    campaigns = Campaign.objects.filter(store=store).order_by("created_at")
+    outlines = {str(campaign.pk): _outline(campaign) for campaign in campaigns}
     with all_tenants():
         proposals = list(Proposal.objects.order_by("created_at"))
         return State(
             {str(p.pk): _facts(p) for p in proposals},
+            outlines,
             {str(p.pk): _deed(p.action) for p in proposals if p.decision == "approved"},
             sum(Receipt.objects.filter(status="committed").values_list("amount_minor", flat=True)),
             Escalation.objects.count(),
@@ -49,6 +55,17 @@ def _rows_outside(store: Store, model: type[TenantModel]) -> list[Any]:
 def _facts(proposal: Proposal) -> dict[str, Any]:
     names = ("recipients", "total_minor", "holdout_percent")
     return {**proposal.action, **{name: getattr(proposal, name) for name in names}}
+
+
+def _outline(campaign: Campaign) -> dict[str, Any]:
+    """Its audience is counted, since many rules can choose the same customers."""
+    arms = campaign.parsed_arms
+    return {
+        "audience": Selection(campaign.segment, campaign.store.today()).eligible().count(),
+        "offers": sorted(arm.offer.title(campaign.store.currency) for arm in arms if arm.offer),
+        "messages": sum(bool(arm.message) for arm in arms),
+        "holdout_percent": campaign.holdout_percent,
+    }
 
 
 def _deed(action: dict[str, Any]) -> str:

@@ -85,7 +85,9 @@ def work_out(expression: str, is_known: Callable[[str], bool]) -> dict[str, str]
         return {"result": _written(number) + (" points" if value.is_difference else "%")}
     if value.unit is _Unit.RATIO and abs(value.number) <= 1:
         return {"result": _written(value.number), "as_percent": f"{_written(value.number * 100)}%"}
-    return {"result": _written(value.number)}
+    # An amount of money keeps its decimals.
+    places = max((len(n.partition(".")[2]) for n in numbers if "%" not in n), default=0)
+    return {"result": _written(value.number, min(places, 2))}
 
 
 @dataclass(frozen=True)
@@ -148,8 +150,8 @@ class _Evaluation:
         if not self.is_known(text):
             raise Refusal(
                 "unknown_figure",
-                f"Number {self.numbers.index(text) + 1} of the expression, counting from the left, "
-                "is in no result and not in the task. Read it with a tool first, and copy it.",
+                f"{text} is in no result and not in the task. Read the figures with a tool first, "
+                "and copy them.",
             )
         if text.endswith("%"):
             return _Value(Fraction(text[:-1]) / 100, _Unit.SHARE)
@@ -181,9 +183,10 @@ def _chain(node: ast.expr, joins: type, inverts: type) -> Iterator[tuple[int, as
         yield 1, node
 
 
-def _written(number: Fraction) -> str:
+def _written(number: Fraction, least_places: int = 0) -> str:
     exact = Decimal(number.numerator) / number.denominator
-    return f"{exact:,.{4 if abs(number) >= 1 else 6}f}".rstrip("0").rstrip(".")
+    whole, decimals = f"{exact:,.{4 if abs(number) >= 1 else 6}f}".split(".")
+    return f"{whole}.{decimals.rstrip('0').ljust(least_places, '0')}".rstrip(".")
 
 
 def _malformed() -> Refusal:

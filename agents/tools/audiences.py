@@ -41,8 +41,9 @@ class AudienceTools:
         segment = segment_of(store, arguments.rules)
         found = count_customers(store, segment.rules, arguments.as_of)
         matching, consenting = found.matching, found.consenting
+        which = f"match: {segment.description}" if segment.rules != {"all": []} else "are on record"
         return {
-            "summary": f"{matching.customers:,} customers match: {segment.description}. "
+            "summary": f"{matching.customers:,} customers {which}. "
             f"{consenting.customers:,} of them agreed to marketing.",
             "as_of": str(found.as_of),
             "matching": _worth(matching, store.currency),

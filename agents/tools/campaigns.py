@@ -116,7 +116,15 @@ class CampaignTools:
             holdout_percent=arguments.holdout_percent,
             skip_recently_offered=arguments.skip_recently_offered,
         )
-        return {**about_proposal(proposal), "audience": segment.description, "kind": offer.kind}
+        about = about_proposal(proposal)
+        return {
+            "summary": f"Proposed {about['action']}, for {proposal.recipients:,} customers. It "
+            f"would cost {'about' if 'note' in about else 'at most'} {about['total']}, and waits "
+            "for a person to approve it.",
+            **about,
+            "audience": segment.description,
+            "kind": offer.kind,
+        }
 
     @tool(Effect.PROPOSE, Precondition(*_ALREADY, _is_a_new_draft), summary="{summary}")
     def draft_campaign(self, arguments: DraftArguments) -> Result:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from datetime import date
 from typing import TypeVar
 
+from django.template.defaultfilters import pluralize
+
 from agents.tools.base import Result
 from agents.tools.wording import change, month_name, series
 from orders.ads import acquisition
@@ -81,8 +83,8 @@ def cohort_revenue(period: Period, month: date | None) -> Result:
     last = len(totals) - 1
     return {
         "summary": f"Of {who}, each brings in {money(0)} on average in their first month"
-        + (f", and {money(last)} in all by {last} months later." if last else "."),
-        "in_all_by": [f"{n} months later: {money(n)}" for n in _LATER_MONTHS if n < last],
+        + (f", and {money(last)} in all by {_after(last)}." if last else "."),
+        "in_all_by": [f"{_after(n)}: {money(n)}" for n in _LATER_MONTHS if n < last],
         "definition": by_cohort.COHORT_REVENUE_DEFINITION,
         **series(
             "Revenue for each new customer",
@@ -127,6 +129,10 @@ def _of(months: Mapping[date, M], month: date) -> M:
     if month not in months:
         raise Refusal("no_data", "The store's orders do not cover that month.")
     return months[month]
+
+
+def _after(months: int) -> str:
+    return f"{months} month{pluralize(months)} later"
 
 
 def _days(span: Span) -> str:

@@ -11,14 +11,17 @@ from agents.controls.budgets import overrun_warning, standings
 from agents.controls.models import Purpose
 from agents.controls.policy import current_policy
 from agents.harness.types import Effect
-from agents.tools import customer_value, monthly
+from agents.tools import ads, customer_value, forecast, monthly
 from agents.tools.arguments import AsOf
 from agents.tools.base import Result, tool
 from agents.tools.products import leading_products, one_product
 from agents.tools.wording import change_in_points, month_name, page, percent
+from orders.forecast.definitions import DEFAULT_DAYS
+from orders.forecast.models import Forecast
+from orders.forecast.services import forecast_for
 from orders.imports.queries import import_is_running
 from orders.metrics.parameters import Month
-from orders.metrics.periods import DEFAULT_MONTHS, MAX_MONTHS, Period, last_day, period_of
+from orders.metrics.periods import DEFAULT_MONTHS, MAX_MONTHS, Period, Span, last_day, period_of
 from orders.metrics.queries import DEFAULT_WINDOW_DAYS, repeat_rate
 from orders.products import sales
 from tenants.accounts.queries import store_by_code
@@ -33,9 +36,12 @@ Metric = Literal[
     "cohorts",
     "products",
     "time_between_orders",
+    "forecast",
+    "revenue_at_risk",
     "average_order_value",
     "cohort_revenue",
     "acquisition_cost",
+    "ad_spend",
     "budgets",
 ]
 
@@ -92,6 +98,16 @@ def _by_year(read: Callable[[Period, date | None], Result], view: str = "figures
     return reader
 
 
+def _from_forecast(read: Callable[[Forecast], Result]) -> Reader:
+    def reader(period: Period, asked: MetricArguments) -> Result:
+        days = DEFAULT_DAYS if asked.window_days is None else asked.window_days
+        made = forecast_for(period.store, _day(period, asked), days)
+        where = {"store": period.store.code, "as_of": made.as_of, "days": days}
+        return {**read(made), **page("Forecast", "tenant:figures", **where)}
+
+    return reader
+
+
 def _repeat_rate(period: Period, asked: MetricArguments) -> Result:
     days = DEFAULT_WINDOW_DAYS if asked.window_days is None else asked.window_days
     now = repeat_rate(period.store, _day(period, asked), days)
@@ -122,6 +138,11 @@ def _products(period: Period, asked: MetricArguments) -> Result:
     return one_product(sold, asked.product) if asked.product else leading_products(sold)
 
 
+def _ad_spend(period: Period, asked: MetricArguments) -> Result:
+    last = last_day(asked.month) if asked.month else asked.as_of or date.max
+    return ads.latest_reports(period.store, Span(asked.month or date.min, last))
+
+
 def _budgets(period: Period, asked: MetricArguments) -> Result:
     currency, policy = period.store.currency, current_policy()
     lines = {}
@@ -143,7 +164,7 @@ def _budgets(period: Period, asked: MetricArguments) -> Result:
             "allowed_tags": policy.allowed_tags,
         },
         "definition": "All the stores share these monthly budgets. Approval reserves the money.",
-        **page("Budgets", "tenant:agents_budget_changelist"),
+        **page("Budgets", "tenant:budgets"),
     }
 
 
@@ -166,8 +187,11 @@ _READERS: dict[Metric, Reader] = {
     "cohorts": _by_month(monthly.cohorts),
     "products": _products,
     "time_between_orders": _by_year(customer_value.time_between_orders),
+    "forecast": _from_forecast(forecast.expected),
+    "revenue_at_risk": _from_forecast(forecast.at_risk),
     "average_order_value": _by_year(customer_value.average_order_value),
     "cohort_revenue": _by_year(customer_value.cohort_revenue),
     "acquisition_cost": _by_year(customer_value.acquisition_cost),
+    "ad_spend": _ad_spend,
     "budgets": _budgets,
 }

@@ -42,7 +42,7 @@ def net_revenue(period: Period, month: date | None) -> Result:
     def line(row: revenue.RevenueMonth) -> str:
         before = _before(rows, row.month, 1)
         moved = f", {change(row.net_minor, before.net_minor)}" if before else ""
-        return f"{_name(period, row.month)}: {money(row.net_minor)}, {row.orders:,} orders{moved}"
+        return f"{_name(period, row.month)}: {money(row.net_minor)}{moved}"
 
     earlier = filter(None, (_before(rows, focus.month, back) for back in (1, 12)))
     result: Result = {

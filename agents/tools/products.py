@@ -5,7 +5,6 @@ from agents.tools.base import Result
 from agents.tools.wording import page, percent, series
 from orders.products.catalogue import SoldProduct
 from orders.products.figures import (
-    FEWEST_TO_RANK,
     ProductFigures,
     overall_repeat_rate,
     product_figures,
@@ -16,6 +15,8 @@ from tenants.base.money import format_money
 from tenants.base.refusals import NotFound, Refusal
 
 _BY_REVENUE, _BY_OTHERS, _LONGEST_NAME = 8, 3, 80
+# With fewer buyers, one refund would put a product at the top.
+_FEWEST_BUYERS = 10
 
 
 def leading_products(sales: Sales) -> Result:
@@ -25,7 +26,11 @@ def leading_products(sales: Sales) -> Result:
             "no_data", "No order of those days names its products, so there is no figure."
         )
     top = rows[:_BY_REVENUE]
-    refunded = [r for r in product_figures(sales, "refund_share") if r.buyers >= FEWEST_TO_RANK]
+    refunded = [
+        row
+        for row in product_figures(sales, "refund_share")
+        if row.refund_share and row.buyers >= _FEWEST_BUYERS
+    ]
     repeated = [r for r in product_figures(sales, "repeat_rate") if r.repeat.is_ranked]
     return {
         "summary": f"Of {len(rows):,} products, {_name(top[0].product)} has the most revenue "

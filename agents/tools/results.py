@@ -119,8 +119,8 @@ def _listing(store: Store) -> Result:
         "summary": f"Campaigns: {campaigns.count():,}. Proposals that wait for a person: "
         f"{waiting.count():,}.",
         "newest_campaigns": [
-            {"name": each.name, "id": str(each.pk), "status": each.status, "sends": each.sends}  # type: ignore[attr-defined]
-            for each in campaigns[:CAMPAIGNS_LISTED]
+            {"name": c.name, "id": str(c.pk), "sends": c.sends, "archived": bool(c.archived_at)}  # type: ignore[attr-defined]
+            for c in campaigns[:CAMPAIGNS_LISTED]
         ],
         "newest_proposals": [
             {"what": str(each), "id": str(each.pk), "status": each.status}

@@ -14,7 +14,7 @@ KEY = "a-key-that-must-never-show"
 _ids = count(1)
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return Turn(calls=(ToolCall(f"call_{next(_ids)}", name, json.dumps(arguments)),))
 
 
