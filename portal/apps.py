@@ -16,11 +16,12 @@ class PortalConfig(AppConfig):
 
     def ready(self) -> None:
         from orders.imports.signals import rows_loaded
+        from orders.sales.signals import links_changed
         from orders.sync.signals import shop_synced
         from portal.dashboard.preparing import queue_figures
 
-        rows_loaded.connect(queue_figures)
-        shop_synced.connect(queue_figures)
+        for change in (rows_loaded, shop_synced, links_changed):
+            change.connect(queue_figures)
         COLUMN_MASKS.update(MASKS)
         for check in (check_drills, check_mail, check_single_sign_on):
             checks.register(check, checks.Tags.security, deploy=True)

@@ -177,17 +177,6 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = COUNTERFOIL_HOME / "uploads"
 
-CACHES = {
-    "default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"},
-    # These are files, so that the web server finds what a worker has prepared.
-    "figures": {
-        "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
-        "LOCATION": COUNTERFOIL_HOME / "figures",
-        "TIMEOUT": 90 * 24 * 3600,
-        "OPTIONS": {"MAX_ENTRIES": 3000},
-    },
-}
-
 LOGGING = logging_settings(env)
 METRICS_TOKEN = env.str("METRICS_TOKEN", default="").strip()
 

@@ -2,16 +2,14 @@
 
 from calendar import monthrange
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 from uuid import UUID
-
-from django.core.cache import caches
 
 from orders.sales.queries import data_age, freshness_of, resolve_as_of
 from tenants.accounts.models import Store
+from tenants.base import tenant_cache
 from tenants.base.refusals import invalid
 
 T = TypeVar("T")
@@ -57,6 +55,7 @@ class Period:
     length: int  # in months
     data_runs_to: date | None
     revision: UUID | None
+    _known: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def age(self) -> int | None:
@@ -99,15 +98,19 @@ class Period:
     def remembered(self, name: str, work_out: Callable[[], T]) -> T:
         """Caches a figure until the store's revision changes, with its orders or links.
 
-        Every process and role shares the cache, so a figure must depend on its own store alone.
+        Every role shares the cache, so a figure must depend on its own store alone, and hold no
+        details of a customer.
         """
-        cache, key = caches["figures"], f"{self.store.pk}:{name}"
-        revision, figure = cache.get(key, (None, None))
-        if not self.revision or revision != self.revision:
-            figure = work_out()
-            with suppress(OSError):  # A full disk must not keep a figure from being shown.
-                cache.set(key, (self.revision, figure))
-        return cast(T, figure)
+        if name not in self._known:
+            key = f"{self.store.pk}:{name}"
+            revision, figure = tenant_cache.read(key) or (None, None)
+            if not self.revision or revision != self.revision:
+                figure = work_out()
+                # If the orders have changed meanwhile, the figure is true of neither revision.
+                if self.revision and self.revision == freshness_of(self.store)[1]:
+                    tenant_cache.write(key, (self.revision, figure))
+            self._known[name] = figure
+        return cast(T, self._known[name])
 
 
 def period_of(store: Store, as_of: date | None = None, months: int = DEFAULT_MONTHS) -> Period:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 
 from orders.sales.models import Customer, Link, LinkedRecord
+from orders.sales.signals import links_changed
 from orders.sales.summaries import rebuild_summaries
 from tenants.base.scope import current_tenant_id, tenant_scope
 from tenants.database.bulk import any_of, delete_rows, insert_rows
@@ -85,3 +86,4 @@ def _regroup(customer_ids: Collection[int]) -> None:
         insert_rows(LinkedRecord, ("customer_id", "store_id", "person", "lead_id"), rows)
         for store_id, some in by_store.items():
             rebuild_summaries(store_id, some)
+        links_changed.send(Link, store_ids=list(by_store))

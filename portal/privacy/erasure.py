@@ -30,6 +30,7 @@ from portal.privacy.mentions import redact_mentions, redacted
 from portal.privacy.shoppers import Shopper
 from tenants.accounts.actors import Actor, Role
 from tenants.audit.services import audited, record
+from tenants.base import tenant_cache
 from tenants.base.refusals import Conflict
 from tenants.base.scope import current_tenant_id
 from tenants.database.bulk import any_of, delete_rows
@@ -92,6 +93,7 @@ def _erase(actor: Actor, shopper: Shopper, check: Callable[[Shopper], None]) -> 
     meanwhile = _with_customers().filter(finished_at__gte=began, status=Import.Status.COMPLETED)
     counts["files"] += _clean_imports(meanwhile, shopper.recogniser, shopper.redact)
     _remove_files_of_no_import()
+    tenant_cache.clear(current_tenant_id())
     _empty_the_log()
     return Outcome(records=len(shopper.records), similar=similar, **counts)
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from django.apps import apps
 from django.conf import settings
-from django.core.cache import caches
 from django.db import transaction
 
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store, Tenant
 from tenants.accounts.scoped import TenantModel
 from tenants.audit.services import audited, record
+from tenants.base import tenant_cache
 from tenants.base.money import check_currency
 from tenants.base.refusals import Conflict, Refusal, invalid
 from tenants.base.scope import all_tenants, tenant_scope
@@ -82,7 +82,7 @@ def delete_tenant(*, actor: Actor, tenant: Tenant) -> None:
                     delete_rows(model.objects.all())
         folder = files_folder(tenant_id)
         transaction.on_commit(lambda: shutil.rmtree(folder, ignore_errors=True))
-        transaction.on_commit(caches["figures"].clear)
+        transaction.on_commit(lambda: tenant_cache.clear(tenant_id))
 
 
 def files_folder(tenant_id: int) -> Path:

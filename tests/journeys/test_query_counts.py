@@ -3,13 +3,13 @@
 import re
 
 import pytest
-from django.core.cache import caches
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import resolve
 
 from orders.sales.models import Customer, Order
 from orders.segments.models import Snapshot
+from tenants.base import tenant_cache
 from tenants.web.middleware import TenantUrlconf
 from tests.support.routes import fill, routes
 
@@ -51,7 +51,7 @@ MOST_FOR_ANY_LIST = 4
 
 
 def queries(client, url):
-    caches["figures"].clear()
+    tenant_cache.clear_all()
     with CaptureQueriesContext(connection) as made:
         assert client.get(url).status_code == 200, url
     return [query["sql"] for query in made]

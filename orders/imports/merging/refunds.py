@@ -13,6 +13,7 @@ from orders.sales import order_book
 from orders.sales.models import Order, RefundEntry
 from orders.sales.order_book import StoredOrder
 from orders.sales.refund_book import apply_refunds, entries_of, refunded_minor
+from orders.sales.summaries import mark_stale
 from tenants.accounts.models import Store
 from tenants.database.bulk import any_of
 
@@ -59,9 +60,9 @@ class RefundMerger(OrderMerger):
 
         if self.dry_run:  # The credit notes stay, and their sales would seem to contradict them.
             count_created([orders.pop(sale.number) for sale in replaced], batch.tally)
-        else:
-            ids = [stored[sale.number].id for sale in replaced]
-            Order.objects.filter(any_of("id", ids)).delete()
+        elif credit_notes := [stored[sale.number] for sale in replaced]:
+            mark_stale(store.pk, (each.content.customer_id for each in credit_notes))
+            Order.objects.filter(any_of("id", [each.id for each in credit_notes])).delete()
         if orders:
             super().merge_store(store, list(orders.values()), batch)
         if not self.dry_run:
