@@ -8,14 +8,15 @@ from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 import duckdb
-from django.core.cache import caches
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from benchmarks.imports import Targets
+from orders.forecast.services import forecast_for
 from orders.metrics.queries import repeat_rate
 from orders.sales.models import Order
 from orders.sales.queries import data_runs_to
@@ -24,10 +25,13 @@ from orders.segments.queries import Selection
 from orders.segments.ready_made import READY_MADE
 from orders.segments.rules import lapsed
 from orders.segments.services import create_segment, take_snapshot
+from portal.dashboard.preparing import FIGURES_JOB
 from tenants.access.services import add_member
 from tenants.accounts.actors import COMMAND_LINE, Role
 from tenants.accounts.models import Store, Tenant
+from tenants.base import tenant_cache
 from tenants.database.statistics import refresh_statistics
+from tenants.jobs.services import carry_out, lease_here
 
 RUNS = 9
 LARGE_TABLES = (
@@ -125,8 +129,15 @@ def _pages(tenant: Tenant, store: Store, day: date, snapshot: object, targets: T
     print("Pages")
     asked, month = f"store={store.code}&as_of={day}", f"{day - timedelta(180):%Y-%m}"
     dashboard = partial(visit, f"figures/?{asked}")
-    forget = caches["figures"].clear
+    forget = tenant_cache.clear_all
     print(f"  figures, after a change: {_median(lambda: (forget(), dashboard())):.0f} ms")
+    forget()
+    lease = lease_here(FIGURES_JOB, UUID(int=store.pk))
+    print(f"  the worker's job: {_milliseconds(partial(carry_out, FIGURES_JOB, lease)):.0f} ms")
+    for each in Store.objects.all():
+        forecast_for(each)
+    print(f"  figures, first view after that: {_milliseconds(dashboard):.0f} ms")
+    print(f"  customer value: {_median(partial(visit, f'figures/value/?{asked}')):.0f} ms")
     print(f"  figures, again: {_median(dashboard):.0f} ms")
     print(f"  home: {_median(partial(visit, '')):.0f} ms")
 
@@ -144,6 +155,7 @@ def _pages(tenant: Tenant, store: Store, day: date, snapshot: object, targets: T
         "orders/customer/",
         f"orders/customer/?store__id__exact={store.pk}",
         "orders/customer/?q=C7",
+        *(f"orders/customer/?o={column}" for column in (3, 4, 5, 6, -4)),
         f"orders/snapshotmember/?snapshot={snapshot}",
         f"orders/snapshot/{snapshot}/change/",
         f"figures/orders/?{asked}&month={month}",

@@ -11,4 +11,5 @@ import orders.products.admin
 import orders.returns.admin
 import orders.sales.admin
 import orders.segments.admin
-import orders.sync.admin  # noqa: F401
+import orders.sync.admin
+import orders.value.admin  # noqa: F401

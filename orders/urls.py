@@ -13,6 +13,7 @@ from orders.returns.api import DeliveryApi, ReturnsPolicyApi, ShopTaskApi
 from orders.sales.api import ConsentApi, CustomerApi, OrderApi, ProductApi
 from orders.segments.api import SegmentApi, SnapshotApi
 from orders.sync.api import SyncApi
+from orders.value.api import ValueApi
 
 router = SimpleRouter()
 router.register("stores", StoreApi)
@@ -28,6 +29,7 @@ router.register("quarantine", QuarantineApi)
 router.register("identity-candidates", CandidateApi)
 router.register("metrics", MetricApi, basename="metric")
 router.register("metrics", ProductMetricApi, basename="product-metric")
+router.register("metrics", ValueApi, basename="value-metric")
 router.register("segments", SegmentApi)
 router.register("snapshots", SnapshotApi)
 router.register("ad-reports", AdReportApi)

@@ -1,4 +1,5 @@
 import portal.dashboard.admin
+import portal.dashboard.customer_value
 import portal.dashboard.figures
 import portal.demo.admin
 import portal.onboarding.admin

@@ -51,7 +51,7 @@ def _obstacles(reports: Reports, undivided: Reports, month: date) -> Iterator[Re
             detail = f"{report.file_name} is in {report.currency}, and money is never converted."
             yield Reason("currency_differs", detail)
     for report in undivided:
-        detail = f"{report.file_name} covers several months. Download it by day, or by month."
+        detail = f"{report.file_name} covers several months. Download it by day, or a file a month."
         yield Reason("not_by_day", detail)
     yield from obstacles.counted_twice(reports)
     for platform, name in Platform.choices:

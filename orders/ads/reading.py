@@ -112,6 +112,9 @@ class _Export:
         values = {name: [value or 0 for value in column] for name, column in values.items()}
         if "day" in self._days:
             values["day"] = self._days["day"]
+        elif len(self._days) == 2:  # By day, Meta's rows start and end on the same one.
+            spans = zip(*self._days.values(), strict=True)
+            values["day"] = [first if first == last else None for first, last in spans]
         rows = []
         for at, line in enumerate(self._columns["spend"].lines):
             row = AdRow(line=line, **{name: column[at] for name, column in values.items()})

@@ -8,7 +8,6 @@ from rest_framework import serializers as fields
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 
 from orders.ads import acquisition
 from orders.imports.queries import import_is_running
@@ -28,9 +27,10 @@ from orders.metrics.queries import repeat_rate
 from orders.metrics.timeline import DEFAULT_EVENTS, timeline_of
 from orders.sales.api import CustomerSerializer, OrderSerializer, for_listing
 from orders.sales.models import Customer, PurchaseSummary
+from orders.value.ranking import in_order
 from tenants.accounts.queries import store_by_code
 from tenants.base.schemas import Name, StrictSchema
-from tenants.web.api import Pages, TenantApi
+from tenants.web.api import TenantApi
 
 
 class OneStore(StrictSchema):
@@ -165,7 +165,7 @@ class MetricApi(TenantApi):
         self, figure: Callable[[Period], Sequence[object]], version: str, definition: str
     ) -> Response:
         period = self.query.period()
-        return self.respond({**_about(period, version, definition), "months": figure(period)})
+        return self.respond({**about_figure(period, version, definition), "months": figure(period)})
 
     def _compared(
         self, figure: Callable[[Period], Comparison[Any, Any]], version: str, definition: str
@@ -177,7 +177,7 @@ class MetricApi(TenantApi):
             for month, each in found.months.items()
         ]
         return self.respond(
-            {**_about(period, version, definition), **vars(found), "months": months}
+            {**about_figure(period, version, definition), **vars(found), "months": months}
         )
 
 
@@ -193,17 +193,12 @@ class TimelineApi(TenantApi):
 
 
 def respond_with_people(api: TenantApi, people: QuerySet[PurchaseSummary]) -> Response:
-    request = api.request
-    size = Pages().get_page_size(request) or Pages.page_size
-    summaries, cursor = page_of(people, request.query_params.get("cursor", ""), size)
-    found = for_listing(Customer.objects.all()).in_bulk([each.pk for each in summaries])
-    customers = [found[each.pk] for each in summaries]
-    page = CustomerSerializer(customers, many=True, context=api.get_serializer_context())
-    following = cursor and replace_query_param(request.build_absolute_uri(), "cursor", cursor)
-    return Response({"results": page.data, "next": following})
+    summaries, cursor = page_of(people, *api.page_asked())
+    customers = in_order(for_listing(Customer.objects.all()), [each.pk for each in summaries])
+    return api.respond_with_rows(customers, CustomerSerializer, cursor)
 
 
-def _about(period: Period, version: str, definition: str) -> dict[str, object]:
+def about_figure(period: Period, version: str, definition: str) -> dict[str, object]:
     return {
         **state_of(period),
         "as_of": period.as_of,

@@ -4,8 +4,10 @@ from django.contrib import admin
 from django.db import connection
 from django.db.models import Q, QuerySet
 from django.http import HttpResponseBase
+from django.template.defaultfilters import date as as_day
 from django.urls import reverse
 
+from orders.forecast.definitions import OVERDUE
 from orders.returns.queries import facts_of
 from orders.sales.consent_services import record_consent
 from orders.sales.erased import is_erased
@@ -13,9 +15,11 @@ from orders.sales.forms import ConsentForm
 from orders.sales.models import Customer, Order, Product
 from orders.sales.queries import in_named_stores
 from orders.sales.rules import LeftOut, OrderContent
+from orders.value.customer_list import CustomerList
+from orders.value.customers import RISK_DEFINITION, SPEND_DEFINITION, value_of
 from tenants.accounts.actors import Role
 from tenants.accounts.models import Store
-from tenants.web.filters import badge, money
+from tenants.web.filters import badge, money, percent
 from tenants.web.pages import OPERATOR, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
@@ -63,17 +67,39 @@ class CustomerAdmin(SalesAdmin):
     menu = MenuItem("Data", 3, "Customers", "person")
     kind = "customers"
     intro = (
-        "Each record belongs to one store. Search by a whole id, e-mail address or phone number."
+        "Each record belongs to one store. Search by a whole id, e-mail address or phone number. "
+        f"{RISK_DEFINITION}"
     )
     when_empty = "Customers come from your order and customer files. Import one to begin."
     template = "orders/customer.html"
-    list_display = ("reference", "name", "email", "consent_badge", "store")
+    list_before_template = "orders/customer_list_intro.html"
+    sortable_by = ("order_count", "total_spent_minor", "last_order_on", "risk")  # type: ignore[assignment]
+    list_display = ("reference", "name", "email", *sortable_by, "consent_badge", "store")
     list_filter = ("store", "consent")
     search_fields = ("external_id", "email", "phone")
+
+    def get_changelist(self, request: Any, **kwargs: Any) -> Any:
+        return CustomerList
 
     @admin.display(description="customer")
     def reference(self, customer: Customer) -> str:
         return customer.ref
+
+    @admin.display(description="orders", ordering="order_count")
+    def order_count(self, valued: Any) -> str:
+        return f"{valued.order_count:,}"
+
+    @admin.display(description="total spend", ordering="total_spent_minor")
+    def total_spent_minor(self, valued: Any) -> str:
+        return money(valued.total_spent_minor, valued.store.currency)
+
+    @admin.display(description="last order", ordering="last_order_on")
+    def last_order_on(self, valued: Any) -> str | None:
+        return as_day(valued.last_order_on) or None
+
+    @admin.display(description="risk", ordering="risk")
+    def risk(self, valued: Any) -> str | None:
+        return None if valued.risk is None else percent(valued.risk)
 
     @admin.display(description="consent")
     def consent_badge(self, customer: Customer) -> str:
@@ -81,7 +107,11 @@ class CustomerAdmin(SalesAdmin):
 
     def record_context(self, request: SiteRequest, record: Customer) -> dict[str, Any]:
         parts = (record.address, record.address2, record.city, record.region, record.postcode)
+        valued, forecast = value_of(record)
         return {
+            "valued": valued,
+            "forecast": forecast,
+            "definitions": (SPEND_DEFINITION, RISK_DEFINITION, OVERDUE),
             "address": ", ".join(filter(None, (*parts, record.country))),
             "may_correct_consent": OPERATOR.allows(request) and not is_erased(record),
         }

@@ -9,6 +9,7 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from orders.forecast.queries import latest_forecasts
 from orders.imports.reading.fields import read_email
 from orders.sales.consent_rules import NotApplied
 from orders.sales.consent_services import record_consent
@@ -16,7 +17,10 @@ from orders.sales.models import Customer, Order, OrderLine, Product
 from orders.sales.queries import in_named_stores, with_ref
 from orders.sales.rules import Consent
 from orders.sales.text_match import split_labels
+from orders.value.customers import RISK_DEFINITION, value_of, with_value
+from orders.value.ranking import Sort, in_order, ranked
 from tenants.accounts.actors import Role
+from tenants.accounts.models import Store
 from tenants.accounts.queries import store_by_code
 from tenants.base.schemas import Name, Sentence, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
@@ -26,6 +30,7 @@ class CustomerFilter(StoreFilter):
     ref: Sentence | None = None
     consent: Sentence | None = None
     tag: Sentence | None = None
+    sort: Sort | None = None
 
 
 class OrderFilter(StoreFilter):
@@ -59,6 +64,26 @@ class CustomerSerializer(RecordSerializer):
 
     def get_shop_tags(self, customer: Customer) -> list[str]:
         return split_labels(customer.shop_tags)
+
+
+class ValuedCustomerSerializer(CustomerSerializer):
+    """Linked records share their figures. Those from the forecast are null where there is none."""
+
+    order_count = serializers.IntegerField()
+    total_spent_minor = serializers.IntegerField()
+    currency = serializers.CharField(source="store.currency")
+    first_order_on = serializers.DateField(allow_null=True)
+    last_order_on = serializers.DateField(allow_null=True)
+    risk = serializers.FloatField(allow_null=True, help_text=RISK_DEFINITION)
+    days_overdue = serializers.IntegerField(allow_null=True)
+    expected_spend_minor = serializers.IntegerField(allow_null=True)
+
+    class Meta(CustomerSerializer.Meta):
+        fields = (  # type: ignore[assignment]
+            *CustomerSerializer.Meta.fields,
+            *("order_count", "total_spent_minor", "currency", "first_order_on", "last_order_on"),
+            *("risk", "days_overdue", "expected_spend_minor"),
+        )
 
 
 class LineSerializer(serializers.ModelSerializer[OrderLine]):
@@ -104,14 +129,29 @@ def for_listing(customers: QuerySet[Customer]) -> QuerySet[Customer]:
     return customers.select_related("store").prefetch_related("tags")
 
 
-class CustomerApi(ListModelMixin, RetrieveModelMixin, TenantApi):
+class CustomerApi(TenantApi):
     """Customer records. Each belongs to one store."""
 
     queryset = for_listing(Customer.objects.all())
-    serializer_class = CustomerSerializer
+    serializer_class = ValuedCustomerSerializer
     query_schemas = {"list": CustomerFilter}
 
+    def list(self, request: Request) -> Response:
+        """With `sort`, only those who have purchased, and of linked records only the oldest."""
+        stores = [store_by_code(self.query.store)] if self.query.store else [*Store.objects.all()]
+        customers, forecasts = self.filter_queryset(self.get_queryset()), latest_forecasts(stores)
+        valued = with_value(customers, forecasts)
+        if not self.query.sort:
+            return self.respond_with_page(valued, ValuedCustomerSerializer)
+        ids, cursor = ranked(customers, self.query.sort, stores, forecasts).page(*self.page_asked())
+        return self.respond_with_rows(in_order(valued, ids), ValuedCustomerSerializer, cursor)
+
+    def retrieve(self, request: Request, pk: str) -> Response:
+        return self.respond(value_of(self.get_object())[0])
+
     def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
+        if name == "sort":
+            return queryset
         if name == "ref":
             return with_ref(in_named_stores(queryset), value)
         return super().apply_filter(queryset, "tags__tag" if name == "tag" else name, value)

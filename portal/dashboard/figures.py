@@ -1,57 +1,35 @@
 """One store's figures. It is here, not with the metrics, because it shows the budgets too."""
 
-from datetime import date
-from decimal import Decimal
 from itertools import groupby
 from typing import Any
 
-from django import forms
 from django.http import HttpResponseBase
-from django.urls import reverse
-from django.utils.http import urlencode
 
 from agents.controls import budgets
 from orders.imports.queries import import_is_running
 from orders.metrics import cohorts, revenue
 from orders.metrics.admin import RateForm
-from orders.metrics.periods import DEFAULT_MONTHS, MAX_MONTHS, Period, period_of
+from orders.metrics.periods import Period
 from orders.metrics.queries import DEFAULT_WINDOW_DAYS, repeat_rate
-from orders.sales.as_of import check_as_of
-from tenants.accounts.models import Store
-from tenants.base.money import format_money, to_decimal
-from tenants.web.charts import Series, bar_chart, number, share_bar
-from tenants.web.forms import DayField, StoreField
+from orders.value.at_risk import revenue_at_risk, stored_forecast
+from portal.dashboard.headlines import CustomerValue
+from portal.dashboard.showing import PeriodForm, in_money, label, link, shade, with_defaults
+from tenants.web.charts import Series, bar_chart, share_bar
 from tenants.web.pages import render_page
 from tenants.web.registry import SiteRequest
 from tenants.web.sites import MenuItem, tenant_site
 
-_SHADES = 5
 
-
-class FiguresForm(RateForm):
-    store = StoreField()
-    as_of = DayField(label="As of", required=False)  # The row has no room for help.
-    months = forms.IntegerField(min_value=1, max_value=MAX_MONTHS, required=False)
-
+class FiguresForm(PeriodForm, RateForm):
     field_order = ("store", "as_of", "months")
-
-    def clean(self) -> None:
-        check_as_of(self)
 
 
 @tenant_site.page("figures/", "figures", menu=MenuItem("", 2, "Figures", "monitoring"))
 def figures(request: SiteRequest) -> HttpResponseBase:
-    defaults = {
-        "store": Store.objects.values_list("code", flat=True).first(),
-        "months": DEFAULT_MONTHS,
-        "window_days": DEFAULT_WINDOW_DAYS,
-    }
-    form = FiguresForm({**defaults, **{n: value for n, value in request.GET.items() if value}})
+    form = FiguresForm(with_defaults(request, window_days=DEFAULT_WINDOW_DAYS))
     context: dict[str, Any] = {"title": "Figures", "form": form}
     if form.is_valid():
-        asked = form.cleaned_data
-        period = period_of(asked["store"], asked["as_of"], asked["months"] or DEFAULT_MONTHS)
-        window = asked["window_days"] or DEFAULT_WINDOW_DAYS
+        period, window = form.period(), form.cleaned_data["window_days"]
         context |= {
             "period": period,
             "rate": repeat_rate(period.store, period.as_of, window),
@@ -61,6 +39,7 @@ def figures(request: SiteRequest) -> HttpResponseBase:
                 for each in budgets.standings()
                 if each.currency == period.store.currency
             ],
+            "value": CustomerValue(period, revenue_at_risk(period, stored_forecast)),
             "revenue": _revenue(period),
             "customers": _customers(period),
             "cohorts": _heat_map(period),
@@ -78,14 +57,13 @@ def _revenue(period: Period) -> dict[str, Any]:
 
 
 def _revenue_in(period: Period, currency: str, rows: list[revenue.RevenueMonth]) -> dict[str, Any]:
-    links = [_behind(period, "orders", month=row.month, currency=currency) for row in rows]
+    links = [link(period, "figure_orders", month=row.month, currency=currency) for row in rows]
     chart = bar_chart(
         f"Net revenue by month, in {currency}",
-        [_label(period, row.month) for row in rows],
+        [label(period, row.month) for row in rows],
         [Series("Net revenue", [row.net_minor for row in rows], links)],
-        show=lambda minor: format_money(minor, currency),
-        tick=lambda minor: _short(to_decimal(minor, currency)),
         table=False,
+        **in_money(currency),
     )
     return {
         "currency": currency,
@@ -102,11 +80,11 @@ def _customers(period: Period) -> dict[str, Any]:
         Series(
             group.capitalize(),
             [getattr(row, group) for row in rows],
-            [_behind(period, "customers", group=group, month=row.month) for row in rows],
+            [link(period, "figure_customers", group=group, month=row.month) for row in rows],
         )
         for group in ("new", "returning")
     ]
-    labels = [_label(period, row.month) for row in rows]
+    labels = [label(period, row.month) for row in rows]
     return {
         "chart": rows and bar_chart("New and returning customers by month", labels, series),
         "definition": cohorts.CUSTOMERS_DEFINITION,
@@ -121,9 +99,9 @@ def _heat_map(period: Period) -> dict[str, Any]:
     def shown(cohort: cohorts.Cohort, cell: cohorts.CohortCell) -> dict[str, Any]:
         return {
             "figure": cell,
-            "shade": round(_SHADES * cell.rate / highest) if cell.rate else 0,
-            "url": _behind(
-                period, "customers", group="returning", month=cell.month, cohort=cohort.month
+            "shade": shade(cell.rate, highest),
+            "url": link(
+                period, "figure_customers", group="returning", month=cell.month, cohort=cohort.month
             ),
         }
 
@@ -132,8 +110,8 @@ def _heat_map(period: Period) -> dict[str, Any]:
         "rows": [
             {
                 "cohort": cohort,
-                "label": _label(period, cohort.month),
-                "url": _behind(period, "customers", group="new", month=cohort.month),
+                "label": label(period, cohort.month),
+                "url": link(period, "figure_customers", group="new", month=cohort.month),
                 "cells": [shown(cohort, cell) for cell in cohort.later]
                 + [None] * (len(table) - 1 - len(cohort.later)),
             }
@@ -142,20 +120,3 @@ def _heat_map(period: Period) -> dict[str, Any]:
         "definition": cohorts.COHORTS_DEFINITION,
         "version": cohorts.COHORTS_VERSION,
     }
-
-
-def _behind(period: Period, records: str, **which: str | date) -> str:
-    query = {name: f"{v:%Y-%m}" if isinstance(v, date) else v for name, v in which.items()}
-    query |= {"store": period.store.code, "as_of": str(period.as_of)}
-    return f"{reverse(f'tenant:figure_{records}')}?{urlencode(query)}"
-
-
-def _label(period: Period, month: date) -> str:
-    return f"{month:%b %Y}{'' if period.has_seen_all_of(month) else '*'}"
-
-
-def _short(amount: Decimal) -> str:
-    for size, letter in ((10**9, "bn"), (10**6, "m"), (10**3, "k")):
-        if abs(amount) >= size:
-            return f"{number(float(amount / size))}{letter}"
-    return number(float(amount))

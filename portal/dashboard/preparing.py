@@ -6,8 +6,9 @@ from uuid import UUID
 
 from django.db import transaction
 
+from orders.forecast.services import forecast_for
 from orders.metrics.cohorts import activity_of
-from orders.metrics.daily import daily_totals
+from orders.metrics.daily import daily_totals, previous_period
 from orders.metrics.gaps import time_between_orders
 from orders.metrics.periods import period_of
 from orders.sales.models import Freshness
@@ -31,6 +32,9 @@ def prepare_figures(lease: Lease) -> None:
     for figure in _CACHED_FIGURES:
         figure(period)
         lease.keep_alive()
+    # The forecast at the period's end has a job of its own.
+    if previous := previous_period(period):
+        forecast_for(period.store, previous.through, keep_alive=lease.keep_alive)
 
 
 # Giving up loses nothing, since the page works out whatever it does not find.

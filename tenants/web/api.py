@@ -14,6 +14,7 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
 
 from tenants.access.models import ApiKey
 from tenants.accounts.actors import Actor, Role
@@ -178,6 +179,19 @@ class TenantApi(viewsets.GenericViewSet[Any]):
             self.paginate_queryset(rows), many=True, context=self.get_serializer_context()
         )
         return self.get_paginated_response(page.data)
+
+    def page_asked(self) -> tuple[str, int]:
+        """The cursor and the page size, for a list that finds its own page."""
+        size = Pages().get_page_size(self.request) or Pages.page_size
+        return self.request.query_params.get("cursor", ""), size
+
+    def respond_with_rows(
+        self, rows: Any, serializer: type[serializers.Serializer[Any]], cursor: str | None
+    ) -> Response:
+        page = serializer(rows, many=True, context=self.get_serializer_context())
+        here = self.request.build_absolute_uri()
+        following = cursor and replace_query_param(here, "cursor", cursor)
+        return Response({"results": page.data, "next": following})
 
 
 def csv_download(file: IO[bytes], name: str) -> FileResponse:

@@ -7,6 +7,7 @@ size. Colours come from charts.css. The same numbers are always given as text, t
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from django.template.loader import render_to_string
@@ -61,6 +62,14 @@ def number(value: float) -> str:
     return f"{value:,.2f}".rstrip("0").rstrip(".")
 
 
+def short(amount: Decimal | float) -> str:
+    """For an axis, as in 1.5m."""
+    for size, letter in ((10**9, "bn"), (10**6, "m"), (10**3, "k")):
+        if abs(amount) >= size:
+            return f"{number(float(amount / size))}{letter}"
+    return number(float(amount))
+
+
 def bar_chart(
     title: str,
     labels: Sequence[str],
@@ -69,6 +78,7 @@ def bar_chart(
     show: Show = number,
     tick: Show | None = None,
     table: bool = True,
+    most_labels: int = _MOST_LABELS,
 ) -> SafeString:
     """Stacks the series. `show` writes a value, and `tick` writes it shorter, for the axis."""
     bars, width = [], 100 / max(len(labels), 1)
@@ -93,7 +103,7 @@ def bar_chart(
         )
         # Keyboards reach the same links through the table.
         marks.append(_tag("a", bar, href=one.links[column], tabindex=-1) if one.links else bar)
-    return _plot(title, labels, series, scale, marks, show, tick, table)
+    return _plot(title, labels, series, scale, marks, show, tick, table, most_labels)
 
 
 def line_chart(
@@ -173,13 +183,14 @@ def _plot(
     show: Show,
     tick: Show | None,
     table: bool,
+    most_labels: int = _MOST_LABELS,
 ) -> SafeString:
     frame = []
     for value in scale.ticks:
         y, css = scale.y(value), "cf-gridline" if value else "cf-axis"
         frame.append(_tag("line", css=css, x1=0, x2="100%", y1=y, y2=y))
         frame.append(_tag("text", (tick or show)(value), css="cf-end", x=-8, y=y, dy=4))
-    columns = range(len(labels) - 1, -1, -max(1, math.ceil(len(labels) / _MOST_LABELS)))
+    columns = range(len(labels) - 1, -1, -max(1, math.ceil(len(labels) / most_labels)))
     for count, column in enumerate(columns):
         x, css = (
             _percent((column + 0.5) * 100 / len(labels)),

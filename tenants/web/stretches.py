@@ -35,10 +35,14 @@ class StretchedList(ChangeList):
             super().get_query_string(new_params, [*(remove or ()), *[_BEFORE] * (not is_paging)])
         )
 
+    def needs_stretch(self) -> bool:
+        filtered_by = {name.partition("__")[0] for name in self.get_filters_params()}
+        is_unindexed = not filtered_by.isdisjoint(self.model_admin.unindexed_filters)
+        return is_unindexed and not self.query.strip()
+
     def get_queryset(self, request: Any, exclude_parameters: Any = None) -> QuerySet[Any]:
         rows: QuerySet[Any] = super().get_queryset(request, exclude_parameters)
-        filtered_by = {name.partition("__")[0] for name in self.get_filters_params()}
-        if self.query.strip() or filtered_by.isdisjoint(self.model_admin.unindexed_filters):
+        if not self.needs_stretch():
             return rows
         size, bounds = FIRST_ROWS, {}
         if before := request.GET.get(_BEFORE):

@@ -37,6 +37,7 @@ QUERIES = {
     "products/export/": "store=A",
     "(metrics|figures)/orders/": "store=A&month=2026-07",
     "(metrics|figures)/customers/": "store=A&group=observed",
+    "(metrics|figures)/download/": "store=A&figure=cohort_revenue",
     "metrics/|v1/(returns-policy|margin)/": "store=A",
     "documents/search/": "query=helpline&store=A",
     "knowledgedocument/find/": "query=helpline&store=A",

@@ -87,7 +87,7 @@ def test_every_figure_on_the_dashboard_opens_onto_as_many_records(shop):
     viewer = shop.browser("viewer")
     page = viewer.get(f"{shop.url}figures/").text
     counts = re.findall(r'<a href="([^"]+/figures/\w+/[^"]+)">(\d+)[ a-z]*</a>', page)
-    assert len(counts) == 18
+    assert len(counts) == 19
     for url, count in counts:
         assert len(viewer.get(unescape(url)).context["rows"]) == int(count), url
 
