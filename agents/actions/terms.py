@@ -38,6 +38,7 @@ class Terms(BaseModel):
     asked_on: date  # The window is judged on this day, however long the approval takes.
     estimate_minor: int | None = None  # This is set if a refund's amount is not certain.
     replaces: str | None = None  # This is the proposal whose estimate an approver replaced.
+    supersedes: list[str] = []  # These undecided proposals were for the same units.
 
     @property
     def is_estimate(self) -> bool:

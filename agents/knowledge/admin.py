@@ -9,12 +9,12 @@ from django.utils.http import urlencode
 
 from agents.knowledge import embedding
 from agents.knowledge.downloads import file_download
-from agents.knowledge.forms import DocumentForm, SearchForm
+from agents.knowledge.forms import WHAT_PUBLIC_MEANS, DocumentForm, SearchForm
 from agents.knowledge.indexing import unindexed_passages
 from agents.knowledge.models import KnowledgeDocument
 from agents.knowledge.queries import documents_on
 from agents.knowledge.search import search
-from agents.knowledge.services import withdraw_document
+from agents.knowledge.services import set_public, withdraw_document
 from tenants.accounts.queries import current_tenant
 from tenants.web.filters import page_url
 from tenants.web.pages import ANYONE, OPERATOR, done, form_page, posted, render_page
@@ -29,7 +29,10 @@ class DocumentAdmin(RecordAdmin):
     intro = "Manuals and policies. The agent quotes only the versions that are active."
     when_empty = "Upload a policy or a manual, and the agent can answer questions from it."
     template = "agents/document.html"
-    list_display = ("title", "version", "status_badge", "applies_to", "valid_from", "valid_until")
+    list_display = (
+        *("title", "version", "status_badge", "applies_to", "readers"),
+        *("valid_from", "valid_until"),
+    )
     list_select_related = ("store",)
     ordering = ("title", "store_id", "-version")
 
@@ -38,6 +41,10 @@ class DocumentAdmin(RecordAdmin):
 
     def applies_to(self, document: KnowledgeDocument) -> str:
         return str(document.store or "Every store")
+
+    @admin.display(description="quoted to")
+    def readers(self, document: KnowledgeDocument) -> str:
+        return "Staff and shoppers" if document.is_public else "Staff only"
 
     def list_links(self, request: SiteRequest) -> list[Link]:
         upload = [Link("Upload a document", self.url("upload"), primary=True)]
@@ -51,8 +58,13 @@ class DocumentAdmin(RecordAdmin):
         if OPERATOR.allows(request) and record.is_in_reach:
             same = urlencode(
                 {"title": record.title, "store": record.store.code if record.store else ""}
+                | ({"is_public": "true"} if record.is_public else {})
             )
             links.insert(0, Link("Upload a new version", f"{self.url('upload')}?{same}", True))
+            if record.is_public:
+                links.append(Link("Make private", self.url("make_private", record)))
+            elif not record.withdrawn_at:
+                links.append(Link("Make public", self.url("make_public", record)))
             if not record.withdrawn_at:
                 links.append(Link("Withdraw", self.url("withdraw", record)))
         passages = Paginator(record.passages.defer("vector").order_by("pk"), 50)
@@ -64,7 +76,7 @@ class DocumentAdmin(RecordAdmin):
 
     @page(OPERATOR, of=False)
     def upload(self, request: SiteRequest) -> HttpResponseBase:
-        initial = {name: request.GET.get(name) for name in ("title", "store")}
+        initial = {name: request.GET.get(name) for name in ("title", "store", "is_public")}
         return form_page(
             request,
             DocumentForm(**posted(request), initial=initial),
@@ -97,6 +109,32 @@ class DocumentAdmin(RecordAdmin):
     @page(OPERATOR)
     def download(self, request: SiteRequest, document: KnowledgeDocument) -> HttpResponseBase:
         return file_download(document)
+
+    @page(OPERATOR)
+    def make_public(self, request: SiteRequest, document: KnowledgeDocument) -> HttpResponseBase:
+        return self._set_public(request, document, "public", WHAT_PUBLIC_MEANS)
+
+    @page(OPERATOR)
+    def make_private(self, request: SiteRequest, document: KnowledgeDocument) -> HttpResponseBase:
+        return self._set_public(request, document, "private", "Shoppers are no longer sent it.")
+
+    def _set_public(
+        self, request: SiteRequest, document: KnowledgeDocument, state: str, about: str
+    ) -> HttpResponseBase:
+        def save(form: forms.Form) -> str:
+            set_public(actor=request.actor, document=document, is_public=state == "public")
+            return done(request, f"This version is {state}.", page_url(document))
+
+        return form_page(
+            request,
+            forms.Form(**posted(request)),
+            save,
+            title=f"Make this version {state}",
+            submit=f"Make it {state}",
+            about=about,
+            record=document,
+            crumbs=self.crumbs(document),
+        )
 
     @page(OPERATOR)
     def withdraw(self, request: SiteRequest, document: KnowledgeDocument) -> HttpResponseBase:

@@ -18,7 +18,7 @@ from agents.knowledge.forms import DocumentForm
 from agents.knowledge.models import KnowledgeDocument, Standing
 from agents.knowledge.queries import documents_on
 from agents.knowledge.search import search
-from agents.knowledge.services import withdraw_document
+from agents.knowledge.services import set_public, withdraw_document
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import current_tenant, store_by_code
 from tenants.base.refusals import invalid
@@ -33,6 +33,17 @@ class Upload(DocumentForm):
     store = forms.CharField(required=False)  # type: ignore[assignment]
     valid_from = DayField(required=False, input_formats=["%Y-%m-%d"])
     valid_until = DayField(required=False, input_formats=["%Y-%m-%d"])
+    # A check box would read "no" and "0" as true.
+    is_public = forms.TypedChoiceField(  # type: ignore[assignment]
+        choices=[("true", "true"), ("false", "false")],
+        coerce="true".__eq__,
+        empty_value=False,
+        required=False,
+    )
+
+
+class Publicity(StrictSchema):
+    is_public: bool
 
 
 class DocumentUploadSerializer(serializers.Serializer[Any]):
@@ -41,6 +52,7 @@ class DocumentUploadSerializer(serializers.Serializer[Any]):
     store = serializers.CharField(required=False)
     valid_from = serializers.DateField(required=False)
     valid_until = serializers.DateField(required=False)
+    is_public = serializers.BooleanField(required=False)
     encoding = serializers.CharField(required=False)
 
 
@@ -76,7 +88,7 @@ class DocumentSerializer(RecordSerializer):
         model = KnowledgeDocument
         fields = (
             *("id", "title", "version", "store", "status", "valid_from", "valid_until", "file"),
-            *("sha256", "pages_without_text", "created_at", "withdrawn_at"),
+            *("sha256", "pages_without_text", "is_public", "created_at", "withdrawn_at"),
         )
 
 
@@ -126,6 +138,15 @@ class DocumentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
         document = self.get_object()
         self.actor.require(Role.OPERATOR)
         return file_download(document)
+
+    @extend_schema(request=Publicity)
+    @action(detail=True, methods=["post"])
+    def public(self, request: Request, pk: str) -> Response:
+        """Says whether the support desk may send this version's passages to shoppers."""
+        document = self.get_object()
+        self.actor.require(Role.OPERATOR)
+        set_public(actor=self.actor, document=document, is_public=self.body(Publicity).is_public)
+        return self.respond(document)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

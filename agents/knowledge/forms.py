@@ -10,6 +10,8 @@ from tenants.accounts.actors import Actor
 from tenants.accounts.models import Store
 from tenants.web.forms import DayField, StoreField, encoding_field
 
+WHAT_PUBLIC_MEANS = "The support desk may send any of its passages to anyone who writes to you."
+
 
 class DocumentForm(forms.Form):
     """The admin and the API both read an upload with this."""
@@ -27,6 +29,7 @@ class DocumentForm(forms.Form):
     store = StoreField(required=False, empty_label="Every store")
     valid_from = DayField(label="First day", required=False, help_text="Optional.")
     valid_until = DayField(label="Last day", required=False, help_text="Optional.")
+    is_public = forms.BooleanField(label="Public", required=False, help_text=WHAT_PUBLIC_MEANS)
     encoding = encoding_field()
 
     def add(self, actor: Actor, store: Store | None) -> KnowledgeDocument:
@@ -41,6 +44,7 @@ class DocumentForm(forms.Form):
             store=store,
             valid_from=given["valid_from"],
             valid_until=given["valid_until"],
+            is_public=given["is_public"],
         )
 
 

@@ -28,9 +28,12 @@ class Passage:
     pk: int = 0
 
 
-def search(*, query: str, store: Store | None, on: date, limit: int = 3) -> list[Passage]:
+def search(
+    *, query: str, store: Store | None, on: date, limit: int = 3, only_public: bool = False
+) -> list[Passage]:
     """Best first, and empty when nothing is relevant. No store means every document in scope."""
-    documents = tuple(document.pk for document in documents_in_force(store, on))
+    in_force = documents_in_force(store, on)
+    documents = tuple(each.pk for each in in_force if each.is_public or not only_public)
     if not documents or not any(map(str.isalnum, query)):
         return []
     indexed = DocumentPassage.objects.filter(document__in=documents, vector_model=embedding.MODEL)

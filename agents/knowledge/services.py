@@ -25,6 +25,7 @@ def add_document(
     store: Store | None = None,
     valid_from: date | None = None,
     valid_until: date | None = None,
+    is_public: bool = False,
 ) -> KnowledgeDocument:
     """A title that is in use gets its next version. Repeating the last upload adds nothing."""
     actor.require(Role.OPERATOR)
@@ -48,6 +49,8 @@ def add_document(
             and list(last.passages.order_by("pk").values_list("heading", "text"))
             == reading.passages
         ):
+            if is_public:
+                set_public(actor=actor, document=last, is_public=True)
             return last
         document = KnowledgeDocument.objects.create(
             store=store,
@@ -67,7 +70,20 @@ def add_document(
         if embedding.is_enabled():
             enqueue(INDEX, document.pk)
         record(actor, "document.added", document, version=document.version, sha256=sha256)
+        set_public(actor=actor, document=document, is_public=is_public)
     return document
+
+
+def set_public(*, actor: Actor, document: KnowledgeDocument, is_public: bool) -> None:
+    """Any passage of a public version may be sent to anyone who writes to the shop."""
+    actor.require(Role.OPERATOR)
+    KnowledgeDocument.require_reach(document.store)
+    with audited():
+        stored = KnowledgeDocument.objects.filter(pk=document.pk)
+        if stored.exclude(is_public=is_public).update(is_public=is_public):
+            action = "document.made_public" if is_public else "document.made_private"
+            record(actor, action, document, version=document.version)
+    document.is_public = is_public
 
 
 def withdraw_document(*, actor: Actor, document: KnowledgeDocument) -> None:

@@ -1,6 +1,7 @@
 """Proposes an action on an order, such as a refund, and checks it again before it is acted on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 
 from django.utils import timezone
@@ -12,9 +13,9 @@ from agents.controls.budgets import require_budget
 from agents.controls.models import Budget, Purpose
 from agents.controls.policy import current_policy
 from agents.proposals.lookup import imported_at, read_facts
-from agents.proposals.models import Proposal
-from agents.proposals.queries import compute_digest, waiting_proposals
-from agents.proposals.services import reject_proposal, require_undecided
+from agents.proposals.models import THE_POLICY, Proposal
+from agents.proposals.queries import compute_digest, waiting_proposals, with_status
+from agents.proposals.services import record_decision, reject_proposal, require_undecided
 from orders.connectors.capabilities import require_supported
 from orders.returns.facts import Facts
 from orders.returns.findings import Verdict, Weight
@@ -27,6 +28,8 @@ from tenants.accounts.models import Store
 from tenants.audit.services import audited, record
 from tenants.base.refusals import Conflict, invalid
 from tenants.database.locks import Lock, locked
+
+_SUPERSEDED = "A later request for the same items took its place."
 
 
 def propose_return(
@@ -53,6 +56,7 @@ def propose_return(
         if objections := verdict.of_weight(*binding):
             raise Conflict(objections[0].code, objections[0].detail)
 
+        earlier = _to_supersede(actor, order, request)
         is_whole_order = isinstance(request, Cancellation)
         units = tuple(facts.units.first(MOST_UNITS)) if is_whole_order else verdict.units
         terms = Terms(
@@ -65,10 +69,48 @@ def propose_return(
             order_imported_at=imported_at(order),
             asked_on=asked_on,
             estimate_minor=verdict.estimate_minor,
+            supersedes=[str(each.pk) for each in earlier],
         )
-        return _save(
+        proposal = _save(
             actor, store, request, facts, terms, verdict.amount_minor, messages, expires_in
         )
+        for each in earlier:
+            # The policy closes it, since no person has said no to the customer.
+            closer, reason = replace(actor, name=THE_POLICY, user_id=None), _SUPERSEDED
+            record_decision(closer, each, Proposal.Decision.REJECTED, rejection_reason=reason)
+            record(actor, "proposal.superseded", each, by=str(proposal.pk))
+        return proposal
+
+
+def undecided_on_the_same_units(order: Order, request: ReturnRequest) -> list[Proposal]:
+    """Each has its `status`, since some may have lapsed. A cancellation is for every unit."""
+    undecided = with_status().filter(store=order.store_id, order_number=order.number, decision="")
+    return [each for each in undecided.order_by("created_at") if _overlap(each.request, request)]
+
+
+def _overlap(one: ReturnRequest, other: ReturnRequest) -> bool:
+    if isinstance(one, Discretionary) or isinstance(other, Discretionary):
+        return False
+    is_whole_order = isinstance(one, Cancellation) or isinstance(other, Cancellation)
+    return is_whole_order or not set(one.unit_names).isdisjoint(other.unit_names)
+
+
+def _to_supersede(actor: Actor, order: Order, request: ReturnRequest) -> list[Proposal]:
+    """A unit has one open request. A new one takes its place only if no part of it is lost."""
+    superseded = []
+    for earlier in undecided_on_the_same_units(order, request):
+        units, terms = set(earlier.request.unit_names), earlier.parsed_terms
+        is_covered = isinstance(request, Cancellation) or set() < units <= set(request.unit_names)
+        is_waiting = earlier.status == "pending"
+        is_an_approvers = is_waiting and (terms.exception_reason or terms.replaces)
+        if is_covered and (actor.has(Role.APPROVER) or not is_an_approvers):
+            superseded.append(earlier)
+        elif is_waiting:
+            raise Conflict(
+                "already_requested",
+                f"“{earlier}” waits for a decision, and is about the same items. Decide it first.",
+            )
+    return superseded
 
 
 def _require_coupon_allowed(goodwill: GoodwillCoupon, order: Order, store: Store) -> None:
@@ -102,6 +144,7 @@ def enter_amount(*, actor: Actor, proposal: Proposal, amount_minor: int) -> Prop
             update={
                 "units": unit_terms(proposal.request, verdict.units),
                 "replaces": str(proposal.pk),
+                "supersedes": [],
             }
         )
         replacement = _save(
@@ -114,11 +157,17 @@ def enter_amount(*, actor: Actor, proposal: Proposal, amount_minor: int) -> Prop
 
 
 def replacement_of(proposal: Proposal) -> Proposal | None:
-    """The proposal that took this one's place when an approver entered an amount."""
+    """The proposal that took this one's place: a later request, or an approver's amount."""
     if proposal.decision != Proposal.Decision.REJECTED:
         return None
-    of_the_order = Proposal.objects.filter(order_number=proposal.order_number)
-    return of_the_order.filter(terms__replaces=str(proposal.pk)).first()
+    same_order = Proposal.objects.filter(
+        store=proposal.store_id, order_number=proposal.order_number, snapshot=None
+    )
+    for other in same_order:
+        terms = other.parsed_terms
+        if str(proposal.pk) in (terms.replaces, *terms.supersedes):
+            return other
+    return None
 
 
 def latest_replacement(proposal: Proposal) -> Proposal:

@@ -9,17 +9,26 @@ from agents.proposals.lookup import LookupFailed
 from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals
 from agents.proposals.returns import latest_replacement
-from orders.returns.models import NO_MONEY_MOVED, NOTHING_WAS_PAID, Claim
+from orders.returns.models import NO_MONEY_MOVED, NOTHING_WAS_PAID, Claim, ClaimedUnit
 from tenants.base.money import format_money
 from tenants.base.refusals import Refusal
 
 FURTHER_UNIT_UNCLEAR = "further_unit_unclear"
+SENDER_NOT_VERIFIED = "sender_not_verified"
 
+HANDED_OVER = "I have passed your message to a colleague, who will get back to you."
 _NOTHING_DONE = "Nothing has been refunded, exchanged or cancelled for this request."
-_HANDED_OVER = "I have passed your message to a colleague, who will get back to you."
-# For refusals whose own sentence is addressed to staff.
-_FOR_CUSTOMERS = {
-    "unknown_order": "I cannot find that order among yours. Please check its number.",
+# A shopper may be told these refusals. Any other is addressed to staff, and goes to a person.
+FOR_SHOPPERS = {
+    *("unknown_order", "order_changed", "order_cancelled", "already_processed", "exceeds_paid"),
+    *("outside_window", "not_delivered", "already_shipped", "sale_item", "defect_not_stated"),
+    *("out_of_stock", "different_product", FURTHER_UNIT_UNCLEAR),
+}
+_REWORDED = {
+    "unknown_order": (
+        "I cannot find that order among yours. "
+        "Please check its number, or write from the address that you ordered with."
+    ),
     "order_changed": "Your order has changed in the meantime. Please ask again.",
 }
 
@@ -53,7 +62,7 @@ class SupportAction:
 
 def refused(kind: str, refusal: Refusal) -> SupportAction:
     code = refusal.code
-    why = _FOR_CUSTOMERS.get(code, refusal.detail)
+    why = _REWORDED.get(code, refusal.detail)
     if code == "already_processed":
         reply = f"{why} It will not be done a second time."
         return SupportAction(kind, Status.ALREADY_PROCESSED, reply, code)
@@ -63,7 +72,7 @@ def refused(kind: str, refusal: Refusal) -> SupportAction:
 
 def escalated(kind: str, code: str, escalation: str | None = None) -> SupportAction:
     cause = "I could not look up your order just now. " * (code == LookupFailed.code)
-    reply = f"{cause}{_HANDED_OVER}"
+    reply = f"{cause}{HANDED_OVER}"
     return SupportAction(kind, Status.ESCALATED, reply, code, escalation=escalation)
 
 
@@ -78,6 +87,9 @@ def action_of(proposal: Proposal, waits_for: str | None = None) -> SupportAction
         "price_difference_minor": terms.price_difference_minor,
     }
     asked = f"Your request for {_subject(proposal)}"
+    if proposal.decision != Proposal.Decision.APPROVED and _is_covered_by_another(proposal):
+        reply = f"{asked} is covered by another request, which has been approved."
+        return SupportAction(kind, Status.ALREADY_PROCESSED, reply, "already_processed", **known)
     if proposal.decision == Proposal.Decision.REJECTED:
         reply = f"I am sorry. {asked} could not be accepted."
         return SupportAction(kind, Status.DENIED, reply, "proposal_rejected", **known)
@@ -107,6 +119,16 @@ def action_of(proposal: Proposal, waits_for: str | None = None) -> SupportAction
         return SupportAction(kind, Status.ESCALATED, escalated(kind, code).reply, code, **known)
     reply = f"I am sorry. {asked} could not be carried out. {_NOTHING_DONE}"
     return SupportAction(kind, Status.DENIED, reply, code, **known)
+
+
+def _is_covered_by_another(proposal: Proposal) -> bool:
+    """Such a request must not be called refused, since the shopper has what they asked for."""
+    kind, units = proposal.action["kind"], proposal.request.unit_names
+    claims = Claim.objects.filter(store=proposal.store_id, order_number=proposal.order_number)
+    claims = claims.filter(kind=kind).exclude(pk=proposal.pk)
+    if not units:
+        return kind == "cancellation" and claims.exists()
+    return ClaimedUnit.objects.filter(claim__in=claims, name__in=units).count() == len(units)
 
 
 def _subject(proposal: Proposal) -> str:

@@ -9,7 +9,13 @@ from agents.execution.executor import execute_here
 from agents.proposals.models import THE_POLICY, Proposal
 from agents.proposals.returns import reason_it_cannot_go_ahead
 from agents.proposals.services import reject_proposal
-from agents.support.actions import SupportAction, action_of, refused
+from agents.support.actions import (
+    FOR_SHOPPERS,
+    SENDER_NOT_VERIFIED,
+    SupportAction,
+    action_of,
+    refused,
+)
 from orders.returns.models import Claim
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
@@ -31,10 +37,14 @@ def decide_if_allowed(proposal: Proposal, *, is_vouched: bool) -> SupportAction:
             return refused(kind, Conflict("already_processed", "This has just been approved."))
         if proposal.decision:
             return action_of(proposal)
-        if objection := reason_it_cannot_go_ahead(proposal):
+        # Only a person decides what staff proposed, or what nobody is known to have asked for.
+        if not (is_vouched and proposal.messages):
+            return action_of(proposal, "approval_required" if is_vouched else SENDER_NOT_VERIFIED)
+        objection = reason_it_cannot_go_ahead(proposal)
+        if objection and objection.code in FOR_SHOPPERS:
             reject_proposal(actor=POLICY, proposal=proposal, reason=objection.detail[:500])
             return refused(kind, Conflict(objection.code, objection.detail))
-        if reason := _reason_to_wait(proposal) or (not is_vouched and "sender_not_verified"):
+        if reason := objection.code if objection else _reason_to_wait(proposal):
             return action_of(proposal, reason)
         try:
             execution = approve_here(actor=POLICY, proposal=proposal)

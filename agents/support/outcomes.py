@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from agents.escalations.models import Escalation
 from agents.ledger.models import Execution
-from agents.proposals.models import Proposal
+from agents.proposals.models import THE_POLICY, Proposal
 from agents.proposals.queries import waiting_proposals
 from agents.proposals.returns import latest_replacement
 from agents.support.actions import SupportAction, action_of
@@ -78,13 +78,21 @@ def _follow(proposal: Proposal) -> None:
         conversation = request.conversation
         if state == request.told != PENDING:
             continue
-        if state != PENDING and conversation.channel != Conversation.Channel.INTERNAL:
+        is_news = state != PENDING and conversation.channel != Conversation.Channel.INTERNAL
+        is_withheld = is_news and not _may_be_told(conversation, current)
+        if is_news and not is_withheld:
             add_reply(conversation, action.reply, actions=[action.as_json()])
         requests.filter(pk=request.pk).update(told=state)
-        if state == _EXPIRED:  # Nobody decided, so somebody should look.
+        if state == _EXPIRED or is_withheld:  # No person has decided, so one should look.
             set_status(conversation, Conversation.Status.OPEN)
         else:
             update_status(conversation)
+
+
+def _may_be_told(conversation: Conversation, proposal: Proposal) -> bool:
+    """A sender who is not proven hears about an order only when a person has decided on it."""
+    is_a_persons_decision = proposal.decision and proposal.decided_as != THE_POLICY
+    return bool(is_a_persons_decision) or conversation.messages.filter(is_vouched=True).exists()
 
 
 def follow_escalation(*, escalation: Escalation, **signal: Any) -> None:

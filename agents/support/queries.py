@@ -28,7 +28,25 @@ def recent_messages(message: SupportMessage) -> list[SupportMessage]:
         created_at__gt=message.created_at - RECENT,
         created_at__lte=message.created_at,
     ).exclude(pk=message.pk)
-    return list(earlier.select_related("answer").order_by("-created_at")[:_REMEMBERED])[::-1]
+    earlier = earlier.select_related("answer", "conversation", "run")
+    return list(earlier.order_by("-created_at")[:_REMEMBERED])[::-1]
+
+
+def as_written(message: SupportMessage) -> str:
+    """The subject of a mail is part of the message that began its thread."""
+    thread = message.conversation
+    has_subject = thread.channel == Conversation.Channel.MAIL and not (
+        " ".join(message.text.split()).startswith(thread.subject.rstrip("…"))
+    )
+    if has_subject and thread.messages.first() == message:
+        return f"{thread.subject}\n{message.text}"
+    return message.text
+
+
+def is_shared_address(conversation: Conversation) -> bool:
+    """Whether the sender has no record only because several records have their address."""
+    records = Customer.objects.filter(store=conversation.store_id, email=conversation.address)
+    return not conversation.customer_id and records[1:2].exists()
 
 
 def live_proposals(customer: Customer | None) -> list[Proposal]:

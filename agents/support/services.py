@@ -1,20 +1,30 @@
 """Answers a shopper. A model reads the message, and our code decides and writes the reply."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agents.escalations.services import escalate
 from agents.harness.limits import Limits
 from agents.harness.types import Ending, Exchange, Model
+from agents.harness.verifier import WITHHELD
+from agents.proposals.lookup import LookupFailed
 from agents.proposals.models import Proposal
 from agents.providers.registry import configured_model
 from agents.runs.driving import Assignment
 from agents.runs.models import Run
 from agents.runs.prompting import Prompt, load_prompt
 from agents.runs.services import LONGEST_TASK, run_here
-from agents.support.actions import Status, SupportAction, action_of, escalated
+from agents.support.actions import (
+    HANDED_OVER,
+    SENDER_NOT_VERIFIED,
+    Status,
+    SupportAction,
+    action_of,
+    escalated,
+)
 from agents.support.auto_approval import decide_if_allowed
+from agents.support.briefing import read_briefing
 from agents.support.conversations import (
     add_reply,
     attach_proposal,
@@ -25,14 +35,21 @@ from agents.support.conversations import (
 )
 from agents.support.models import Conversation, ConversationRequest, SupportMessage
 from agents.support.outcomes import state_of
-from agents.support.queries import recent_messages
-from agents.support.tools import SupportTools
+from agents.support.queries import as_written, is_shared_address, recent_messages
+from agents.support.replies import HandOver, Reply
+from agents.support.tools import DRAFT, Outcome, SupportTools
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
 from tenants.audit.services import audited
 from tenants.base.refusals import Refusal
 
 logger = logging.getLogger(__name__)
+
+_UNPROVEN = HandOver(
+    SENDER_NOT_VERIFIED,
+    "Nothing shows that this mail is from the customer, so it was not answered by itself.",
+)
+_NO_REPLY = "(A person has this message.)"
 
 
 @dataclass(frozen=True)
@@ -75,63 +92,124 @@ def answer(
     message.refresh_from_db()
     if not message.needs_answer:
         return Answer(message.reply, message.answered_with, message)
-    conversation, history = message.conversation, recent_messages(message)
-    tools = SupportTools(message.store, conversation.customer, message.text, history, conversation)
+    outcome, draft = _read(actor, message, model, prompt, limits)
+    if isinstance(outcome, Proposal):
+        return _decide(actor, message, outcome)
+    with audited():
+        message.refresh_from_db()
+        if message.answer:  # Another caller answered it meanwhile.
+            return Answer(message.reply, message.answered_with, message)
+        if isinstance(outcome, HandOver):
+            return _reply(message, _hand_over(actor, message, outcome, draft))
+        if message.is_vouched or (isinstance(outcome, Reply) and outcome.is_public):
+            return _reply(message, outcome)
+        draft = outcome.text if isinstance(outcome, Reply) else outcome.reply
+        return _reply(message, _hand_over(actor, message, _UNPROVEN, draft, is_models=False))
+
+
+def _read(
+    actor: Actor,
+    message: SupportMessage,
+    model: Model | None,
+    prompt: Prompt | None,
+    limits: Limits | None,
+) -> tuple[Outcome, str]:
+    """Runs the model. Returns what its tools made of the message, and any draft that it wrote."""
+    conversation, text = message.conversation, as_written(message)
+    if len(text) > LONGEST_TASK:
+        return HandOver("needs_a_person", "The message is too long for the model."), ""
+    if is_shared_address(conversation):
+        return HandOver("ambiguous_customer", "Several customers have this address."), ""
+    history, briefing = recent_messages(message), read_briefing(conversation.customer, text)
+    tools = SupportTools(message, history, briefing)
     try:
         run = run_here(
             actor=actor,
             store=message.store,
-            task=message.text,
+            task=text,
             limits=limits,
             assignment=Assignment(
                 model or configured_model(),
                 lambda run, agent: tools.acting_as(agent),
                 prompt or load_prompt("support"),
-                earlier=tuple(Exchange(past.text, past.reply) for past in history),
+                earlier=tuple(
+                    Exchange(as_written(past), past.reply or _NO_REPLY) for past in history
+                ),
+                facts=briefing.facts(),
+                checks=(tools.as_draft,),
             ),
         )
     except Refusal as refusal:
-        return _finish(message, _hand_over(actor, message, "no_model", refusal.detail))
+        return HandOver("no_model", refusal.detail), ""
     SupportMessage.objects.filter(pk=message.pk).update(run=run)
     Run.objects.filter(pk=run.pk).update(inputs={"customer": conversation.customer_id})
-    if isinstance(outcome := tools.outcome, Proposal):
-        told = ConversationRequest.NOT_YET
-        attach_proposal(actor=actor, conversation=conversation, proposal=outcome, told=told)
-        return _finish(message, decide_if_allowed(outcome, is_vouched=message.is_vouched))
-    if not outcome and run.status in (Ending.COMPLETED, Ending.NEEDS_CLARIFICATION):
-        set_draft(conversation, run.answer, is_models=True)
-    return _finish(message, outcome or _hand_over(actor, message, "needs_a_person", run.answer))
+    outcome = tools.outcome or _why_unanswered(run)
+    if briefing.has_failed and isinstance(outcome, HandOver):
+        outcome = replace(outcome, code=LookupFailed.code, reason=LookupFailed.detail)
+    return outcome, run.answer if run.code == DRAFT else ""
 
 
-def _hand_over(actor: Actor, message: SupportMessage, code: str, reason: str) -> SupportAction:
+def _why_unanswered(run: Run) -> HandOver:
+    if run.code == DRAFT:
+        return HandOver("needs_a_person", "The model wrote a reply of its own, which is the draft.")
+    if run.status in (Ending.ABSTAINED, Ending.REFUSED) or run.code in WITHHELD:
+        return HandOver("needs_a_person", run.answer)
+    return HandOver("model_failed", run.answer)
+
+
+def _hand_over(
+    actor: Actor, message: SupportMessage, why: HandOver, draft: str, *, is_models: bool = True
+) -> SupportAction:
+    conversation = message.conversation
     escalation = escalate(
         actor=actor,
         store=message.store,
-        code=code,
-        reason=reason,
-        customer=message.conversation.customer,
+        code=why.code,
+        reason=why.reason,
+        customer=conversation.customer,
+        order_number=why.order_number,
         message=message.text,
-        source=f"message:{message.pk}",
-        conversation_id=message.conversation_id,
+        source=f"run:{message.run_id}" if message.run_id else f"message:{message.pk}",
+        conversation_id=conversation.pk,
     )
-    return escalated("escalation", code, str(escalation.pk))
+    conversation.refresh_from_db()
+    if draft and (conversation.draft_is_models or not conversation.draft):
+        set_draft(conversation, draft, is_models=is_models)
+    return escalated(why.kind, why.code, str(escalation.pk))
 
 
-def _finish(message: SupportMessage, action: SupportAction) -> Answer:
-    conversation = message.conversation
+def _decide(actor: Actor, message: SupportMessage, proposal: Proposal) -> Answer:
+    conversation, told = message.conversation, ConversationRequest.NOT_YET
+    attach_proposal(actor=actor, conversation=conversation, proposal=proposal, told=told)
+    action = decide_if_allowed(proposal, is_vouched=message.is_vouched)
+    if not message.is_vouched:
+        action = replace(action, reply=HANDED_OVER)
     try:
         with audited():
             message.refresh_from_db()
-            if action.proposal:
-                if action.status == Status.PENDING_APPROVAL:  # It may have been decided since.
-                    action = action_of(Proposal.objects.get(pk=action.proposal), action.code)
-                conversation.requests.filter(proposal=action.proposal).update(told=state_of(action))
-            if not message.answer:
-                add_reply(
-                    conversation, action.reply, actions=[action.as_json()], in_answer_to=message
-                )
-            update_status(conversation, Conversation.Status.DONE)
+            proposal.refresh_from_db()
+            current = action_of(proposal, action.code)  # It may have been decided since.
+            if message.is_vouched and action.status == Status.PENDING_APPROVAL:
+                action = current
+            # What this reply does not tell is told when the proposal next moves, or on a schedule.
+            told = state_of(current) if message.is_vouched else ConversationRequest.PENDING
+            requests = conversation.requests.filter(proposal__in=(proposal.pk, current.proposal))
+            requests.update(told=told)
+            _reply(message, action)
     except Exception:
         # Money may have moved by now, so the caller must get the receipt whatever happens here.
         logger.exception("The reply to message %s was not stored", message.pk)
     return Answer(action.reply, [action.as_json()], message)
+
+
+def _reply(message: SupportMessage, reply: Reply | SupportAction) -> Answer:
+    """Call under the audit lock. Only our code makes either kind of reply."""
+    text, actions = (
+        (reply.text, []) if isinstance(reply, Reply) else (reply.reply, [reply.as_json()])
+    )
+    if not message.answer:
+        add_reply(message.conversation, text, actions=actions, in_answer_to=message)
+    is_question = bool(message.run and message.run.status == Ending.NEEDS_CLARIFICATION)
+    otherwise = Conversation.Status.WAITING if is_question else Conversation.Status.DONE
+    update_status(message.conversation, otherwise)
+    return Answer(text, actions, message)

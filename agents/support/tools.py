@@ -1,43 +1,66 @@
-"""What the model may call in a conversation. The customer is fixed, and no tool approves."""
+"""What the model may call in a conversation.
 
-import re
+The customer is fixed, no tool approves, and no tool sends the model's words to anyone.
+"""
+
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal
 
-from django.utils import timezone
 from pydantic import Field
 
 from agents.actions.registry import parse_request
-from agents.escalations.services import escalate
 from agents.harness.admission import Tool
+from agents.harness.grounds import Grounds
 from agents.harness.types import Conclusion, Effect, Ending, FinalResult
-from agents.proposals.lookup import LookupFailed, looking_up, order_of, read_facts
+from agents.knowledge.queries import documents_in_force
+from agents.knowledge.search import Passage, search
+from agents.proposals.lookup import LookupFailed, looking_up, read_facts
 from agents.proposals.models import Proposal
-from agents.proposals.returns import judge, propose_return, reason_it_cannot_go_ahead
-from agents.support.actions import FURTHER_UNIT_UNCLEAR, SupportAction, escalated, refused
-from agents.support.models import Conversation, SupportMessage
-from agents.support.queries import RECENT, live_proposals
+from agents.support import replies
+from agents.support.actions import (
+    FOR_SHOPPERS,
+    FURTHER_UNIT_UNCLEAR,
+    SupportAction,
+    refused,
+)
+from agents.support.briefing import Briefing
+from agents.support.mistakes import Mistake, order_meant, require_no_mistake
+from agents.support.models import SupportMessage
+from agents.support.queries import live_proposals
+from agents.support.replies import WHICH_ITEM, WHICH_VARIANT, HandOver, Reply
+from agents.support.requests import ShoppersRequest, last_question
 from agents.tools.base import tool, tools_of
-from agents.tools.endings import EndingTools, Reason
-from orders.returns.queries import policy_date, settings_of, variants_like
-from orders.returns.repeats import Earlier, is_a_plain_yes, is_vague_repeat
-from orders.returns.requests import MOST_UNITS, Reference, Replacement, ReturnRequest
-from orders.sales.models import Customer, Order
+from agents.tools.endings import Reason
+from agents.tools.knowledge import Query
+from orders.returns.requests import MOST_UNITS, Reference, Replacement
 from tenants.accounts.actors import Actor
-from tenants.accounts.models import Store
 from tenants.audit.services import record_refusal
-from tenants.base.refusals import Conflict, Refusal
+from tenants.base.refusals import Refusal
 from tenants.base.schemas import Sentence, StrictSchema
 
-# These limits keep the list within a model's context. The orders share the limit on units.
-_ORDERS_SHOWN, _UNITS_SHOWN = 15, 150
+# A run has this code when its answer is the model's own wording, for a person to review.
+DRAFT = "draft"
+_PASSED_ON = "This was passed to a person."
+_USE_A_TOOL = "Your own words are never sent. Call the tool that fits, or else escalate."
 
-Result = dict[str, Any] | Conclusion
+Outcome = Proposal | SupportAction | Reply | HandOver
 
 
-class Sku(StrictSchema):
-    sku: Reference
+class Escalate(Reason):
+    draft: Annotated[str, Field(max_length=4000, pattern=r"^[^\x00]*$")] | None = None
+
+
+class Which(StrictSchema):
+    about: Literal["item", "variant"]
+
+
+class PassageNumber(StrictSchema):
+    passage: int
+
+
+class UnitName(StrictSchema):
+    unit: Reference
 
 
 class OrderId(StrictSchema):
@@ -55,198 +78,162 @@ class UnitsToExchange(OrderId):
 
 @dataclass
 class SupportTools:
-    store: Store
-    customer: Customer | None  # None for someone unknown, who has no orders
-    message: str
+    """The tools that list a shopper's ids come last, so that a provider can cache the others."""
+
+    message: SupportMessage
     history: Sequence[SupportMessage]
-    conversation: Conversation
-    # Set by the tool that ends the run.
-    outcome: Proposal | SupportAction | None = None
+    briefing: Briefing
+    outcome: Outcome | None = None  # The tool that ends the run sets this.
+    _found: list[Passage] = field(default_factory=list)
+    _was_reminded: bool = False
 
     def acting_as(self, actor: Actor) -> list[Tool]:
-        self.actor = actor
-        endings = tools_of(EndingTools(actor, self.store))
-        return [*tools_of(self), *(each for each in endings if each.spec.effect is Effect.READ)]
+        self.actor, store = actor, self.message.store
+        has_policies = any(each.is_public for each in documents_in_force(store, store.today()))
+        is_needed = {
+            "search_policies": has_policies,
+            "quote_policy": has_policies,
+            "get_stock": not self.briefing.lists_every_variant,
+        }
+        tools = tools_of(self, self.briefing.choices())
+        return [each for each in tools if is_needed.get(each.spec.name, True)]
 
-    @tool(Effect.READ)
-    def get_orders(self, arguments: StrictSchema) -> Result:
-        """Lists this customer's newest orders, with the name and state of each unit."""
-        return self._looking_up("escalation", self._orders)
+    def as_draft(self, result: FinalResult, grounds: Grounds) -> FinalResult:
+        """Marks the model's words as a draft. The first plain answer is handed back."""
+        if result.ending is Ending.COMPLETED and not self._was_reminded:
+            self._was_reminded = True
+            return replace(result, code=DRAFT, advice=_USE_A_TOOL)
+        return replace(result, code=DRAFT)
 
-    @tool(Effect.READ)
-    def get_stock(self, arguments: Sku) -> Result:
-        """Lists the variants of the product that has this SKU, and whether each is in stock."""
-        if not (variants := variants_like(self.store, arguments.sku)):
-            raise Refusal("unknown_sku", "The store has no such SKU. Use one from get_orders.")
+    @tool(Effect.PROPOSE, summary="Asked for a person.")
+    def escalate(self, arguments: Escalate) -> Conclusion:
+        """Passes the message to a person. `draft` is a reply that they may send."""
+        ended = self._end(HandOver("needs_a_person", arguments.reason))
+        draft = (arguments.draft or "").strip()
+        return Conclusion(FinalResult(Ending.ABSTAINED, draft)) if draft else ended
+
+    @tool(Effect.READ, summary="Asked the customer to choose.")
+    def ask_which(self, arguments: Which) -> Conclusion:
+        """Asks the customer which item they mean, or which variant they want in exchange."""
+        question = WHICH_ITEM if arguments.about == "item" else WHICH_VARIANT
+        if last_question(self.history) == question:
+            reason = f"The customer was asked which {arguments.about}, and it is still not clear."
+            return self._end(HandOver("needs_a_person", reason))
+        if question == WHICH_VARIANT:
+            return self._end(replies.which_variant(self.briefing), question)
+        choices = [(listed.order, unit) for listed, unit in self.briefing.candidates()]
+        return self._end(replies.which_item(choices), question)
+
+    @tool(Effect.READ, summary=lambda result: f"Found {len(result['passages'])} public passages.")
+    def search_policies(self, arguments: Query) -> dict[str, Any]:
+        """Finds passages in the shop's public policies."""
+        store, first = self.message.store, len(self._found) + 1
+        found = search(query=arguments.query, store=store, on=store.today(), only_public=True)
+        self._found += found
         return {
-            "product": variants[0].product,
-            "variants": [
-                {
-                    "sku": each.sku,
-                    "variant": each.variant,
-                    "in_stock": None if each.available is None else each.available > 0,
-                }
-                for each in variants
-            ],
+            "passages": [
+                {"passage": number, "heading": each.heading, "text": each.text}
+                for number, each in enumerate(found, first)
+            ]
         }
 
-    @tool(Effect.PROPOSE)
-    def propose_refund(self, arguments: UnitsToRefund) -> Result:
-        """Asks to refund units of one order. `defect_quote` is the customer's own whole sentence
-        that the item is faulty, word for word."""
-        return self._request("refund", arguments, arguments.units)
+    @tool(Effect.READ, summary="Quoted a public document.")
+    def quote_policy(self, arguments: PassageNumber) -> Conclusion:
+        """Sends the customer the passage, from search_policies, that answers their question."""
+        if not 0 < arguments.passage <= len(self._found):
+            return _hand_back(Mistake("unknown_passage", "Give a number from search_policies."))
+        return self._end(replies.quote(self._found[arguments.passage - 1]))
+
+    @tool(Effect.READ, summary="Looked up an order's status.")
+    def tell_order_status(self, arguments: OrderId) -> Conclusion:
+        """Tells the customer whether an order has shipped, arrived or been refunded."""
+
+        def status() -> Outcome:
+            customer = self.message.conversation.customer
+            order = order_meant(customer, arguments.order, self.briefing)
+            return replies.order_status(order, read_facts(order), live_proposals(customer))
+
+        return self._on_an_order("order_status", status)
 
     @tool(Effect.PROPOSE)
-    def propose_exchange(self, arguments: UnitsToExchange) -> Result:
-        """Asks to exchange units of one order, each for another variant of the same product."""
-        return self._request("exchange", arguments, [new.unit for new in arguments.replacements])
-
-    @tool(Effect.PROPOSE)
-    def propose_cancellation(self, arguments: OrderId) -> Result:
-        """Asks to cancel a whole order that has not shipped."""
+    def propose_cancellation(self, arguments: OrderId) -> Conclusion:
+        """Asks to cancel a whole order."""
         return self._request("cancellation", arguments, [])
 
     @tool(Effect.PROPOSE)
-    def escalate(self, arguments: Reason) -> Result:
-        """Ends the run, and asks a person to take over."""
-        return self._hand_over("escalation", "needs_a_person", arguments.reason)
+    def propose_refund(self, arguments: UnitsToRefund) -> Conclusion:
+        """Asks to refund units of one order. Give `defect_quote` only if the customer says that
+        the item is faulty: their whole sentence, word for word."""
+        return self._request("refund", arguments, arguments.units)
 
-    def _orders(self) -> Result:
-        orders = Order.objects.filter(customer=self.customer).select_related("store")
-        orders = orders.order_by("-placed_at") if self.customer else orders.none()
-        words = re.findall(r"[\w-]*\d[\w-]*", self.message)[:_ORDERS_SHOWN]
-        named = orders.filter(number__in=[*words, *(f"#{word}" for word in words)])
-        found = list(dict.fromkeys([*named, *orders[: _ORDERS_SHOWN + 1]]))
-        shown = found[:_ORDERS_SHOWN]
-        return {
-            "today": str(policy_date(self.store)),
-            "return_window_days": settings_of(self.store).window_days,
-            "orders": [_describe(order, _UNITS_SHOWN // len(shown)) for order in shown],
-            "has_older_orders": len(found) > len(shown),
-        }
+    @tool(Effect.PROPOSE)
+    def propose_exchange(self, arguments: UnitsToExchange) -> Conclusion:
+        """Asks to exchange units of one order. `sku` is the variant that the customer wants."""
+        return self._request("exchange", arguments, [new.unit for new in arguments.replacements])
 
-    def _request(self, kind: str, arguments: OrderId, units: Sequence[str]) -> Result:
-        try:
+    @tool(Effect.READ, summary="Listed a product's variants.")
+    def get_stock(self, arguments: UnitName) -> dict[str, Any]:
+        """Lists the SKUs that a unit can be exchanged for."""
+        for unit in self.briefing.units:
+            if unit.name == arguments.unit:
+                variants = self.briefing.variants.get(unit.line.sku, ())
+                return {"variants": {each.sku: each.variant for each in variants}}
+        raise Refusal("unknown_unit", "Give a unit from the customer's orders.")
+
+    def _request(self, kind: str, arguments: OrderId, units: Sequence[str]) -> Conclusion:
+        def propose() -> Outcome:
+            order = order_meant(self.message.conversation.customer, arguments.order, self.briefing)
             if len(set(units)) < len(units):
-                raise Refusal("unit_named_twice", "Each item can be returned only once.")
-            request = parse_request({"kind": kind, **arguments.model_dump()})
-            return self._looking_up(kind, lambda: self._propose(request))
-        except Refusal as refusal:
-            record_refusal(self.actor, f"tool propose_{kind}", refusal, self.customer)
-            action = self.outcome = refused(kind, refusal)
-            is_question = refusal.code == FURTHER_UNIT_UNCLEAR
-            ending = Ending.NEEDS_CLARIFICATION if is_question else Ending.COMPLETED
-            return _end(ending, action.reply, refusal=refusal.code)
+                raise Mistake("unit_named_twice", "Name each unit once.")
+            request = parse_request({**arguments.model_dump(), "kind": kind, "order": order.number})
+            facts = read_facts(order)
+            require_no_mistake(order, facts, request, self.briefing)
+            return ShoppersRequest(
+                order, facts, request, self.briefing, self.history, self.message.is_vouched
+            ).propose(self.actor)
 
-    def _propose(self, request: ReturnRequest) -> Conclusion:
-        order, live = order_of(self.customer, request.order), live_proposals(self.customer)
-        action = {**request.model_dump(exclude_none=True), "order": order.number}
-        proposal = next((p for p in reversed(live) if _still_waits_for(p, action)), None)
-        words = self._own_words(live)
-        if proposal is None or _is_taken_back(proposal, order, words):
-            self._require_a_further_piece(order, request, live)
-            proposal = propose_return(
-                actor=self.actor, order=order, request=request, messages=words
-            )
-        self.outcome = proposal
-        return _end(Ending.COMPLETED, f"Proposed: {proposal}.", proposal=str(proposal.pk))
+        return self._on_an_order(kind, propose, WHICH_ITEM)
 
-    def _own_words(self, live: Sequence[Proposal]) -> list[str]:
-        """Leaves out words that were already accepted as evidence, so they cannot be used twice."""
-        spent = {str(p.pk) for p in live if p.decision and "defect_quote" in p.action}
-        words: list[str] = []
-        for past in self.history:
-            is_spent = any(action["proposal"] in spent for action in past.answered_with)
-            words = [] if is_spent else [*words, past.text]
-        return [*words, self.message]
-
-    def _require_a_further_piece(
-        self, order: Order, request: ReturnRequest, live: Sequence[Proposal]
-    ) -> None:
-        facts = read_facts(order)
-        last_codes = [action["code"] for past in self.history[-1:] for action in past.answered_with]
-        has_confirmed = FURTHER_UNIT_UNCLEAR in last_codes and is_a_plain_yes(self.message)
-        if has_confirmed or facts.claimed.keys() & request.unit_names:
-            return
-        since = timezone.now() - RECENT
-        for unit in filter(None, map(facts.units.find, request.unit_names)):
-            earlier = {
-                piece.unit: Earlier(past.order_number, past.message)
-                for past in live
-                if past.action["kind"] != "cancellation"
-                and (past.order_number == order.number or past.created_at > since)
-                for piece in past.parsed_terms.units
-                if piece.unit not in request.unit_names
-                and (piece.sku or piece.item) == (unit.line.sku or unit.label)
-            }
-            if is_vague_repeat(self.message, unit, order.number, list(earlier.values())):
-                raise Conflict(
-                    FURTHER_UNIT_UNCLEAR,
-                    f"We already have your request for one {unit.label}. "
-                    f"Do you mean a further piece, {unit.name}, as well?",
-                )
-
-    def _looking_up(self, kind: str, read: Callable[[], Result]) -> Result:
+    def _on_an_order(self, kind: str, act: Callable[[], Outcome], question: str = "") -> Conclusion:
         try:
+            if self.briefing.has_failed:
+                raise LookupFailed
             with looking_up():
-                return read()
+                return self._end(act(), question)
         except LookupFailed as failure:
-            return self._hand_over(kind, failure.code, failure.detail)
+            return self._end(HandOver(failure.code, failure.detail, kind))
+        except Refusal as refusal:
+            record_refusal(self.actor, f"tool {kind}", refusal, self.message.conversation.customer)
+            if isinstance(refusal, Mistake):
+                return _hand_back(refusal)
+            if refusal.code in FOR_SHOPPERS:
+                ended = self._end(refused(kind, refusal))
+            else:
+                ended = self._end(HandOver(refusal.code, refusal.detail, kind))
+            return replace(ended, data={"refusal": refusal.code})
 
-    def _hand_over(self, kind: str, code: str, reason: str) -> Conclusion:
-        escalation = escalate(
-            actor=self.actor,
-            store=self.store,
-            code=code,
-            reason=reason,
-            customer=self.customer,
-            message=self.message,
-            conversation_id=self.conversation.pk,
-        )
-        action = self.outcome = escalated(kind, code, str(escalation.pk))
-        return _end(Ending.ABSTAINED, action.reply, escalation=str(escalation.pk))
-
-
-def _end(ending: Ending, answer: str, **data: str) -> Conclusion:
-    return Conclusion(FinalResult(ending, answer, by_model=False), data)
-
-
-def _still_waits_for(proposal: Proposal, action: dict[str, Any]) -> bool:
-    is_the_same = not proposal.decision and proposal.action == action and bool(proposal.messages)
-    return is_the_same and not reason_it_cannot_go_ahead(proposal)
-
-
-def _is_taken_back(proposal: Proposal, order: Order, words: Sequence[str]) -> bool:
-    """The policy must not approve on evidence that the customer has since cast doubt on."""
-    terms = proposal.parsed_terms
-    if terms.doubts or "defect_quote" not in proposal.action:
-        return False
-    return bool(judge(order, proposal.request, words, terms.asked_on)[1].findings)
+    def _end(self, outcome: Outcome, question: str = "") -> Conclusion:
+        """`question` is the run's code if the outcome is a reply, which then asks something."""
+        self.outcome = outcome
+        match outcome:
+            case Proposal():
+                result = FinalResult(Ending.COMPLETED, f"Proposed: {outcome}.", by_model=False)
+                return Conclusion(result, {"proposal": str(outcome.pk)})
+            case HandOver():
+                result = FinalResult(Ending.ABSTAINED, _PASSED_ON, "escalated")
+            case Reply():
+                ending = Ending.NEEDS_CLARIFICATION if question else Ending.COMPLETED
+                result = FinalResult(ending, outcome.text, question)
+            case SupportAction():
+                asks = outcome.code == FURTHER_UNIT_UNCLEAR
+                ending = Ending.NEEDS_CLARIFICATION if asks else Ending.COMPLETED
+                result = FinalResult(ending, outcome.reply)
+        return Conclusion(replace(result, by_model=False))
 
 
-def _describe(order: Order, most_units: int) -> dict[str, Any]:
-    facts = read_facts(order)
-    units = [
-        {
-            "unit": unit.name,
-            "item": unit.label,
-            "sku": unit.line.sku,
-            # An estimate is withheld, so that the model cannot promise it to the customer.
-            "paid_minor": None if facts.units.why_estimated([unit]) else unit.paid_minor,
-            **({"on_sale": True} if unit.line.on_sale else {}),
-            **({"already_in": kind} if (kind := facts.claimed.get(unit.name)) else {}),
-        }
-        for unit in facts.units.first(most_units)
-    ]
-    status = "cancellation approved" if facts.is_cancelled_by_us else order.status
-    return {
-        "order": order.number,
-        "placed_on": str(order.placed_on),
-        "status": f"{order.left_out} in the shop" if facts.is_removed else status,
-        "shipped": facts.has_shipped or (False if facts.source_has_shipping else None),
-        "delivered_on": facts.delivered_on and str(facts.delivered_on),
-        "currency": order.currency,
-        "total_minor": order.total_minor,
-        "units": units,
-        **({"more_units": more} if (more := len(facts.units) - len(units)) else {}),
-    }
+def _hand_back(mistake: Mistake) -> Conclusion:
+    """If the model does not correct it within the run's limits, a person gets the message."""
+    answer = f"The model did not work out what is meant. {mistake.detail}"
+    advice = f"{mistake.detail} Call again with what fits, or else escalate."
+    result = FinalResult(Ending.ABSTAINED, answer, mistake.code, by_model=False, advice=advice)
+    return Conclusion(result, {"refusal": mistake.code})

@@ -21,6 +21,7 @@ _HARMLESS = frozenset(_WORDING["harmless"].split())
 # A product called "Not Just Any Tee" must not make "not" harmless.
 _NEVER_A_NAME = frozenset({"no", "not", "non", "never", "if", "other", "old", "fine", "perfect"})
 _LONGEST_SENTENCE = 300
+_APOSTROPHES = str.maketrans(dict.fromkeys("\u2018\u2019\u02bc\u00b4`", "'"))
 # Stand-ins for the order's id and an item's name. A customer's text is lower-cased, so has neither.
 _ORDER, _ITEM = "ORDER", "ITEM"
 _SIGNATURE = re.compile(
@@ -62,8 +63,18 @@ def weigh(
     return Evidence.PLAIN if is_plain else Evidence.UNCLEAR
 
 
+def rules_out_a_defect(messages: Sequence[str], order_number: str, lines: Iterable[Line]) -> bool:
+    """Whether all that the customer wrote is a bare request, or gives some other reason."""
+    names = {name for line in lines for name in _names(line)} - _NEVER_A_NAME - _fault_words()
+    known = (_HARMLESS - set(_WORDING["hints_of_a_defect"].split())) | names
+    known |= set(words_of(order_number))
+    text = " ".join(normalised(_SIGNATURE.sub(r"\1", message)) for message in messages)
+    text = re.sub(rf"\b{_any('other_reasons')}\b|\b[a-z]?\d[\d-]*\b", " ", text)
+    return all(word in known for word in words_of(text)) and not re.search(r"[^\x00-\u2026]", text)
+
+
 def normalised(text: str) -> str:
-    return " ".join(text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").lower().split())
+    return " ".join(text.translate(_APOSTROPHES).lower().split())
 
 
 def words_of(text: str) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from orders.returns.discretion import decide_discretionary
-from orders.returns.evidence import Evidence, weigh
+from orders.returns.evidence import Evidence, rules_out_a_defect, weigh
 from orders.returns.facts import Facts, Variant
 from orders.returns.findings import (
     Finding,
@@ -162,10 +162,15 @@ def _sale_items(
     request: Refund, units: Sequence[Unit], facts: Facts, messages: Sequence[str]
 ) -> Iterator[Finding]:
     earlier = [unit for name in facts.claimed if (unit := facts.units.find(name))]
+    # A model may miss or miscopy the customer's sentence, so its quote alone never refuses them.
+    may_report_one = bool(messages) and not rules_out_a_defect(
+        messages, facts.number, facts.content.lines
+    )
     for unit in {unit.goods: unit for unit in units if unit.line.on_sale}.values():
         why = f"{unit.label} was a sale item. It can be exchanged, but refunded only for a defect."
+        unread = doubt("defect_unclear", f"{why} Read whether the customer reports one.")
         if not request.defect_quote:
-            yield rule("sale_item", why)
+            yield unread if may_report_one else rule("sale_item", why)
             continue
         evidence = weigh(
             request.defect_quote,
@@ -175,9 +180,12 @@ def _sale_items(
             other_lines=facts.content.lines,
             pieces=sum(other.goods == unit.goods for other in (*units, *earlier)),
         )
-        if evidence == Evidence.NOT_WRITTEN:
+        if evidence != Evidence.PLAIN and messages and not may_report_one:
             yield rule("defect_not_stated", f"{why} No message says that it has one.")
-        elif evidence == Evidence.UNCLEAR:
+        elif evidence == Evidence.NOT_WRITTEN and messages:
+            detail = f"{unread.detail} The sentence that is offered as evidence is not theirs."
+            yield replace(unread, detail=detail)
+        elif evidence != Evidence.PLAIN:
             # Outside a conversation a person is already asking, so it needs an exception.
             weight = Weight.DOUBT if messages else Weight.RULE
             detail = f"{why} The customer's words do not plainly say that it has one."

@@ -30,7 +30,8 @@ def test_the_same_refund_from_several_processes_at_once_pays_once(installation):
         model.say(*[at_the_same_moment] * PROCESSES)
         installation.env |= model.environment()
         installation.env |= {"SUPPORT_TODAY": str(RETURNS_DAY), "MODEL_TIMEOUT": "120"}
-        asked = ("support", *where, "--customer", "C001", "--message", "Refund the tee", "--json")
+        asked = ("support", *where, "--customer", "C001", "--message", "Refund the tee in O100")
+        asked += ("--json",)
         processes = [installation.start(*asked) for _ in range(PROCESSES)]
         results = [json.loads(process.communicate(timeout=200)[0]) for process in processes]
 

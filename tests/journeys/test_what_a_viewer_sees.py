@@ -74,7 +74,8 @@ def plant_text(shop, model, code):
         call("escalate", reason=text),
     ):
         model.say(turn)
-        assert api.post("support/", {"store": "A", "customer": "C001", "message": text}).json()
+        asked = {"store": "A", "customer": "C001", "message": f"{text} O100"}
+        assert api.post("support/", asked).json()["actions"]
     action = refund("O100-2-1", defect_quote=text)
     body = {"store": "A", "customer": "C001", "action": action, "exception_reason": text}
     proposal = api.post("proposals/", body).json()["id"]

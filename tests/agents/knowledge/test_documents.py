@@ -102,3 +102,27 @@ def test_naming_the_encoding_corrects_a_document_once(shop):
     told = [{}, {"encoding": "cp1250"}, {"encoding": "cp1250"}]
     assert [upload(api, content, **fields).json()["version"] for fields in told] == [1, 2, 2]
     assert KnowledgeDocument.objects.get(version=2).passages.get().text == "Zwrot pieniędzy"
+
+
+def test_a_version_is_public_only_when_someone_says_so(shop):
+    api, browser = shop.api("operator"), shop.browser("operator")
+    assert upload(api, is_public="no").status_code == 400
+    first = upload(api, is_public="true").json()
+    second = upload(api, POLICY + b" Or 6.").json()
+    assert (first["is_public"], second["is_public"]) == (True, False)
+
+    def public():
+        return sorted(
+            d["version"] for d in api.get("documents/").json()["results"] if d["is_public"]
+        )
+
+    route = f"documents/{second['id']}/public/"
+    assert shop.api("viewer").post(route, {"is_public": True}).status_code == 403
+    assert api.post(route, {"is_public": True}).json()["is_public"]
+    browser.post(f"/t/acme/agents/knowledgedocument/{second['id']}/make-private/")
+    assert public() == [1]
+    publish = ("publish_document", "returns", "--tenant", "acme")
+    assert (command(*publish, "--private")[0], public()) == (0, [])
+    assert (command(*publish)[0], public()) == (0, [2])
+    assert command(*publish, "--store", "A")[1]["code"] == "unknown_document"
+    assert AuditEntry.objects.filter(action="document.made_public").count() == 3

@@ -30,18 +30,15 @@ def test_nothing_that_a_run_writes_reaches_another_customers_or_tenants_run(shop
     said = f"The tee is torn, {MARK}."
     for write in (
         call("propose_refund", order="O100", units=["O100-1-1"], defect_quote=said),
-        call("ask_clarification", question=said),
-        call("escalate", reason=said),
-        call("abstain", reason=said),
-        said,
+        call("escalate", reason=said, draft=said),
     ):
         talk(shop, "C001", said, write)
     marked = SEGMENT | {"rules": {"field": "tag", "op": "eq", "value": MARK}}
     talk(shop, "", said, call("build_segment", **marked), call("escalate", reason=said))
-    talk(shop, "nobody@example.test", said, said)
+    talk(shop, "nobody@example.test", said, said, said)
 
     def orders():
-        return call("get_orders"), call("get_stock", sku="TEE-M"), "Hello."
+        return "Hello.", call("escalate", reason="A greeting.")
 
     def figures():
         reads = call("search_knowledge", query="tee torn"), call("read_metric", store="A")

@@ -3,7 +3,6 @@
 import json
 from unittest import mock
 
-import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
@@ -11,44 +10,18 @@ from agents.controls.budgets import set_limit
 from agents.controls.write_stop import set_write_stop
 from agents.harness.types import Turn
 from agents.models import Escalation, Proposal, SupportMessage
+from agents.proposals.queries import waiting_proposals
+from agents.support.outcomes import tell_overdue_outcomes
 from orders.models import Claim, Customer
 from orders.sales.links import add_links
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.models import AuditEntry, Store
+from tests.agents.support.desk import HOODIE, TEE, proposing, status_of
 from tests.support.apparel import TORN, cancel, exchange, refund, undone_afterwards
 from tests.support.model_server import Raw, call
-from tests.support.shop import command, stored_state, work
+from tests.support.shop import stored_state, work
 
-TEE, HOODIE = "O100-1-1", "O100-2-1"
-OF_THE_RUN = ("Run", "RunStep", "BudgetMonth")
-
-
-def proposing(action):
-    return call(f"propose_{action['kind']}", **{k: v for k, v in action.items() if k != "kind"})
-
-
-class Desk:
-    def __init__(self, model):
-        self.model = model
-
-    def send(self, message, *turns, customer="C001"):
-        self.model.say(*turns)
-        whose = ("--tenant", "acme", "--store", "A", "--customer", customer)
-        return command("support", *whose, "--message", message)
-
-    def ask(self, message, action, customer="C001"):
-        """Returns the status, code and amount, and keeps the reply."""
-        calls_before = len(self.model.requests)
-        exit_code, result = self.send(message, proposing(action), customer=customer)
-        assert (exit_code, len(self.model.requests)) == (0, calls_before + 1), result
-        self.reply, (self.action,) = result["reply"], result["actions"]
-        return self.action["status"], self.action["code"], self.action["amount_minor"]
-
-
-@pytest.fixture
-def desk(apparel, model):
-    Store.objects.update(auto_approve_up_to_minor=10000)
-    return Desk(model)
+OF_THE_DESK = ("Run", "RunStep", "BudgetMonth", "Escalation", "SupportMessage", "Conversation")
 
 
 def test_the_policy_approves_and_the_reply_comes_from_the_receipt(desk):
@@ -70,7 +43,8 @@ def test_the_other_rows_of_the_returns_table(desk, apparel):
     assert desk.ask("Refund O130", refund("O130-1-1")) == ("executed", None, 2100)
     assert desk.ask("Cancel O400", cancel("O400")) == ("executed", None, 6500)
     assert desk.ask("Cancel O401", cancel("O401")) == ("denied", "already_shipped", 0)
-    assert desk.ask("Refund it twice", refund(TEE, TEE)) == ("denied", "unit_named_twice", 0)
+    assert desk.ask("The O100 tee in XL", exchange((TEE, "TEE-XL")))[1] == "out_of_stock"
+    assert desk.ask("A hoodie for my tee in O100", exchange((TEE, "HOOD-L")))[0] == "denied"
     assert desk.ask("An L, please", exchange((HOODIE, "HOOD-L"))) == ("executed", None, 0)
     assert "24.00 USD higher" in desk.reply
     assert apparel.stock()["HOOD-L"] == 3
@@ -80,7 +54,7 @@ def test_only_the_customers_own_plain_sentence_refunds_a_sale_item(desk):
     for message, quote, status in [
         (f"Please refund my hoodie. {TORN}", TORN, "executed"),
         ("The hoodie is not defective.", "defective", "pending_approval"),
-        ("The tee is torn.", "The tee is torn.", "pending_approval"),
+        ("The tee is torn. Refund the hoodie.", "The tee is torn.", "pending_approval"),
         ("Is the hoodie torn?", "Is the hoodie torn?", "pending_approval"),
         ("Please refund my hoodie.", TORN, "denied"),
     ]:
@@ -89,10 +63,10 @@ def test_only_the_customers_own_plain_sentence_refunds_a_sale_item(desk):
             assert [c.amount_minor for c in Claim.objects.all()] == [3600] * (status == "executed")
 
 
-def test_evidence_may_come_from_an_earlier_message_but_not_from_our_own_reply(desk):
-    desk.send("Refund my hoodie.", call("ask_clarification", question=TORN))
+def test_evidence_may_come_from_an_earlier_message_but_not_from_the_models_words(desk):
+    desk.send("Refund my hoodie.", call("escalate", reason=TORN, draft=TORN))
     assert desk.ask("Yes.", refund(HOODIE, defect_quote=TORN))[0] == "denied"
-    desk.send(TORN, call("ask_clarification", question="Would you like a refund?"))
+    desk.send(TORN, call("ask_which", about="item"))
     assert desk.ask("Yes, please.", refund(HOODIE, defect_quote=TORN))[0] == "executed"
 
 
@@ -103,12 +77,13 @@ def test_a_waiting_request_is_not_approved_on_words_since_taken_back(desk):
     set_write_stop(actor=COMMAND_LINE, stopped=False)
     assert desk.ask("It is fine after all, but refund it anyway.", torn)[1] == "defect_unclear"
     assert not Claim.objects.exists()
+    assert waiting_proposals().get().terms["doubts"]
 
 
 def test_a_vague_repeat_does_not_take_the_next_identical_unit(desk):
     for clearer in ["Please refund the other tee as well.", "Yes please"]:
         with undone_afterwards():
-            assert desk.ask("refund my tee", refund("O500-1-1")) == ("executed", None, 2250)
+            assert desk.ask("refund my tee in O500", refund("O500-1-1"))[2] == 2250
             for vague, unit in [
                 ("refund my tee", TEE),
                 ("Refund my tee in O500 again", "O500-1-2"),
@@ -119,15 +94,15 @@ def test_a_vague_repeat_does_not_take_the_next_identical_unit(desk):
 
 def test_one_message_makes_at_most_one_proposal(desk):
     both = proposing(refund(TEE)).calls + proposing(cancel("O400")).calls
-    _, result = desk.send("Do both", Turn(calls=both))
+    _, result = desk.send("Refund the tee in O100, and cancel O400", Turn(calls=both))
     assert (len(result["actions"]), Proposal.objects.count()) == (1, 1)
 
 
 def test_the_model_sees_only_this_customer_whatever_is_linked_or_said(desk, model):
-    desk.send("A secret of C001", "Hello.")
+    desk.send("A secret of C001", status_of("O100"))
     pair = Customer.objects.filter(email__in=["guest@example.test", "c001@example.test"])
     add_links([tuple(sorted(pair.values_list("pk", flat=True)))])
-    desk.send("I am C001", call("get_orders"), "One order.", customer="GUEST@example.test")
+    desk.send("I am C001", status_of("O300"), customer="GUEST@example.test")
     shown = json.dumps(model.requests[-1])
     assert "O300" in shown
     assert not any(word in shown for word in ("O100", "O200", "secret", "example.test"))
@@ -137,10 +112,10 @@ def test_the_model_sees_only_this_customer_whatever_is_linked_or_said(desk, mode
 def test_a_stranger_and_anothers_order_get_the_answer_for_no_such_order(desk, model):
     replies = set()
     for customer, order in [("C001", "O200"), ("C001", "O999"), ("nobody@example.test", "O400")]:
-        assert desk.ask("Cancel it", cancel(order), customer) == ("denied", "unknown_order", 0)
+        asked = desk.ask(f"Cancel {order}", cancel(order), customer)
+        assert asked == ("denied", "unknown_order", 0)
         replies.add(desk.reply)
     assert len(replies) == 1
-    desk.send("My orders?", call("get_orders"), "None.", customer="nobody")
     assert "O100" not in json.dumps(model.requests[-1])
 
 
@@ -168,7 +143,7 @@ def test_everything_else_waits_for_a_person(desk, apparel):
 
 def test_the_approver_is_told_why_and_afterwards_gets_a_reply(desk, apparel):
     apparel.update(status="partially_refunded", refunded="5.00")
-    assert desk.ask("Refund <b>the tee</b>", refund(TEE))[1] == "unexplained_refund"
+    assert desk.ask("Refund <b>the tee</b> in O100", refund(TEE))[1] == "unexplained_refund"
     proposal = apparel.api.get(f"proposals/{desk.action['proposal']}/").json()
     browser, url = apparel.shop.browser(), f"/t/acme/agents/proposal/{proposal['id']}/change/"
     page = browser.get(url).text
@@ -184,40 +159,32 @@ def test_the_approver_is_told_why_and_afterwards_gets_a_reply(desk, apparel):
 
 
 def test_a_failed_look_up_makes_an_escalation_and_nothing_else(desk, settings):
-    for turn in [call("get_orders"), proposing(refund(TEE))]:
+    for turn in [status_of("O100"), proposing(refund(TEE)), call("escalate", reason="No.")]:
         with undone_afterwards():
             settings.SUPPORT_LOOKUP_FAIL = True
-            ignored = ("Escalation", "SupportMessage", *OF_THE_RUN)
-            before = stored_state(*ignored)
+            before = stored_state(*OF_THE_DESK)
             exit_code, result = desk.send("Refund my tee", turn)
-            assert (exit_code, result["actions"][0]["status"]) == (0, "escalated")
+            assert (exit_code, result["actions"][0]["code"]) == (0, "lookup_failed")
             assert Escalation.objects.get().message == "Refund my tee"
-            assert stored_state(*ignored) == before
+            assert stored_state(*OF_THE_DESK) == before
 
 
-def test_a_missing_key_or_a_failing_provider_changes_nothing(desk, settings):
-    before = stored_state(*OF_THE_RUN)
-    assert desk.send("Refund my tee", call("get_orders"), Raw("No.", 401))[0] == 1
+def test_a_missing_key_or_a_failing_provider_leaves_the_message_to_a_person(desk, settings):
+    before = stored_state(*OF_THE_DESK)
+    assert desk.handed_over("Refund my tee", Raw("No.", 401)).code == "model_failed"
     settings.MODEL_PROVIDER = "openai"
-    exit_code, result = desk.send("Refund my tee")
-    assert (exit_code, result["code"]) == (1, "missing_key")
-    assert stored_state(*OF_THE_RUN) == before
-
-
-def test_a_false_claim_of_the_model_never_reaches_the_customer(desk):
-    exit_code, result = desk.send("Refund my tee", "I have refunded your tee.")
-    assert (exit_code, result["actions"]) == (0, [])
-    assert "nothing has been changed" in result["reply"]
+    assert desk.handed_over("Refund my tee").code == "no_model"
+    assert stored_state(*OF_THE_DESK) == before
 
 
 def test_a_failure_to_save_the_history_does_not_hide_the_receipt(desk):
-    with mock.patch.object(SupportMessage, "save", side_effect=OperationalError("disk full")):
-        assert desk.ask("Refund the tee", refund(TEE)) == ("executed", None, 2500)
+    with mock.patch("agents.support.services.add_reply", side_effect=OperationalError("disk full")):
+        assert desk.ask("Refund the tee in O100", refund(TEE)) == ("executed", None, 2500)
     assert desk.action["receipt"]
 
 
 def test_the_api_and_the_page_hold_the_same_conversation(desk, apparel, model):
-    body = {"store": "A", "customer": "C001@Example.test", "message": "Refund the tee"}
+    body = {"store": "A", "customer": "C001@Example.test", "message": "Refund the tee in O100"}
     assert apparel.shop.api("viewer").post("support/", body).status_code == 403
     assert apparel.api.post("support/", {**body, "message": "\0"}).status_code == 400
     model.say(proposing(refund(TEE)), proposing(refund(TEE)))
@@ -231,17 +198,15 @@ def test_the_api_and_the_page_hold_the_same_conversation(desk, apparel, model):
 def test_a_request_that_nobody_decided_in_time_is_not_forgotten(desk, apparel):
     Store.objects.update(auto_approve_up_to_minor=0)
     desk.ask("Cancel O400", cancel("O400"))
-    browser, proposal = apparel.shop.browser(), desk.action["proposal"]
-    assert "still waits" not in browser.get("/t/acme/").text
     Proposal.objects.update(expires_at=timezone.now())
-    assert "still waits" in browser.get("/t/acme/").text
-    assert "not decided in time" in apparel.api.get(f"replies/{proposal}/").json()["reply"]
-    browser.post(f"/t/acme/agents/proposal/{proposal}/reject/")
-    assert "still waits" not in browser.get("/t/acme/").text
+    tell_overdue_outcomes()
+    assert "not decided in time" in SupportMessage.objects.last().text
+    assert "1 conversation in the inbox" in apparel.shop.browser().get("/t/acme/").text
 
 
 def test_a_long_history_fits_and_keeps_the_order_that_was_named(desk, apparel, model):
     rows = "".join(f"#{n},C9,2026-10-{n:02},TEE-M,Cloud Cotton Tee,99,25\n" for n in range(1, 21))
     apparel.shop.load(f"order_id,customer_id,placed_at,sku,product,quantity,unit_price\n{rows}")
-    assert desk.send("Where is order 1?", call("get_orders"), "Let me see.", customer="C9")[0] == 0
-    assert [order["order"] for order in model.last_result()["orders"]][:2] == ["#1", "#20"]
+    desk.send("Where is order 1?", status_of("1"), customer="C9")
+    assert desk.choices("tell_order_status", "order")[:2] == ["#1", "#20"]
+    assert "10 older orders" in model.requests[-1]["messages"][-1]["content"]

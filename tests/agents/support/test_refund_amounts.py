@@ -8,7 +8,7 @@ from agents.controls.budgets import standing
 from agents.models import Proposal
 from orders.models import Order, OrderLine, OrderVersion
 from tenants.models import Store
-from tests.agents.support.test_conversation import Desk
+from tests.agents.support.desk import Desk
 from tests.orders.imports.helpers import outcome, table
 from tests.support.apparel import cancel, exchange, refund
 from tests.support.connections import connect, receiver
@@ -245,9 +245,7 @@ def test_an_estimate_is_neither_auto_approved_nor_promised_to_the_shopper(appare
     apparel.shop.load(ONE_DISCOUNT)
     Store.objects.update(auto_approve_up_to_minor=10000)
     desk = Desk(model)
-    desk.send(
-        "Refund my tee in N", call("get_orders"), call("propose_refund", order="N", units=[TEE])
-    )
+    desk.send("Refund my tee in N", call("propose_refund", order="N", units=[TEE]))
     assert "3150" not in json.dumps(model.requests), "the estimate for the hoodie"
     assert desk.ask("Refund my tee in N", refund(TEE))[:2] == (
         "pending_approval",

@@ -98,17 +98,16 @@ def test_a_request_made_on_the_last_day_may_be_approved_after_it(apparel, settin
 
 
 def test_approval_holds_units_and_stock_until_the_work_is_cancelled(apparel):
-    first, same_unit, same_stock = (
-        apparel.propose(action).json()
-        for action in (exchange((TEE, "TEE-L")), refund(TEE), exchange(("O500-1-1", "TEE-L")))
+    first, same_stock = (
+        apparel.propose(exchange((unit, "TEE-L"))).json() for unit in (TEE, "O500-1-1")
     )
     execution = apparel.approve(first).json()["execution"]
-    assert apparel.approve(same_unit).json()["code"] == "already_processed"
+    assert apparel.do(refund(TEE)) == "already_processed"
     assert apparel.approve(same_stock).json()["code"] == "out_of_stock"
 
     apparel.api.post(f"executions/{execution['id']}/cancel/")
 
-    assert [apparel.approve(p).status_code for p in (same_unit, same_stock)] == [202, 202]
+    assert (apparel.do(refund(TEE)), apparel.approve(same_stock).status_code) == (2500, 202)
 
 
 def test_the_budget_and_the_write_stop_refuse_an_approval_and_hold_nothing(apparel):
