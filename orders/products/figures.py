@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from django.db import connection
 from django.db.models import Case, When
 
+from orders.metrics.periods import Period
 from orders.metrics.queries import wilson_interval
 from orders.products.amounts import priced_lines
 from orders.products.catalogue import SoldProduct
@@ -120,6 +121,13 @@ def overall_repeat_rate(sales: Sales) -> Rate:
         return [orders.values("person").distinct().count() for orders in groups]
 
     return Rate(*sales.period.remembered(f"{PRODUCTS_VERSION}:all:{sales.fingerprint}", count))
+
+
+def prepare_products(period: Period) -> None:
+    """Fills the cache for the page as it first opens."""
+    sales = Sales(period)
+    product_figures(sales)
+    overall_repeat_rate(sales)
 
 
 def definitions(sales: Sales) -> dict[str, str]:

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Min, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import LessThanOrEqual
 
@@ -13,7 +13,7 @@ from orders.metrics.periods import Period
 from orders.metrics.queries import check_window
 from orders.products.catalogue import Catalogue
 from orders.sales.amounts import MOVED_MONEY
-from orders.sales.models import Customer, Order
+from orders.sales.models import Customer, Order, PurchaseSummary
 from orders.sales.people import lead_id, linked_in_store
 from orders.sales.text_match import LabelMatch, matching
 from tenants.base.digests import digest_of
@@ -58,6 +58,19 @@ class Sales:
         tagged = records.filter(matching(records, "shop_tags", LabelMatch(self.without_tags)))
         ids = set(tagged.values_list("pk", flat=True))
         return sorted(ids | linked_in_store(ids))
+
+    @cached_property
+    def later_start(self) -> date | None:
+        """A `since` that leaves out the history's first window, where old customers look new.
+
+        None if it is left out already, or if nobody after it could be judged yet.
+        """
+        summaries = PurchaseSummary.objects.filter(store=self.period.store)
+        window = timedelta(self.window_days)
+        first = summaries.aggregate(day=Min("first_on"))["day"]
+        if not first or self.period.as_of - first <= 2 * window:
+            return None
+        return first + window if (self.since or first) < first + window else None
 
     @property
     def fingerprint(self) -> str:

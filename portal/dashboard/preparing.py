@@ -11,12 +11,13 @@ from orders.metrics.cohorts import activity_of
 from orders.metrics.daily import daily_totals, previous_period
 from orders.metrics.gaps import time_between_orders
 from orders.metrics.periods import period_of
+from orders.products.figures import prepare_products
 from orders.sales.models import Freshness
 from tenants.accounts.models import Store
 from tenants.jobs.leases import Lease
 from tenants.jobs.services import JobKind, enqueue
 
-_CACHED_FIGURES = (daily_totals, activity_of, time_between_orders)
+_CACHED_FIGURES = (daily_totals, activity_of, time_between_orders, prepare_products)
 
 
 def queue_figures(*, store_ids: Iterable[int], **_: Any) -> None:

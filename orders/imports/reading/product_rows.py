@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from orders.files.cells import clean, squash
+from orders.files.cells import BadCell, clean, read_id, squash
 from orders.files.records import Malformed, Record
 from orders.files.table import Table
 from orders.imports.reading.mapping import CATEGORY_FIELDS
@@ -11,10 +11,11 @@ from orders.imports.reading.mapping import CATEGORY_FIELDS
 def variant_rows(
     records: Iterable[Record], columns: dict[str, int], table: Table
 ) -> Iterator[Record]:
-    if not {"product_id", "product"} <= columns.keys():
-        return iter(records)
-    records = _like_the_first_variant(records, columns, table)
-    return _in_the_parents_category(records, columns, table) if "category" in columns else records
+    if {"product_id", "product"} <= columns.keys():
+        records = _like_the_first_variant(records, columns, table)
+    if {"product_id", "sku", "category"} <= columns.keys():
+        records = _in_the_parents_category(records, columns, table)
+    return iter(records)
 
 
 def _like_the_first_variant(
@@ -49,9 +50,18 @@ def _in_the_parents_category(
     for line, cells in records:
         if isinstance(cells, Malformed):
             pass
-        elif parent := clean(cells[parent_at]):
+        elif parent := _id_in(cells[parent_at]):
             own = cells[category_at]
             cells[category_at] = own if clean(own) else categories.get(parent, own)
         else:
-            categories |= {mark + clean(cells[at]): cells[category_at] for at, mark in keys.items()}
+            categories |= {
+                mark + _id_in(cells[at]): cells[category_at] for at, mark in keys.items()
+            }
         yield line, cells
+
+
+def _id_in(cell: str) -> str:
+    try:
+        return read_id(cell)
+    except BadCell:  # The row is quarantined when it is checked.
+        return ""

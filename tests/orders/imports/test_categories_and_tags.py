@@ -2,7 +2,7 @@
 
 import pytest
 
-from orders.models import Customer, OrderLine, Product
+from orders.models import Customer, Product
 from orders.sales.text_match import split_categories
 from tests.orders.imports.helpers import outcome, table
 
@@ -30,6 +30,11 @@ CATALOGUES = {
         "ID,Type,SKU,Name,Regular price,Categories,Tags,Parent",
         '7,variable,,Tee,,"Clothing > Tops\\, Shirts",summer,',
         "9,variation,TEE-M,Tee - M,10.00,,,id:7",
+    ),
+    "WooCommerce, cut down in a spreadsheet": (
+        "ID,SKU,Categories,Parent",
+        '7.0,TEE,"Clothing > Tops, Shirts",',
+        "9.0,TEE-M,,id:7",
     ),
     "Magento": (
         "sku,attribute_set_code,product_type,categories,name,price",
@@ -63,6 +68,11 @@ MAIL_TOOLS = {
     "a tool with ids of its own": "Email,Tags,ID,Date Identified",
 }
 LINES = "order_id,customer_id,placed_at,sku,quantity,unit_price"
+
+
+def sold(shop):
+    (product,) = shop.api().get("metrics/products/", store="A").json()["results"]
+    return product
 
 
 def tags():
@@ -104,9 +114,10 @@ def test_an_export_that_is_imported_again_adds_the_categories_of_stored_lines(sh
     plain = table(LINES, "1,C1,2026-07-01,TEE,1,10.00")
     with_category = table(f"{LINES},Category", "1,C1,2026-07-01,TEE,1,10.00,Tops")
     shop.load(plain)
+    assert sold(shop)["categories"] == []
     assert outcome(shop.load(with_category)) == {"updated": 1}
     assert outcome(shop.load(plain)) == {"duplicates": 1}
-    assert OrderLine.objects.get().category == "Tops"
+    assert sold(shop)["categories"] == ["Tops"]
 
 
 @pytest.mark.parametrize("tool", ["WooCommerce", "WooCommerce, where the parent has no SKU"])
@@ -114,5 +125,5 @@ def test_variations_count_as_one_product_under_its_name(shop, tool):
     *rows, medium = CATALOGUES[tool]
     shop.load(table(*rows, medium, medium.replace("M", "L")), "products")
     shop.load(table(LINES, "1,C1,2026-07-01,TEE-M,1,10.00", "2,C1,2026-07-02,TEE-L,1,10.00"))
-    (tee,) = shop.api().get("metrics/products/", store="A").json()["results"]
+    tee = sold(shop)
     assert (tee["name"], tee["revenue_minor"], tee["buyers"]) == ("Tee", 2000, 1)

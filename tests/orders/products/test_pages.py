@@ -5,8 +5,11 @@ import re
 from urllib.parse import urljoin
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from tests.orders.imports.helpers import table
+from tests.support.shop import work
 
 HEAD = "order_id,customer_id,placed_at,sku,product,category,quantity,unit_price"
 ASKED = {"store": "A", "as_of": "2026-07-01"}
@@ -53,6 +56,20 @@ def test_two_out_of_two_does_not_top_the_repeat_rates(sold):
         (1, False),
         (None, False),
     ]
+
+
+def test_the_ranking_offers_to_leave_out_the_start_of_the_history(sold):
+    browser, asked = sold.browser(), ASKED | {"sort": "repeat_rate", "window_days": 30}
+    assert "since=2026-02-04" in browser.get(f"{sold.url}products/", asked).text
+    later = browser.get(f"{sold.url}products/", asked | {"since": "2026-02-04"})
+    assert later.context["sales"].later_start is None
+
+
+def test_a_worker_prepares_the_list_after_an_import(sold):
+    work()
+    with CaptureQueriesContext(connection) as made:
+        assert len(products(sold, as_of="2026-02-01")) == 3
+    assert not [query for query in made if "orders_orderline" in query["sql"]]
 
 
 def test_the_list_can_be_narrowed_and_wholesale_and_staff_left_out(sold):
