@@ -11,6 +11,7 @@ import agents.inbox.work_pages
 import agents.knowledge.admin
 import agents.ledger.timeline
 import agents.mail.admin
+import agents.mailbox.admin
 import agents.memory.admin
 import agents.proposals.admin
 import agents.results.admin

@@ -12,6 +12,7 @@ class AgentsConfig(AppConfig):
         from agents.execution.voiding import review_codes_after_import
         from agents.inbox.help_desk import tell_of_reply, tell_of_status
         from agents.mail.queueing import cancel_mails, queue_mails
+        from agents.mailbox.sending import queue_reply
         from agents.proposals.signals import proposal_moved_on
         from agents.support.outcomes import follow_escalation, follow_proposal
         from agents.support.signals import reply_written, status_changed
@@ -26,4 +27,5 @@ class AgentsConfig(AppConfig):
         proposal_moved_on.connect(follow_proposal)
         shop_task_done.connect(follow_proposal)
         reply_written.connect(tell_of_reply)
+        reply_written.connect(queue_reply)
         status_changed.connect(tell_of_status)

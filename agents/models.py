@@ -6,6 +6,7 @@ from agents.knowledge.models import DocumentFile, DocumentPassage, KnowledgeDocu
 from agents.ledger.models import Execution, Receipt
 from agents.ledger.removals import CodeRemoval
 from agents.mail.models import Mail, Mailing
+from agents.mailbox.models import Attachment, MailboxCursor, ReceivedMail, ReplyMail
 from agents.memory.models import Note
 from agents.proposals.models import Proposal, Recipient
 from agents.runs.models import Run, RunStep, Schedule
@@ -15,6 +16,7 @@ from agents.support.models import Conversation, ConversationRequest, SupportMess
 __all__ = [
     "Alert",
     "AlertRule",
+    "Attachment",
     "BlockedCall",
     "Budget",
     "BudgetMonth",
@@ -29,13 +31,16 @@ __all__ = [
     "Execution",
     "KnowledgeDocument",
     "Mail",
+    "MailboxCursor",
     "Mailing",
     "Note",
     "PlatformWriteStop",
     "Policy",
     "Proposal",
     "Receipt",
+    "ReceivedMail",
     "Recipient",
+    "ReplyMail",
     "Run",
     "RunStep",
     "Schedule",

@@ -9,6 +9,7 @@ from agents.execution.api import ExecutionApi, KeyedRequestApi, ReceiptApi
 from agents.inbox.api import ConversationApi
 from agents.knowledge.api import DocumentApi
 from agents.mail.api import MailApi, MailStepApi
+from agents.mailbox.api import AttachmentApi, ReceivedMailApi, ReplyMailApi
 from agents.memory.api import NoteApi
 from agents.ontology.api import OntologyApi
 from agents.proposals.api import ProposalApi
@@ -36,6 +37,9 @@ router.register("conversations", ConversationApi)
 router.register("events", EventApi)
 router.register("support", SupportApi)
 router.register("replies", ReplyApi, basename="reply")
+router.register("received-mails", ReceivedMailApi)
+router.register("reply-mails", ReplyMailApi)
+router.register("attachments", AttachmentApi)
 
 _READ_AND_REPLACE = {"get": "retrieve", "put": "update"}
 

@@ -249,6 +249,7 @@ CELERY_BEAT_SCHEDULE = {
         "schedule": 300.0,
         "options": {"expires": 300, "queue": "runs"},
     },
+    "mailboxes": {"task": "agents.queue_polls", "schedule": 30.0, "options": {"expires": 30}},
     "shops": {"task": "orders.queue_due_syncs", "schedule": 15.0, "options": {"expires": 30}},
     "sweep": {"task": "tenants.sweep_jobs", "schedule": 5.0, "options": {"expires": 30}},
 }

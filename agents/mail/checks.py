@@ -16,8 +16,7 @@ from agents.mail.queries import Status, mails_of
 from orders.connectors.registry import mail_connector_of
 from orders.sales.models import Customer
 from orders.sales.people import may_be_contacted
-from tenants.audit.models import AuditEntry
-from tenants.base.scope import all_tenants
+from tenants.audit.queries import last_restore
 from tenants.database.bulk import any_of
 
 RESTORED, NO_CONNECTION, CODES_NOT_LOADED = "restored", "no_mail_connection", "codes_not_loaded"
@@ -120,10 +119,7 @@ def _may_have_gone_before_a_restore(mailing: Mailing) -> bool:
     That is so for a send that the backup held, approved or not. It is also so for the campaign's
     next send, which may go to people whose entry was forgotten.
     """
-    with all_tenants():
-        restores = AuditEntry.objects.filter(tenant__isnull=True, action="backup.restored")
-        restored_at = restores.order_by("sequence").values_list("at", flat=True).last()
-    proposal = mailing.execution.proposal
+    restored_at, proposal = last_restore(), mailing.execution.proposal
     if not restored_at or (mailing.released_at and mailing.released_at > restored_at):
         return False
     if proposal.created_at < restored_at:

@@ -2,6 +2,7 @@ from orders.connectors.base import Connector, RemoteConnector
 from orders.connectors.klaviyo.connector import KlaviyoConnector
 from orders.connectors.local.connector import LocalConnector
 from orders.connectors.mail import MailConnector
+from orders.connectors.mailbox.connector import MailboxConnector
 from orders.connectors.models import Connection
 from orders.connectors.queries import connection_of
 from orders.connectors.shopify.connector import ShopifyConnector
@@ -17,6 +18,7 @@ REMOTE_CONNECTORS: dict[str, type[RemoteConnector]] = {
     "woocommerce": WooCommerceConnector,
     "smtp": SmtpConnector,
     "klaviyo": KlaviyoConnector,
+    "mailbox": MailboxConnector,
 }
 
 

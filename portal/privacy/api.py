@@ -39,7 +39,7 @@ class ShopperApi(TenantApi):
     @action(detail=True)
     def export(self, request: Request, pk: str) -> HttpResponseBase:
         """Everything stored about this customer and the records linked to them. For owners."""
-        return shopper_download(actor=self.actor, customer=self.get_object())
+        return shopper_download(actor=self.actor, about=self.get_object())
 
     @extend_schema(request=EraseShopper, responses=ErasureSerializer)
     @action(detail=True, methods=["post"])

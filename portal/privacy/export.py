@@ -13,12 +13,13 @@ from django.http import FileResponse
 from django.utils import timezone
 
 from agents.runs.models import RunStep
+from agents.support.models import Conversation
 from orders.files.records import Malformed
 from orders.imports.erasing import opened
 from orders.imports.models import Import, Kind, QuarantinedRow
 from orders.sales.models import Customer, OrderLine, OrderVersion, RefundEntry
 from portal.backups.archive import plain
-from portal.privacy.shoppers import Shopper
+from portal.privacy.shoppers import Shopper, shopper_of
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
 from tenants.audit.services import record
@@ -36,13 +37,13 @@ def export_shopper(*, actor: Actor, shopper: Shopper) -> bytes:
         **{name: _values(rows) for name, rows in _tables(shopper).items()},
         "file_rows": list(_file_rows(shopper)),
     }
-    record(actor, "customer.exported", shopper.records[0], records=shopper.ids)
+    record(actor, "customer.exported", next(iter(shopper.records), None), records=shopper.ids)
     return json.dumps(document, default=plain, indent=1, ensure_ascii=False).encode()
 
 
-def shopper_download(*, actor: Actor, customer: Customer) -> FileResponse:
-    content = export_shopper(actor=actor, shopper=Shopper([customer.pk]))
-    name = f"shopper-{customer.pk}.json"
+def shopper_download(*, actor: Actor, about: Customer | Conversation) -> FileResponse:
+    content = export_shopper(actor=actor, shopper=shopper_of(about))
+    name = f"shopper-{about.pk}.json"
     return FileResponse(io.BytesIO(content), as_attachment=True, filename=name)
 
 
@@ -63,6 +64,9 @@ def _tables(shopper: Shopper) -> dict[str, QuerySet[Any]]:
         shopper.conversations(),
         shopper.messages(),
         shopper.events(),
+        shopper.received_mails(),
+        shopper.attachments(),
+        shopper.reply_mails(),
         shopper.runs(),
         RunStep.objects.filter(run__in=shopper.runs()),
     ]

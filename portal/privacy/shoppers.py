@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 
 from agents.escalations.models import Escalation
 from agents.events.models import Event
+from agents.mailbox.models import Attachment, ReceivedMail, ReplyMail
 from agents.proposals.models import Proposal
 from agents.runs.models import Run
 from agents.support.models import Conversation, SupportMessage
@@ -26,7 +27,15 @@ from tenants.database.bulk import any_of
 class Shopper:
     """One person's records. Use it in the whole tenant's scope, since links cross stores."""
 
-    def __init__(self, customer_ids: Iterable[int], *, with_linked: bool = True) -> None:
+    def __init__(
+        self,
+        customer_ids: Iterable[int],
+        *,
+        with_linked: bool = True,
+        wrote: Iterable[Conversation] = (),
+    ) -> None:
+        """Someone who has no record is known by the conversations that they `wrote`."""
+        self._wrote = {(each.store_id, each.address): each for each in wrote}
         named = set(customer_ids)
         self.ids = sorted(people_around(named).linked_ids | named if with_linked else named)
         records = Customer.objects.filter(pk__in=self.ids).select_related("store")
@@ -49,7 +58,8 @@ class Shopper:
         return [record for record in self.records if not is_erased(record)]
 
     def values(self, field: str) -> set[str]:
-        return {value for history in self._history.values() for value in history[field]}
+        recorded = {value for history in self._history.values() for value in history[field]}
+        return recorded | {address for _, address in self._wrote if field == "email"}
 
     @cached_property
     def erasures(self) -> list[Erasure]:
@@ -66,6 +76,13 @@ class Shopper:
                 ),
             )
             for record in self._named
+        ] + [
+            Erasure(
+                store_id=store_id,
+                alias=digests.alias(conversation.pk.int),
+                digests=[digests.of("email", address)],
+            )
+            for (store_id, address), conversation in self._wrote.items()
         ]
 
     def alias_of(self, record: Customer) -> str:
@@ -134,6 +151,15 @@ class Shopper:
     def events(self) -> QuerySet[Event]:
         return Event.objects.filter(subject_id__in=self.conversations().values("pk"))
 
+    def received_mails(self) -> QuerySet[ReceivedMail]:
+        return ReceivedMail.objects.filter(message__in=self.messages())
+
+    def attachments(self) -> QuerySet[Attachment]:
+        return Attachment.objects.filter(mail__in=self.received_mails())
+
+    def reply_mails(self) -> QuerySet[ReplyMail]:
+        return ReplyMail.objects.filter(message__in=self.messages())
+
     def proposals(self) -> QuerySet[Proposal]:
         return Proposal.objects.filter(self._of_them_or_their_orders)
 
@@ -162,6 +188,16 @@ class Shopper:
         return theirs
 
 
+def shopper_of(about: Customer | Conversation) -> Shopper:
+    if isinstance(about, Customer):
+        return Shopper([about.pk])
+    if about.customer_id:
+        return Shopper([about.customer_id])
+    if "@" not in about.address:
+        raise Conflict("no_sender", "This conversation has no sender, or they have been erased.")
+    return find_shopper(about.address, about.store)
+
+
 def find_shopper(reference: str, store: Store | None) -> Shopper:
     """An id or a phone number finds one record. An e-mail address finds all that have it."""
     if not (reference := reference.strip()) or not reference.isprintable():
@@ -171,6 +207,9 @@ def find_shopper(reference: str, store: Store | None) -> Shopper:
         return Shopper(by_address)
     phone = re.sub(r"[ ().-]", "", reference) or reference
     found = list(records.filter(external_id=reference)) or list(records.filter(phone=phone))
+    wrote = Conversation.objects.filter(customer=None, address=reference.lower())
+    if not found and "@" in reference and wrote.filter(Q(store=store) if store else Q()).exists():
+        return Shopper([], wrote=wrote.order_by("created_at"))
     if not found:
         raise NotFound(
             "unknown_customer",

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from datetime import datetime
 
 from tenants.accounts.models import Tenant
 from tenants.audit.models import AuditEntry, AuditHead
@@ -12,6 +13,13 @@ class ChainCheck:
     entries: int
     head: str
     fault: str | None
+
+
+def last_restore() -> datetime | None:
+    """When a backup was last restored. What was sent after it was made has been forgotten."""
+    with all_tenants():
+        restores = AuditEntry.objects.filter(tenant__isnull=True, action="backup.restored")
+        return restores.order_by("sequence").values_list("at", flat=True).last()
 
 
 def verify_chain(tenant: Tenant | None) -> ChainCheck:

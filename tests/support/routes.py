@@ -28,6 +28,7 @@ from tenants.web.middleware import TenantUrlconf
 from tests.support import campaigns
 from tests.support.ads import load_ads
 from tests.support.apparel import fill_support
+from tests.support.letters import fill_mailbox
 from tests.support.shop import CASE_DAY, work
 
 # In every text that a file or a person supplied. It would run as a script if it were not escaped.
@@ -89,6 +90,7 @@ def fill(shop, store="A", batch=""):
         add_note(**own, text=MARKUP)
         escalate(**own, reason=MARKUP + batch, message=MARKUP)
         fill_support(own["store"], who, MARKUP)
+        fill_mailbox(own["store"], who, MARKUP)
         _ended_connection(own["store"])
         _failed_event(own["store"])
         start_playbook(**own, playbook="reactivation", as_of=CASE_DAY)

@@ -34,6 +34,8 @@ class Account:
     sender: str  # from `wire_address`, as is every recipient
     username: str = ""
     password: str = field(default="", repr=False)
+    # If this is False, the user name is for a server that asks for it, and a relay need not.
+    must_sign_in: bool = True
 
 
 class Transport:
@@ -131,7 +133,7 @@ class Transport:
             _expect(Stage.GREETING, client.docmd("STARTTLS"), 220)
             _encrypt(client, account.host)
             _expect(Stage.GREETING, client.ehlo(), 250)
-        if account.username:
+        if account.username and (account.must_sign_in or client.has_extn("auth")):
             _sign_in(client, account)
         return client
 

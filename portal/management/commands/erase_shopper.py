@@ -20,8 +20,9 @@ class Command(ShopperCommand):
         shopper = self.shopper(options)
         if not options["confirm"]:
             records = ", ".join(f"{record} in {record.store.code}" for record in shopper.records)
+            what = records or "all that this sender wrote"
             raise Refusal(
-                "confirmation_required", f"This erases {records} for good. Add --confirm to do so."
+                "confirmation_required", f"This erases {what} for good. Add --confirm to do so."
             )
         return asdict(erase_shopper(actor=COMMAND_LINE, shopper=shopper))
 
