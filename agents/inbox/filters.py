@@ -14,7 +14,7 @@ Status = Conversation.Status
 
 def status_shown(request: HttpRequest) -> str:
     """The inbox begins with what is open, but a search looks through everything."""
-    return request.GET.get("status") or ("all" if request.GET.get("q") else Status.OPEN)
+    return "all" if request.GET.get("q") else request.GET.get("status", Status.OPEN)
 
 
 class StatusFilter(admin.SimpleListFilter):

@@ -1,5 +1,6 @@
 """What the inbox lists, and what a thread holds besides its messages."""
 
+import re
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -9,6 +10,7 @@ from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals, with_status
 from agents.support.models import Conversation, ConversationRequest, SupportMessage
 from orders.returns.models import Claim
+from orders.returns.queries import find_order
 from orders.sales.models import Order
 from tenants.access.models import Member
 from tenants.accounts.actors import Role
@@ -59,17 +61,28 @@ def thread_about(proposal_id: UUID) -> Conversation | None:
     return asked.order_by("requests__asked_at").last()
 
 
-def orders_of(conversation: Conversation) -> list[Order]:
-    """The orders that it is about, and then the shopper's newest."""
+def orders_of(conversation: Conversation, asked_for: str = "") -> list[Order]:
+    """The order that a person asked for, those that it is about, and the shopper's newest."""
+    orders = Order.objects.filter(store=conversation.store_id).select_related("store")
+    orders = orders.order_by("-placed_at")
     numbers = {
         *conversation.requests.values_list("proposal__order_number", flat=True),
         *conversation.escalations.values_list("order_number", flat=True),
     }
-    orders = Order.objects.filter(store=conversation.store_id).select_related("store")
-    orders = orders.order_by("-placed_at")
-    newest = orders.filter(customer=conversation.customer_id)[:_ORDERS_SHOWN]
-    found = [*orders.filter(number__in=numbers), *(newest if conversation.customer_id else ())]
-    return list(dict.fromkeys(found))
+    found = [asked_for and find_order(orders, asked_for), *orders.filter(number__in=numbers)]
+    if conversation.customer_id:
+        theirs = orders.filter(customer=conversation.customer_id)
+        found += theirs.filter(number__in=_numbers_named(conversation))[:_ORDERS_SHOWN]
+        found += theirs[:_ORDERS_SHOWN]
+    return [order for order in dict.fromkeys(found) if order]
+
+
+def _numbers_named(conversation: Conversation) -> list[str]:
+    """The spellings of each word with a digit that the shopper wrote, newest message first."""
+    written = conversation.messages.filter(author=SupportMessage.Author.SHOPPER).reverse()
+    text = " ".join([conversation.subject, *written.values_list("text", flat=True)[:10]])
+    words = [word for word in re.findall(r"[\w-]+", text) if re.search(r"\d", word)][:50]
+    return [spelling for word in words for spelling in (word, word.upper(), f"#{word}")]
 
 
 def assignees_for(conversation: Conversation) -> list[User]:

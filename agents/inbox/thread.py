@@ -33,6 +33,8 @@ def thread_context(request: SiteRequest, conversation: Conversation) -> dict[str
     messages = list(conversation.messages.select_related("user"))
     notes = [annotator(request, messages) for annotator in annotators]
     proposals = list(proposals_of(conversation))
+    asked_for = request.GET.get("order", "").replace("\0", "").strip()
+    orders = orders_of(conversation, asked_for)
     may_work = OPERATOR.allows(request)
     just_approved = Execution.objects.filter(
         proposal__in=proposals, finished_at=None, created_at__gt=timezone.now() - _WATCH_FOR
@@ -45,7 +47,9 @@ def thread_context(request: SiteRequest, conversation: Conversation) -> dict[str
         ],
         "proposals": [_proposal(request, each) for each in proposals],
         "shop_tasks": shop_tasks(conversation).prefetch_related("units"),
-        "orders": [_order(request, conversation, each) for each in orders_of(conversation)],
+        "orders": [_order(request, conversation, each) for each in orders],
+        "asked_for": asked_for,
+        "is_found": any(order.number in (asked_for, f"#{asked_for}") for order in orders),
         "undelivered": Event.objects.filter(subject_id=conversation.pk, type=SUPPORT_REPLIED),
         "may_work": may_work,
         "may_reply": may_work and bool(conversation.customer_id or conversation.address),
@@ -79,6 +83,7 @@ def _order(request: SiteRequest, conversation: Conversation, order: Order) -> di
     return {
         "record": order,
         "facts": facts,
+        "is_theirs": is_theirs,
         "links": [
             Link(kind.button, f"{url}?{urlencode({'order': order.pk, 'kind': kind.kind_name()})}")
             for kind in (kinds_offered(request.actor, order, facts) if is_theirs else ())

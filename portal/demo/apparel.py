@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 SLUG, NAME, STORE = "demo-apparel", "Cloudline Apparel", "web"
-AUTO_APPROVE_UP_TO = "50"
+AUTO_APPROVE_UP_TO, OFFER_BUDGET = "50", "200"
 EXAMPLE = (
     f"support --tenant {SLUG} --store {STORE} --customer C001"
     ' --message "Refund the Cloud Cotton Tee in O100"'

@@ -117,6 +117,7 @@ def load_apparel_shop() -> Tenant:
         slug=apparel.SLUG,
         name=apparel.NAME,
         stores={apparel.STORE: apparel.NAME},
+        offer_budget=apparel.OFFER_BUDGET,
         auto_approve_up_to=apparel.AUTO_APPROVE_UP_TO,
     )
     with tenant_scope(tenant.pk):

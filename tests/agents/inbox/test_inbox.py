@@ -116,6 +116,19 @@ def test_a_thread_acts_only_on_its_own_shoppers_orders(apparel, write):
     assert (shown["proposals"][0]["id"], shown["orders"][0]) == (proposal["id"], "O100")
 
 
+def test_an_old_order_is_shown_if_the_shopper_names_it_or_a_person_asks(apparel, write):
+    pk, browser = write(), apparel.shop.browser()
+    assert "O131" not in apparel.api.get(f"conversations/{pk}/").json()["orders"]
+    for number, is_theirs in (("O131", True), ("O200", False)):
+        page = browser.get(f"{INBOX}{pk}/change/", {"order": number}).text
+        assert f"<strong>{number}</strong>" in page
+        assert (f"order={Order.objects.get(number=number).pk}&" in page) == is_theirs
+
+    write("I mean o131, not O200.")
+    shown = apparel.api.get(f"conversations/{pk}/").json()["orders"]
+    assert (shown[0], "O200" in shown) == ("O131", False)
+
+
 def test_a_viewer_sees_the_queue_but_no_words_and_no_form(apparel, write):
     pk = write("Ottoline is away", customer="stranger@planted.test", ticket="ZD-1")
     apparel.api.put(f"conversations/{pk}/draft/", {"text": "Dear Ottoline"})
