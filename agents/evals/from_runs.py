@@ -20,6 +20,8 @@ def save_as_case(run: Run) -> Path:
     """Writes a case that expects what happened. If that was wrong, someone must edit the file."""
     if run.playbook or not run.finished_at:
         raise Conflict("not_a_model_run", "Only a finished run of a model can become a case.")
+    if run.follows_id:
+        raise Conflict("follow_up", "A follow-up rests on earlier runs, so it cannot be a case.")
     case = Case.model_validate_json(json.dumps(_case(run)))
     own_cases_folder().mkdir(parents=True, exist_ok=True)
     path = own_cases_folder() / f"{case.id}.json"

@@ -68,10 +68,13 @@ class DocumentAdmin(RecordAdmin):
             if not record.withdrawn_at:
                 links.append(Link("Withdraw", self.url("withdraw", record)))
         passages = Paginator(record.passages.defer("vector").order_by("pk"), 50)
+        shown: int | str | None = request.GET.get("page")
+        if (cited := request.GET.get("passage", "")).isdecimal() and len(cited) < 19:
+            shown = record.passages.filter(pk__lt=int(cited)).count() // passages.per_page + 1
         return {
             "links": links,
             "versions": self.get_queryset(request).filter(title=record.title, store=record.store),
-            "passages": passages.get_page(request.GET.get("page")),
+            "passages": passages.get_page(shown),
         }
 
     @page(OPERATOR, of=False)

@@ -9,11 +9,14 @@ from agents.proposals.models import Proposal
 from agents.proposals.queries import with_status
 from agents.providers.config import read_config
 from agents.runs import schedules, services
-from agents.runs.forms import AskForm, PlaybookForm, ScheduleForm
+from agents.runs.conversations import reason_not_to_follow, runs_before
+from agents.runs.entries import entries_of
+from agents.runs.forms import AskForm, FollowUpForm, PlaybookForm, ScheduleForm
 from agents.runs.models import Run, Schedule
 from agents.runs.playbooks import FIXED_SCRIPT
+from agents.runs.presenting import answer_in_parts, charts_of, quotes_of
 from agents.runs.problems import dismiss_problem
-from agents.runs.timeline import timeline_of
+from agents.runs.timeline import moments_of
 from agents.runs.trace import trace_of
 from tenants.accounts.actors import Role
 from tenants.base.refusals import Refusal
@@ -69,9 +72,18 @@ class RunAdmin(RecordAdmin):
         ] * OPERATOR.allows(request)
 
     def record_context(self, request: SiteRequest, record: Run) -> dict[str, Any]:
-        micros = record.usage["cost_micros"]
+        micros, entries = record.usage["cost_micros"], entries_of(record)
+        may_follow = OPERATOR.allows(request) and not reason_not_to_follow(
+            record, request.actor, record.store
+        )
         return {
-            "moments": timeline_of(record),
+            "earlier": runs_before(record),
+            "answer": list(answer_in_parts(record)),
+            "quotes": list(quotes_of(record)),
+            "charts": list(charts_of(entries)),
+            "moments": moments_of(entries, record.answer, is_running=not record.finished_at),
+            "follow_ups": record.follow_ups.order_by("-created_at")[:_RUNS_SHOWN],
+            "form": FollowUpForm(record) if may_follow else None,
             "proposals": with_status().filter(pk__in=record.proposals),
             "cost": "unknown" if micros is None else f"{micros / 1_000_000:.4f} USD",
             "may_cancel": OPERATOR.allows(request),
@@ -92,6 +104,25 @@ class RunAdmin(RecordAdmin):
             about=_ABOUT_PLAYBOOK,
             submit="Run it",
             crumbs=self.crumbs(),
+        )
+
+    @page(OPERATOR)
+    def follow(self, request: SiteRequest, run: Run) -> HttpResponseBase:
+        def start(form: FollowUpForm) -> str:
+            started = services.start_task(
+                actor=request.actor, store=run.store, task=form.cleaned_data["task"], follows=run
+            )
+            return self.url("change", started)
+
+        return form_page(
+            request,
+            FollowUpForm(run, **posted(request)),
+            start,
+            title="Go on with the conversation",
+            about=run.answer,
+            submit="Send",
+            record=run,
+            crumbs=self.crumbs(run),
         )
 
     @page(ANYONE)

@@ -23,13 +23,14 @@ _Amount = Annotated[int, Field(gt=0, le=MAX_MINOR)]
 
 
 class NewRun(StrictSchema):
-    """Give either `playbook` or `task`."""
+    """Give either `playbook` or `task`. A task `follows` your earlier run, if you give its id."""
 
     store: Name
     playbook: Name | None = None
     as_of: Day | None = None
     amount_minor: _Amount | None = None
     task: Annotated[str, Field(min_length=1, max_length=services.LONGEST_TASK)] | None = None
+    follows: Name | None = None
 
 
 class NewSchedule(StrictSchema):
@@ -77,7 +78,7 @@ class RunApi(ListModelMixin, RetrieveModelMixin, TenantApi):
         self.actor.require(Role.OPERATOR)
         new = self.body(NewRun)
         store = store_by_code(new.store)
-        if new.playbook and not new.task:
+        if new.playbook and not (new.task or new.follows):
             run = services.start_playbook(
                 actor=self.actor,
                 store=store,
@@ -86,9 +87,10 @@ class RunApi(ListModelMixin, RetrieveModelMixin, TenantApi):
                 amount_minor=new.amount_minor,
             )
         elif new.task and not new.playbook:
-            run = services.start_task(actor=self.actor, store=store, task=new.task)
+            follows = Run.objects.find(new.follows) if new.follows else None
+            run = services.start_task(actor=self.actor, store=store, task=new.task, follows=follows)
         else:
-            raise invalid("Give either `playbook` or `task`.")
+            raise invalid("Give either `playbook` or `task`. Only a task takes `follows`.")
         return self.respond(run, 202)
 
     @extend_schema(responses=TraceSerializer)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from datetime import timedelta
 from itertools import islice
 
 from agents.harness.context import PASSAGES
@@ -17,6 +18,8 @@ from tenants.base.refusals import Conflict, Refusal, invalid
 
 ANSWERED = (Ending.COMPLETED, Ending.NEEDS_CLARIFICATION, Ending.ABSTAINED)
 _REMEMBERED = 5
+# Figures move, so an older result has to be read again.
+_RESULTS_LAST = timedelta(days=1)
 # A failed run's answer names the figure that was rejected, so the model is not shown it.
 _NO_ANSWER = "I could not give an answer to that."
 
@@ -51,14 +54,14 @@ def exchanges_before(run: Run) -> tuple[Exchange, ...]:
     if not run.follows_id:
         return ()
     in_force = {str(document.pk) for document in documents_in_force(run.store, run.store.today())}
-    return tuple(
-        Exchange(
-            past.task,
-            past.answer if past.status in ANSWERED else _NO_ANSWER,
-            tuple(s for s in steps_of(entries_of(past), str(past.pk)) if _still_holds(s, in_force)),
-        )
-        for past in runs_before(run)
-    )
+
+    def exchange(past: Run) -> Exchange:
+        is_recent = run.created_at - past.created_at <= _RESULTS_LAST
+        steps = steps_of(entries_of(past), str(past.pk)) if is_recent else []
+        replied = past.answer if past.status in ANSWERED else _NO_ANSWER
+        return Exchange(past.task, replied, tuple(s for s in steps if _still_holds(s, in_force)))
+
+    return tuple(map(exchange, runs_before(run)))
 
 
 def _ancestors(run: Run) -> Iterator[Run]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agents.harness.context import PAGE
 from agents.harness.evidence import Evidence
 from agents.harness.grounds import Grounds, Source
 from agents.harness.types import Brief, Entry, Note
@@ -47,5 +46,4 @@ def _described(source: Source, run: Run) -> dict[str, Any]:
         "run": step.run or str(run.pk),
         "step": step.number,
         "tool": step.seen.tool,
-        "page": step.seen.data.get(PAGE),
     }

@@ -4,6 +4,8 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
+from agents.harness.types import Ending
+from agents.runs.models import Run
 from agents.runs.services import DEFAULT_COUPON, LONGEST_TASK
 from orders.sales.as_of import as_of_field
 from tenants.base.money import to_minor
@@ -18,6 +20,17 @@ class AskForm(forms.Form):
         widget=forms.Textarea({"rows": 4, "autofocus": True}),
         help_text="For example: who stopped buying this summer, and what would a 5.00 coupon cost?",
     )
+
+
+class FollowUpForm(forms.Form):
+    task = forms.CharField(
+        label="Ask a follow-up", max_length=LONGEST_TASK, widget=forms.Textarea({"rows": 2})
+    )
+
+    def __init__(self, run: Run, **given: Any) -> None:
+        super().__init__(**given)
+        if run.status == Ending.NEEDS_CLARIFICATION:
+            self.fields["task"].label = "Your reply"
 
 
 class _CouponForm(forms.Form):

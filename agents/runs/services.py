@@ -9,6 +9,7 @@ from agents.harness.types import Ending, FinalResult, Model, Usage
 from agents.providers.config import configured_limits, read_config
 from agents.providers.registry import configured_model
 from agents.runs.assignments import ANALYST, for_analyst, for_playbook
+from agents.runs.conversations import limits_after, reason_not_to_follow
 from agents.runs.driving import Assignment, drive, end_run
 from agents.runs.entries import storable
 from agents.runs.journal import usage_json
@@ -83,7 +84,7 @@ def require_playbook(name: str) -> None:
         raise invalid(f"There is no such playbook. Use one of: {', '.join(PLAYBOOKS)}.")
 
 
-def start_task(*, actor: Actor, store: Store, task: str, limits: Limits | None = None) -> Run:
+def start_task(*, actor: Actor, store: Store, task: str, follows: Run | None = None) -> Run:
     """Queues a task for a worker. It needs a configured model."""
     actor.require(Role.OPERATOR)
     config = read_config()
@@ -92,7 +93,8 @@ def start_task(*, actor: Actor, store: Store, task: str, limits: Limits | None =
             actor,
             store,
             task,
-            limits or configured_limits(),
+            configured_limits(),
+            follows,
             source=Run.Source.MODEL,
             model=f"{config.provider}:{config.model}",
             prompt_version=load_prompt(ANALYST).version,
@@ -106,6 +108,7 @@ def ask(
     actor: Actor,
     store: Store,
     task: str,
+    follows: Run | None = None,
     limits: Limits | None = None,
     replay: Model | None = None,
 ) -> Run:
@@ -117,6 +120,7 @@ def ask(
         store=store,
         task=task,
         assignment=for_analyst(model, load_prompt(ANALYST), store, actor.user_id),
+        follows=follows,
         limits=limits,
         source=Run.Source.REPLAY if replay else Run.Source.MODEL,
     )
@@ -128,6 +132,7 @@ def run_here(
     store: Store,
     task: str,
     assignment: Assignment,
+    follows: Run | None = None,
     limits: Limits | None = None,
     source: str = Run.Source.MODEL,
 ) -> Run:
@@ -139,6 +144,7 @@ def run_here(
             store,
             task,
             limits or configured_limits(),
+            follows,
             source=source,
             model=assignment.model.name,
             prompt_version=assignment.prompt.version if assignment.prompt else "",
@@ -160,13 +166,18 @@ def cancel_run(*, actor: Actor, run: Run) -> None:
     run.refresh_from_db()
 
 
-def _open(actor: Actor, store: Store, task: str, limits: Limits, **fields: Any) -> Run:
+def _open(
+    actor: Actor, store: Store, task: str, limits: Limits, follows: Run | None = None, **fields: Any
+) -> Run:
     if not 0 < len(task.strip()) <= LONGEST_TASK:
         raise invalid(f"Write the task in 1 to {LONGEST_TASK:,} characters.")
+    if follows and (refusal := reason_not_to_follow(follows, actor, store)):
+        raise refusal
     run = Run.objects.create(
         store=store,
         task=storable(task.strip()),
-        limits=asdict(limits),
+        limits=asdict(limits_after(follows, limits) if follows else limits),
+        follows=follows,
         started_by_id=actor.user_id,
         usage=usage_json(Usage()),
         **fields,

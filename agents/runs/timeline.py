@@ -3,12 +3,15 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from agents.harness.context import shown_data
+from django.urls import NoReverseMatch, reverse
+from django.utils.http import urlencode
+
+from agents.harness.context import PAGE, shown_data
 from agents.harness.types import Entry, Finish, Observation, Rejection, ToolCall, Turn
-from agents.runs.entries import entries_of
-from agents.runs.models import Run
 from agents.tools.base import summary_of
+from tenants.web.registry import Link
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,22 @@ class Moment:
     asked: str = ""
     got: str = ""
     step: int | None = None  # This is the number of the call's result in the trace.
+    page: dict[str, Any] | None = None
+
+    @property
+    def link(self) -> Link | None:
+        """The page that shows the same figures. A viewer is not told which it is."""
+        if not (page := self.page):
+            return None
+        try:
+            path = reverse(page["view"], args=page["args"])
+        except NoReverseMatch:
+            return None
+        return Link(page["title"], f"{path}?{urlencode(page['query'])}".rstrip("?"))
 
 
-def timeline_of(run: Run) -> list[Moment]:
-    return moments_of(entries_of(run), run.answer, is_running=not run.finished_at)
+def title_of(tool: str) -> str:
+    return tool.replace("_", " ").capitalize()[:60]
 
 
 def moments_of(entries: Sequence[Entry], answer: str, *, is_running: bool = False) -> list[Moment]:
@@ -49,9 +64,10 @@ def _of_words(turn: Turn, answer: str) -> Iterator[Moment]:
 
 
 def _of_call(call: ToolCall, seen: Observation | None, is_running: bool) -> Moment:
-    title = call.name.replace("_", " ").capitalize()[:60]
+    title = title_of(call.name)
     if not seen:
         return Moment(title, "", "running" if is_running else "not_run", call.arguments)
     summary = seen.data["detail"] if seen.error else summary_of(call.name, seen.data)
     got = json.dumps(shown_data(seen), ensure_ascii=False)
-    return Moment(title, summary, "refused" if seen.error else "", call.arguments, got)
+    status = "refused" if seen.error else ""
+    return Moment(title, summary, status, call.arguments, got, page=seen.data.get(PAGE))

@@ -9,7 +9,7 @@ from agents.harness.redaction import throughout, without_contacts
 from agents.runs.models import Run, RunStep
 from tenants.web.api import RecordSerializer
 
-_FREE_TEXT = ("task", "answer", "citations")
+_FREE_TEXT = ("task", "answer", "citations", "sources")
 
 
 class UsageSerializer(serializers.Serializer[Any]):
@@ -25,10 +25,19 @@ class UsageSerializer(serializers.Serializer[Any]):
     estimated = serializers.BooleanField(help_text="The provider gave no count of tokens.")
 
 
+class SourceSerializer(serializers.Serializer[Any]):
+    figure = serializers.CharField(help_text="As it is written in the answer.")
+    origin = serializers.CharField(help_text="`step`, `facts`, `note`, or `task` if unconfirmed.")
+    run = serializers.CharField(required=False)
+    step = serializers.IntegerField(required=False, help_text="The event's number in that trace.")
+    tool = serializers.CharField(required=False)
+
+
 class RunSerializer(RecordSerializer):
     driver = serializers.CharField()
     proposals = serializers.ListField(child=serializers.CharField())
     citations = serializers.ListField(child=serializers.DictField(child=serializers.CharField()))
+    sources = SourceSerializer(many=True)
     usage = UsageSerializer()
 
     class Meta:
@@ -36,7 +45,7 @@ class RunSerializer(RecordSerializer):
         fields = (
             *("id", "status", "code", "store", "task", "playbook", "driver", "model"),
             *("prompt_version", "answer", "citations", "steps", "tool_calls", "proposals"),
-            *("usage", "created_at", "finished_at"),
+            *("follows", "sources", "usage", "created_at", "finished_at"),
         )
 
 

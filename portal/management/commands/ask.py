@@ -6,10 +6,11 @@ from typing import Any
 
 from agents.harness.types import Ending, Model
 from agents.providers.config import configured_limits
+from agents.runs.entries import entries_of
 from agents.runs.models import Run
 from agents.runs.replay import read_transcript
 from agents.runs.services import ask
-from agents.runs.timeline import timeline_of
+from agents.runs.timeline import moments_of
 from agents.runs.trace import trace_of
 from portal.management.base import Result, TenantCommand, named_store
 from tenants.accounts.actors import COMMAND_LINE
@@ -25,6 +26,7 @@ class Command(TenantCommand):
         super().add_arguments(parser)
         parser.add_argument("task", metavar="TASK")
         parser.add_argument("--store", required=True, metavar="CODE")
+        parser.add_argument("--follows", metavar="RUN", help="go on from this earlier run")
         parser.add_argument("--max-tool-calls", type=int, metavar="N")
         parser.add_argument(
             "--transcript", type=Path, metavar="FILE", help="replay this trace; no model is called"
@@ -40,10 +42,11 @@ class Command(TenantCommand):
             actor=COMMAND_LINE,
             store=named_store(options["store"]),
             task=options["task"],
+            follows=Run.objects.find(options["follows"]) if options["follows"] else None,
             limits=limits,
             replay=options["transcript"] and _replay(options["transcript"]),
         )
-        self.moments = timeline_of(run)
+        self.moments = moments_of(entries_of(run), run.answer)
         return _printable(run)
 
     def emit(self, result: Result) -> None:
