@@ -69,7 +69,9 @@ class Reducer:
         finish = Finish.TOO_LONG if self.size > LONGEST_TURN else self.finish or Finish.CUT
         # A tool that takes no arguments is often called with none at all.
         calls = (replace(call, arguments=call.arguments or "{}") for call in self.calls.values())
-        return Turn(self.text, tuple(calls), finish, self.usage)
+        # If a chat template writes <think> itself, only the closing tag marks the reasoning.
+        _, has_reasoned, text = self.text.rpartition("</think>")
+        return Turn(text.lstrip() if has_reasoned else text, tuple(calls), finish, self.usage)
 
 
 def fold(events: Iterable[StreamEvent]) -> Turn:

@@ -65,10 +65,8 @@ class ChatModel(HostedModel):
             if "choices" not in chunk and "usage" not in chunk:
                 raise failures.malformed()
             if usage := chunk.get("usage"):
-                counts = usage.get("prompt_tokens"), usage.get("completion_tokens")
-                yield from self.usage(
-                    *counts, usage.get("prompt_tokens_details"), usage.get("cost")
-                )
+                cache = usage.get("prompt_tokens_details")
+                yield from self.usage(*_read_and_written(usage), cache, usage.get("cost"))
             for choice in chunk.get("choices") or ():
                 delta, reason = choice.get("delta") or {}, choice.get("finish_reason")
                 if choice.get("error") or reason == "error":
@@ -94,6 +92,14 @@ class ChatModel(HostedModel):
 class OpenRouterModel(ChatModel):
     def effort_fields(self) -> dict[str, Any]:
         return {"reasoning": {"effort": self.config.effort}}
+
+
+def _read_and_written(usage: dict[str, Any]) -> tuple[Any, Any]:
+    """Some servers bill a model's reasoning as output, but count it only in the total."""
+    read, written, total = (usage.get(f"{n}_tokens") for n in ("prompt", "completion", "total"))
+    if isinstance(read, int) and isinstance(written, int) and isinstance(total, int):
+        written = max(written, total - read)
+    return read, written
 
 
 def _keep_reasoning(reply: Message, delta: dict[str, Any]) -> Iterator[Thought]:

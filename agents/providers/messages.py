@@ -49,6 +49,8 @@ class MessagesModel(HostedModel):
             tools=tools or anthropic.omit,
             max_tokens=request.max_output_tokens,
             output_config=effort or anthropic.omit,
+            # Anthropic caches nothing unless it is asked, and each turn repeats the one before.
+            cache_control={"type": "ephemeral"},
             stream=True,
         )
 

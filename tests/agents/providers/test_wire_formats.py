@@ -194,10 +194,19 @@ def test_cached_tokens_cost_what_the_cache_does(
     model.say(with_usage(provider_name, 800, stored))
     usage = turn().usage
     assert (usage.input_tokens, usage.cached_tokens, usage.cost_micros) == (1000, 800, micros)
+    assert ("cache_control" in model.requests[0]) is (provider_name == "anthropic")
 
 
-def test_a_local_models_reasoning_is_dropped(model):
-    parts = ["\n<th", "ink>I wonder", "</thi", "nk>\nHello", " <there>"]
+def test_reasoning_that_is_only_in_the_total_is_paid_for(model, settings):
+    settings.MODEL_SETTINGS |= {"MODEL_PRICE": "1,10"}
+    usage = {"prompt_tokens": 20, "completion_tokens": 5, "total_tokens": 425}
+    model.say(events({"usage": usage}))
+    assert turn().usage.cost_micros == 20 + 405 * 10
+
+
+@pytest.mark.parametrize("opening", [["\n<th", "ink>"], []])
+def test_a_local_models_reasoning_is_dropped(model, opening):
+    parts = [*opening, "I wonder", "</thi", "nk>\nHello", " <there>"]
     model.say(events(*(chunk(content=p, reasoning_content="Hm") for p in parts), chunk("stop")))
     assert turn().text == "Hello <there>"
 
