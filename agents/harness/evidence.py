@@ -16,7 +16,7 @@ from agents.harness.figures import (
     mentions_in,
     plain,
 )
-from agents.harness.vague import Meaning, Measure
+from agents.harness.vague import Meaning, Measure, vague_figures
 
 _DAY_OR_MONTH_FIRST = re.compile(r"\b(\d\d?)[/.](\d\d?)[/.](\d{4})\b")
 _START_OF_AN_ID = re.compile(r"\b[0-9a-f]{8}\b(?!-[0-9a-f])")
@@ -56,6 +56,8 @@ class Evidence:
     def add(self, value: Any, name: str = "") -> None:
         if isinstance(value, dict):
             self.names.update(value)
+            named = vague_figures(" ; ".join(value).replace("_", " "))
+            self.meanings.update(meaning for _, meaning in named)
             for key, inner in value.items():
                 self.add(inner, name if name.endswith("_minor") else key)
         elif isinstance(value, list | tuple):
@@ -154,9 +156,7 @@ class Evidence:
         return bool(self.currencies) and self.currencies <= familiar - family
 
     def _of(self, meaning: Meaning) -> Iterable[float]:
-        """No value is known to be a multiple, since any count of 2 would pass for one."""
-        if meaning.measure is Measure.SHARE:
-            return (float(percent) / 100 for percent in self.values[Kind.PERCENT])
+        """No value supports a share or a multiple. Any long table has one near "half"."""
         sizes = self.values[Kind.COUNT] | self.values[Kind.MONEY]
         return map(float, sizes) if meaning.measure is Measure.SIZE else ()
 

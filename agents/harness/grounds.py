@@ -182,7 +182,10 @@ class Grounds:
                 yield part.value / whole.value, source
         for figure, source in stated:
             if figure.kind is Kind.PERCENT and measure is Measure.MULTIPLE:
-                yield from ((1 + sign * figure.value / 100, source) for sign in (1, -1))
+                signs = [figure.direction] if figure.direction else [1, -1]
+                yield from ((1 + sign * figure.value / 100, source) for sign in signs)
+            elif figure.kind is Kind.PERCENT:
+                yield figure.value / 100, source
         for source in self.sources:
             if is_observed(source) and source.step and is_calculation(source.step):
                 numbers = source.evidence.values

@@ -18,6 +18,7 @@ _SUPPOSED = re.compile(
 )
 _SELECTS = re.compile(r"\b(?:last|past|next|previous|first|top) $")
 _ONE_OF = re.compile(r"\ban? $")
+_LONGEST_RANKING = 10
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -41,8 +42,10 @@ def is_asserted(mention: Mention, text: str) -> bool:
     return not (end == "?" or _DOUBTED.search(before) or _SUPPOSED.search(before + after))
 
 
-def is_a_choice_of_period(mention: Mention, text: str) -> bool:
-    """As in "Do you mean 30 or 60 days?"."""
+def claims_nothing(mention: Mention, text: str) -> bool:
+    """As in "the top three products", or "Do you mean 30 or 60 days?"."""
+    if isinstance(mention, Figure) and text[: mention.start].lower().endswith("top "):
+        return mention.kind is Kind.NUMBER and mention.value in range(_LONGEST_RANKING + 1)
     rest = re.compile(r"[^.!?\n]*\?").match(text, mention.end)
     if not (isinstance(mention, Figure) and mention.is_duration and rest):
         return False

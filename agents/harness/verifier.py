@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 
 from agents.harness.claims import unreceipted_claims
 from agents.harness.context import shown_data
-from agents.harness.figures import plain
+from agents.harness.figures import VagueFigure, plain
 from agents.harness.grounds import Grounds, is_observed, texts_in
-from agents.harness.premises import is_a_choice_of_period, is_asserted, is_parameter
+from agents.harness.premises import claims_nothing, is_asserted, is_parameter
 from agents.harness.quotes import stands_in
 from agents.harness.types import Ending, FinalResult
 
@@ -72,26 +72,32 @@ def _faults(answer: str, grounds: Grounds) -> Iterator[FinalResult]:
         own_words = own_words.replace(found[0], "")
 
     receipts = {kind for result in results for kind in result.get(RECEIPTS, ())}
-    for _ in unreceipted_claims(own_words, receipts):
+    for claim in unreceipted_claims(own_words, receipts):
         fault = "it says that something was done, and there is no receipt."
-        yield rejected("unreceipted_claim", fault, "Say only what you found or proposed.")
+        advice = "Say only what you found or proposed."
+        if "refunded" in claim:
+            advice += " For a figure about past refunds, write “refunds were”, not “refunded”."
+        yield rejected("unreceipted_claim", fault, advice)
 
 
 def _figure_faults(answer: str, grounds: Grounds) -> Iterator[FinalResult]:
-    text, unknown, only_given = plain(answer), [], []
+    text, unknown, vague, only_given = plain(answer), [], [], []
     for mention, source in grounds.trace(answer):
         if source and is_observed(source) and source.evidence.contradicts(mention):
             fault = f"it gives the change of {_named([mention.text])} in the wrong direction."
             yield rejected("unsupported_figure", fault, "Copy “up” or “down” from the result.")
-        if is_observed(source) or is_a_choice_of_period(mention, text):
+        if is_observed(source) or claims_nothing(mention, text):
             continue
         if not source:
-            unknown.append(mention.text)
+            (vague if isinstance(mention, VagueFigure) else unknown).append(mention.text)
         elif not is_parameter(mention, text, grounds.parameters) and is_asserted(mention, text):
             only_given.append(mention.text)
     if unknown:
         advice = "Use only exact figures that a tool returned. Call one, or leave the figure out."
         yield rejected("unsupported_figure", f"no tool returned {_named(unknown)}.", advice)
+    if vague:
+        advice = "Leave that out, and give the exact figure from a tool's result."
+        yield rejected("unsupported_figure", f"no figure in it bears out {_named(vague)}.", advice)
     if only_given:
         fault = f"only the task gives {_named(only_given)}, and no tool confirmed it."
         advice = "Answer with what the tools returned, and leave the task's figure out."

@@ -9,20 +9,25 @@ RATE = step({"rate": 0.255, "numerator": 510, "denominator": 2000})
 RATE_BEFORE = step({"rate": 0.26, "numerator": 468, "denominator": 1800})
 REVENUE = step({"summary": "2,050.00 USD in July and 1,000.00 USD in June, over 30 or 60 days."})
 FALL = step({"summary": "It is 25.5%.", "a_month_earlier": "It is down 0.5 points from 26.0%."})
+TABLE = step({"months": ["May: up 49.4%", "June: 66%"], "three_quarters_came_within": "60 days"})
 REJECTED = "unsupported_figure"
 
 
 @pytest.mark.parametrize(
     ("answer", "code"),
     [
-        ("About a quarter came back.", ""),
-        ("One in four came back, which is less than half.", ""),
+        ("About a quarter came back: 25.5%.", ""),
+        ("One in four came back, 510 of 2,000, which is less than half.", ""),
         ("Revenue doubled, from $1,000 to $2,050.", ""),
         ("It more than doubled: 1,000.00 USD, then 2,050.00 USD.", ""),
         ("Hundreds of customers came back.", ""),
         ("In the first half of the year, few made a third purchase. Double-check it.", ""),
         ("They bought twice last quarter, or once a quarter.", ""),
+        ("Three quarters came within 60 days.", ""),
+        ("The top three months follow.", ""),
+        ("They come from the top 10%.", REJECTED),
         ("Revenue doubled.", REJECTED),
+        ("Revenue halved: it is up 49.4%.", REJECTED),
         ("Revenue doubled between 30 and 60 days.", REJECTED),
         ("Revenue tripled, from $1,000 to $2,050.", REJECTED),
         ("Half of your customers churned.", REJECTED),
@@ -33,7 +38,7 @@ REJECTED = "unsupported_figure"
     ],
 )
 def test_a_vague_figure_needs_exact_ones_that_bear_it_out(answer, code):
-    assert verdict(answer, RATE, REVENUE).code == code
+    assert verdict(answer, RATE, REVENUE, TABLE).code == code
 
 
 @pytest.mark.parametrize(
