@@ -26,6 +26,7 @@ _ID = re.compile(
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
     r"|\b(?![A-Z]{3}\d+\.\d)[A-Za-z_]+/?\d[\w-]*"
 )
+_BARE_YEAR = re.compile(r"(?:19|20)\d\d")
 _LIST_MARK = re.compile(r"^[ \t*#]*(\d{1,2})[.)]\**\s", re.MULTILINE)
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -79,6 +80,12 @@ class Mention:
     @property
     def end(self) -> int:
         return self.start + len(self.text)
+
+    @property
+    def is_a_date(self) -> bool:
+        """True of a day or a year, which says when something held and is no evidence for it."""
+        is_bare = isinstance(self, Figure) and self.kind is Kind.NUMBER
+        return isinstance(self, Day) or bool(is_bare and _BARE_YEAR.fullmatch(self.text))
 
 
 @dataclass(frozen=True)

@@ -119,7 +119,9 @@ class Grounds:
         observed = [
             (mention, source)
             for mention, source in direct
-            if isinstance(mention, Figure) and is_observed(source) and not mention.is_duration
+            if isinstance(mention, Figure)
+            and is_observed(source)
+            and not (mention.is_duration or mention.is_a_date)
         ][:_MOST_COMPARED]
         return [
             (mention, source if is_observed(source) else self._derive(mention, observed) or source)

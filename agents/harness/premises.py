@@ -19,7 +19,6 @@ _SUPPOSED = re.compile(
 _SELECTS = re.compile(r"\b(?:last|past|next|previous|first|top) $")
 _ONE_OF = re.compile(r"\ban? $")
 _LONGEST_RANKING = 10
-_YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 def is_parameter(mention: Mention, text: str, parameters: Evidence) -> bool:
@@ -31,7 +30,7 @@ def is_parameter(mention: Mention, text: str, parameters: Evidence) -> bool:
     return bool(
         _SELECTS.search(before)
         or (is_an_amount and _ONE_OF.search(before))
-        or (mention.kind is Kind.NUMBER and _YEAR.fullmatch(mention.text))
+        or mention.is_a_date
         or (mention.kind is not Kind.COUNT and parameters.supports(mention))
     )
 

@@ -16,7 +16,7 @@ from agents.runs.models import Run, Schedule
 from agents.runs.playbooks import FIXED_SCRIPT
 from agents.runs.presenting import answer_in_parts, charts_of, quotes_of
 from agents.runs.problems import dismiss_problem
-from agents.runs.timeline import moments_of
+from agents.runs.timeline import moments_of, title_of
 from agents.runs.trace import trace_of
 from tenants.accounts.actors import Role
 from tenants.base.refusals import Refusal
@@ -73,6 +73,7 @@ class RunAdmin(RecordAdmin):
 
     def record_context(self, request: SiteRequest, record: Run) -> dict[str, Any]:
         micros, entries = record.usage["cost_micros"], entries_of(record)
+        moments = moments_of(entries, record.answer, is_running=not record.finished_at)
         may_follow = OPERATOR.allows(request) and not reason_not_to_follow(
             record, request.actor, record.store
         )
@@ -81,7 +82,8 @@ class RunAdmin(RecordAdmin):
             "answer": list(answer_in_parts(record)),
             "quotes": list(quotes_of(record)),
             "charts": list(charts_of(entries)),
-            "moments": moments_of(entries, record.answer, is_running=not record.finished_at),
+            "moments": moments,
+            "drafts": [m.link for m in moments if m.title == title_of("draft_campaign") and m.link],
             "follow_ups": record.follow_ups.order_by("-created_at")[:_RUNS_SHOWN],
             "form": FollowUpForm(record) if may_follow else None,
             "proposals": with_status().filter(pk__in=record.proposals),

@@ -33,7 +33,7 @@ def evidence_of(run: Run) -> Evidence:
 def sources_of(answer: str, run: Run, grounds: Grounds) -> list[dict[str, Any]]:
     sources: dict[str, dict[str, Any]] = {}
     for mention, source in grounds.trace(answer):
-        if source:
+        if source and not mention.is_a_date:
             sources.setdefault(mention.text, {"figure": mention.text, **_described(source, run)})
     return list(sources.values())
 

@@ -1,5 +1,6 @@
 """An answer as its page shows it, with a link from each figure and quote to where it came from."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,8 +16,9 @@ from agents.runs.models import Run
 from agents.runs.timeline import title_of
 from tenants.base.money import format_money, to_decimal
 from tenants.database.masking import is_masked
-from tenants.web.charts import Series, bar_chart, number
+from tenants.web.charts import Series, bar_chart, number, short
 
+_MONTH = re.compile(r"^([A-Z][a-z]{2})[a-z]*(?= \d{4}$)")
 _NOT_FROM_A_STEP = {
     Origin.FACTS: "From the store's settings and dates",
     Origin.NOTE: "From a note",
@@ -86,12 +88,14 @@ def _chart(title: str, unit: str, currency: str, points: list[list[Any]]) -> Cha
 
     def tick(value: Any) -> str:
         if unit == "money":
-            return number(float(to_decimal(value, currency)))
-        return number(value) + "%" * (unit == "percent")
+            return short(to_decimal(value, currency))
+        return short(value) + "%" * (unit == "percent")
 
     # A label's aside, such as the day that a month runs to, would not fit under the axis.
     asides = [label for label, _ in points if " (" in label]
-    labels = [label.partition(" (")[0] + "*" * (label in asides) for label, _ in points]
+    labels = [
+        _MONTH.sub(r"\1", label.partition(" (")[0]) + "*" * (label in asides) for label, _ in points
+    ]
     heading = f"{title}, in {currency}" if currency else title
     values = [Series(title, [value for _, value in points])]
     return Chart(heading, bar_chart(heading, labels, values, show=show, tick=tick), asides)

@@ -68,6 +68,6 @@ def _of_call(call: ToolCall, seen: Observation | None, is_running: bool) -> Mome
     if not seen:
         return Moment(title, "", "running" if is_running else "not_run", call.arguments)
     summary = seen.data["detail"] if seen.error else summary_of(call.name, seen.data)
-    got = json.dumps(shown_data(seen), ensure_ascii=False)
+    got = json.dumps(shown_data(seen), ensure_ascii=False, indent=1)
     status = "refused" if seen.error else ""
     return Moment(title, summary, status, call.arguments, got, page=seen.data.get(PAGE))

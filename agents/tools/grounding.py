@@ -73,7 +73,10 @@ def _copied(sentence: str, passages: Sequence[Passage]) -> Citation:
 
 def _lack_of_grounds(said: list[str], grounds: Grounds, own: list[Step]) -> FinalResult | None:
     has_read = any(map(_is_a_reading, own))
-    sentences = {each: [source for _, source in grounds.trace(each) if source] for each in said}
+    sentences = {
+        each: [source for figure, source in grounds.trace(each) if source and not figure.is_a_date]
+        for each in said
+    }
     sources = [source for each in sentences.values() for source in each]
     on_documents = (_is_on_documents(*each, own) for each in sentences.items())
     if any(on_documents) or (any(_passages(own)) and not has_read):

@@ -12,7 +12,7 @@ SHIPPING = "Standard shipping costs 4.50 and takes 3 days."
 SALE = "Items bought on sale and gift cards cannot be returned."
 PASSAGE = {"document": "Manual", "text": f"Gift cards never\nexpire. {SHIPPING}\n\n{SALE}"}
 SEARCH = step({"passages": [PASSAGE]}, tool="search_knowledge")
-RATE = step({"rate": 0.255})
+RATE = step({"rate": 0.255, "as_of": "2025-08-30"})
 REFUSAL = step({"detail": "That tag is not allowed."}, error="tag_not_allowed")
 SUM = step({"expression": "1 + 1", "result": "2"})
 EARLIER = {"earlier": (Exchange("Rate?", "25.5%.", tuple(steps_of(RATE + SEARCH, "run"))),)}
@@ -36,7 +36,7 @@ def ended(answer, *steps, **more):
         ("Sales are down in 2026.", [], FRESH, "abstained", "no_evidence"),
         ("As I said, 25.5%.", [], EARLIER, "completed", ""),
         (EXPIRY, [], EARLIER, "completed", ""),
-        ("Yes, revenue grew.", [], EARLIER, "abstained", "no_evidence"),
+        ("Yes, revenue grew in 2025.", [], EARLIER, "abstained", "no_evidence"),
         ("They expire yearly.", [SEARCH], {}, "failed", "uncited_answer"),
         ("You can return items bought on sale.", [SEARCH], {}, "failed", "uncited_answer"),
         ("It is not true that gift cards never expire.", [SEARCH], {}, "failed", "uncited_answer"),

@@ -41,7 +41,7 @@ def test_figures_link_to_their_step_and_a_series_is_drawn(shop, model):
     page = browser.get(second)
     links = links_in(page)
     assert links["$250.00"] == links["150%"] == "#step-2"
-    shown = ('id="step-2"', "Which month?", "&lt;b&gt;June", "July 2026, Net revenue: 250.00 USD")
+    shown = ('id="step-2"', "Which month?", "&lt;b&gt;June", "Jul 2026, Net revenue: 250.00 USD")
     assert [part for part in shown if part not in page.text] == []
     assert "250.00 USD" in browser.get(links["Open: Figures"]).text
     assert links_in(browser.get(address_of(shop, first)))["July"] == second
@@ -64,3 +64,11 @@ def test_a_citation_opens_its_passage_however_long_the_document_is(shop, model):
     address, _, anchor = links_in(browser.get(page))["Manual"].partition("#")
     assert re.search(rf'<tr id="{anchor}">.*{rule}', browser.get(address).text)
     assert shop.browser("viewer").get(page).status_code == 200
+
+
+def test_a_draft_is_one_click_away(shop, lapsed, model):
+    arm = {"offer": "5.00 off", "subject": "Hello", "body": "Use {{code}}."}
+    draft = {"store": "A", "name": "Win-back", "rules": "order_count = 1", "arms": [arm]}
+    model.say(call("draft_campaign", **draft), "The draft waits for a person.")
+    page = shop.browser().get(address_of(shop, asked(shop, "Draft a campaign.")))
+    assert re.search(r'campaign/[\w-]+/change/">Review the draft: Win-back', page.text)
