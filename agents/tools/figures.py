@@ -89,11 +89,12 @@ def _by_month(read: Callable[[Period, date | None], Result]) -> Reader:
     return reader
 
 
-def _by_year(read: Callable[[Period, date | None], Result], view: str = "figures") -> Reader:
+def _by_year(read: Callable[[Period, date | None], Result]) -> Reader:
     def reader(period: Period, asked: MetricArguments) -> Result:
         # A month that is named may lie further back than the usual twelve.
         months = period if asked.month else replace(period, length=DEFAULT_MONTHS)
-        return {**read(months, asked.month), **_page("Figures", view, period, period.as_of)}
+        shown_on = _page("Customer value", "customer_value", period, period.as_of)
+        return {**read(months, asked.month), **shown_on}
 
     return reader
 
