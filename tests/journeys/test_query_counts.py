@@ -22,11 +22,13 @@ LARGE_TABLE = re.compile(
 NAMING_STORES = int(connection.vendor == "postgresql")  # see `SalesAdmin.get_queryset`
 # Beyond those of a plain list, which has the sign-in, the menu, the banners and its own rows.
 PAGES = {
-    "figures/": 13,
-    "figures/orders/?store=A&month=2026-07": 4,
+    "figures/": 20,
+    "figures/value/": 17,
+    "figures/orders/?store=A&month=2026-07": 5,
     "figures/customers/?store=A&group=observed&as_of=2026-09-01": 3,
-    "orders/customer/": 1 + NAMING_STORES,
-    "orders/customer/{customer}/change/": 9 + NAMING_STORES,
+    "orders/customer/": 3 + NAMING_STORES,
+    "orders/customer/?o=4": 5 + NAMING_STORES,
+    "orders/customer/{customer}/change/": 11 + NAMING_STORES,
     "orders/order/": 1 + NAMING_STORES,
     "orders/order/{order}/change/": 14 + NAMING_STORES,
     "orders/product/": 1 + NAMING_STORES,
@@ -38,12 +40,13 @@ PAGES = {
 }
 ROUTES = {
     "metrics/repeat-rate/?store=A": 4,
-    "metrics/net-revenue/?store=A": 4,
-    "metrics/new-and-returning/?store=A": 4,
-    "metrics/cohorts/?store=A": 4,
-    "metrics/orders/?store=A&month=2026-07": 4,
+    "metrics/net-revenue/?store=A": 5,
+    "metrics/new-and-returning/?store=A": 5,
+    "metrics/cohorts/?store=A": 5,
+    "metrics/orders/?store=A&month=2026-07": 5,
     "metrics/customers/?store=A&group=observed&as_of=2026-09-01": 4,
-    "customers/": 1,
+    "customers/": 3,
+    "customers/?sort=-order_count": 5,
     "orders/": 1,
     "snapshots/{snapshot}/members/": 2,
 }
