@@ -86,8 +86,8 @@ def work_out(expression: str, is_known: Callable[[str], bool]) -> dict[str, str]
     if value.unit is _Unit.RATIO and abs(value.number) <= 1:
         return {"result": _written(value.number), "as_percent": f"{_written(value.number * 100)}%"}
     # An amount of money keeps its decimals.
-    places = max((len(n.partition(".")[2]) for n in numbers if "%" not in n), default=0)
-    return {"result": _written(value.number, min(places, 2))}
+    decimals = max((len(n.partition(".")[2]) for n in numbers if "%" not in n), default=0)
+    return {"result": _written(value.number, min(decimals, 2))}
 
 
 @dataclass(frozen=True)
