@@ -22,7 +22,7 @@ from orders.sales.models import Order
 from orders.sales.queries import data_runs_to
 from orders.segments.models import Segment, SnapshotMember
 from orders.segments.queries import Selection
-from orders.segments.ready_made import READY_MADE
+from orders.segments.ready_made import ready_made
 from orders.segments.rules import lapsed
 from orders.segments.services import create_segment, take_snapshot
 from portal.dashboard.preparing import FIGURES_JOB
@@ -64,7 +64,7 @@ _SEGMENT = f"""
     GROUP BY ALL
 """
 _OTHER_RULES = {
-    "best customers": READY_MADE["best"].rules,
+    "best customers": ready_made()["best"].rules,
     "average spend": {"field": "average_spent_minor", "op": "gte", "value": 5000},
     "refund share": {"field": "refund_percent", "op": "lte", "value": 10},
     "bought a product": {"field": "product", "op": "eq", "value": "SKU7"},

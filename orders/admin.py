@@ -2,6 +2,7 @@ import orders.ads.admin
 import orders.connectors.admin
 import orders.connectors.webhook.admin
 import orders.experiments.admin
+import orders.forecast.admin
 import orders.identity.admin
 import orders.identity.timeline
 import orders.imports.admin

@@ -5,6 +5,7 @@ from orders.ads.api import AdReportApi
 from orders.connectors.api import ConnectionApi
 from orders.connectors.store_api import StoreApi
 from orders.experiments.api import MarginApi
+from orders.forecast.api import ForecastApi
 from orders.identity.api import CandidateApi
 from orders.imports.api import ImportApi, QuarantineApi
 from orders.metrics.api import MetricApi, TimelineApi
@@ -30,6 +31,7 @@ router.register("identity-candidates", CandidateApi)
 router.register("metrics", MetricApi, basename="metric")
 router.register("metrics", ProductMetricApi, basename="product-metric")
 router.register("metrics", ValueApi, basename="value-metric")
+router.register("metrics", ForecastApi, basename="forecast")
 router.register("segments", SegmentApi)
 router.register("snapshots", SnapshotApi)
 router.register("ad-reports", AdReportApi)

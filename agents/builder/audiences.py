@@ -2,7 +2,7 @@
 
 from agents.campaigns.models import Campaign
 from orders.segments.models import Segment
-from orders.segments.ready_made import READY_MADE
+from orders.segments.ready_made import ready_made_for, without_likely_buyers
 from orders.segments.services import create_segment
 from tenants.accounts.actors import Actor
 from tenants.accounts.models import Store
@@ -20,8 +20,8 @@ def audiences(campaign: Campaign | None, chosen: Segment | None) -> dict[str, Se
     saved = Segment.objects.filter(store__in=stores).select_related("store")
     ready = {
         f"{key}:{store.code}": Segment(store=store, name=made.name, rules=made.rules)
-        for store in stores
-        for key, made in READY_MADE.items()
+        for store, offered in ready_made_for(stores).items()
+        for key, made in offered.items()
     }
     found = {str(chosen.pk): chosen} if chosen and chosen.store in stores else {}
     listed = {_identity(segment) for segment in (*found.values(), *ready.values())}
@@ -30,6 +30,16 @@ def audiences(campaign: Campaign | None, chosen: Segment | None) -> dict[str, Se
             listed.add(_identity(segment))
             found[str(segment.pk)] = segment
     return ready | found
+
+
+def less_likely_buyers(segment: Segment) -> Segment:
+    """Like a ready-made segment, the result is saved only with its campaign."""
+    rules = without_likely_buyers(segment.rules)
+    if rules == segment.rules:
+        return segment
+    return Segment(
+        store=segment.store, name=f"{segment.name[:75]}, without likely buyers", rules=rules
+    )
 
 
 def is_ready_made(segment: Segment) -> bool:

@@ -10,13 +10,15 @@ from django import forms
 from agents.actions.codes import DiscountCode
 from agents.actions.message import MAX_BODY, MAX_SUBJECT, Message
 from agents.actions.registry import campaign_kinds
-from agents.builder.audiences import audiences, is_ready_made
+from agents.builder.audiences import audiences, is_ready_made, less_likely_buyers
 from agents.campaigns.models import DEFAULT_HOLDOUT_PERCENT, DEFAULT_REENTRY_DAYS, Campaign
 from agents.campaigns.services import MAX_REENTRY_DAYS, MAX_WEIGHT
 from agents.controls.models import Policy
 from agents.proposals.services import MAX_HOLDOUT_PERCENT
 from orders.connectors.capabilities import require_supported
+from orders.segments.forecasts import forecast_behind
 from orders.segments.models import Segment
+from orders.segments.ready_made import LIKELY_PERCENT
 from tenants.accounts.models import Store
 from tenants.base.refusals import NotFound, Refusal
 
@@ -54,6 +56,12 @@ class AudienceForm(StepForm):
     audience = forms.ChoiceField(
         label="Who is it for?", error_messages={"invalid_choice": "Choose one of these audiences."}
     )
+    without_likely = forms.BooleanField(
+        label="Leave out those who are likely to buy anyway",
+        required=False,
+        help_text=f"Their chance in the next 90 days is {LIKELY_PERCENT}% or more, so a discount "
+        "would mostly pay for orders that were coming.",
+    )
     name = forms.CharField(
         label="Name of the campaign",
         max_length=100,
@@ -77,6 +85,7 @@ class AudienceForm(StepForm):
 
     def __init__(self, typed: Mapping[str, str], campaign: Campaign | None, frozen: bool) -> None:
         super().__init__()
+        self.segment: Segment | None = None
         chosen = None
         with suppress(NotFound):
             chosen = Segment.objects.find(typed.get("audience", ""))
@@ -92,9 +101,15 @@ class AudienceForm(StepForm):
             self.fields["holdout_percent"].initial = campaign.holdout_percent
         self.bind(typed)
 
-    @property
-    def segment(self) -> Segment | None:
-        return self._audiences.get(self.data["audience"])
+    def clean(self) -> None:
+        if segment := self._audiences.get(self.data["audience"]):
+            if self.cleaned_data["without_likely"]:
+                segment = less_likely_buyers(segment)
+            try:
+                forecast_behind(segment.store, segment.rules)
+            except Refusal as refusal:
+                raise forms.ValidationError(refusal.detail) from None
+            self.segment = segment
 
 
 class OfferForm(StepForm):

@@ -20,8 +20,8 @@ class Outcomes(Columns):
 
     def total(self) -> dict[str, float]:
         return {
-            "buyers": float(self.buyers.sum()),
-            "purchases": float(self.purchases.sum()),
+            "buyers": self.buyers.sum().item(),
+            "purchases": self.purchases.sum().item(),
             "spend_minor": round(float(self.spend.sum())),
         }
 

@@ -29,3 +29,7 @@ BACKTEST = (
     "says that each customer does as in the period before. The forecast beats the rule if its "
     "error in each customer's purchases is smaller, and it tells buyers from the rest no worse."
 )
+SCORES = (
+    "RMSE is the root of the mean squared error in each customer's purchases. AUC is how often "
+    "someone who purchased was ranked above someone who did not: 0.5 is a guess, and 1 is perfect."
+)

@@ -20,8 +20,12 @@ from tenants.jobs.services import JobKind, enqueue
 
 def queue_forecasts(*, store_ids: Iterable[int], **_: Any) -> None:
     """A job under way is left to finish, or frequent syncs could restart it for ever."""
-    with_orders = Freshness.objects.filter(store_id__in=list(store_ids))
-    for store_id in with_orders.values_list("store_id", flat=True):
+    # A revert may have taken away all the orders that a store's forecast came from.
+    has_orders, has_forecast = (
+        Exists(model.objects.filter(store=OuterRef("pk"))) for model in (Freshness, Forecast)
+    )
+    stores = Store.objects.filter(has_orders | has_forecast, pk__in=list(store_ids))
+    for store_id in stores.order_by("pk").values_list("pk", flat=True):
         if not _is_queued(store_id):
             with transaction.atomic():
                 enqueue(FORECAST_JOB, UUID(int=store_id))

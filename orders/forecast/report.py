@@ -1,9 +1,8 @@
 """A forecast as the command, the API and the agent give it."""
 
 from datetime import date
-from typing import IO, Any
+from typing import Any
 
-from orders.files.writing import write_csv
 from orders.forecast import definitions
 from orders.forecast.models import Forecast
 from orders.forecast.services import forecast_for, require_history
@@ -14,7 +13,6 @@ _TOTALS = (
     *("as_of", "days", "customers", "expected_buyers", "expected_purchases"),
     *("expected_spend_minor", "overdue", "at_risk_minor", "second_purchase_days", "backtest"),
 )
-_COLUMNS = ("chance_to_buy", "expected_purchases", "expected_spend_minor")
 
 
 def report(
@@ -37,13 +35,3 @@ def report_of(forecast: Forecast) -> dict[str, Any]:
         },
         "data_runs_to": data_runs_to(forecast.store),
     }
-
-
-def forecast_file(forecast: Forecast) -> IO[bytes]:
-    """A row for each purchaser, with chances and purchases unrounded."""
-    contact = ("customer__external_id", "customer__email", "customer__phone")
-    rows = forecast.rows.order_by("pk").values_list(*contact, *_COLUMNS)
-    return write_csv(
-        ("ref", *_COLUMNS),
-        ((shop_id or email or phone, *rest) for shop_id, email, phone, *rest in rows.iterator()),
-    )

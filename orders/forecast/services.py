@@ -51,6 +51,13 @@ def is_current(forecast: Forecast) -> bool:
     return forecast.revision == freshness_of(forecast.store)[1]
 
 
+def require_kept(forecast: Forecast) -> Forecast:
+    """Use it under the sales lock, which then keeps the forecast's rows from being removed."""
+    if not finished().filter(pk=forecast.pk).exists():
+        raise Conflict("forecast_replaced", "The forecast has just been replaced. Try again.")
+    return forecast
+
+
 def require_history(forecast: Forecast) -> Forecast:
     if forecast.problem:
         raise Conflict("too_little_history", forecast.problem)

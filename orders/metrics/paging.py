@@ -35,10 +35,12 @@ def page_of(rows: QuerySet[Any], cursor: str, size: int) -> tuple[list[Any], str
     return page[:size], f"{last.pk}-{last.first_on.toordinal()}" if by_day else str(last.pk)
 
 
-def slice_of(rows: Sequence[T], cursor: str, size: int) -> tuple[Sequence[T], str | None]:
-    """The same for rows that are ranked in memory. The cursor counts those already shown."""
+def slice_of(
+    rows: Sequence[T] | QuerySet[Any, T], cursor: str, size: int
+) -> tuple[Sequence[T], str | None]:
+    """The same for rows that are already ranked. The cursor counts those already shown."""
     if not re.fullmatch("[0-9]{0,18}", cursor):
         raise invalid(_BAD_CURSOR)
     start = int(cursor or 0)
-    end = start + size
-    return rows[start:end], str(end) if end < len(rows) else None
+    page = list(rows[start : start + size + 1])
+    return page[:size], str(start + size) if len(page) > size else None

@@ -11,10 +11,11 @@ from orders.segments.exports import file_name, mailing_list
 from orders.segments.forms import SegmentForm, SnapshotForm, rows_of
 from orders.segments.models import Segment, Snapshot, SnapshotMember
 from orders.segments.queries import Selection, members_of
-from orders.segments.ready_made import READY_MADE
+from orders.segments.ready_made import ready_made, ready_made_for
 from orders.segments.services import create_segment, take_snapshot
 from orders.segments.worth import WORTH_DEFINITION, worth_of
 from tenants.accounts.actors import Role
+from tenants.accounts.models import Store
 from tenants.web.api import csv_download
 from tenants.web.charts import share_bar
 from tenants.web.filters import badge, page_url
@@ -66,7 +67,7 @@ class SegmentAdmin(RecordAdmin):
             title="Build a segment",
             submit="Find these customers",
             template="orders/segment_builder.html",
-            ready_made=READY_MADE,
+            ready_made=ready_made(),
             crumbs=self.crumbs(),
         )
 
@@ -161,7 +162,10 @@ def _starting_point(request: SiteRequest) -> dict[str, Any]:
         segment = Segment.objects.find(like)
         names = ("name", "rules", "require_consent")
         return {"store": segment.store, **{name: getattr(segment, name) for name in names}}
-    ready = READY_MADE.get(request.GET.get("start", ""), READY_MADE["lapsed"])
+    stores = list(Store.objects.all())
+    named = [store for store in stores if store.code == request.GET.get("store")]
+    offered = next(iter(ready_made_for(named or stores[:1]).values()), ready_made())
+    ready = offered.get(request.GET.get("start", ""), offered["lapsed"])
     return {"store": request.GET.get("store"), **asdict(ready)}
 
 

@@ -14,7 +14,7 @@ from orders.sales.queries import resolve_as_of
 from orders.segments.exports import file_name, mailing_list
 from orders.segments.models import Segment, Snapshot
 from orders.segments.queries import Selection, members_of
-from orders.segments.ready_made import READY_MADE
+from orders.segments.ready_made import ready_made, ready_made_for
 from orders.segments.services import create_segment, take_snapshot
 from orders.segments.worth import WORTH_DEFINITION, worth_of
 from tenants.accounts.actors import Role
@@ -73,6 +73,7 @@ class WorthSerializer(serializers.Serializer[object]):
     spent_minor = serializers.IntegerField()
     average_minor = serializers.IntegerField(allow_null=True)
     share_of_spend = serializers.FloatField(allow_null=True)
+    expected_spend_minor = serializers.IntegerField(allow_null=True)
     definition = serializers.CharField(default=WORTH_DEFINITION)
 
 
@@ -101,7 +102,7 @@ class SegmentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Segment.objects.select_related("store")
     serializer_class = SegmentSerializer
-    query_schemas = {"list": StoreFilter}
+    query_schemas = {"list": StoreFilter, "ready_made": StoreFilter}
 
     @extend_schema(request=NewSegment)
     def create(self, request: Request) -> Response:
@@ -132,10 +133,10 @@ class SegmentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     @extend_schema(responses=ReadyMadeListSerializer)
     @action(detail=False, url_path="ready-made")
     def ready_made(self, request: Request) -> Response:
-        """Names and rules to make a segment from."""
-        return Response(
-            ReadyMadeListSerializer({"results": READY_MADE.values(), "next": None}).data
-        )
+        """Names and rules to make a segment from. With a store, the days follow its rhythm."""
+        store = self.query.store and store_by_code(self.query.store)
+        offered = ready_made_for([store])[store] if store else ready_made()
+        return Response(ReadyMadeListSerializer({"results": offered.values(), "next": None}).data)
 
     @extend_schema(request=NewSnapshot, responses={201: SnapshotSerializer})
     @action(detail=True, methods=["post"])

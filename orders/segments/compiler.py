@@ -27,6 +27,8 @@ from django.db.models import (
 )
 from django.db.models.functions import Cast, Least, NullIf
 
+from orders.forecast.models import Forecast
+from orders.forecast.queries import predicted
 from orders.sales.amounts import GIVEN_BACK, MOVED_MONEY, NET, SOLD
 from orders.sales.models import Coupon, Customer, Order
 from orders.sales.people import has_any, per_person
@@ -53,7 +55,13 @@ _SCORED = {
 
 class Compiler:
     def __init__(
-        self, store: Store, as_of: date, customers: QuerySet[Any], *, historical: bool = False
+        self,
+        store: Store,
+        as_of: date,
+        customers: QuerySet[Any],
+        forecast: Forecast | None,
+        *,
+        historical: bool = False,
     ) -> None:
         """`customers` must be `customers_on(store, as_of)`, which the conditions will filter.
 
@@ -61,6 +69,7 @@ class Compiler:
         """
         self.store, self.as_of, self.customers = store, as_of, customers
         self._historical = historical
+        self._forecasts = [forecast] if forecast else []
         tagged_before = self._midnight(as_of + timedelta(1)) if historical else None
         self._texts = TextRules(store, as_of, tagged_before)
         self._fifths = cache(self._find_fifths)
@@ -87,6 +96,11 @@ class Compiler:
                 return _compare(F("purchases"), rule.op, rule.value)
             case "total_spent_minor":
                 return _compare(F("spent_minor"), rule.op, rule.value)
+            case "days_overdue" | "expected_spend_minor":
+                return _compare(predicted(rule.field, self._forecasts), rule.op, rule.value)
+            case "chance_to_buy_percent":
+                chance = predicted("chance_to_buy", self._forecasts)
+                return _compare(chance * 100.0, rule.op, rule.value)
             case "average_spent_minor":
                 purchases = NullIf(Count("pk", filter=Q(is_purchase=True)), 0)
                 return self._over_orders(Cast(Sum(NET), FloatField()) / purchases, rule)

@@ -10,6 +10,7 @@ from django import forms
 
 from orders.sales.as_of import as_of_field, check_as_of
 from orders.segments import rules
+from orders.segments.forecasts import forecast_behind
 from orders.segments.rules import FIELDS, MAX_CONDITIONS, Condition, Group
 from tenants.base.money import to_decimal, to_minor
 from tenants.base.refusals import Refusal
@@ -147,6 +148,11 @@ class SegmentForm(SnapshotForm):
         self.cleaned_data["rules"] = {
             "all": [*every, *[{"any": some}] * bool(some), *({"not": rule} for rule in none)]
         }
+        if store and not self.has_error("as_of"):
+            try:
+                forecast_behind(store, self.cleaned_data["rules"], self.cleaned_data["as_of"])
+            except Refusal as refusal:
+                raise forms.ValidationError(refusal.detail) from None
 
 
 def rows_of(stored: dict[str, Any], currency: str) -> Rows | None:

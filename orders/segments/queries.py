@@ -5,10 +5,12 @@ from typing import Any
 
 from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, When
 
+from orders.forecast.models import Forecast
 from orders.sales.models import Customer, Retraction
 from orders.sales.people import person_consents
 from orders.sales.queries import customers_on
 from orders.segments.compiler import Compiler
+from orders.segments.forecasts import forecast_behind
 from orders.segments.models import EXCLUSIONS, Segment, Snapshot, SnapshotMember
 from orders.segments.rules import FIELDS, Rule, conditions, describe, parse_rules, requirements
 
@@ -39,9 +41,20 @@ class Counts:
 class Selection:
     """A segment, saved or not, applied to its store's customers on one day."""
 
-    def __init__(self, segment: Segment, as_of: date, *, historical: bool = False) -> None:
+    def __init__(
+        self,
+        segment: Segment,
+        as_of: date,
+        *,
+        historical: bool = False,
+        forecast: Forecast | None = None,
+    ) -> None:
+        """A caller that holds a lock passes the `forecast_behind` the rules, found beforehand."""
+        forecast = forecast or forecast_behind(
+            segment.store, segment.rules, as_of, historical=historical
+        )
         customers = customers_on(segment.store, as_of)
-        compiler = Compiler(segment.store, as_of, customers, historical=historical)
+        compiler = Compiler(segment.store, as_of, customers, forecast, historical=historical)
         self._exclusions, step = _exclusions(segment, compiler)
         self._customers: QuerySet[Any] = customers.annotate(step=step)
 

@@ -65,6 +65,13 @@ FIELDS = {
     "frequency_score": Field("Frequency score (1 to 5)", "the frequency score is {}", "score"),
     "monetary_score": Field("Monetary score (1 to 5)", "the monetary score is {}", "score"),
     "refund_percent": Field("Share refunded (%)", "the share refunded is {}%", "percent"),
+    "days_overdue": Field("Days overdue", "the next purchase is {} days overdue", "days"),
+    "chance_to_buy_percent": Field(
+        "Chance to buy in 90 days (%)", "the chance to buy in 90 days is {}%", "percent"
+    ),
+    "expected_spend_minor": Field(
+        "Expected spend in 90 days", "the expected spend in 90 days is {}", "money"
+    ),
     "product": Field("Product bought (SKU or name)", "a product bought is {}", "text"),
     "first_product": Field(
         "Product in the first purchase", "a product in the first purchase is {}", "text"
@@ -112,7 +119,8 @@ def rule_language() -> str:
         f"up to {MAX_DEPTH} deep and {MAX_CONDITIONS} conditions. "
         f"Whole-number fields: {numbers}. Their ops: {', '.join(_COMPARISONS)}; between takes "
         "[low, high] and includes both. *_minor is in minor units (500 is 5.00). Scores run from "
-        "1 to 5, the best. refund_percent runs from 0 to 100. Never having had an offer counts as "
+        "1 to 5, the best. *_percent runs from 0 to 100. Chance and expected spend forecast the "
+        "next 90 days. days_overdue is past their usual gap. Never having had an offer counts as "
         f"longest ago. Text fields: {texts}. Their ops: eq, in with a list, or contains; case is "
         "ignored. product and first_product are a SKU or name that was bought. shop_tag is the "
         f"shop's own tag, such as wholesale. Example: {json.dumps(lapsed())}"

@@ -1,9 +1,11 @@
 from datetime import date
 from typing import Any
 
+from orders.forecast.services import require_kept
 from orders.sales.people import contact_id
 from orders.sales.queries import data_runs_to, resolve_as_of
 from orders.sales.summaries import refresh_summaries
+from orders.segments.forecasts import forecast_behind
 from orders.segments.models import Segment, Snapshot, SnapshotMember
 from orders.segments.queries import Selection
 from orders.segments.rules import parse_rules
@@ -34,11 +36,12 @@ def take_snapshot(
     actor.require(Role.OPERATOR)
     # Most of the backlog is done before taking the locks, so that they are held only briefly.
     refresh_summaries([segment.store_id])
+    forecast = forecast_behind(segment.store, segment.rules, as_of)
     # The sales lock keeps an import from changing anything between the counts and the members.
     with audited(Lock.SALES):
         refresh_summaries([segment.store_id])
-        as_of = resolve_as_of(segment.store, as_of)
-        selection = Selection(segment, as_of)
+        as_of = require_kept(forecast).as_of if forecast else resolve_as_of(segment.store, as_of)
+        selection = Selection(segment, as_of, forecast=forecast)
         counts = selection.count()
         snapshot = Snapshot.objects.create(
             store=segment.store,

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import Count, F, QuerySet, Sum
 
+from orders.forecast.queries import latest_forecasts, predicted
 from orders.metrics.periods import period_of
 from orders.sales.people import person_consents
 from orders.sales.queries import customers_on, resolve_as_of
@@ -24,6 +25,7 @@ class Worth:
     customers: int
     spent_minor: int
     share_of_spend: float | None  # None if the store's customers have spent nothing
+    expected_spend_minor: int | None  # None unless a proven forecast from that day is at hand
 
     @property
     def average_minor(self) -> int | None:
@@ -49,10 +51,16 @@ def count_customers(store: Store, rules: Any, as_of: date | None = None) -> Cust
 
 def worth_of(customers: QuerySet[Any], store: Store, as_of: date) -> Worth:
     """`customers` is a selection from `customers_on(store, as_of)`."""
+    proven = [each for each in latest_forecasts([store]) if each.as_of == as_of and each.is_proven]
     rows = customers.values(spent=F("spent_minor"))
-    found = rows.aggregate(customers=Count("*"), total=Sum("spent", default=0))
+    sums = {"total": Sum("spent", default=0)}
+    if proven:
+        rows = rows.annotate(ahead=predicted("expected_spend_minor", proven))
+        sums["expected"] = Sum("ahead", default=0)
+    found = rows.aggregate(customers=Count("*"), **sums)
     whole = _spent_by_everyone(store, as_of)
-    return Worth(found["customers"], found["total"], found["total"] / whole if whole else None)
+    share = found["total"] / whole if whole else None
+    return Worth(found["customers"], found["total"], share, found.get("expected"))
 
 
 def _spent_by_everyone(store: Store, as_of: date) -> int:

@@ -32,7 +32,7 @@ PAGES = {
     "orders/order/": 1 + NAMING_STORES,
     "orders/order/{order}/change/": 14 + NAMING_STORES,
     "orders/product/": 1 + NAMING_STORES,
-    "orders/segment/new/": 1,
+    "orders/segment/new/": 3,
     "orders/segment/{segment}/change/": 2,
     "orders/snapshot/": 0,
     "orders/snapshot/{snapshot}/change/": 4,

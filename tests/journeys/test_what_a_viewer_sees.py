@@ -35,6 +35,7 @@ QUERIES = {
     "products/customers/": f"store=A&product=name:{MARKUP}&group=buyers",
     "products/(product|orders|bought-next)/": f"store=A&product=name:{MARKUP}",
     "products/export/": "store=A",
+    "forecast/customers/": "store=A&group=overdue",
     "(metrics|figures)/orders/": "store=A&month=2026-07",
     "(metrics|figures)/customers/": "store=A&group=observed",
     "(metrics|figures)/download/": "store=A&figure=cohort_revenue",

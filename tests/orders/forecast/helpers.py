@@ -16,7 +16,7 @@ def orders_file(who, on, amounts):
 
 def a_year(until=LAST_DAY):
     """The orders of 120 customers, whose forecast beats the plain rule."""
-    who, on, amounts = steady(1, 120, 360, gap=50)
+    who, on, amounts = steady(3, 120, 360, gap=50)
     on[on.argmax()] = LAST_DAY.toordinal()
     first = on.argsort(kind="stable")[: (on <= until.toordinal()).sum()]
     return orders_file(who[first], on[first], amounts[first])

@@ -100,7 +100,8 @@ def test_a_revert_takes_its_customers_out(shop):
     work()
     revert_import(actor=COMMAND_LINE, source=source, in_worker=False)
     assert not CustomerForecast.objects.exists()
-    assert forecast_to_show(shop.store()).customers == 0
+    work()
+    assert [each.customers for each in latest_forecasts([shop.store()])] == [0]
 
 
 def test_a_shopper_can_see_their_forecast_and_erasing_them_moves_no_total(store):

@@ -4,13 +4,16 @@ from random import Random
 
 import pytest
 
+from orders.segments import rules as language
 from orders.segments.models import Segment
 from orders.segments.queries import Selection, members_of
-from orders.segments.ready_made import READY_MADE
-from orders.segments.rules import FIELDS
+from orders.segments.ready_made import ready_made
 from orders.segments.worth import count_customers
 from tests.support.plain_shop import PlainShop, day, holds
 
+# These shops are too small for a forecast, whose rules are tested in tests/orders/forecast.
+FORECAST = ("days_overdue", "chance_to_buy_percent", "expected_spend_minor")
+FIELDS = {name: field for name, field in language.FIELDS.items() if name not in FORECAST}
 VALUES = {
     "days": range(0, 65, 5),
     "count": range(4),
@@ -101,7 +104,8 @@ def test_every_field_and_operator_picks_the_same_people_as_plain_python(db, seed
 def test_a_snapshot_of_nested_rules_accounts_for_everyone_as_plain_python_does(db, seed):
     plain, chance = PlainShop(seed), Random(seed)
     window = condition(chance, "days_since_last_order")
-    cases = [ready.rules for ready in READY_MADE.values()] + [nested(chance) for _ in range(4)]
+    cases = [ready_made()[key].rules for key in ("lapsed", "one-time", "best")]
+    cases += [nested(chance) for _ in range(4)]
     for rules in [*cases, {"all": [nested(chance, 1), window]}, {"all": []}]:
         as_of = date(2025, 1, 1) if chance.random() < 0.1 else some_day(chance)
         verdicts = {

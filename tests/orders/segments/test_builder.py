@@ -96,7 +96,7 @@ def test_live_counts_say_who_drops_out_at_each_rule_and_store_nothing(shop, laps
 def test_a_ready_made_segment_can_be_posted_back(shop):
     api = shop.api()
     ready = api.get("segments/ready-made/").json()["results"]
-    assert [api.post("segments/", {**one, "store": "A"}).status_code for one in ready] == [201] * 3
+    assert [api.post("segments/", {**one, "store": "A"}).status_code for one in ready] == [201] * 6
 
 
 def test_the_description_for_a_model_names_every_field_and_has_a_valid_example():
