@@ -5,12 +5,13 @@ own forecast as their offset. They see what it ignores: spend, and whether a pac
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy import optimize, special
 
+from orders.forecast.definitions import DEFAULT_DAYS
 from orders.forecast.history import Array, History
 from orders.forecast.mbg import Mbg
 
@@ -18,7 +19,7 @@ from orders.forecast.mbg import Mbg
 _WEIGHT = 0.5
 # The prior's standard deviation for each standardised coefficient.
 _DEVIATION = 0.5
-# No customer's odds or purchases change by more than this factor, however unusual they are.
+# The regressions change no odds or purchases by more than this factor, however unusual they are.
 _MOST = np.log(5)
 
 
@@ -52,6 +53,7 @@ class Correction:
     scale: Array
     of_odds: Array
     of_purchases: Array
+    levels: tuple[float, float] = (0, 0)  # what is taken off each of the two shifts
 
     @classmethod
     def fit(cls, people: History, purchases: Array, days: int) -> Self:
@@ -68,11 +70,25 @@ class Correction:
             _regress(design, rates, purchases, np.exp, np.exp),
         )
 
+    def keeping_totals(self, people: History, model: Mbg) -> Self:
+        """It then moves purchases between people, but leaves their sum as the model has it.
+
+        A good or bad period for the whole store is mostly season, which the next will not share.
+        """
+        odds, purchases = self.shifts(people)
+        chance = np.exp(model.log_chance(people, DEFAULT_DAYS))
+        expected = model.log_purchases(people, DEFAULT_DAYS)
+        # A shift of the odds moves a chance in proportion to this weight.
+        of_odds = np.average(odds, weights=chance * (1 - chance) + 1e-12)
+        of_purchases = special.logsumexp(expected + purchases) - special.logsumexp(expected)
+        return replace(self, levels=(float(of_odds), float(of_purchases)))
+
     def shifts(self, people: History) -> tuple[Array, Array]:
         """What to add to the logarithms of each person's odds and of their expected purchases."""
         design = _design(_features(people), self.centre, self.scale)
         odds, purchases = (_WEIGHT * design @ each for each in (self.of_odds, self.of_purchases))
-        return np.clip(odds, -_MOST, _MOST), np.clip(purchases, -_MOST, _MOST)
+        odds, purchases = np.clip([odds, purchases], -_MOST, _MOST)
+        return odds - self.levels[0], purchases - self.levels[1]
 
 
 def _design(features: Array, centre: Array, scale: Array) -> Array:

@@ -56,8 +56,9 @@ class Purchasers:
 def predict(ledger: Ledger, purchasers: Purchasers, days: int) -> Prediction:
     """Forecasts the `days` after the purchasers' day, from nothing that was known later."""
     people = purchasers.history
-    correction = _correction(ledger, purchasers)
-    model = Mbg.fit(people[_sample(len(people))])
+    sample = people[_sample(len(people))]
+    model = Mbg.fit(sample)
+    correction = _correction(ledger, purchasers).keeping_totals(sample, model)
     worth, parts = spend_per_purchase(people), []
     for start in range(0, len(people), _SCORED_AT_ONCE):
         part = slice(start, start + _SCORED_AT_ONCE)

@@ -61,6 +61,13 @@ def test_any_shop_gets_sound_figures_or_a_reason(gaps, arrivals, people, amount,
         assert 0 <= result.totals["expected_spend_minor"] < 2**63
 
 
+def test_a_good_season_is_not_carried_into_the_next():
+    ledger = ledger_of(*SHAPES["seasonal"](1))
+    now = Purchasers.on(ledger, DAY)
+    uncorrected = np.exp(Mbg.fit(now.history).log_purchases(now.history, 90))
+    assert predict(ledger, now, 90).purchases.sum() == pytest.approx(uncorrected.sum())
+
+
 def test_a_longer_horizon_never_gives_less():
     ledger = ledger_of(*steady(2, 300))
     now = Purchasers.on(ledger, DAY)
