@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import Any, Literal, NamedTuple
 
 from django.db import connection
-from django.db.models import Case, When
+from django.db.models import Case, Count, Q, When
 
 from orders.metrics.periods import Period
-from orders.metrics.queries import wilson_interval
+from orders.metrics.queries import within_window, wilson_interval
 from orders.products.amounts import priced_lines
 from orders.products.catalogue import SoldProduct
 from orders.products.sales import Sales
+from orders.sales.models import PurchaseSummary
 from orders.sales.text_match import CategoryMatch, TextMatch
+from tenants.database.bulk import any_of
 
 # Raise this whenever the same orders would give other figures.
 PRODUCTS_VERSION = "products/1"
@@ -115,19 +118,19 @@ def figures_of(sales: Sales, product: SoldProduct) -> ProductFigures:
 
 def overall_repeat_rate(sales: Sales) -> Rate:
     """Of all new customers, whatever they bought first. Read a product's rate beside it."""
-
-    def count() -> list[int]:
-        groups = (sales.orders().filter(sales.groups[name]) for name in ("repeated", "observed"))
-        return [orders.values("person").distinct().count() for orders in groups]
-
-    return Rate(*sales.period.remembered(f"{PRODUCTS_VERSION}:all:{sales.fingerprint}", count))
+    last_day = sales.period.as_of - timedelta(sales.window_days)
+    observed = PurchaseSummary.objects.filter(
+        ~Q(any_of("customer_id", sales.left_out)),
+        store=sales.period.store,
+        first_on__range=(sales.since or date.min, last_day),
+    )
+    repeated = Count("pk", filter=Q(within_window(sales.window_days)))
+    return Rate(**observed.aggregate(numerator=repeated, denominator=Count("pk")))
 
 
 def prepare_products(period: Period) -> None:
     """Fills the cache for the page as it first opens."""
-    sales = Sales(period)
-    product_figures(sales)
-    overall_repeat_rate(sales)
+    product_figures(Sales(period))
 
 
 def definitions(sales: Sales) -> dict[str, str]:

@@ -7,10 +7,9 @@ from typing import Any
 
 from django.db.models import F, Min, Q, QuerySet
 from django.db.models.functions import Coalesce
-from django.db.models.lookups import LessThanOrEqual
 
 from orders.metrics.periods import Period
-from orders.metrics.queries import check_window
+from orders.metrics.queries import check_window, within_window
 from orders.products.catalogue import Catalogue
 from orders.sales.amounts import MOVED_MONEY
 from orders.sales.models import Customer, Order, PurchaseSummary
@@ -19,7 +18,6 @@ from orders.sales.text_match import LabelMatch, matching
 from tenants.base.digests import digest_of
 from tenants.base.refusals import invalid
 from tenants.database.bulk import any_of
-from tenants.database.functions import DaysBetween
 
 # Longer than the store's own repeat rate has, since a product has fewer customers to judge it by.
 DEFAULT_WINDOW_DAYS = 90
@@ -94,10 +92,9 @@ class Sales:
         buyers = Q(is_purchase=True, customer__isnull=False)
         first = buyers & Q(placed_on=F("first_on"))
         observed = first & Q(placed_on__lte=self.period.as_of - timedelta(self.window_days))
-        in_time = LessThanOrEqual(DaysBetween("second_on", "placed_on"), self.window_days)
         return {
             "buyers": buyers,
             "first": first,
             "observed": observed,
-            "repeated": observed & Q(in_time),
+            "repeated": observed & Q(within_window(self.window_days)),
         }

@@ -75,6 +75,13 @@ def test_a_worker_prepares_the_list_after_an_import(sold):
 def test_the_list_can_be_narrowed_and_wholesale_and_staff_left_out(sold):
     assert products(sold, without_tags="wholesale")["sku:VASE"]["revenue_minor"] == 99000
     assert list(products(sold, without_tags="wholesale, STAFF")) == ["sku:TEA", "sku:MUG"]
+    for query, (repeated, observed) in (
+        ({}, (32, 42)),
+        ({"without_tags": "staff"}, (31, 41)),
+        ({"since": "2026-01-06"}, (0, 0)),
+    ):
+        rate = sold.api().get("metrics/products/", **ASKED | query).json()["overall_repeat_rate"]
+        assert (rate["numerator"], rate["denominator"]) == (repeated, observed)
     assert list(products(sold, category="home")) == ["sku:VASE", "sku:MUG"]
     assert list(products(sold, search="GREEN")) == ["sku:TEA"]
     assert list(products(sold, since="2026-02-01")) == ["sku:MUG"]
