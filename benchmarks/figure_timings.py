@@ -68,6 +68,7 @@ _OTHER_RULES = {
     "average spend": {"field": "average_spent_minor", "op": "gte", "value": 5000},
     "refund share": {"field": "refund_percent", "op": "lte", "value": 10},
     "bought a product": {"field": "product", "op": "eq", "value": "SKU7"},
+    "began with a product": {"field": "first_product", "op": "contains", "value": "sku7"},
     "days since the last offer": {"field": "days_since_last_offer", "op": "gt", "value": 30},
 }
 
@@ -76,16 +77,15 @@ def measure(tenant: Tenant, folder: Path, targets: Targets) -> None:
     store = Store.objects.all()[0]
     newest, duck = data_runs_to(store), _copy_into_duckdb(folder)
     print(f"DuckDB {duckdb.__version__}; medians of {RUNS} runs, taken in turn", flush=True)
-    for day, is_judged in ((newest, True), (newest - timedelta(365), False)):
+    for day, segment_limit in ((newest, 1.5), (newest - timedelta(365), 8)):
         print(f"As of {day}")
         asked = {"store": store.pk, "day": day}
         for name, ours, theirs, limit in (
-            ("repeat rate", _rate, lambda a: duck.execute(_REPEAT_RATE, a).fetchone(), 1),
-            ("segment counts", _counts, lambda a: dict(duck.execute(_SEGMENT, a).fetchall()), 3),
+            ("repeat rate", _rate, partial(_ducks_rate, duck), 1),
+            ("segment counts", _counts, partial(_ducks_counts, duck), segment_limit),
         ):
             ratio = _race(name, partial(ours, store, day), partial(theirs, asked))
-            if is_judged:
-                targets.at_most("times DuckDB", ratio, limit)
+            targets.at_most("times DuckDB", ratio, limit)
     print(f"As of {newest}, with no peer")
     for name, rules in _OTHER_RULES.items():
         print(f"  {name}: {_median(partial(_counts, store, newest, rules)):.0f} ms", flush=True)
@@ -106,6 +106,14 @@ def _rate(store: Store, day: date) -> tuple[int, int]:
 def _counts(store: Store, day: date, rules: Any = None) -> dict[str, int]:
     counts = Selection(Segment(store=store, rules=rules or lapsed()), day).count()
     return {why: n for why, n in {**counts.excluded, "eligible": counts.eligible}.items() if n}
+
+
+def _ducks_rate(duck: duckdb.DuckDBPyConnection, asked: dict[str, Any]) -> Any:
+    return duck.execute(_REPEAT_RATE, asked).fetchone()
+
+
+def _ducks_counts(duck: duckdb.DuckDBPyConnection, asked: dict[str, Any]) -> dict[str, int]:
+    return dict(duck.execute(_SEGMENT, asked).fetchall())
 
 
 def _race(name: str, ours: Callable[[], Any], theirs: Callable[[], Any]) -> float:
@@ -139,6 +147,11 @@ def _pages(tenant: Tenant, store: Store, day: date, snapshot: object, targets: T
     print(f"  figures, first view after that: {_milliseconds(dashboard):.0f} ms")
     print(f"  customer value: {_median(partial(visit, f'figures/value/?{asked}')):.0f} ms")
     print(f"  figures, again: {_median(dashboard):.0f} ms")
+    products = partial(visit, f"products/?{asked}")
+    print(f"  products, after a change: {_median(lambda: (forget(), products())):.0f} ms")
+    print(f"  products, again: {_median(products):.0f} ms")
+    product = partial(visit, f"products/product/?{asked}&product=sku:SKU7")
+    print(f"  one product: {_median(product):.0f} ms")
     print(f"  home: {_median(partial(visit, '')):.0f} ms")
 
     def rows_read(path: str) -> int:

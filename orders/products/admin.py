@@ -13,13 +13,14 @@ from orders.products import exports, figures, parameters, records
 from orders.products.catalogue import SoldProduct
 from orders.products.sales import DEFAULT_WINDOW_DAYS, Sales
 from orders.sales.as_of import check_as_of
+from orders.segments.rules import parse_rules
 from tenants.accounts.models import Store
 from tenants.base.refusals import Refusal
 from tenants.web.api import csv_download
 from tenants.web.charts import Interval, interval_chart
 from tenants.web.filters import percent
 from tenants.web.forms import DayField, StoreField
-from tenants.web.pages import render_page
+from tenants.web.pages import OPERATOR, render_page
 from tenants.web.registry import Link, SiteRequest
 from tenants.web.sites import MenuItem, tenant_site
 
@@ -102,6 +103,7 @@ def one_product(request: SiteRequest) -> HttpResponseBase:
         "returned": returned,
         "bought_next": bought_next[:_BOUGHT_NEXT_SHOWN],
         "own": _address(sales, product=product.key),
+        "links": _segment_links(sales, product) if OPERATOR.allows(request) else [],
     }
     return render_page(request, "orders/product.html", context)
 
@@ -162,6 +164,17 @@ def _product_list(request: SiteRequest, query: parameters.ProductsQuery) -> dict
         "categories": sorted({c for each in sales.catalogue.products for c in each.categories}),
         "links": [*links, Link("Catalogue", reverse("tenant:orders_product_changelist"))],
     }
+
+
+def _segment_links(sales: Sales, product: SoldProduct) -> list[Link]:
+    names = product.skus or [product.name]
+    try:
+        parse_rules({"field": "first_product", "op": "in", "value": names})
+    except Refusal:  # It has more SKUs, or a longer name, than a rule can hold.
+        return []
+    asked: dict[str, Any] = {"store": sales.period.store.code, "first_product": names}
+    address = f"{reverse('tenant:orders_segment_new')}?{urlencode(asked, doseq=True)}"
+    return [Link("Build a segment of those who began with it", address)]
 
 
 def _about(sales: Sales) -> dict[str, Any]:

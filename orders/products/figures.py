@@ -9,7 +9,7 @@ from django.db import connection
 from django.db.models import Case, Count, Q, When
 
 from orders.metrics.periods import Period
-from orders.metrics.queries import within_window, wilson_interval
+from orders.metrics.queries import wilson_interval, within_window
 from orders.products.amounts import priced_lines
 from orders.products.catalogue import SoldProduct
 from orders.products.sales import Sales

@@ -162,6 +162,9 @@ def _starting_point(request: SiteRequest) -> dict[str, Any]:
         segment = Segment.objects.find(like)
         names = ("name", "rules", "require_consent")
         return {"store": segment.store, **{name: getattr(segment, name) for name in names}}
+    if products := request.GET.getlist("first_product"):
+        rules = {"field": "first_product", "op": "in", "value": products}
+        return {"store": request.GET.get("store"), "rules": rules}
     stores = list(Store.objects.all())
     named = [store for store in stores if store.code == request.GET.get("store")]
     offered = next(iter(ready_made_for(named or stores[:1]).values()), ready_made())

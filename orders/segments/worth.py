@@ -16,7 +16,8 @@ from tenants.accounts.models import Store
 
 WORTH_DEFINITION = (
     "The totals of their purchases up to this day, less refunds and credit notes, in the store's "
-    "currency. The share is of what all the store's customers have spent, guests aside."
+    "currency. The share is of what all the store's customers have spent, guests aside. "
+    "Expected spend is the sum of their forecasts, given only if the forecast has proved itself."
 )
 
 

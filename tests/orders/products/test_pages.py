@@ -65,6 +65,15 @@ def test_the_ranking_offers_to_leave_out_the_start_of_the_history(sold):
     assert later.context["sales"].later_start is None
 
 
+def test_a_products_page_starts_a_segment_of_those_who_began_with_it(sold):
+    browser = sold.browser("operator")
+    page = browser.get(f"{sold.url}products/product/", ASKED | {"product": "sku:TEA"})
+    builder = browser.get(page.context["links"][0].url).context["form"]
+    body = {"store": "A", "rules": builder.initial["rules"], "require_consent": False}
+    counts = sold.api().post("segments/counts/", body).json()
+    assert (counts["total_eligible"], counts["worth"]["spent_minor"]) == (40, 39000 + 24000)
+
+
 def test_a_worker_prepares_the_list_after_an_import(sold):
     work()
     with CaptureQueriesContext(connection) as made:
