@@ -81,7 +81,8 @@ def _faults(answer: str, grounds: Grounds) -> Iterator[FinalResult]:
 
 
 def _figure_faults(answer: str, grounds: Grounds) -> Iterator[FinalResult]:
-    text, unknown, vague, only_given = plain(answer), [], [], []
+    text = plain(answer)
+    unknown, vague, only_given = list[str](), list[str](), list[str]()
     for mention, source in grounds.trace(answer):
         if source and is_observed(source) and source.evidence.contradicts(mention):
             fault = f"it gives the change of {_named([mention.text])} in the wrong direction."

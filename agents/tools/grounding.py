@@ -20,9 +20,14 @@ _SEARCH = "search_knowledge"
 _WORD, _LONG_WORD = re.compile(r"[^\W\d]+"), re.compile(r"\w{4,}")
 _FILLERS = "a an the it our your we you is are of in to until and that yes no st nd rd th"
 _MOST_CITATIONS = 10
+_NAMES_A_PASSAGE = ("document", "document_id", "passage")
 _LOOK_FIRST = (
     "It rests on no tool's result. Call a tool that gives what was asked, and answer from its "
-    "result. If none can, call abstain."
+    "result. To ask the person something, call ask_clarification. If no tool can, call abstain."
+)
+_AFTER_A_REFUSAL = (
+    "Your call failed. If it was malformed, correct it as its error says. Otherwise do not change "
+    "what was asked: call abstain, with the error as the reason."
 )
 _COPY = (
     "Reply with only the passage's sentence that answers, copied word for word. If no passage "
@@ -44,6 +49,8 @@ def require_evidence(result: FinalResult, grounds: Grounds) -> FinalResult:
         return rejected("fabricated_quote", fault, advice)
     if citations:
         return _with(result, citations)
+    if (said := sentences_of(result.answer)) and all(each.endswith("?") for each in said):
+        return replace(result, ending=Ending.NEEDS_CLARIFICATION)
 
     own = [step for step in grounds.steps if not step.run]
     if {step.seen.tool for step in own} == {_SEARCH} and not any(_passages(own)):
@@ -54,7 +61,7 @@ def require_evidence(result: FinalResult, grounds: Grounds) -> FinalResult:
     if not (checked := check_answer(result, grounds)).by_model:
         return checked
     # A sentence that is copied from a passage cites itself. Any other needs grounds of its own.
-    copies = {each: _copied(each, passages) for each in sentences_of(result.answer)}
+    copies = {each: _copied(each, passages) for each in said}
     if citations := list(filter(None, copies.values())):
         copies = {each: copy for each, copy in copies.items() if not says_nothing(each)}
     own_words = [each for each, copy in copies.items() if not copy]
@@ -87,7 +94,8 @@ def _lack_of_grounds(said: list[str], grounds: Grounds, own: list[Step]) -> Fina
         or all(_restates_the_brief(sentence, grounds) for sentence in said)
     ):
         refusal = next((f" {s.seen.data['detail']}" for s in reversed(own) if s.seen.error), "")
-        return _no_evidence(f"The agent gave no answer that rests on the shop's data.{refusal}")
+        answer = f"The agent gave no answer that rests on the shop's data.{refusal}"
+        return _no_evidence(answer, _AFTER_A_REFUSAL if refusal else _LOOK_FIRST)
     if not any(map(is_observed, sources)) and _has_unchecked_premise(grounds):
         fault = "it does not check the figure in the task against one that a tool returned."
         return rejected("unsupported_figure", fault, "Give the tool's figure, or call abstain.")
@@ -136,8 +144,8 @@ def _has_unchecked_premise(grounds: Grounds) -> bool:
     )
 
 
-def _no_evidence(answer: str) -> FinalResult:
-    return FinalResult(Ending.ABSTAINED, answer, NO_EVIDENCE, by_model=False, advice=_LOOK_FIRST)
+def _no_evidence(answer: str, advice: str = _LOOK_FIRST) -> FinalResult:
+    return FinalResult(Ending.ABSTAINED, answer, NO_EVIDENCE, by_model=False, advice=advice)
 
 
 def _checked(cited: Citation, passages: Sequence[Passage]) -> Citation:
@@ -151,12 +159,11 @@ def _checked(cited: Citation, passages: Sequence[Passage]) -> Citation:
 
 
 def _citation(quote: str, passage: Passage) -> Citation:
-    named = {key: passage[key] for key in ("document", "document_id", "passage") if key in passage}
+    named = {key: value for key, value in passage.items() if key in _NAMES_A_PASSAGE}
     return {**named, "quote": quote}
 
 
 def _passages(steps: Sequence[Step]) -> Iterator[Passage]:
     for data in (step.seen.data for step in steps if step.seen.tool == _SEARCH):
-        ids = data.get(PASSAGES, ())
-        for passage, its_ids in zip_longest(data.get("passages", ()), ids, fillvalue={}):
-            yield passage | its_ids
+        for passage, ids in zip_longest(data.get("passages", ()), data.get(PASSAGES, ())):
+            yield passage | (ids or {})
