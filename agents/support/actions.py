@@ -10,6 +10,7 @@ from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals
 from agents.proposals.returns import latest_replacement
 from orders.returns.models import NO_MONEY_MOVED, NOTHING_WAS_PAID, Claim, ClaimedUnit
+from orders.returns.requests import Discretionary
 from tenants.base.money import format_money
 from tenants.base.refusals import Refusal
 
@@ -86,7 +87,7 @@ def action_of(proposal: Proposal, waits_for: str | None = None) -> SupportAction
         "amount_minor": proposal.total_minor,
         "price_difference_minor": terms.price_difference_minor,
     }
-    asked = f"Your request for {_subject(proposal)}"
+    asked = _opening(proposal)
     if proposal.decision != Proposal.Decision.APPROVED and _is_covered_by_another(proposal):
         reply = f"{asked} is covered by another request, which has been approved."
         return SupportAction(kind, Status.ALREADY_PROCESSED, reply, "already_processed", **known)
@@ -131,6 +132,13 @@ def _is_covered_by_another(proposal: Proposal) -> bool:
     return ClaimedUnit.objects.filter(claim__in=claims, name__in=units).count() == len(units)
 
 
+def _opening(proposal: Proposal) -> str:
+    subject = _subject(proposal)
+    if isinstance(proposal.request, Discretionary):  # Staff chose to give it.
+        return f"{subject[0].upper()}{subject[1:]}"
+    return f"Your request for {subject}"
+
+
 def _subject(proposal: Proposal) -> str:
     kind, order = proposal.action["kind"], f"order {proposal.order_number}"
     if kind == "cancellation":
@@ -162,4 +170,4 @@ def _done(proposal: Proposal, receipt: Receipt) -> str:
         money = "The shop had received no payment, so there is nothing to pay back."
     else:
         money = f"The amount is {format_money(receipt.amount_minor, receipt.currency)}."
-    return f"Your request for {_subject(proposal)} {state} {money} Receipt: {receipt.pk}."
+    return f"{_opening(proposal)} {state} {money} Receipt: {receipt.pk}."

@@ -13,7 +13,7 @@ from agents.ledger.models import Execution
 from agents.proposals.models import THE_POLICY, Proposal
 from agents.proposals.queries import waiting_proposals
 from agents.proposals.returns import latest_replacement
-from agents.support.actions import SupportAction, action_of
+from agents.support.actions import Status, SupportAction, action_of
 from agents.support.conversations import add_reply, set_status, subject_from, update_status
 from agents.support.models import Conversation, ConversationRequest
 from orders.returns.models import Claim
@@ -79,20 +79,29 @@ def _follow(proposal: Proposal) -> None:
         if state == request.told != PENDING:
             continue
         is_news = state != PENDING and conversation.channel != Conversation.Channel.INTERNAL
-        is_withheld = is_news and not _may_be_told(conversation, current)
+        is_withheld = is_news and not _may_be_told(conversation, current, action)
         if is_news and not is_withheld:
             add_reply(conversation, action.reply, actions=[action.as_json()])
         requests.filter(pk=request.pk).update(told=state)
-        if state == _EXPIRED or is_withheld:  # No person has decided, so one should look.
+        if state == _EXPIRED or is_withheld:  # The shopper still needs a person's reply.
             set_status(conversation, Conversation.Status.OPEN)
         else:
             update_status(conversation)
 
 
-def _may_be_told(conversation: Conversation, proposal: Proposal) -> bool:
+def _may_be_told(conversation: Conversation, proposal: Proposal, action: SupportAction) -> bool:
     """A sender who is not proven hears about an order only when a person has decided on it."""
+    if action.status != Status.EXECUTED and not _was_asked_for(proposal):
+        return False
     is_a_persons_decision = proposal.decision and proposal.decided_as != THE_POLICY
     return bool(is_a_persons_decision) or conversation.messages.filter(is_vouched=True).exists()
+
+
+def _was_asked_for(proposal: Proposal) -> bool:
+    """Staff may propose and then drop something that the shopper never heard of."""
+    terms = proposal.parsed_terms
+    earlier = Proposal.objects.filter(pk__in=filter(None, (terms.replaces, *terms.supersedes)))
+    return bool(proposal.messages) or any(map(_was_asked_for, earlier))
 
 
 def follow_escalation(*, escalation: Escalation, **signal: Any) -> None:
