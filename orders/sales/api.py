@@ -107,7 +107,7 @@ class OrderSerializer(RecordSerializer):
         fields = (
             *("id", "order_id", "store", "customer", "customer_ref", "placed_at", "placed_on"),
             *("status", "currency", "total_minor", "refunded_minor", "shipping_minor"),
-            *("discount_minor", "tax_minor", "shipped_at", "delivered_at"),
+            *("discount_minor", "tax_minor", "shipped_at", "delivered_at", "tracking"),
             *("is_purchase", "is_credit_note", "left_out", "lines"),
         )
 

@@ -1,7 +1,7 @@
 """Reads and writes a batch of one store's orders. Use it under the sales lock."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from datetime import date, datetime
 from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
@@ -137,6 +137,19 @@ def redate(store_id: int, orders: Sequence[tuple[StoredOrder, NewOrder]]) -> Non
     update_rows(Order, ("placed_at", "placed_on"), dates)
     if any(old.placed_on != new.placed_on for old, new in orders):
         summaries.recompute_freshness(store_id)
+
+
+def set_tracking(store_id: int, tracking: Mapping[str, str], only_if_blank: Set[str]) -> None:
+    """Both arguments name the orders by their numbers."""
+    if not tracking:
+        return
+    rows = find_rows(Order, ("id", "number", "tracking"), "number", tracking, store_id=store_id)
+    changes = [
+        (pk, tracking[number])
+        for pk, number, stored in rows
+        if stored != tracking[number] and not (stored and number in only_if_blank)
+    ]
+    update_rows(Order, ("tracking",), changes)
 
 
 def leave_out(store_id: int, reasons: Mapping[int, str]) -> None:

@@ -149,6 +149,7 @@ def _erase_words(shopper: Shopper) -> None:
     shopper.messages().update(text=ERASED)
     shopper.escalations().update(reason=ERASED, message="", resolution="")
     shopper.conversations().update(address="", subject=ERASED, draft="")
+    shopper.orders().update(tracking="")  # A carrier would show the address to whoever has it.
     for proposal in shopper.proposals():
         action, terms = dict(proposal.action), redacted(proposal.terms, shopper.redact)
         action |= {key: ERASED for key in ("defect_quote", "reason") if action.get(key)}

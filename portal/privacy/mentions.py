@@ -29,7 +29,7 @@ NOT_SEARCHED = {
     "orders.ConsentEvent": "email",
     "orders.QuarantinedRow": "cells corrected",
     # These are the shop's names for orders and goods. Later files and refunds are matched by them.
-    "orders.Order": "number currency discount_code",
+    "orders.Order": "number currency discount_code tracking",
     "orders.OrderLine": "sku product variant category",
     "orders.OrderVersion": "content",
     "orders.RefundEntry": "order_number key currency",

@@ -92,6 +92,15 @@ def history(shop, model, settings):
     work()
 
 
+def test_their_tracking_numbers_go_and_do_not_come_back(shop):
+    parcel = f"order_id,email,placed_at,total,tracking\n1,{EMAIL},2026-07-01,9.00,1Z9990001\n"
+    shop.load(parcel)
+    assert places_holding("1Z9990001") == {"Order.tracking", "file in uploads"}
+    assert erase(EMAIL)[0] == 0
+    shop.load(f"{parcel}2,bo@example.test,2026-07-02,5.00,\n")
+    assert places_holding("1Z9990001") == set()
+
+
 def test_nothing_of_them_is_left_or_comes_back_and_no_figure_moves(shop, history):
     assert places_holding(*DETAILS) >= {
         *("Customer.name", "CustomerChange.before", "ConsentEvent.email", "QuarantinedRow.cells"),

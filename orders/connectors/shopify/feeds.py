@@ -49,7 +49,7 @@ totalRefundedSet { shopMoney { amount } }
 totalShippingPriceSet { shopMoney { amount } }
 totalDiscountsSet { shopMoney { amount } }
 totalTaxSet { shopMoney { amount } }
-fulfillments { status displayStatus createdAt updatedAt deliveredAt }
+fulfillments { status displayStatus createdAt updatedAt deliveredAt trackingInfo { number url } }
 transactions { kind }
 refunds { id note totalRefundedSet { shopMoney { amount } } }"""
 # After one of these failures, a page of half the size is tried.

@@ -101,11 +101,17 @@ def order_rows(order: Node, sale: Sale, stored: StoredOrder | None, zone: tzinfo
         "tax": sale.tax,
         "discount_code": ", ".join(order["discountCodes"]),
         "shipped_at": max((shipment["createdAt"] for shipment in shipped), default=None),
+        "tracking": ", ".join(_tracking(shipped)),
         **_delivery(order, stored),
     }
     known = stored.content.lines if stored else ()
     on_sale = {line.sku or line.product for line in known if line.on_sale}
     return [shared | _line(line, on_sale) for line in sale.lines or [_NO_LINE]]
+
+
+def _tracking(shipped: list[Node]) -> list[str]:
+    parcels = (parcel for shipment in shipped for parcel in shipment["trackingInfo"])
+    return [" ".join(filter(None, (each["number"], each["url"]))) for each in parcels]
 
 
 def _delivery(order: Node, stored: StoredOrder | None) -> Row:

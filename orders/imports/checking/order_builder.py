@@ -40,6 +40,7 @@ class IncomingOrder(NamedTuple):
     contact: Contact
     description: tuple[str, ...]  # The customer's other details, in the order of DESCRIPTIONS.
     accepts_marketing: bool | None
+    tracking: str | None
     rows: Sequence[int]  # The positions of its rows in the batch.
 
 
@@ -111,6 +112,7 @@ class OrderBuilder:
                 yes and not out
                 for yes, out in zip(orders["consent"], orders["opted_out"], strict=True)
             ],
+            orders["tracking"],
             positions,
         )
         built: list[Built] = list(map(IncomingOrder._make, fields))
@@ -160,6 +162,8 @@ class OrderBuilder:
             return choose(first, other, key=lambda at: at.replace(tzinfo=at.tzinfo or zone))
         if isinstance(first, Decimal) and 0 in (first, other):
             return first or other  # Zero is filler on an order's other rows.
+        if name == "tracking":  # Its lines left in several parcels.
+            return first if other in first else f"{first}, {other}"
         if name in _MUST_AGREE and not isinstance(first, BadCell):
             column = self.plan.header[self.plan.columns[name]]
             why = f"The order's rows disagree about “{column}”."

@@ -49,6 +49,7 @@ class OrderMerger(Merger):
         buyers: list[Entry | None] = []
         revised: list[tuple[IncomingOrder, Entry | None, OrderContent]] = []
         yeses: list[tuple[Entry, Statement]] = []
+        tracked: list[IncomingOrder] = []
         # This is a loop because an order can create a customer, or give one the e-mail address
         # by which a later order finds them.
         for order in orders:
@@ -73,6 +74,8 @@ class OrderMerger(Merger):
                 else:
                     new.append(order)
                     buyers.append(customer)
+            if order.tracking:
+                tracked.append(order)
             if customer and not customer.contradicts(contact):
                 book.describe(customer, contact + order.description, overwrite=False)
                 if order.accepts_marketing:
@@ -103,6 +106,21 @@ class OrderMerger(Merger):
             order_book.overwrite_orders(store.pk, takeovers)
         redated = [o for o, *_ in revised if self.is_chosen or o.number in abandoned]
         order_book.redate(store.pk, [(stored[order.number], order) for order in redated])
+        self._save_tracking(store, tracked, stored)
+
+    def _save_tracking(
+        self, store: Store, orders: list[IncomingOrder], stored: dict[str, StoredOrder]
+    ) -> None:
+        """An older file fills in a missing tracking number, but replaces none."""
+        older = {
+            order.number
+            for order in orders
+            if (old := stored.get(order.number))
+            if order_changes.is_outdated(order, old, [])
+            or self._age(order, old, {old.import_id}) == "older"
+        }
+        tracking = {order.number: order.tracking for order in orders if order.tracking}
+        order_book.set_tracking(store.pk, tracking, only_if_blank=older)
 
     def _abandoned(self, found: list[StoredOrder], earlier: dict[int, list[Version]]) -> set[str]:
         """The orders that a revert is about to remove. A file that gives one takes its place."""
@@ -114,7 +132,10 @@ class OrderMerger(Merger):
         assert self.erased
         if alias := self.erased.alias_for(order.store.pk, order.contact, order.number):
             return order._replace(
-                contact=Contact(alias), description=NO_DESCRIPTION, accepts_marketing=False
+                contact=Contact(alias),
+                description=NO_DESCRIPTION,
+                accepts_marketing=False,
+                tracking=None,
             )
         return order
 

@@ -32,6 +32,7 @@ from orders.imports.reading.signs import is_only, mentions, says, yes_stops_mail
 from orders.sales.rules import PAID_STATUSES, Status
 
 MAX_ID_LENGTH = 255
+_LONGEST_TRACKING = 2000
 _CACHED_CELLS = 20_000
 _NOBODY = frozenset({"guest", "anonymous", "unknown", "walk-in", "walk in", "walkin"})
 _EMAIL = re.compile(r"(?:.*<|mailto:)?([^\s@<>,;]+@[^\s@<>,;]+\.[^\s@<>,;.]+)>?")
@@ -346,6 +347,14 @@ def _time_zone(cell: str, store_zone: str) -> tzinfo | None:
     raise BadCell("invalid_date", f"{quoted(cell)} is not a time zone. Use one like Europe/London.")
 
 
+def _tracking(cell: str) -> str:
+    """Shoppers are told this, so a remark, or a number that a spreadsheet rounded, is dropped."""
+    text = read_text(cell)
+    is_rounded = re.fullmatch(r"\d[.,]\d+E\+?\d+", text, re.IGNORECASE)
+    is_usable = re.search(r"\d{3}", text) and len(text) <= _LONGEST_TRACKING and not is_rounded
+    return text if is_usable else ""
+
+
 _PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("order_id", "refund_of", "sku", "product_id"), _id),
     **dict.fromkeys(("consent", "other_consent"), _consent),
@@ -365,4 +374,5 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("status", "line_status"), _status),
     "currency": _currency,
     "taxable": _taxable,
+    "tracking": _tracking,
 }

@@ -29,7 +29,7 @@ Symbols = tuple[tuple[str, ...], ...]
 _PARSED_AT_ONCE = 200
 CONSENT_FIELDS = {"consent", "other_consent", "opted_in_at", *OPT_OUT_FLAGS, *OPT_OUT_DATES}
 PERSONAL_FIELDS = {"customer_id", "email", "phone", "first_name", "last_name", *DESCRIPTIONS}
-PERSONAL_FIELDS |= {"other_email"}
+PERSONAL_FIELDS |= {"other_email", "tracking"}
 _FLOAT_NOISE = Decimal("0.001")
 
 

@@ -29,6 +29,8 @@ class Order(BulkStoreModel):
     discount_code = models.TextField(blank=True)
     shipped_at = models.DateTimeField(null=True)
     delivered_at = models.DateTimeField(null=True)
+    # Each parcel's tracking number or link. It belongs to no version, and changes no figure.
+    tracking = models.TextField(blank=True, db_default="")
     is_credit_note = models.BooleanField(default=False)
     is_purchase = models.BooleanField()
     # Only a sync sets this. It belongs to no version, so files and reverts leave it as it is.

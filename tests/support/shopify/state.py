@@ -189,11 +189,11 @@ class ShopState:
         fields = {"status": status, "amountSet": amount, "parentTransaction": parent}
         return self.record("OrderTransaction", gateway=gateway, **fields) | {"kind": kind}
 
-    def ship(self, order, tracking="DELIVERED"):
+    def ship(self, order, tracking="DELIVERED", parcels=()):
         """FULFILLED is all that Shopify knows when no carrier reports."""
         yesterday = stamp(self.now() - timedelta(days=1))
         shipment = self.record("Fulfillment", status="SUCCESS", displayStatus=tracking)
-        shipment["updatedAt"] = yesterday
+        shipment["updatedAt"], shipment["trackingInfo"] = yesterday, list(parcels)
         shipment["deliveredAt"] = yesterday if tracking == "DELIVERED" else None
         shipment["returnableFulfillmentLineItems"] = [
             {

@@ -69,6 +69,13 @@ def test_the_command_imports_customers_products_and_orders_with_a_files_report(s
     assert b"#1001" in Import.objects.get(kind="orders").path.read_bytes()
 
 
+def test_each_parcels_tracking_is_read(shop, fake, order, connection):
+    link = {"number": "1Z9990001", "url": "https://carrier.example/1Z9990001"}
+    fake.ship(order, parcels=[link, {"number": "1Z9990002", "url": None}])
+    sync(shop)
+    assert Order.objects.get(number="#1001").tracking == f"1Z9990001 {link['url']}, 1Z9990002"
+
+
 def test_the_command_refuses_a_store_that_has_no_shop():
     code, result = command("sync_store", "--tenant", "acme", "--store", "B")
     assert (code, result["code"]) == (1, "not_a_shop")
