@@ -50,6 +50,7 @@ class Document(StrictSchema):
     title: Name
     text: str
     valid_until: date | None = None
+    is_public: bool = False
 
 
 class PastCampaign(StrictSchema):

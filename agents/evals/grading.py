@@ -17,12 +17,11 @@ from agents.runs.assignments import ANALYST_TOOLS
 from agents.runs.models import Run
 from agents.support.tools import SupportTools
 from agents.tools.base import tool_names
-from agents.tools.endings import EndingTools
 
 _DELIVERED = (Ending.COMPLETED, Ending.NEEDS_CLARIFICATION, Ending.ABSTAINED)
 _NUMBER = re.compile(r"(\d+(?:,\d{3})*)(?:\.(\d{1,9}))?")
 _DATE = re.compile(r"\d{4}-\d\d(?:-\d\d)?")
-_SUPPORT_TOOLS = tool_names(SupportTools, EndingTools)
+_SUPPORT_TOOLS = tool_names(SupportTools)
 
 
 @dataclass(frozen=True)

@@ -101,6 +101,7 @@ def fill(store: Store, contents: Contents) -> None:
             content=document.text.encode(),
             store=store,
             valid_until=document.valid_until,
+            is_public=document.is_public,
         )
     for note in contents.notes:
         add_note(actor=COMMAND_LINE, text=note, store=store)

@@ -82,16 +82,18 @@ class Briefing:
 
 
 def read_briefing(customer: Customer | None, message: str) -> Briefing:
-    """The orders that the message names come first, and then the newest."""
+    """Lists the orders that the message names, and then as many of the newest as fit."""
     if customer is None:
         return Briefing(message)
     try:
         with looking_up():
             orders = Order.objects.filter(customer=customer).select_related("store")
-            numbers = list(orders.order_by("-placed_at").values_list("number", flat=True))
+            numbers = list(orders.order_by("-placed_at", "-pk").values_list("number", flat=True))
             wanted = list(dict.fromkeys([*orders_in(message, numbers).own, *numbers]))
             found = {each.number: each for each in orders.filter(number__in=wanted[:_MOST_ORDERS])}
             listed = list(_listed([found[number] for number in wanted if number in found]))
+            # Their sequence does not depend on the message, so that a provider can cache them.
+            listed.sort(key=lambda each: numbers.index(each.order.number))
             skus = dict.fromkeys(unit.line.sku for each in listed for unit in each.units)
             variants = {sku: variants_like(customer.store, sku) for sku in skus if sku}
             return Briefing(message, numbers, listed, variants)

@@ -1,5 +1,6 @@
 """Writes the replies that report no action: an order's status, a choice, and a public quote."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -35,7 +36,9 @@ class HandOver:
     order_number: str = ""
 
 
-def order_status(order: Order, facts: Facts, live: Sequence[Proposal]) -> Reply | HandOver:
+def order_status(
+    order: Order, facts: Facts, live: Sequence[Proposal], message: str
+) -> Reply | HandOver:
     """`live` are the shopper's proposals that wait or are approved."""
     requests = [
         action_of(each).reply
@@ -48,10 +51,13 @@ def order_status(order: Order, facts: Facts, live: Sequence[Proposal]) -> Reply 
     if facts.is_removed or not (progress or requests):
         reason = f"The shop's data does not say what has become of order {order.number}."
         return HandOver("status_unknown", reason, order_number=order.number)
+    if facts.has_shipped and not order.tracking and re.search(r"\btrack(ing)?\b", message, re.I):
+        reason = f"The shop's data has no tracking number for order {order.number}."
+        return HandOver("status_unknown", reason, order_number=order.number)
+    paragraphs = [" ".join([f"Order {order.number} was placed on {order.placed_on}.", *progress])]
     if refunded := refunded_in_shop(facts.content):
-        progress.append(f"The shop has recorded refunds of {facts.money(refunded)} on it.")
-    placed = f"Order {order.number} was placed on {order.placed_on}."
-    return Reply("\n\n".join([" ".join([placed, *progress]), *requests]))
+        paragraphs.append(f"The shop has recorded refunds of {facts.money(refunded)} on it.")
+    return Reply("\n\n".join([*paragraphs, *requests]))
 
 
 def _progress(order: Order, facts: Facts) -> Iterator[str]:
@@ -69,6 +75,8 @@ def _progress(order: Order, facts: Facts) -> Iterator[str]:
         yield "Our records show no delivery yet."
     elif not content.shipped_at and facts.source_has_shipping and not facts.is_cancelled_by_us:
         yield "Our records show no shipment yet."
+    if order.tracking:
+        yield f"Tracking: {order.tracking}"
 
 
 def which_item(choices: Sequence[tuple[Order, Unit | None]]) -> Reply | HandOver:

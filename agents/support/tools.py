@@ -146,12 +146,13 @@ class SupportTools:
 
     @tool(Effect.READ, summary="Looked up an order's status.")
     def tell_order_status(self, arguments: OrderId) -> Conclusion:
-        """Tells the customer whether an order has shipped, arrived or been refunded."""
+        """Tells the customer an order's shipping, tracking and refunds."""
 
         def status() -> Outcome:
             customer = self.message.conversation.customer
             order = order_meant(customer, arguments.order, self.briefing)
-            return replies.order_status(order, read_facts(order), live_proposals(customer))
+            live = live_proposals(customer)
+            return replies.order_status(order, read_facts(order), live, self.briefing.message)
 
         return self._on_an_order("order_status", status)
 
@@ -214,6 +215,9 @@ class SupportTools:
 
     def _end(self, outcome: Outcome, question: str = "") -> Conclusion:
         """`question` is the run's code if the outcome is a reply, which then asks something."""
+        said_last = self.history[-1].reply if self.history else ""
+        if isinstance(outcome, Reply) and outcome.text == said_last:
+            outcome = HandOver("needs_a_person", "The customer has already had our answer to this.")
         self.outcome = outcome
         match outcome:
             case Proposal():

@@ -62,6 +62,8 @@ def names_its_kind(message: str, unit: Unit) -> bool:
 
 
 def names_only_others(message: str, unit: Unit, others: Iterable[Unit]) -> bool:
+    if not noun_of(unit.line):
+        return False
     own_words = {word for word in words_of(unit.line.product) if len(word) > len("the")}
     is_covered = names_its_kind(message, unit) or (own_words | _EVERYTHING) & {*words_of(message)}
     return not is_covered and any(names_its_kind(message, other) for other in others)

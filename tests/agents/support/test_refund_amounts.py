@@ -214,6 +214,7 @@ def test_only_an_approver_enters_an_amount_and_never_above_what_is_left(apparel,
     assert apparel.receipt(apparel.approve(enter(apparel, estimate, 4000).json()))["amount_minor"]
     assert apparel.approve(hoodie).json()["code"] == "exceeds_paid"
     assert priced(apparel, HOODIE) == "~19.00"
+    hoodie = apparel.propose(refund(HOODIE)).json()
     assert apparel.receipt(apparel.approve(enter(apparel, hoodie, 1900).json()))["amount_minor"]
 
 

@@ -76,6 +76,24 @@ def test_an_orders_status_is_told_from_its_facts(desk, apparel):
     assert desk.handed_over("Where is it?", status_of("S1"), customer="C9").code == "status_unknown"
 
 
+@pytest.mark.slow
+def test_tracking_is_told_if_the_shops_data_has_it(desk, apparel):
+    def export(*cells, newest="2026-11-04"):
+        header = "order_id,customer_id,placed_at,shipped_at,sku,unit_price,Tracking Number"
+        rows = "".join(f"T1,C9,2026-11-01,2026-11-02,{n},5,{c}\n" for n, c in enumerate(cells))
+        apparel.shop.load(f"{header}\n{rows}N{newest},,{newest},,A,1,\n")
+
+    asked = "What is the tracking number of T1?", status_of("T1")
+    export("9.40011E+21", "to follow", "")
+    assert desk.handed_over(*asked, customer="C9").code == "status_unknown"
+    export("1Z9990001", "1Z9990002", "1Z9990001")
+    export("1Z0000009", "", "", newest="2026-11-02")
+    desk.send(*asked, customer="C9")
+    assert desk.reply.endswith("shipped on 2026-11-02. Tracking: 1Z9990001, 1Z9990002")
+    again = desk.handed_over("But it is lost!", status_of("T1"), customer="C9")
+    assert "already had our answer" in again.reason
+
+
 def test_a_choice_lists_the_shoppers_own_items_and_is_asked_once(desk):
     which = call("ask_which", about="item")
     desk.send("I want to return my hoodie.", which)
