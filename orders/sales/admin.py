@@ -8,6 +8,7 @@ from django.template.defaultfilters import date as as_day
 from django.urls import reverse
 
 from orders.forecast.definitions import OVERDUE
+from orders.returns.models import Claim
 from orders.returns.queries import facts_of
 from orders.sales.consent_services import record_consent
 from orders.sales.erased import is_erased
@@ -177,9 +178,10 @@ class OrderAdmin(SalesAdmin):
 
     def record_context(self, request: SiteRequest, record: Order) -> dict[str, Any]:
         versions = record.versions.order_by("-pk")[:_SHOWN]
+        claims = Claim.objects.filter(store=record.store_id, order_number=record.number)
         return {
             "title": f"Order {record}",
-            "facts": facts_of(record, ()),
+            "facts": facts_of(record, ()) if claims.exists() else None,
             "lines": record.lines.order_by("number"),
             "versions": [(v.replaced_at, OrderContent.from_json(v.content)) for v in versions],
         }

@@ -146,6 +146,7 @@ def _erase_words(shopper: Shopper) -> None:
     """Erases all that they wrote and all that was written about them, since it may say anything."""
     delete_rows(RunStep.objects.filter(run__in=shopper.runs()))
     shopper.runs().update(task=ERASED, answer=ERASED, context={}, citations=[])
+    delete_rows(shopper.events())
     shopper.messages().update(text=ERASED)
     shopper.escalations().update(reason=ERASED, message="", resolution="")
     shopper.conversations().update(address="", subject=ERASED, draft="")

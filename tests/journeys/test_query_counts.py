@@ -30,7 +30,7 @@ PAGES = {
     "orders/customer/?o=4": 5 + NAMING_STORES,
     "orders/customer/{customer}/change/": 11 + NAMING_STORES,
     "orders/order/": 1 + NAMING_STORES,
-    "orders/order/{order}/change/": 14 + NAMING_STORES,
+    "orders/order/{order}/change/": 16 + NAMING_STORES,
     "orders/product/": 1 + NAMING_STORES,
     "orders/segment/new/": 3,
     "orders/segment/{segment}/change/": 2,

@@ -67,6 +67,15 @@ def test_an_approver_settles_a_complaint_without_leaving_its_thread(apparel, wri
     assert (Claim.objects.get().status, Escalation.objects.get().status) == ("done", "resolved")
 
 
+def test_the_shopper_never_hears_of_what_staff_proposed_and_dropped(apparel, write):
+    pk = write()
+    thread, told = Thread(apparel.shop.browser("approver"), pk), SupportMessage.objects.count()
+    thread.propose("Give a coupon", "O100", amount_minor="50", valid_days=9, reason="A typo.")
+    assert "The tee came a week late." in thread.submit("reject")
+    assert (Proposal.objects.get().decision, status(pk)) == ("rejected", "open")
+    assert SupportMessage.objects.count() == told
+
+
 def test_a_draft_is_edited_and_nobody_answers_or_closes_past_an_unread_message(apparel, write):
     pk = write()
     set_draft(Conversation.objects.get(), "We owe you 950.00.", is_models=True)
