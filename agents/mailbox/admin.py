@@ -70,6 +70,7 @@ def mails_of_messages(
         mail.message_id: Panel(f"agents/mailbox/{name}.html", {"mail": mail, "may_work": may_work})
         for name, mails in (("received", received_mails()), ("reply", ReplyMail.objects.all()))
         for mail in mails.filter(message__conversation=messages[0].conversation_id)
+        if mail.message_id
     }
 
 

@@ -18,6 +18,7 @@ from agents.ledger.models import Execution, Receipt
 from agents.mail.models import Mail
 from agents.proposals.queries import waiting_proposals
 from agents.runs.models import Run, RunStep
+from agents.support.models import Conversation
 from orders.identity.models import Candidate
 from orders.imports.erasing import Redact, cleaning
 from orders.imports.models import UNDER_WAY, Import, Kind, QuarantinedRow
@@ -25,7 +26,8 @@ from orders.sales.consent_rules import ConsentKind
 from orders.sales.customer_book import DETAILS
 from orders.sales.erased import ERASED, Erased
 from orders.sales.models import ConsentEvent, Customer, CustomerChange, Erasure
-from orders.sales.rules import Consent
+from orders.sales.rules import Consent, Contact
+from portal.privacy.attachments import remove_attachments_about
 from portal.privacy.mentions import redact_mentions, redacted
 from portal.privacy.shoppers import Shopper
 from tenants.accounts.actors import Actor, Role
@@ -66,8 +68,12 @@ def erase_again(*, actor: Actor, customer_ids: list[int], erasures: list[Erasure
     erased = Erased(erasures)
     _overwrite_what_is_deleted()
     _clean_imports(_with_customers().exclude(status__in=UNDER_WAY), erased, erased.redact)
+    remove_attachments_about(erased.redact)
     redact_mentions(erased.redact)
+    untied = Conversation.objects.filter(customer=None).exclude(address="")
+    wrote = [c for c in untied if erased.alias_for(c.store_id, Contact("", c.address, ""))]
     with audited(Lock.SALES):
+        _erase_words(Shopper([], wrote=wrote))
         Erasure.objects.filter(any_of("alias", [each.alias for each in erasures])).delete()
         Erasure.objects.bulk_create(erasures)
     _empty_the_log()
@@ -79,6 +85,7 @@ def _erase(actor: Actor, shopper: Shopper, check: Callable[[Shopper], None]) -> 
     began = timezone.now()
     finished = _with_customers().exclude(status__in=UNDER_WAY)
     files = _clean_imports(finished, shopper.recogniser, shopper.redact)
+    remove_attachments_about(shopper.redact)
     mentions = redact_mentions(shopper.redact)
     remove_eval_cases(shopper.runs())
     with audited(Lock.SALES):
@@ -89,7 +96,13 @@ def _erase(actor: Actor, shopper: Shopper, check: Callable[[Shopper], None]) -> 
         _erase_words(shopper)
         _erase_records(shopper)
         counts = {"orders": shopper.orders().count(), "files": files, "mentions": mentions}
-        record(actor, "customer.erased", shopper.records[0], records=shopper.ids, **counts)
+        record(
+            actor,
+            "customer.erased",
+            next(iter(shopper.records), None),
+            records=shopper.ids,
+            **counts,
+        )
     meanwhile = _with_customers().filter(finished_at__gte=began, status=Import.Status.COMPLETED)
     counts["files"] += _clean_imports(meanwhile, shopper.recogniser, shopper.redact)
     _remove_files_of_no_import()
@@ -149,6 +162,11 @@ def _erase_words(shopper: Shopper) -> None:
     delete_rows(shopper.events())
     shopper.messages().update(text=ERASED)
     shopper.escalations().update(reason=ERASED, message="", resolution="")
+    delete_rows(shopper.attachments())
+    shopper.received_mails().update(
+        header_id="", references=[], subject="", reply_to="", whole_text=""
+    )
+    shopper.reply_mails().update(detail="")
     shopper.conversations().update(address="", subject=ERASED, draft="")
     shopper.orders().update(tracking="")  # A carrier would show the address to whoever has it.
     for proposal in shopper.proposals():

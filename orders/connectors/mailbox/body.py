@@ -8,24 +8,25 @@ from lxml import etree
 _BLOCKS = set("div li tr table ul ol dl dt dd pre section article header footer center".split())
 _PARAGRAPHS = set("p h1 h2 h3 h4 h5 h6 blockquote".split())
 _UNSEEN = ("title", "script", "style", "template")
-_LONGEST_MATCHED = 200
+_LONGEST_MATCHED, _MOST_LINES_MATCHED = 200, 300
 _OUTLOOKS_RULE = "_" * 32
 
 
 def own_words(text: str, *, is_reply: bool) -> str:
     """Takes out quoted and forwarded mail. Answers between or below quoted lines stay."""
     lines = text.split("\n")
-    # The parser's patterns take cubic time, so it is given only the start of a long line.
-    short = [
-        line if len(line) <= _LONGEST_MATCHED else f"{line[:_LONGEST_MATCHED]}\0{number}\0"
-        for number, line in enumerate(lines)
-    ]
+    # The parser is very slow on long input, so marks stand in for the end of each long line, and
+    # for all the later lines.
+    short = [line[:_LONGEST_MATCHED] for line in lines[:_MOST_LINES_MATCHED]] + [""]
+    rest = [line[_LONGEST_MATCHED:] for line in lines[:_MOST_LINES_MATCHED]]
+    rest.append("\n".join(lines[_MOST_LINES_MATCHED:]))
+    short = [f"{line}\0{n}\0" if rest[n] else line for n, line in enumerate(short)]
     found = quotequail.unwrap("\n".join(short)) or {}
     # In a first mail, "On the label you wrote:" or a line of underscores is the sender's own.
     has_quotes = any(line.startswith(">") for line in lines)
     if found and (is_reply or has_quotes or (found["type"] == "forward" and "from" in found)):
         text = f"{found.get('text_top', '')}\n\n{found.get('text_bottom', '')}"
-        text = re.sub(r"\0(\d+)\0", lambda cut: lines[int(cut[1])][_LONGEST_MATCHED:], text)
+        text = re.sub(r"\0(\d+)\0", lambda cut: rest[int(cut[1])], text)
     return tidied("\n".join(line for line in text.split("\n") if not line.startswith(">")))
 
 

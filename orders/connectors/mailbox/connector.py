@@ -38,7 +38,10 @@ class MailboxConnector(RemoteConnector):
     def inbox(self) -> AbstractContextManager[imap.Inbox]:
         chosen = self.connection.settings
         return imap.open_inbox(
-            *(chosen[name] for name in ("imap_host", "imap_port", "security", "username")),
+            host=chosen["imap_host"],
+            port=chosen["imap_port"],
+            security=chosen["security"],
+            username=chosen["username"],
             password=self.connection.secrets()["password"],
         )
 

@@ -35,6 +35,9 @@ class Headers:
         value = self._values.get(name, [""])[0][:_LONGEST_VALUE]
         return one_line(decoded(value.encode(errors="surrogateescape")), _LONGEST_VALUE)
 
+    def is_cut(self, name: str) -> bool:
+        return len(self._values.get(name, [""])[0]) > _LONGEST_VALUE
+
     @property
     def subject(self) -> str:
         return one_line(words_in(self.first("subject")), 255)

@@ -21,7 +21,8 @@ logger = logging.getLogger(__name__)
 
 LONGEST_TEXT = 90_000
 # Beyond these, parsing would take too much time or memory.
-_MOST_LINES, _MOST_PARTS, _LONGEST_BODY, _LONGEST_HEADER = 600_000, 2000, 2_000_000, 4000
+_MOST_LINES, _MOST_PARTS, _MOST_TAGS = 600_000, 2000, 20_000
+_LONGEST_BODY, _LONGEST_HEADER = 2_000_000, 4000
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def _is_body(part: Message) -> bool:
 
 
 def _content_of(part: Message) -> bytes:
-    payload: Any = part.get_payload(decode=not part.is_multipart())
+    payload: Any = part.get_payload() if part.is_multipart() else part.get_payload(decode=True)
     if isinstance(payload, list):
         return b"".join(each.as_bytes(policy=Compat32(max_line_length=None)) for each in payload)
     return bytes(payload or b"")
@@ -135,10 +136,11 @@ def _content_of(part: Message) -> bytes:
 
 def _text_of(part: Message, mail: ParsedMail) -> str:
     content = _content_of(part)
-    if len(content) > _LONGEST_BODY:
+    start = b"<".join(content[:_LONGEST_BODY].split(b"<", _MOST_TAGS)[:_MOST_TAGS])
+    if len(start) < len(content):
         mail.files.append(File(_name_of(part), content, is_whole=not mail.is_incomplete))
         mail.is_incomplete = True
-    text = decoded(content[:_LONGEST_BODY], part.get_content_charset())
+    text = decoded(start, part.get_content_charset())
     if part.get_content_subtype() == "html":
         return decoded(text_of_html(text).encode(errors="replace"))
     if _parameter(part, "format") == "flowed":

@@ -24,8 +24,11 @@ def is_vouched_for(headers: Headers, authserv_id: str) -> bool:
 
 
 def verdict_of(headers: Headers) -> Verdict:
-    first, *results = _bare(headers.first("authentication-results").lower()).split(";")
+    value = headers.first("authentication-results").lower()
+    first, *results = _bare(value).split(";")
     server = next(iter(first.split()), "")
+    if "=" in server or headers.is_cut("authentication-results"):  # Some servers give no name.
+        return Verdict()
     dmarc = [
         re.sub(r" ?= ?", "=", " ".join(result.split())).split()
         for result in results

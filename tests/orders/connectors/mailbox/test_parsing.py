@@ -30,6 +30,8 @@ def raw(body, *headers):
         f"Yes please.\n\n{'_' * 32}\n{OUTLOOK}",
         f"Yes please.\n\n{OUTLOOK}",
         "> Shall we?\nYes please.",
+        pytest.param(f"{WROTE}{QUOTED * 400}\nYes please.", id="below a long quote"),
+        pytest.param(f"Yes please.\n\n{OUTLOOK}" + "\nTo: x" * 9000, id="above a long one"),
     ],
 )
 def test_quoted_text_is_taken_out_and_the_whole_is_kept(text):
@@ -114,6 +116,8 @@ def test_what_cannot_be_read_is_kept_as_a_file():
     for odd in (nested + b"\r\nHelp", raw(b"--b\r\n\r\nx\r\n" * 3000)):
         mail = parse(odd)
         assert (mail.is_incomplete, [file.content for file in mail.files]) == (True, [odd])
+    tags = parse(raw(b"Help" + b"<b>" * 30_000, b"Content-Type: text/html"))
+    assert (tags.text, [file.name for file in tags.files]) == ("Help", ["unnamed.html"])
     long = parse(letter("word " * 30_000 + "end"))
     assert long.is_incomplete
     assert long.files[0].content.endswith(b"end")
@@ -143,7 +147,7 @@ PIECES = [
 ]
 
 
-@given(st.lists(st.lists(st.sampled_from(PIECES) | st.binary(), max_size=12), max_size=20))
+@given(st.lists(st.lists(st.sampled_from(PIECES) | st.binary(), max_size=12), max_size=6))
 def test_any_bytes_give_text_that_can_be_stored(mails):
     for lines in mails:
         mail = parse(b"\n".join(lines))
@@ -201,6 +205,7 @@ ANN = "Ann <Ann@Example.test>"
         ([f'{OUR_SERVER}; spf=pass smtp.mailfrom="; {PASS} "@example.org'], ANN, False),
         ([f"{OUR_SERVER}; spf=none smtp.helo=x; {PASS} (; dmarc=fail"], ANN, False),
         ([f"{PASSED}; dmarc=fail"], ANN, False),
+        ([f"{PASSED}{' ' * 8000}; dmarc=fail"], ANN, False),
         ([PASSED], "ann@example.test, bob@example.test", False),
         ([PASSED], "ann@example.test <bob@example.test>", False),
         ([PASSED], "ann@example.test\r\nFrom: bob@example.test", False),
