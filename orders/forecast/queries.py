@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from django.db.models import OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import Case, OuterRef, QuerySet, Subquery, When
+from django.db.models.lookups import IsNull
 
 from orders.forecast.definitions import VERSION
 from orders.forecast.models import CustomerForecast, Forecast
@@ -24,6 +24,8 @@ def latest_forecasts(stores: Iterable[Store]) -> list[Forecast]:
 
 def predicted(name: str, forecasts: Iterable[Forecast]) -> Subquery:
     """A field of `CustomerForecast`, for a query on customers. Give one forecast for each store."""
-    person = Coalesce(OuterRef("linked__lead"), OuterRef("pk"))
+    # Under row-level security, PostgreSQL looks up a CASE in an index, but never a COALESCE.
+    lead = OuterRef("linked__lead")
+    person = Case(When(IsNull(lead, False), then=lead), default=OuterRef("pk"))
     rows = CustomerForecast.objects.filter(forecast__in=list(forecasts), customer=person)
     return Subquery(rows.values(name)[:1])

@@ -9,13 +9,13 @@ from itertools import accumulate
 from math import ceil
 from typing import NamedTuple
 
-from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.functions import Coalesce
 
 from orders.metrics.by_person import as_date, query_sales
 from orders.metrics.daily import history_begins, orders_in, previous_period
 from orders.metrics.periods import Comparison, Period, Span
-from orders.sales.models import Order, PurchaseSummary
-from orders.sales.people import lead_id
+from orders.sales.models import Order
 from tenants.database.functions import DaysBetween
 
 GAPS_VERSION = "time_between_orders/1"
@@ -91,9 +91,9 @@ def repeat_orders(period: Period, span: Span) -> QuerySet[Order]:
 
 
 def second_orders(period: Period, span: Span) -> QuerySet[Order]:
-    second_on = PurchaseSummary.objects.filter(pk=OuterRef("person")).values("second_on")
-    orders = repeat_orders(period, span).annotate(person=lead_id("customer__"))
-    return orders.filter(placed_on=Subquery(second_on))
+    whose = "customer__linked__lead__summary__second_on", "customer__summary__second_on"
+    orders = repeat_orders(period, span).alias(second_on=Coalesce(*whose))
+    return orders.filter(second_on=F("placed_on"))
 
 
 def _work_out(period: Period) -> Comparison[Gaps, Gaps]:

@@ -1,5 +1,6 @@
 """Customers' orders, spend, last order and risk: on their pages, in the list and in the API."""
 
+import re
 from datetime import date
 from typing import get_args
 
@@ -8,8 +9,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from orders.forecast.queries import latest_forecasts
+from orders.forecast.services import forecast_for
 from orders.sales.admin import CustomerAdmin
 from orders.sales.models import Customer
+from orders.value.customers import with_value
 from orders.value.ranking import Sort
 from tenants.accounts.models import Store
 from tenants.web import stretches
@@ -130,3 +133,12 @@ def test_a_sorted_page_is_read_along_an_index(shop, sort):
             plan = str(cursor.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall())
             assert "SCAN" not in plan
             assert "TEMP B-TREE" not in plan
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="It is about row-level security")
+def test_a_customers_forecast_is_looked_up_in_an_index(shop):
+    shop.load(f"{HEADER}1,a,2026-01-05,40\n")
+    with connection.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_seqscan = off")
+    plan = with_value(Customer.objects.all(), [forecast_for(shop.store())]).explain()
+    assert len(re.findall(r"Index Cond: .*customer_id = CASE", plan)) == 3
