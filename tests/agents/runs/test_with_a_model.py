@@ -2,6 +2,7 @@ import json
 
 import pytest
 from django.db import connections
+from django.utils.html import strip_tags
 
 from agents.controls.budgets import set_limit, standing
 from agents.harness.types import Finish, Turn
@@ -43,7 +44,7 @@ def test_the_ask_page_follows_a_run_to_its_proposal(shop, lapsed, model):
     page = browser.post(f"{shop.url}ask/", {"store": "A", "task": TASK}).url
     assert 'http-equiv="refresh"' in browser.get(page).text
     work()
-    shown = browser.get(page).text
+    shown = strip_tags(browser.get(page).text)
     assert all(part in shown for part in (ANSWER, "2 found", "Review:", "300 in, 30 out"))
     proposal = browser.get(f"{shop.url}agents/proposal/{Proposal.objects.get().pk}/change/").text
     assert "The model compatible:test-model" in proposal
