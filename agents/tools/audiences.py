@@ -7,6 +7,7 @@ from agents.harness.types import Effect
 from agents.tools.arguments import AsOf, ExplainedRules, Limit, Rules, segment_of
 from agents.tools.base import Result, tool
 from agents.tools.wording import page_of, percent
+from orders.forecast.definitions import DEFAULT_DAYS
 from orders.segments.models import Segment, Snapshot
 from orders.segments.services import create_segment, take_snapshot
 from orders.segments.worth import WORTH_DEFINITION, Worth, count_customers
@@ -81,9 +82,13 @@ def snapshot_of(actor: Actor, segment: Segment, as_of: date | None, limit: int |
 def _worth(worth: Worth, currency: str) -> Result:
     if worth.average_minor is None:
         return {"customers": 0}
-    return {
+    shown = {
         "customers": worth.customers,
         "spent_in_all": format_money(worth.spent_minor, currency),
         "spent_each": format_money(worth.average_minor, currency),
         "share_of_all_spend": percent(worth.share_of_spend),
     }
+    if worth.expected_spend_minor is not None:
+        expected = format_money(worth.expected_spend_minor, currency)
+        shown["expected_spend"] = f"{expected} in the next {DEFAULT_DAYS} days"
+    return shown

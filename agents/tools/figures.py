@@ -104,7 +104,7 @@ def _from_forecast(read: Callable[[Forecast], Result]) -> Reader:
         days = DEFAULT_DAYS if asked.window_days is None else asked.window_days
         made = forecast_for(period.store, _day(period, asked), days)
         where = {"store": period.store.code, "as_of": made.as_of, "days": days}
-        return {**read(made), **page("Forecast", "tenant:figures", **where)}
+        return {**read(made), **page("Forecast", "tenant:forecast", **where)}
 
     return reader
 

@@ -56,6 +56,9 @@ def test_every_metric_has_a_definition_a_page_and_no_person(roastery):
         for nothing_there in ({"store": "B"}, {"month": "2020-01"}):
             error = use("read_metric", metric=metric, **nothing_there).error
             assert error in (None, "no_data", "too_little_history"), metric
+    expected = use("count_customers", rules="chance_to_buy_percent >= 0").data["matching"]
+    amount = expected["expected_spend"].partition(" in ")[0]
+    assert amount in use("read_metric", metric="forecast").data["summary"]
     grinder = use("read_metric", metric="products", product="grinder").data
     assert grinder["summary"].startswith("Hand Grinder: 1,344.00 USD from 28 buyers")
     cost = use("read_metric", metric="acquisition_cost").data["summary"]
