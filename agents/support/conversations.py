@@ -51,7 +51,9 @@ def take_in(
             address = customer.email
         theirs = Conversation.objects.filter(store=store, customer=customer, channel=channel)
         if channel == Channel.MAIL:
-            theirs = theirs.filter(address=address, pk=conversation and conversation.pk)
+            theirs = theirs.filter(
+                address=address, pk__in=[conversation.pk] if conversation else []
+            )
         else:
             is_recent = Q(status_since__gt=timezone.now() - RECENT) | Q(status=Status.OPEN)
             theirs = theirs.filter(Q() if ticket else is_recent, ticket=ticket)

@@ -53,7 +53,8 @@ def tell_overdue_outcomes() -> None:
 
 def state_of(action: SupportAction) -> str:
     """Names an outcome. The shopper hears from us whenever this changes."""
-    if Claim.objects.filter(pk=action.proposal, status=Claim.Status.TO_DO).exists():
+    to_do = Claim.objects.filter(status=Claim.Status.TO_DO)
+    if action.proposal and to_do.filter(pk=action.proposal).exists():
         return Claim.Status.TO_DO.value
     return _EXPIRED if action.code == _EXPIRED else action.status.value
 

@@ -57,9 +57,8 @@ class ShoppersRequest:
         elif not (same or self._has_confirmed or self.facts.claimed.keys() & request.unit_names):
             self._require_a_further_piece()
             if rivals := self._rivals():
-                return which_item(
-                    [*((self.order, unit) for unit in self._units or [None]), *rivals]
-                )
+                picked: Sequence[Unit | None] = self._units
+                return which_item([*((self.order, unit) for unit in picked or [None]), *rivals])
         return propose_return(actor=actor, order=self.order, request=request, messages=self._words)
 
     @cached_property

@@ -10,6 +10,7 @@ from agents.harness.types import Ending, Exchange, Model
 from agents.harness.verifier import WITHHELD
 from agents.proposals.lookup import LookupFailed
 from agents.proposals.models import Proposal
+from agents.proposals.returns import latest_replacement
 from agents.providers.registry import configured_model
 from agents.runs.driving import Assignment
 from agents.runs.models import Run
@@ -193,8 +194,7 @@ def _decide(actor: Actor, message: SupportMessage, proposal: Proposal) -> Answer
                 action = current
             # What this reply does not tell is told when the proposal next moves, or on a schedule.
             told = state_of(current) if message.is_vouched else ConversationRequest.PENDING
-            requests = conversation.requests.filter(proposal__in=(proposal.pk, current.proposal))
-            requests.update(told=told)
+            conversation.requests.filter(proposal=latest_replacement(proposal)).update(told=told)
             _reply(message, action)
     except Exception:
         # Money may have moved by now, so the caller must get the receipt whatever happens here.
