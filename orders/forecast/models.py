@@ -65,4 +65,9 @@ class CustomerForecast(BulkStoreModel):
         )
         indexes = (
             models.Index(fields=("forecast", "chance_to_buy", "customer"), name="by_chance_to_buy"),
+            models.Index(
+                fields=("forecast", "at_risk_minor", "customer"),
+                condition=models.Q(days_overdue__gt=0),
+                name="overdue_by_amount",
+            ),
         )
