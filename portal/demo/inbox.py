@@ -78,7 +78,9 @@ def _lost_parcel(operator: Actor) -> None:
     _answer(message, escalated("escalation", escalation.code, str(escalation.pk)))
     draft = "Hello Jonas,\n\nI am sorry about your parcel. Could a neighbour have taken it in?"
     save_draft(actor=operator, conversation=thread, text=draft)
-    assign(actor=operator, conversation=thread, email=User.objects.get(pk=operator.user_id).email)
+    assign(
+        actor=operator, conversation=thread, email=User.objects.get(pk=operator.user_id or 0).email
+    )
     _move_back(thread, hours=27)
 
 
