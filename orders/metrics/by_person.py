@@ -31,7 +31,11 @@ _DIALECTS = {
 def query_sales(period: Period, sql: str, **values: date) -> list[tuple[Any, ...]]:
     """In `sql`, `{sales}` is customers' purchases and credit notes up to the period's end."""
     store = period.store
-    known = {"store": store.pk, "currency": store.currency, "through": period.through}
+    known: dict[str, Any] = {
+        "store": store.pk,
+        "currency": store.currency,
+        "through": period.through,
+    }
     with connection.cursor() as cursor:
         cursor.execute(sql.format(sales=_SALES, **_DIALECTS[connection.vendor]), known | values)
         return list(cursor.fetchall())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import accumulate
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce
@@ -68,7 +68,7 @@ def time_between_orders(period: Period) -> Comparison[Gaps, Gaps]:
     return period.remembered(name, lambda: _work_out(period))
 
 
-def repeat_orders(period: Period, span: Span) -> QuerySet[Order]:
+def repeat_orders(period: Period, span: Span) -> QuerySet[Any]:
     """The order that ended each gap, with its `days_since_previous`."""
     day = OuterRef("placed_on")
     earlier = Order.objects.filter(

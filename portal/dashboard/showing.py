@@ -40,7 +40,7 @@ def with_defaults(request: SiteRequest, **more: object) -> dict[str, object]:
 
 def link(period: Period, page: str, **which: object) -> str:
     """The address of a page about the period's store and day. A date in `which` is a month."""
-    query = {n: f"{v:%Y-%m}" if isinstance(v, date) else v for n, v in which.items() if v}
+    query = {n: f"{v:%Y-%m}" if isinstance(v, date) else str(v) for n, v in which.items() if v}
     query |= {"store": period.store.code, "as_of": str(period.as_of)}
     return f"{reverse(f'tenant:{page}')}?{urlencode(query)}"
 

@@ -65,7 +65,7 @@ def number(value: float) -> str:
 def short(amount: Decimal | float) -> str:
     """For an axis, as in 1.5m."""
     for size, letter in ((10**9, "bn"), (10**6, "m"), (10**3, "k")):
-        if abs(amount) >= size:
+        if abs(float(amount)) >= size:
             return f"{number(float(amount / size))}{letter}"
     return number(float(amount))
 

@@ -29,6 +29,7 @@ def costs(shop, **query):
     return shop.api("viewer").get("metrics/acquisition-cost/", store="A", **query).json()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "margin"), [(0, None), (5, 40), (7, 75)])
 def test_cost_and_payback_agree_with_plain_python(db, seed, margin):
     plain, chance = PlainShop(seed), Random(seed)

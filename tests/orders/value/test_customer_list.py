@@ -102,6 +102,7 @@ def test_a_made_up_sort_or_cursor_is_refused(shop, sort, cursor):
     assert ("cursor" if cursor else "sort") in refused.json()["detail"]
 
 
+@pytest.mark.slow
 def test_risk_is_shown_and_sorted_once_the_worker_has_made_a_forecast(shop):
     shop.load(a_year())
     customer, viewer = Customer.objects.first(), shop.browser("viewer")

@@ -101,6 +101,7 @@ def plain_at_risk(orders, forecast):
     return pytest.approx(amounts, abs=0.5001)
 
 
+@pytest.mark.slow
 def test_revenue_at_risk_and_its_customers_agree_with_plain_python(shop):
     shop.load(orders := a_year())
     viewer, api = shop.browser("viewer"), shop.api("viewer")
@@ -133,6 +134,7 @@ def test_revenue_at_risk_and_its_customers_agree_with_plain_python(shop):
     assert AuditEntry.objects.filter(action="customers_at_risk.downloaded").count() == 1
 
 
+@pytest.mark.slow
 def test_the_worker_prepares_the_risk_of_both_periods(shop):
     shop.load(a_year() + f"\nlate,c1,{LAST_DAY + timedelta(365)},1.00,yes")
     work()
