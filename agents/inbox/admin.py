@@ -104,7 +104,7 @@ class InboxAdmin(RecordAdmin):
             conversations.save_draft(**on_it, text=text)
             return redirect(done(request, "The draft is saved. Nothing was sent.", url))
         try:
-            services.reply(**on_it, text=text, after=request.POST.get("after", ""))
+            sent = services.reply(**on_it, text=text, after=request.POST.get("after", ""))
         except Conflict as refusal:
             note_refusal(request, refusal, conversation)
             conversations.save_draft(**on_it, text=text)
@@ -113,7 +113,7 @@ class InboxAdmin(RecordAdmin):
         if then != "close":
             return redirect(done(request, "Your reply is in the conversation.", url))
         try:
-            conversations.close(**on_it)
+            services.close(**on_it, note="", after=str(sent.pk))
         except Conflict as refusal:
             messages.warning(request, f"You have replied, but it stays open. {refusal.detail}")
             return redirect(url)

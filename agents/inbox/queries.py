@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from agents.escalations.models import Escalation
 from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals, with_status
+from agents.support.actions import NO_MODEL
 from agents.support.models import Conversation, ConversationRequest, SupportMessage
 from orders.returns.models import Claim
 from orders.returns.queries import find_order
@@ -32,11 +33,13 @@ def with_needs(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
     requests = ConversationRequest.objects.filter(own)
     to_do = Claim.objects.filter(pk=OuterRef("proposal"), status=Claim.Status.TO_DO)
     waiting = waiting_proposals().filter(pk=OuterRef("proposal"))
+    handed_over = Escalation.objects.filter(own, status=Escalation.Status.OPEN)
+    unanswered = SupportMessage.objects.filter(own, needs_answer=True)
     return conversations.annotate(
         needs_decision=Exists(requests.filter(Exists(waiting))),
         needs_shop=Exists(requests.filter(Exists(to_do))),
-        needs_escalation=Exists(Escalation.objects.filter(own, status=Escalation.Status.OPEN)),
-        needs_reply=Exists(SupportMessage.objects.filter(own, needs_answer=True)) | ~Q(draft=""),
+        needs_escalation=Exists(handed_over.exclude(code=NO_MODEL)),
+        needs_reply=Exists(unanswered) | Exists(handed_over.filter(code=NO_MODEL)) | ~Q(draft=""),
     )
 
 

@@ -5,7 +5,7 @@ from agents.proposals.lookup import order_of
 from agents.proposals.models import Proposal
 from agents.proposals.returns import propose_return
 from agents.support import conversations
-from agents.support.models import Conversation
+from agents.support.models import Conversation, SupportMessage
 from orders.returns.requests import ReturnRequest
 from tenants.accounts.actors import Actor, Role
 from tenants.audit.services import audited
@@ -13,12 +13,14 @@ from tenants.base.refusals import Conflict
 from tenants.database.locks import Lock
 
 
-def reply(*, actor: Actor, conversation: Conversation, text: str, after: str | None) -> None:
+def reply(
+    *, actor: Actor, conversation: Conversation, text: str, after: str | None
+) -> SupportMessage:
     """With `after`, two colleagues cannot both answer, and a repeated request sends nothing."""
     actor.require(Role.OPERATOR)
     with audited():
         _require_read(conversation, after)
-        conversations.send_reply(actor=actor, conversation=conversation, text=text)
+        return conversations.send_reply(actor=actor, conversation=conversation, text=text)
 
 
 def close(*, actor: Actor, conversation: Conversation, note: str, after: str | None) -> None:

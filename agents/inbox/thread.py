@@ -16,6 +16,7 @@ from agents.proposals.admin import decision_context
 from agents.proposals.lookup import read_facts
 from agents.proposals.models import Proposal
 from agents.proposals.return_pages import kinds_offered
+from agents.support.actions import NO_MODEL
 from agents.support.models import Conversation
 from agents.support.queries import shop_tasks, work_left
 from orders.connectors.webhook.events import SUPPORT_REPLIED
@@ -33,6 +34,7 @@ def thread_context(request: SiteRequest, conversation: Conversation) -> dict[str
     messages = list(conversation.messages.select_related("user"))
     notes = [annotator(request, messages) for annotator in annotators]
     proposals = list(proposals_of(conversation))
+    escalations = conversation.escalations.exclude(code=NO_MODEL).order_by("created_at")
     asked_for = request.GET.get("order", "").replace("\0", "").strip()
     orders = orders_of(conversation, asked_for)
     may_work = OPERATOR.allows(request)
@@ -42,9 +44,7 @@ def thread_context(request: SiteRequest, conversation: Conversation) -> dict[str
     return {
         "turns": [(each, [n[each.pk] for n in notes if each.pk in n]) for each in messages],
         "last_message": messages[-1].pk if messages else "",
-        "escalations": [
-            _escalation(each) for each in conversation.escalations.order_by("created_at")
-        ],
+        "escalations": [_escalation(each) for each in escalations],
         "proposals": [_proposal(request, each) for each in proposals],
         "shop_tasks": shop_tasks(conversation).prefetch_related("units"),
         "orders": [_order(request, conversation, each) for each in orders],

@@ -22,7 +22,7 @@ def _answer(lease: Lease) -> None:
             lease.confirm()
             ReceivedMail.objects.filter(pk=mail.pk).update(left_because=reason)
     else:
-        answer(actor=WORKER, message=mail.message)
+        answer(actor=WORKER, message=mail.message, has_files=mail.attachments.exists())
 
 
 def _reason_to_leave(mail: ReceivedMail, message: SupportMessage) -> str:

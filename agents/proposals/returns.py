@@ -40,8 +40,12 @@ def propose_return(
     messages: Sequence[str] = (),
     exception_reason: str = "",
     expires_in: timedelta | None = None,
+    doubts: Sequence[Note] = (),
 ) -> Proposal:
-    """`messages` are the customer's own, ending with the one that asks for this."""
+    """`messages` are the customer's own, ending with the one that asks for this.
+
+    `doubts` are the caller's, and are shown to the approver after the policy's.
+    """
     kind = order_kinds()[request.kind]
     actor.require(Role.APPROVER if exception_reason else kind.role)
     request = request.model_copy(update={"order": order.number})
@@ -63,7 +67,7 @@ def propose_return(
             units=unit_terms(request, units),
             price_difference_minor=verdict.price_difference_minor,
             rule=_rule(request, facts, verdict, store),
-            doubts=notes(verdict, Weight.DOUBT),
+            doubts=[*notes(verdict, Weight.DOUBT), *doubts],
             waived=notes(verdict, Weight.RULE),
             exception_reason=exception_reason,
             order_imported_at=imported_at(order),

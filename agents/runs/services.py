@@ -135,6 +135,7 @@ def run_here(
     follows: Run | None = None,
     limits: Limits | None = None,
     source: str = Run.Source.MODEL,
+    inputs: dict[str, Any] | None = None,
 ) -> Run:
     """Call this outside any transaction. If the caller dies, the run fails and is not resumed."""
     actor.require(Role.OPERATOR)
@@ -146,6 +147,7 @@ def run_here(
             limits or configured_limits(),
             follows,
             source=source,
+            inputs=inputs or {},
             model=assignment.model.name,
             prompt_version=assignment.prompt.version if assignment.prompt else "",
         )

@@ -16,6 +16,7 @@ from tenants.base.refusals import Refusal
 
 FURTHER_UNIT_UNCLEAR = "further_unit_unclear"
 SENDER_NOT_VERIFIED = "sender_not_verified"
+NO_MODEL = "no_model"  # The shop uses none, so every message is for a person.
 
 HANDED_OVER = "I have passed your message to a colleague, who will get back to you."
 _NOTHING_DONE = "Nothing has been refunded, exchanged or cancelled for this request."

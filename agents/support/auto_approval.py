@@ -16,6 +16,7 @@ from agents.support.actions import (
     action_of,
     refused,
 )
+from agents.support.models import SupportMessage
 from orders.returns.models import Claim
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
@@ -27,8 +28,8 @@ logger = logging.getLogger(__name__)
 POLICY = Actor(THE_POLICY, Role.APPROVER)
 
 
-def decide_if_allowed(proposal: Proposal, *, is_vouched: bool) -> SupportAction:
-    """Call outside any transaction."""
+def decide_if_allowed(proposal: Proposal, message: SupportMessage) -> SupportAction:
+    """Call outside any transaction. `message` is the one that asks for it."""
     kind = proposal.action["kind"]
     with audited():
         proposal.refresh_from_db()
@@ -37,9 +38,12 @@ def decide_if_allowed(proposal: Proposal, *, is_vouched: bool) -> SupportAction:
             return refused(kind, Conflict("already_processed", "This has just been approved."))
         if proposal.decision:
             return action_of(proposal)
-        # Only a person decides what staff proposed, or what nobody is known to have asked for.
-        if not (is_vouched and proposal.messages):
-            return action_of(proposal, "approval_required" if is_vouched else SENDER_NOT_VERIFIED)
+        message.refresh_from_db()
+        if not message.is_vouched:
+            return action_of(proposal, SENDER_NOT_VERIFIED)
+        # Only a person decides what staff proposed, or what they have answered in the meantime.
+        if not (proposal.messages and message.needs_answer):
+            return action_of(proposal, "approval_required")
         objection = reason_it_cannot_go_ahead(proposal)
         if objection and objection.code in FOR_SHOPPERS:
             reject_proposal(actor=POLICY, proposal=proposal, reason=objection.detail[:500])

@@ -58,7 +58,7 @@ class SupportMessage(StoreModel, Document):
 
     # A shopper's message has these four.
     is_vouched = models.BooleanField(default=False)  # The caller or mail server knows the sender.
-    needs_answer = models.BooleanField(default=False)
+    needs_answer = models.BooleanField(default=False)  # even with an `answer` to a part of it
     answer = models.OneToOneField("self", models.SET_NULL, null=True, related_name="+")
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
 

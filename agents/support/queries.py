@@ -7,8 +7,9 @@ from agents.ledger.models import Execution
 from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals, with_status
 from agents.support.models import Conversation, SupportMessage
+from orders.returns.mentions import orders_in
 from orders.returns.models import Claim
-from orders.sales.models import Customer
+from orders.sales.models import Customer, Order
 
 RECENT = timedelta(days=30)
 _REMEMBERED = 6
@@ -41,6 +42,13 @@ def as_written(message: SupportMessage) -> str:
     if has_subject and thread.messages.first() == message:
         return f"{thread.subject}\n{message.text}"
     return message.text
+
+
+def names_several_orders(message: SupportMessage) -> bool:
+    if not (customer_id := message.conversation.customer_id):
+        return False
+    numbers = list(Order.objects.filter(customer=customer_id).values_list("number", flat=True))
+    return len(orders_in(as_written(message), numbers).own) > 1
 
 
 def is_shared_address(conversation: Conversation) -> bool:

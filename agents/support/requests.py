@@ -6,6 +6,7 @@ from functools import cached_property
 
 from django.utils import timezone
 
+from agents.actions.terms import Note
 from agents.proposals.models import Proposal
 from agents.proposals.returns import (
     judge,
@@ -13,7 +14,7 @@ from agents.proposals.returns import (
     reason_it_cannot_go_ahead,
     undecided_on_the_same_units,
 )
-from agents.support.actions import FURTHER_UNIT_UNCLEAR
+from agents.support.actions import FURTHER_UNIT_UNCLEAR, SENDER_NOT_VERIFIED
 from agents.support.briefing import Briefing, ListedOrder
 from agents.support.models import SupportMessage
 from agents.support.queries import RECENT, as_written, live_proposals
@@ -29,6 +30,11 @@ from orders.returns.units import Unit
 from orders.sales.models import Order
 from tenants.accounts.actors import Actor
 from tenants.base.refusals import Conflict
+
+_UNPROVEN = Note(
+    code=SENDER_NOT_VERIFIED,
+    detail="This was asked for by mail, and nothing shows that the customer sent it.",
+)
 
 
 @dataclass
@@ -50,6 +56,8 @@ class ShoppersRequest:
         if any(not (self.is_vouched and each.messages) for each in waiting):
             # Only a shopper who is proven may change a request, and only one of their own.
             raise Conflict("already_requested", "Another request for these items is waiting.")
+        if same and any(doubt.code == SENDER_NOT_VERIFIED for doubt in same.parsed_terms.doubts):
+            same = None  # The shopper's own words take the place of those that anyone could write.
         if same and not reason_it_cannot_go_ahead(same):
             if not self._is_taken_back(same):
                 return same
@@ -59,7 +67,10 @@ class ShoppersRequest:
             if rivals := self._rivals():
                 picked: Sequence[Unit | None] = self._units
                 return which_item([*((self.order, unit) for unit in picked or [None]), *rivals])
-        return propose_return(actor=actor, order=self.order, request=request, messages=self._words)
+        doubts = [] if self.is_vouched else [_UNPROVEN]
+        return propose_return(
+            actor=actor, order=self.order, request=request, messages=self._words, doubts=doubts
+        )
 
     @cached_property
     def _live(self) -> list[Proposal]:

@@ -4,6 +4,8 @@ import logging
 from dataclasses import dataclass, replace
 from typing import Any
 
+from django.conf import settings
+
 from agents.escalations.services import escalate
 from agents.harness.limits import Limits
 from agents.harness.types import Ending, Exchange, Model
@@ -18,6 +20,7 @@ from agents.runs.prompting import Prompt, load_prompt
 from agents.runs.services import LONGEST_TASK, run_here
 from agents.support.actions import (
     HANDED_OVER,
+    NO_MODEL,
     SENDER_NOT_VERIFIED,
     Status,
     SupportAction,
@@ -36,7 +39,12 @@ from agents.support.conversations import (
 )
 from agents.support.models import Conversation, ConversationRequest, SupportMessage
 from agents.support.outcomes import state_of
-from agents.support.queries import as_written, is_shared_address, recent_messages
+from agents.support.queries import (
+    as_written,
+    is_shared_address,
+    names_several_orders,
+    recent_messages,
+)
 from agents.support.replies import HandOver, Reply
 from agents.support.tools import DRAFT, Outcome, SupportTools
 from tenants.accounts.actors import Actor, Role
@@ -50,6 +58,12 @@ _UNPROVEN = HandOver(
     SENDER_NOT_VERIFIED,
     "Nothing shows that this mail is from the customer, so it was not answered by itself.",
 )
+_UNSEEN_FILES = HandOver(
+    "needs_a_person",
+    "The words report no defect, but a file that came with them may show one. "
+    "The refusal is the draft.",
+)
+_FOR_WANT_OF_A_DEFECT = ("sale_item", "defect_not_stated")
 _NO_REPLY = "(A person has this message.)"
 
 
@@ -84,6 +98,7 @@ def answer(
     *,
     actor: Actor,
     message: SupportMessage,
+    has_files: bool = False,
     model: Model | None = None,
     prompt: Prompt | None = None,
     limits: Limits | None = None,
@@ -91,21 +106,37 @@ def answer(
     """Call outside any transaction. A message is answered once, however often this is called."""
     actor.require(Role.OPERATOR)
     message.refresh_from_db()
-    if not message.needs_answer:
+    if message.answer or not message.needs_answer:
         return Answer(message.reply, message.answered_with, message)
     outcome, draft = _read(actor, message, model, prompt, limits)
     if isinstance(outcome, Proposal):
         return _decide(actor, message, outcome)
     with audited():
         message.refresh_from_db()
-        if message.answer:  # Another caller answered it meanwhile.
+        if _is_dealt_with(message):
             return Answer(message.reply, message.answered_with, message)
         if isinstance(outcome, HandOver):
             return _reply(message, _hand_over(actor, message, outcome, draft))
-        if message.is_vouched or (isinstance(outcome, Reply) and outcome.is_public):
-            return _reply(message, outcome)
-        draft = outcome.text if isinstance(outcome, Reply) else outcome.reply
-        return _reply(message, _hand_over(actor, message, _UNPROVEN, draft, is_models=False))
+        if why := _reason_to_withhold(message, outcome, has_files=has_files):
+            draft = outcome.text if isinstance(outcome, Reply) else outcome.reply
+            return _reply(message, _hand_over(actor, message, why, draft, is_models=False))
+        return _reply(message, outcome)
+
+
+def _is_dealt_with(message: SupportMessage) -> bool:
+    """Someone may have got there while the model read it. A direct caller still needs a reply."""
+    is_mail = message.conversation.channel == Conversation.Channel.MAIL
+    return bool(message.answer) or (is_mail and not message.needs_answer)
+
+
+def _reason_to_withhold(
+    message: SupportMessage, reply: Reply | SupportAction, *, has_files: bool
+) -> HandOver | None:
+    if not (message.is_vouched or (isinstance(reply, Reply) and reply.is_public)):
+        return _UNPROVEN
+    if has_files and isinstance(reply, SupportAction) and reply.code in _FOR_WANT_OF_A_DEFECT:
+        return _UNSEEN_FILES
+    return None
 
 
 def _read(
@@ -121,6 +152,8 @@ def _read(
         return HandOver("needs_a_person", "The message is too long for the model."), ""
     if is_shared_address(conversation):
         return HandOver("ambiguous_customer", "Several customers have this address."), ""
+    if not (model or settings.MODEL_PROVIDER.strip()):
+        return HandOver(NO_MODEL, "The message waits for a person's reply."), ""
     history, briefing = recent_messages(message), read_briefing(conversation.customer, text)
     tools = SupportTools(message, history, briefing)
     try:
@@ -129,6 +162,8 @@ def _read(
             store=message.store,
             task=text,
             limits=limits,
+            # An erasure finds the run by this, even if it is under way or gives no reply.
+            inputs={"conversation": str(conversation.pk)},
             assignment=Assignment(
                 model or configured_model(),
                 lambda run, agent: tools.acting_as(agent),
@@ -141,9 +176,8 @@ def _read(
             ),
         )
     except Refusal as refusal:
-        return HandOver("no_model", refusal.detail), ""
+        return HandOver("model_failed", refusal.detail), ""
     SupportMessage.objects.filter(pk=message.pk).update(run=run)
-    Run.objects.filter(pk=run.pk).update(inputs={"customer": conversation.customer_id})
     outcome = tools.outcome or _why_unanswered(run)
     if briefing.has_failed and isinstance(outcome, HandOver):
         outcome = replace(outcome, code=LookupFailed.code, reason=LookupFailed.detail)
@@ -182,7 +216,7 @@ def _hand_over(
 def _decide(actor: Actor, message: SupportMessage, proposal: Proposal) -> Answer:
     conversation, told = message.conversation, ConversationRequest.NOT_YET
     attach_proposal(actor=actor, conversation=conversation, proposal=proposal, told=told)
-    action = decide_if_allowed(proposal, is_vouched=message.is_vouched)
+    action = decide_if_allowed(proposal, message)
     if not message.is_vouched:
         action = replace(action, reply=HANDED_OVER)
     try:
@@ -193,7 +227,8 @@ def _decide(actor: Actor, message: SupportMessage, proposal: Proposal) -> Answer
             if message.is_vouched and action.status == Status.PENDING_APPROVAL:
                 action = current
             # What this reply does not tell is told when the proposal next moves, or on a schedule.
-            told = state_of(current) if message.is_vouched else ConversationRequest.PENDING
+            is_told = message.is_vouched and (message.answer or not _is_dealt_with(message))
+            told = state_of(current) if is_told else ConversationRequest.PENDING
             conversation.requests.filter(proposal=latest_replacement(proposal)).update(told=told)
             _reply(message, action)
     except Exception:
@@ -207,9 +242,14 @@ def _reply(message: SupportMessage, reply: Reply | SupportAction) -> Answer:
     text, actions = (
         (reply.text, []) if isinstance(reply, Reply) else (reply.reply, [reply.as_json()])
     )
-    if not message.answer:
-        add_reply(message.conversation, text, actions=actions, in_answer_to=message)
     is_question = bool(message.run and message.run.status == Ending.NEEDS_CLARIFICATION)
+    is_handed_over = isinstance(reply, SupportAction) and reply.status == Status.ESCALATED
+    if not _is_dealt_with(message):
+        add_reply(message.conversation, text, actions=actions, in_answer_to=message)
+        # A reply is about one order, so a person must see what was asked about the others.
+        if not (is_question or is_handed_over) and names_several_orders(message):
+            message.needs_answer = True
+            message.save(update_fields=["needs_answer"])
     otherwise = Conversation.Status.WAITING if is_question else Conversation.Status.DONE
     update_status(message.conversation, otherwise)
     return Answer(text, actions, message)

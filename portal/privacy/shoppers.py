@@ -172,9 +172,12 @@ class Shopper:
         return Escalation.objects.filter(self._of_them_or_their_orders)
 
     def runs(self) -> QuerySet[Run]:
-        """Returns their support conversations, including those that failed before a reply."""
+        """Returns their support conversations, including those under way or that gave no reply."""
+        threads = [str(pk) for pk in self.conversations().values_list("pk", flat=True)]
         return Run.objects.filter(
-            Q(pk__in=self.messages().values("run")) | Q(inputs__customer__in=self.ids)
+            Q(pk__in=self.messages().values("run"))
+            | Q(inputs__customer__in=self.ids)
+            | Q(inputs__conversation__in=threads)
         )
 
     @cached_property

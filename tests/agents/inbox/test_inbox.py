@@ -67,6 +67,18 @@ def test_an_approver_settles_a_complaint_without_leaving_its_thread(apparel, wri
     assert (Claim.objects.get().status, Escalation.objects.get().status) == ("done", "resolved")
 
 
+def test_a_shop_with_no_model_hears_of_none_unless_its_settings_are_at_fault(
+    apparel, write, settings
+):
+    plain, browser = write(), apparel.shop.browser()
+    assert not re.search("Handed over|MODEL_PROVIDER", Thread(browser, plain).text)
+    settings.MODEL_PROVIDER = "opnai"
+    faulty = write(customer="C002")
+    assert "MODEL_PROVIDER names no known provider" in Thread(browser, faulty).text
+    assert listed(browser, "?needs=reply") == [plain]
+    assert listed(browser, "?needs=escalation") == [faulty]
+
+
 def test_the_shopper_never_hears_of_what_staff_proposed_and_dropped(apparel, write):
     pk = write()
     thread, told = Thread(apparel.shop.browser("approver"), pk), SupportMessage.objects.count()
@@ -106,7 +118,7 @@ def test_the_longest_wait_comes_first_and_is_assigned_to_one_who_may_work_on_it(
         [older],
     )
     found = apparel.api.get("conversations/", assignee="Operator@acme.test").json()["results"]
-    assert [(each["id"], each["needs"]) for each in found] == [(newer, ["escalation"])]
+    assert [(each["id"], each["needs"]) for each in found] == [(newer, ["reply"])]
     assert listed(shop.browser("operator", stores=["B"])) == []
 
 
@@ -154,6 +166,7 @@ def test_a_viewer_sees_the_queue_but_no_words_and_no_form(apparel, write):
 
 def test_the_addresses_of_the_three_lists_lead_to_the_inbox(apparel, write):
     pk, browser = write(), apparel.shop.browser()
+    Escalation.objects.update(code="needs_a_person")
     apparel.do(refund("O100-1-1"))
     task = str(Conversation.objects.get(channel="internal").pk)
     for address, threads in {

@@ -147,6 +147,17 @@ def test_only_a_vouched_request_is_approved_and_only_its_sender_hears(
         assert "25.00" in mailbox.smtp.messages[1].get_content()
 
 
+def test_a_photo_of_a_defect_is_not_refused_unseen(apparel, mailbox, model):
+    model.say(*[call("propose_refund", order="O100", units=["O100-2-1"])] * 2)
+    asked = "Please refund the hoodie in O100."
+    mailbox.receive(letter(asked))
+    mailbox.receive(letter(asked, files=[("torn.png", PNG)]))
+    threads = mailbox.listed("conversations")
+    assert [thread["status"] for thread in threads] == ["done", "open"]
+    assert ["sale item" in mail.get_content() for mail in mailbox.smtp.messages] == [True, False]
+    assert "sale item" in threads[1]["draft"]
+
+
 def test_attachments_are_kept_within_limits_and_served_to_staff_as_downloads(mailbox, monkeypatch):
     for name, limit in (("BYTES_A_FILE", 300), ("BYTES_A_DAY", 400), ("FILES_A_MAIL", 4)):
         monkeypatch.setattr(attachments, f"MOST_{name}", limit)

@@ -173,7 +173,7 @@ def test_a_missing_key_or_a_failing_provider_leaves_the_message_to_a_person(desk
     before = stored_state(*OF_THE_DESK)
     assert desk.handed_over("Refund my tee", Raw("No.", 401)).code == "model_failed"
     settings.MODEL_PROVIDER = "openai"
-    assert desk.handed_over("Refund my tee").code == "no_model"
+    assert desk.handed_over("Refund my tee").code == "model_failed"
     assert stored_state(*OF_THE_DESK) == before
 
 
