@@ -45,9 +45,9 @@ def queue_reply(*, message: SupportMessage, in_answer_to: SupportMessage | None,
         return
     theirs = ReceivedMail.objects.filter(message__conversation=message.conversation_id)
     answered = theirs.filter(message=in_answer_to) if in_answer_to else theirs
-    mail = ReplyMail.objects.create(
-        store_id=message.store_id, message=message, answers=answered.order_by("created_at").last()
-    )
+    by_a_person = answered.exclude(left_because=ReceivedMail.LeftBecause.AUTOMATIC)
+    parent = by_a_person.order_by("created_at").last() or answered.order_by("created_at").last()
+    mail = ReplyMail.objects.create(store_id=message.store_id, message=message, answers=parent)
     enqueue(REPLY_JOB, mail.pk)
 
 

@@ -124,7 +124,7 @@ def send_reply(*, actor: Actor, conversation: Conversation, text: str) -> Suppor
         reply = add_reply(conversation, text, sent_by=actor)
         set_draft(conversation, "")
         handed_over = conversation.escalations.exclude(source__startswith="execution:")
-        _mark_dealt_with(actor, conversation, handed_over, "A reply was sent.")
+        _mark_dealt_with(actor, conversation, handed_over, "They wrote to the customer.")
         update_status(conversation, Status.WAITING)
         record(actor, "conversation.replied", conversation)
     return reply

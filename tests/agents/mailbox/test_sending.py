@@ -21,6 +21,8 @@ def stop_writes(mailbox, stopped=True):
 def test_replies_go_once_in_the_same_thread(mailbox):
     ids = {"Message_ID": "<2@example.test>", "References": "<1@example.test>"}
     mailbox.receive(letter(Subject="Größe M", **ids))
+    away = {"Subject": "Away", "Auto_Submitted": "auto-replied", "In_Reply_To": ids["Message_ID"]}
+    mailbox.receive(letter("I am away.", **away))
     thread = thread_of(mailbox)
     thread.submit("reply", text="Grüße!\n.\nAnn", then="wait")
     mailbox.receive()
@@ -34,7 +36,7 @@ def test_replies_go_once_in_the_same_thread(mailbox):
     assert thread.load().count("Mailed on") == 2
 
     mailbox.receive(letter("Thanks!", In_Reply_To=personal["Message-ID"]))
-    assert mailbox.left_because == ["", "with_a_colleague"]
+    assert mailbox.left_because == ["", "automatic", "with_a_colleague"]
     assert (len(mailbox.smtp.envelopes), Conversation.objects.get().status) == (2, "open")
 
 
