@@ -27,5 +27,8 @@ def predicted(name: str, forecasts: Iterable[Forecast]) -> Subquery:
     # Under row-level security, PostgreSQL looks up a CASE in an index, but never a COALESCE.
     lead = OuterRef("linked__lead")
     person = Case(When(IsNull(lead, False), then=lead), default=OuterRef("pk"))
-    rows = CustomerForecast.objects.filter(forecast__in=list(forecasts), customer=person)
+    # Inside CASE it cannot choose the index. Statistics say that a new forecast has no rows, so
+    # PostgreSQL might read all of them along the forecast's index, once for each customer.
+    is_wanted = Case(When(forecast__in=list(forecasts), then=True), default=False)
+    rows = CustomerForecast.objects.filter(is_wanted, customer=person)
     return Subquery(rows.values(name)[:1])
