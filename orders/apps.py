@@ -8,11 +8,12 @@ class OrdersConfig(AppConfig):
         from orders.connectors.signals import sync_wanted
         from orders.forecast.refreshing import queue_forecasts
         from orders.imports.signals import rows_loaded, synced_numbers_wanted
+        from orders.sales.signals import links_changed
         from orders.sync.queries import synced_numbers
         from orders.sync.schedule import sync_soon
         from orders.sync.signals import shop_synced
 
         sync_wanted.connect(sync_soon)
         synced_numbers_wanted.connect(synced_numbers)
-        rows_loaded.connect(queue_forecasts)
-        shop_synced.connect(queue_forecasts)
+        for change in (rows_loaded, shop_synced, links_changed):
+            change.connect(queue_forecasts)

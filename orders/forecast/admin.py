@@ -57,7 +57,8 @@ def forecast_page(request: SiteRequest) -> HttpResponseBase:
             context["links"] = [] if forecast.problem else [download]
         if forecast.backtest:
             context["chart"] = _chart(forecast.backtest["tenths"])
-            context["miss"] = _miss(forecast.backtest)
+            context["miss"] = _miss(forecast.backtest, "predicted")
+            context["rules_miss"] = _miss(forecast.backtest, "last_period")
     return render_page(request, "orders/forecast.html", context)
 
 
@@ -81,13 +82,13 @@ def customers_behind_the_forecast(request: SiteRequest) -> HttpResponseBase:
 
 @tenant_site.page("figures/forecast/export/", "forecast_export", OPERATOR)
 def download_forecast(request: SiteRequest) -> HttpResponseBase:
-    forecast = figure_query(request, ForecastQuery).forecast_to_show()
+    forecast = figure_query(request, ForecastQuery).forecast()
     return csv_download(*exports.customers_file(actor=request.actor, forecast=forecast))
 
 
 @tenant_site.page("figures/forecast/backtest/export/", "backtest_export")
 def download_backtest(request: SiteRequest) -> HttpResponseBase:
-    forecast = figure_query(request, ForecastQuery).forecast_to_show()
+    forecast = figure_query(request, ForecastQuery).forecast()
     return csv_download(*exports.backtest_file(forecast))
 
 
@@ -108,9 +109,9 @@ def _about(query: ForecastQuery, forecast: Forecast) -> dict[str, Any]:
     }
 
 
-def _miss(tested: dict[str, Any]) -> str:
+def _miss(tested: dict[str, Any], source: str) -> str:
     """How far the total spend was out, in words. It is blank if that is under one per cent."""
-    said, actual = (tested[source]["spend_minor"] for source in ("predicted", "actual"))
+    said, actual = tested[source]["spend_minor"], tested["actual"]["spend_minor"]
     share = said / actual - 1 if actual > 0 else 0
     return f"{abs(share):.0%} too {'high' if share > 0 else 'low'}" if abs(share) >= 0.01 else ""
 

@@ -1,11 +1,13 @@
 """Reads stored forecasts. Nothing here works one out."""
 
 from collections.abc import Iterable
+from datetime import date
+from uuid import UUID
 
 from django.db.models import Case, OuterRef, QuerySet, Subquery, When
 from django.db.models.lookups import IsNull
 
-from orders.forecast.definitions import VERSION
+from orders.forecast.definitions import DEFAULT_DAYS, VERSION
 from orders.forecast.models import CustomerForecast, Forecast
 from tenants.accounts.models import Store
 
@@ -20,6 +22,12 @@ def latest_forecasts(stores: Iterable[Store]) -> list[Forecast]:
     """Each store's newest default forecast. It lags an import until the worker has caught up."""
     defaults = finished().filter(store__in=stores, is_default=True).reverse()
     return list({forecast.store_id: forecast for forecast in defaults}.values())
+
+
+def stored_for(
+    store: Store, as_of: date, revision: UUID | None, days: int = DEFAULT_DAYS
+) -> Forecast | None:
+    return finished().filter(store=store, as_of=as_of, revision=revision, days=days).first()
 
 
 def predicted(name: str, forecasts: Iterable[Forecast]) -> Subquery:

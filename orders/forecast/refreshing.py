@@ -32,7 +32,7 @@ def queue_forecasts(*, store_ids: Iterable[int], **_: Any) -> None:
 
 
 def queue_outdated_forecasts() -> None:
-    """Catches what no import announced: links, upgrades, and changes made while a job ran."""
+    """Catches what nothing announced: upgrades, and changes made while a job ran."""
     with all_tenants():
         current = finished().filter(
             store=OuterRef("store"), revision=OuterRef("revision"), is_default=True

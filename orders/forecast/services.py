@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from orders.forecast.definitions import DEFAULT_DAYS, MAX_DAYS, VERSION
 from orders.forecast.models import CustomerForecast, Forecast
-from orders.forecast.queries import finished, latest_forecasts
+from orders.forecast.queries import finished, latest_forecasts, stored_for
 from orders.sales.queries import freshness_of, resolve_as_of
 from tenants.accounts.models import Store
 from tenants.base.refusals import Conflict, invalid
@@ -35,13 +35,19 @@ def forecast_for(
     # The revision is read before the orders, so a change in between leaves the result out of date.
     runs_to, revision = freshness_of(store)
     as_of = resolve_as_of(store, as_of or runs_to)
-    key = {"store": store, "as_of": as_of, "days": days, "revision": revision}
     is_default = days == DEFAULT_DAYS and as_of == (runs_to or store.today())
-    if forecast := finished().filter(**key).first():
+    if forecast := stored_for(store, as_of, revision, days):
         if is_default and not forecast.is_default:
             finished().filter(pk=forecast.pk).update(is_default=True, created_at=timezone.now())
         return forecast
-    forecast = Forecast(**key, version=VERSION, is_default=is_default)
+    forecast = Forecast(
+        store=store,
+        as_of=as_of,
+        days=days,
+        revision=revision,
+        version=VERSION,
+        is_default=is_default,
+    )
     _work_out(forecast, keep_alive)
     _prune(forecast, keep_alive)
     return forecast

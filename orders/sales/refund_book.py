@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from django.db.models import QuerySet
 
-from orders.sales import order_book
+from orders.sales import order_book, summaries
 from orders.sales.models import OrderVersion, RefundEntry
 from orders.sales.rules import OrderContent
 from tenants.accounts.models import Store
@@ -46,6 +46,8 @@ def refunded_minor(entries: Iterable[RefundEntry]) -> int:
 
 def apply_refunds(store_id: int, numbers: Collection[str], before: Mapping[str, int]) -> None:
     """`before` has what an order's entries came to, if some of them have been taken back."""
+    if numbers:  # An entry may change no amount, but it still dates its refund for the forecast.
+        summaries.mark_stale(store_id, ())
     entries, revisions = entries_of(store_id, numbers), []
     amounts = {number: refunded_minor(entries[number]) for number in numbers}
     for old in order_book.find_orders(store_id, numbers):

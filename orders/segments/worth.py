@@ -6,8 +6,8 @@ from typing import Any
 
 from django.db.models import Count, F, QuerySet, Sum
 
-from orders.forecast.queries import latest_forecasts, predicted
-from orders.metrics.periods import period_of
+from orders.forecast.queries import predicted, stored_for
+from orders.metrics.periods import Period, period_of
 from orders.sales.people import person_consents
 from orders.sales.queries import customers_on, resolve_as_of
 from orders.segments.models import Segment
@@ -52,21 +52,22 @@ def count_customers(store: Store, rules: Any, as_of: date | None = None) -> Cust
 
 def worth_of(customers: QuerySet[Any], store: Store, as_of: date) -> Worth:
     """`customers` is a selection from `customers_on(store, as_of)`."""
-    proven = [each for each in latest_forecasts([store]) if each.as_of == as_of and each.is_proven]
+    period = period_of(store)
+    forecast = stored_for(store, as_of, period.revision)
     rows = customers.values(spent=F("spent_minor"))
     sums = {"total": Sum("spent", default=0)}
-    if proven:
-        rows = rows.annotate(ahead=predicted("expected_spend_minor", proven))
+    if forecast and forecast.is_proven:
+        rows = rows.annotate(ahead=predicted("expected_spend_minor", [forecast]))
         sums["expected"] = Sum("ahead", default=0)
     found = rows.aggregate(customers=Count("*"), **sums)
-    whole = _spent_by_everyone(store, as_of)
+    whole = _spent_by_everyone(period, as_of)
     share = found["total"] / whole if whole else None
     return Worth(found["customers"], found["total"], share, found.get("expected"))
 
 
-def _spent_by_everyone(store: Store, as_of: date) -> int:
-    everyone = customers_on(store, as_of).values(spent=F("spent_minor"))
-    return period_of(store).remembered(
+def _spent_by_everyone(period: Period, as_of: date) -> int:
+    everyone = customers_on(period.store, as_of).values(spent=F("spent_minor"))
+    return period.remembered(
         f"spent_by_everyone/1:{as_of}",
         lambda: everyone.aggregate(total=Sum("spent", default=0))["total"],
     )

@@ -18,7 +18,7 @@ _A_PAGE = 50
 @tenant_site.page("figures/at-risk/", "figure_at_risk")
 def customers_at_risk(request: SiteRequest) -> HttpResponseBase:
     period = figure_query(request, FigureQuery).period()
-    forecast = require_history(at_risk.forecast_at_end(period))
+    forecast = require_history(at_risk.shown_forecast(period))
     rows, cursor = at_risk.most_at_risk(forecast, request.GET.get("cursor", ""), _A_PAGE)
     asked = urlencode({"store": period.store.code, "as_of": str(period.as_of)})
     links = [Link("Next page", f"?{asked}&{urlencode({'cursor': cursor})}")] if cursor else []

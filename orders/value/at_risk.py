@@ -7,7 +7,7 @@ from django.db.models import F, QuerySet
 
 from orders.forecast import definitions
 from orders.forecast.models import CustomerForecast, Forecast
-from orders.forecast.queries import finished, latest_forecasts
+from orders.forecast.queries import latest_forecasts, stored_for
 from orders.forecast.refreshing import forecast_to_show
 from orders.forecast.services import forecast_for
 from orders.metrics.daily import previous_period
@@ -32,18 +32,22 @@ class AtRisk:
 
 
 def forecast_at_end(period: Period) -> Forecast:
-    """It may take a while. See its `problem` before using it."""
+    """It is of the present orders, and may take a while. See its `problem` before using it."""
+    return forecast_for(period.store, period.through)
+
+
+def shown_forecast(period: Period) -> Forecast:
+    """For a page, which shows the one before while a worker is making the next."""
     if period.through == period.data_runs_to:
         return forecast_to_show(period.store)
-    return forecast_for(period.store, period.through)
+    return forecast_at_end(period)
 
 
 def stored_forecast(period: Period) -> Forecast | None:
     """The same, but only if it has been worked out already."""
     if period.through == period.data_runs_to:
         return next(iter(latest_forecasts([period.store])), None)
-    stored = finished().filter(store=period.store, revision=period.revision)
-    return stored.filter(as_of=period.through, days=definitions.DEFAULT_DAYS).first()
+    return stored_for(period.store, period.through, period.revision)
 
 
 def revenue_at_risk(

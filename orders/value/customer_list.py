@@ -58,6 +58,8 @@ class CustomerList(StretchedList):
         if chosen := self.params.get("store__id__exact"):
             stores = [store for store in stores if str(store.pk) == chosen]
         forecasts = latest_forecasts(stores)
+        by_id = {store.pk: store for store in stores}
+        self.usable_forecasts = [(f, by_id[f.store_id]) for f in forecasts if not f.problem]
         valued = with_value(self.queryset, forecasts)
         end = self.page_num * self.list_per_page
         if not self.sort:

@@ -6,7 +6,7 @@ from django.http import HttpResponseBase
 
 from orders.imports.queries import import_is_running
 from orders.metrics.gaps import Band
-from orders.value.at_risk import most_at_risk, revenue_at_risk
+from orders.value.at_risk import most_at_risk, revenue_at_risk, shown_forecast
 from portal.dashboard.headlines import CustomerValue
 from portal.dashboard.showing import PeriodForm, in_money, label, link, shade, with_defaults
 from tenants.base.money import to_decimal
@@ -26,7 +26,7 @@ def customer_value(request: SiteRequest) -> HttpResponseBase:
         period = form.period()
         context["period"] = period
         if period.data_runs_to:
-            context |= _sections(CustomerValue(period, revenue_at_risk(period)))
+            context |= _sections(CustomerValue(period, revenue_at_risk(period, shown_forecast)))
             context |= {
                 "is_importing": import_is_running(period.store),
                 "may_upload": OPERATOR.allows(request),

@@ -62,6 +62,21 @@ def test_a_refund_counts_from_its_day(shop):
     assert buyers == {19: {"ann"}, 20: set()}
 
 
+def test_a_file_that_only_dates_a_refund_changes_the_forecast(shop):
+    shop.load(HEADER + "1,ann,2026-01-05,9.00,paid,9.00,\n2,bo,2026-02-01,9.00,paid,,")
+    day = date(2026, 1, 19)
+    assert forecast_for(shop.store(), day).customers == 0
+    shop.load("order_id,customer_id,placed_at,total,type\n1,ann,2026-01-20,-9.00,refund")
+    assert forecast_for(shop.store(), day).customers == 1
+
+
+def test_the_schedule_catches_a_change_whose_job_was_lost(store):
+    Job.objects.all().delete()
+    run_scheduled("forecasts")
+    work()
+    assert [is_current(each) for each in latest_forecasts([store])] == [True]
+
+
 def test_the_worker_follows_imports_and_links(shop, store):
     assert latest_forecasts([store]) == []
     work()
@@ -73,7 +88,6 @@ def test_the_worker_follows_imports_and_links(shop, store):
     pair = sorted(customer(ref).pk for ref in ("c1", "c2"))
     with locked(Lock.SALES):
         links.add_links([tuple(pair)])
-    run_scheduled("forecasts")
     assert forecast_to_show(store) == first
     assert not is_current(first)
     work()

@@ -14,7 +14,7 @@ import pytest
 from orders.forecast.models import Forecast
 from orders.forecast.services import forecast_for
 from tenants.audit.models import AuditEntry
-from tests.orders.forecast.helpers import LAST_DAY, a_year
+from tests.orders.forecast.helpers import LAST_DAY, a_year, like_clockwork
 from tests.orders.value.test_acquisition import meta
 from tests.support.ads import load_ads
 from tests.support.shop import work
@@ -26,6 +26,7 @@ ORDERS = """order_id,customer_id,placed_at,total
 4,a,2026-02-08,10.00
 5,,2026-02-28,30.00
 """
+RISK_PAGES = ("", "value/", "at-risk/", "forecast/")
 
 
 def rows_of(response):
@@ -132,6 +133,33 @@ def test_revenue_at_risk_and_its_customers_agree_with_plain_python(shop):
         [row["ref"], f"{row['at_risk_minor'] / 100:.2f}"] for row in rows
     ]
     assert AuditEntry.objects.filter(action="customers_at_risk.downloaded").count() == 1
+
+
+@pytest.mark.slow
+def test_until_the_worker_catches_up_only_pages_give_the_old_forecast_and_they_say_so(shop):
+    shop.load(a_year())
+    work()
+    browser, api = shop.browser(), shop.api()
+    pages = [f"{shop.url}figures/{page}?store=A" for page in (*RISK_PAGES, "forecast/customers/")]
+    assert not any("is on its way" in browser.get(url).text for url in pages)
+    (first, *_) = api.get("metrics/customers-at-risk/", store="A").json()["results"]
+
+    shop.load(f"order_id,customer_id,placed_at,total\nback,{first['ref']},{LAST_DAY},5.00")
+
+    assert all("is on its way" in browser.get(url).text for url in pages)
+    counted = api.post("segments/counts/", {"store": "A", "rules": {"all": []}}).json()
+    assert counted["worth"]["expected_spend_minor"] is None
+    file = rows_of(api.get("metrics/download/", store="A", figure="customers_at_risk"))
+    assert first["ref"] not in [row[0] for row in file]
+
+
+@pytest.mark.slow
+def test_every_page_with_a_risk_says_if_the_forecast_lost_to_the_plain_rule(shop):
+    shop.load(like_clockwork())
+    work()
+    browser = shop.browser()
+    for page in (*(f"figures/{page}?store=A" for page in RISK_PAGES), "orders/customer/"):
+        assert "did no better than" in browser.get(shop.url + page).text, page
 
 
 @pytest.mark.slow
