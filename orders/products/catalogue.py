@@ -1,7 +1,7 @@
 """What a store has sold, from its order lines and, if it has one, from its catalogue.
 
 A line's product is the catalogue's product with that SKU, so that variants count as one. Failing
-that it is the SKU, and for a line with no SKU it is the name.
+that it is the SKU, and for a line with no SKU it is the name. Case is ignored, as in a rule.
 """
 
 from collections import defaultdict
@@ -14,7 +14,7 @@ from django.db.models import Count, Q
 
 from orders.metrics.periods import Period
 from orders.sales.models import OrderLine, Product
-from orders.sales.text_match import TextMatch, one_of, split_categories
+from orders.sales.text_match import TextMatch, fold, one_of, split_categories
 from tenants.base.refusals import NotFound
 from tenants.database.masking import as_shown, unmasked
 
@@ -49,7 +49,7 @@ class SoldProduct:
         """A filter for its order lines."""
         if skus := {spelling.sku for spelling in self.spellings} - {""}:
             return one_of("sku", skus)
-        return Q(sku="") & one_of("product", [self.spellings[0].product])
+        return Q(sku="") & one_of("product", {spelling.product for spelling in self.spellings})
 
 
 class Catalogue:
@@ -73,7 +73,21 @@ class Catalogue:
         """`_TOTALS` in `figures.py` gives a line the same key."""
         if product_id := self._variants.get(sku, _Variant()).external_id:
             return f"id:{product_id}"
-        return f"sku:{sku}" if sku else f"name:{name}"
+        own = _written_key(sku, name)
+        return self.respelled.get(own, own)
+
+    @cached_property
+    def respelled(self) -> dict[str, str]:
+        """By its own key, the product of each SKU or name that differs from another only in case.
+
+        The catalogue's spelling wins, and otherwise the one with capitals.
+        """
+        listed = {_written_key(sku, ""): f"id:{pk}" for sku, pk in self.product_ids.items()}
+        written = {_written_key(each.sku, each.product) for each in self._spellings}
+        if not (unlisted := sorted(written - listed.keys())):
+            return {}
+        keys = {fold(own): key for own, key in sorted(listed.items(), reverse=True)}
+        return {own: key for own in unlisted if (key := keys.setdefault(fold(own), own)) != own}
 
     def find(self, key: str) -> SoldProduct:
         for product in self.products:
@@ -138,6 +152,10 @@ class Catalogue:
             stored_key=key,
             spellings=spellings,
         )
+
+
+def _written_key(sku: str, name: str) -> str:
+    return f"sku:{sku}" if sku else f"name:{name}"
 
 
 def _shared_name(variants: list[_Variant]) -> str:

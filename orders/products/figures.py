@@ -1,5 +1,6 @@
 """Each product's revenue, buyers, refunds and repeat rate."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -25,23 +26,26 @@ FEWEST_TO_RANK = 30
 Ranking = Literal["revenue", "buyers", "refund_share", "repeat_rate"]
 
 _TOTALS = """
-    {priced_lines}
+    {priced_lines},
+    respelled AS MATERIALIZED (SELECT key, value FROM {json_pairs})
     SELECT product_key, sum(units), sum(sales), sum(refunds), sum(estimated),
            sum(is_buyer), sum(is_first), sum(is_observed), sum(is_repeated)
     FROM (SELECT CASE WHEN listed.external_id <> '' THEN 'id:' || listed.external_id
-                      WHEN line.sku <> '' THEN 'sku:' || line.sku
-                      ELSE 'name:' || line.product END AS product_key,
+                      ELSE coalesce(respelled.value, written_key) END AS product_key,
                  sum(units) AS units, sum(sales) AS sales, sum(refunds) AS refunds,
                  sum(estimated) AS estimated,
                  max(is_bought * in_buyers) AS is_buyer,
                  max(is_bought * in_first) AS is_first,
                  max(is_bought * in_observed) AS is_observed,
                  max(is_bought * in_repeated) AS is_repeated
-          FROM priced_line line
+          FROM (SELECT *, CASE WHEN sku <> '' THEN 'sku:' || sku
+                               ELSE 'name:' || product END AS written_key FROM priced_line) line
+          LEFT JOIN respelled ON respelled.key = written_key
           LEFT JOIN orders_product listed ON listed.store_id = %s AND listed.sku = line.sku
           GROUP BY 1, person) for_each_person
     GROUP BY 1
 """
+_JSON_PAIRS = {"postgresql": "json_each_text(CAST(%s AS json))", "sqlite": "json_each(%s)"}
 
 
 class Rate(NamedTuple):
@@ -168,8 +172,10 @@ def _totals(sales: Sales) -> dict[str, tuple[Any, ...]]:
     def add_up() -> dict[str, tuple[Any, ...]]:
         flags = {f"in_{n}": Case(When(test, then=1), default=0) for n, test in sales.groups.items()}
         lines, params = priced_lines(sales.orders().annotate(**flags), sales.period.store)
+        sql = _TOTALS.format(priced_lines=lines, json_pairs=_JSON_PAIRS[connection.vendor])
+        respelled = json.dumps(sales.catalogue.respelled)
         with connection.cursor() as cursor:
-            cursor.execute(_TOTALS.format(priced_lines=lines), [*params, sales.period.store.pk])
+            cursor.execute(sql, [*params, respelled, sales.period.store.pk])
             rows = cursor.fetchall()
         return {key: (round(float(units), 4), *map(int, whole)) for key, units, *whole in rows}
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from orders.files.cells import BadCell
+from orders.files.cells import BadCell, squash
 from orders.files.records import Record
 from orders.imports.checking.base import Batch, Checker
 from orders.imports.reading.mapping import CATEGORY_FIELDS
@@ -22,7 +22,7 @@ _NO_VARIANT = "Default Title"  # Shopify gives this name to a product's only var
 class IncomingProduct(NamedTuple):
     row: int
     sku: str
-    fields: dict[str, Any]  # It has only the fields that the row fills.
+    fields: dict[str, Any]  # It has only the fields that the row settles.
 
 
 class ProductChecker(Checker):
@@ -32,11 +32,12 @@ class ProductChecker(Checker):
     def check(self, groups: Groups) -> Batch:
         batch, rows = Batch(self.reader, groups), self.reader.parse(groups.records)
         firsts: dict[tuple[int, str], IncomingProduct] = {}
+        unless_filled = {"category": ""} if self._has_all_categories() else {}
         for at in range(rows.size):
             try:
                 values = rows.row(at)
                 store = self.reader.stores.named(values.get("store"))
-                fields = _fields(values, store)
+                fields = unless_filled | _fields(values, store)
             except BadCell as bad:
                 batch.reject([at], bad)
                 continue
@@ -49,6 +50,10 @@ class ProductChecker(Checker):
             else:
                 batch.reject([at], REPEATED_SKU)
         return batch
+
+    def _has_all_categories(self) -> bool:
+        """In WooCommerce's export, a blank may be a variation whose parent is in another file."""
+        return "category" in self.plan.columns and "parent" not in map(squash, self.plan.header)
 
 
 def _fields(values: Values, store: Store) -> dict[str, Any]:

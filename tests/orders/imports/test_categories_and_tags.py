@@ -86,6 +86,20 @@ def test_a_catalogue_gives_each_variant_its_products_categories(shop, tool):
     assert split_categories(category) == ["Clothing", "Tops", "Shirts"]
 
 
+@pytest.mark.parametrize(
+    ("rows", "left"),
+    [
+        ((CATALOGUES["Shopify"][0], "tee,Tee,Acme,,,summer,M,TEE-M,10.00"), ""),
+        (CATALOGUES["WooCommerce"][::3], "Tops"),
+        (("sku,stock", "TEE-M,4"), "Tops"),
+    ],
+)
+def test_only_a_file_that_gives_the_categories_can_remove_them(shop, rows, left):
+    shop.load(table("sku,category", "TEE-M,Tops"), "products")
+    assert shop.load(table(*rows), "products").updated == 1
+    assert Product.objects.get().category == left
+
+
 @pytest.mark.parametrize("tool", CUSTOMERS)
 def test_a_shops_customer_export_gives_and_takes_back_a_tag(shop, tool):
     for tag in ("Wholesale", ""):

@@ -19,6 +19,9 @@ GOODS = [
     ("CAP", "Cap", "sku:CAP"),
     ("MUG", "Mug", "sku:MUG"),
     ("MUG", "Big mug", "sku:MUG"),
+    ("mug", "Mug", "sku:MUG"),
+    ("tee-s", "Tee - S", "id:tee"),
+    ("", "gift wrap", "name:Gift wrap"),
     ("", "Gift wrap", "name:Gift wrap"),
 ]
 HEADER = (

@@ -17,12 +17,17 @@ pytestmark = pytest.mark.slow
 
 
 def shopify(fake):
-    """Fills the shop with old records, and gives its form's values and a way to retag Ana."""
+    """Fills the shop with old records, and gives its form's values and a way to clear labels."""
     ana = fake.add_customer("Ana Reed", "ana@example.test", tags=["wholesale"])
     tee = fake.add_product("Tee", [("TEE", "M", "10.00", 4)])
     tee |= {"category": {"fullName": "Clothing > Tops"}, "productType": "Hats & Tees"}
     ana["updatedAt"] = tee["updatedAt"] = stamp(days_ago(90))
-    return fake.form_values, lambda: fake.change(ana, tags=[])
+
+    def clear():
+        fake.change(ana, tags=[])
+        fake.change(tee, category=None, productType="")
+
+    return fake.form_values, clear
 
 
 def woocommerce(fake):
@@ -35,7 +40,12 @@ def woocommerce(fake):
     ana["role"] = "wholesale"
     for record in (ana, fake.products[tee["id"]]):
         record |= fake.dated("date_modified", days_ago(90))
-    return woo.form_values, lambda: ana.update(role="customer")
+
+    def clear():
+        ana.update(role="customer")
+        fake.products[tee["id"]] |= {"categories": [], **fake.dated("date_modified", days_ago(0))}
+
+    return woo.form_values, clear
 
 
 def stored():
@@ -51,7 +61,7 @@ def test_a_sync_keeps_categories_and_tags_even_for_a_shop_synced_before_the_upgr
     expected = ("wholesale", "Clothing > Tops | Hats & Tees")
     with server() as fake:
         settings.OUTBOUND_ALLOWED_HOSTS = [fake.host]
-        values, remove_tag = fill(fake)
+        values, clear = fill(fake)
         connect_store(actor=COMMAND_LINE, store=shop.store(), kind=fill.__name__, values=values)
         sync(shop)
         assert stored() == expected
@@ -66,6 +76,6 @@ def test_a_sync_keeps_categories_and_tags_even_for_a_shop_synced_before_the_upgr
         tick()
         assert stored() == expected
 
-        remove_tag()
+        clear()
         sync(shop)
-        assert stored() == ("", expected[1])
+        assert stored() == ("", "")
