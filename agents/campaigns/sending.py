@@ -13,12 +13,22 @@ from agents.proposals.audience import audience_of
 from agents.proposals.models import Proposal
 from agents.proposals.overlap import recently_offered
 from agents.proposals.services import require_allowed, require_current, save_proposal
+from orders.experiments.outcomes import Window
 from orders.experiments.planning import measure_baseline
+from orders.segments.forecasts import forecast_behind
 from orders.segments.queries import members_of
 from orders.segments.services import take_snapshot
 from tenants.accounts.actors import Actor, Role
 from tenants.audit.services import audited
 from tenants.base.refusals import Conflict
+
+
+def prepare_send(campaign: Campaign) -> None:
+    """Stores the forecasts that `propose_send` will need, for a caller that then takes a lock."""
+    store, rules = campaign.store, campaign.segment.rules
+    if latest := forecast_behind(store, rules, historical=True):
+        baseline = Window.ending(latest.as_of, window_days_of(campaign.parsed_arms))
+        forecast_behind(store, rules, baseline.eve, historical=True)
 
 
 def propose_send(*, actor: Actor, campaign: Campaign, as_of: date | None = None) -> Proposal:

@@ -1,5 +1,7 @@
 """Defines the model, prompt and tools that a playbook and the analyst are given."""
 
+from agents.campaigns.models import Campaign
+from agents.campaigns.sending import prepare_send
 from agents.harness.admission import Tool
 from agents.harness.figures import mentions_in
 from agents.harness.scripts import Script
@@ -40,6 +42,9 @@ def for_analyst(model: Model, prompt: Prompt, store: Store, user_id: int | None)
 
 
 def _send_tools(run: Run, actor: Actor) -> list[Tool]:
+    # The tool runs under the audit lock, where working out a forecast would hold up every writer.
+    if campaign := Campaign.objects.filter(pk=run.inputs["campaign"]).first():
+        prepare_send(campaign)
     return [*tools_of(ScheduleTools(actor)), *tools_of(EndingTools(actor, run.store))]
 
 

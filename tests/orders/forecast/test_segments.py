@@ -5,18 +5,21 @@ from datetime import timedelta
 import pytest
 
 from agents.campaigns.sending import propose_send
-from agents.models import Campaign
+from agents.models import Campaign, Proposal, Run
+from orders.forecast.models import Forecast
 from orders.forecast.services import forecast_for
 from orders.segments.models import Segment
 from orders.segments.queries import Selection, members_of
 from orders.segments.ready_made import ready_made
 from orders.segments.rules import FIELDS
+from orders.segments.services import create_segment
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.base.refusals import Refusal
 from tests.agents.builder.test_form import Form
 from tests.orders.forecast.helpers import LAST_DAY, a_year, like_clockwork, rows_of
+from tests.support.campaigns import campaign
 from tests.support.plain_shop import holds
-from tests.support.shop import work
+from tests.support.shop import run_scheduled, work
 
 LIKELY = ready_made()["likely"].rules
 NEVER_BOUGHT = "customer_id,consent\nnew,yes"
@@ -52,6 +55,21 @@ def test_a_forecast_that_lost_to_the_plain_rule_chooses_nobody(shop):
     assert shop.snapshot(on_time, None).count == 40
     counted = shop.api().post("segments/counts/", {"store": "A", "rules": on_time}).json()
     assert counted["worth"]["expected_spend_minor"] is None
+
+
+@pytest.mark.slow
+def test_a_schedule_forecasts_outside_its_transaction_and_refuses_a_forecast_that_lost(shop):
+    shop.load(like_clockwork())
+    segment = create_segment(actor=COMMAND_LINE, store=shop.store(), name="Likely", rules=LIKELY)
+    shop.api().post("schedules/", {"campaign": str(campaign(shop, segment).pk), "every_days": 7})
+
+    run_scheduled("playbooks")
+    work()
+
+    assert "did no better" in Run.objects.get().answer
+    assert not Proposal.objects.exists()
+    # The refusal would have rolled back the baseline's forecast, had the tool made it.
+    assert Forecast.objects.filter(is_default=False).count() == 1
 
 
 def test_ready_made_segments_follow_the_stores_rhythm(shop):
