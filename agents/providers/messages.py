@@ -41,14 +41,13 @@ class MessagesModel(HostedModel):
             {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
             for tool in request.tools
         ]
-        effort: Any = self.config.effort and {"effort": self.config.effort}
         return anthropic.Anthropic(**client).messages.create(
             model=self.config.model,
             system=request.instructions,
             messages=messages,
             tools=tools or anthropic.omit,
             max_tokens=request.max_output_tokens,
-            output_config=effort or anthropic.omit,
+            extra_body=_effort_fields(self.config.effort) if self.config.effort else None,
             # Anthropic caches nothing unless it is asked, and each turn repeats the one before.
             cache_control={"type": "ephemeral"},
             stream=True,
@@ -88,6 +87,14 @@ class MessagesModel(HostedModel):
             for seen in results
         ]
         return [{"role": "user", "content": blocks}]
+
+
+def _effort_fields(effort: str) -> dict[str, Any]:
+    """Effort alone does not make a Claude 4 model think, and Anthropic's lowest effort is low."""
+    if effort == "none":
+        return {"thinking": {"type": "disabled"}}
+    level = "low" if effort == "minimal" else effort
+    return {"thinking": {"type": "adaptive"}, "output_config": {"effort": level}}
 
 
 def _start(index: int, block: Message) -> Iterator[StreamEvent]:

@@ -133,6 +133,13 @@ def test_reasoning_between_think_tags_goes_back_but_is_no_part_of_the_turn(model
     assert (turn.text, sent(model)[1]["content"]) == ("", thought)
 
 
+@pytest.mark.parametrize("effort", ["none", "minimal"])
+def test_every_provider_takes_the_lowest_efforts(provider, settings, effort):
+    provider.say("Hello.")
+    settings.MODEL_SETTINGS |= {"MODEL_EFFORT": effort}
+    assert fold(configured_model().stream(FIRST)).text == "Hello."
+
+
 def test_the_effort_is_sent_only_if_it_is_set(provider, settings):
     provider.say("Hello.", "Hello.")
     fold(configured_model().stream(FIRST))
@@ -142,7 +149,7 @@ def test_the_effort_is_sent_only_if_it_is_set(provider, settings):
     added = {
         "openai": {"reasoning": {"effort": "low"}},
         "openrouter": {"reasoning": {"effort": "low"}},
-        "anthropic": {"output_config": {"effort": "low"}},
+        "anthropic": {"thinking": {"type": "adaptive"}, "output_config": {"effort": "low"}},
         "compatible": {"reasoning_effort": "low"},
     }[settings.MODEL_PROVIDER]
     assert (with_effort, added.keys() & without.keys()) == (without | added, set())
