@@ -24,13 +24,15 @@ from pydantic import Field
 
 from agents.harness.types import Effect
 from agents.tools.base import Result, tool
+from tenants.base.money import DIGITS
 from tenants.base.refusals import Refusal
 from tenants.base.schemas import StrictSchema
 
 MOST_NUMBERS, LONGEST, LARGEST = 16, 300, 10**15
 
 _NUMBER = re.compile(r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?: ?%)?", re.ASCII)
-_CURRENCY = re.compile(r"\b[A-Z]{3}\b|[$€£¥₹]")
+_CODE = re.compile(rf"\b(?:{'|'.join(DIGITS)})\b")
+_SIGN = re.compile("[$€£¥₹]")
 _PLAIN_SIGNS = str.maketrans("×÷−–", "*/--")
 
 
@@ -65,7 +67,11 @@ class ArithmeticTools:
 
 
 def work_out(expression: str, is_known: Callable[[str], bool]) -> dict[str, str]:
-    text = _CURRENCY.sub(" ", expression.translate(_PLAIN_SIGNS))
+    text = expression.translate(_PLAIN_SIGNS)
+    for currency in (_CODE, _SIGN):
+        if len(set(currency.findall(text))) > 1:
+            raise Refusal("invalid_expression", "Amounts in two currencies cannot be combined.")
+        text = currency.sub(" ", text)
     numbers = [found.replace(",", "").replace(" ", "") for found in _NUMBER.findall(text)]
     if not 2 <= len(numbers) <= MOST_NUMBERS or re.search(r"[^-+*/() ]", _NUMBER.sub("", text)):
         raise _malformed()

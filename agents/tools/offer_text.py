@@ -20,7 +20,7 @@ OFFER_HELP = (
 )
 
 _TAG = re.compile(r"(?:apply[ _])?tag[:= ]+['\"]?(.+?)['\"]?", re.IGNORECASE)
-_AMOUNT = r"(\d+(?:,\d{3})*(?:\.\d+)?)"
+_AMOUNT = r"(?<![\d.,])((?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?)(?![.,]?\d)"
 # Each is taken out of the text in turn, so the bare amount comes last.
 _PARTS = {
     "valid_days": r"(?:valid|expires in|for)(?: for)? (\d+) days?",
@@ -46,7 +46,7 @@ def _fields(text: str, currency: str, usual_order: Callable[[], int]) -> dict[st
     if tag := _TAG.fullmatch(text):
         return {"kind": "apply_tag", "tag": tag[1]}
     for own in (currency, *(sign for sign, codes in _SIGNS.items() if currency in codes)):
-        text = text.casefold().replace(own.casefold(), " ")
+        text = re.sub(rf"(?<![a-z]){re.escape(own.casefold())}(?![a-z])", " ", text.casefold())
     text, is_shipping = re.subn(_FREE_SHIPPING, " ", " ".join(text.split()))
     fields: dict[str, Any] = {}
     for name, pattern in _PARTS.items():

@@ -14,7 +14,10 @@ from tenants.base.refusals import Refusal
 _NAMES = {name.removesuffix("_minor"): name for name in FIELDS}
 _SIGNS = {"=": "eq", "==": "eq", "is": "eq", ">=": "gte", "<=": "lte", ">": "gt", "<": "lt"}
 _NOT_EQUAL = ("!=", "<>")
-_TOKEN = re.compile(r"""'(?:[^']|'')*'|"[^"]*"|[<>=!]+|\d+(?:,\d{3})+[\d.]*|[^\s<>=!(),\[\]]+|\S""")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?!\d)(?:\.\d+)?")
+_TOKEN = re.compile(rf"""'(?:[^']|'')*'|"[^"]*"|[<>=!]+|{_GROUPED.pattern}|[^\s<>=!(),\[\]]+|\S""")
+# Anything else without quotes may be meant as a list, a pattern or the lack of a value.
+_BARE_TEXT = re.compile(r"(?!(?:null|none|empty|blank|any|set|true|false)$)\w[\w./-]*", re.I)
 _CLOSING = {"(": ")", "[": "]"}
 _EXAMPLE = "order_count >= 2 and days_since_last_order between 60 and 120"
 
@@ -107,9 +110,11 @@ class _Parser:
             if not token[1:].endswith(token[0]):
                 raise _invalid("Close the quotation marks.")
             token = token[1:-1].replace("''", "'")
+        elif kind == "text" and not _BARE_TEXT.fullmatch(token):
+            raise _invalid("Put each text in 'plain quotes'. No filter tests for a missing value.")
         if kind == "text":
             return token
-        number = re.sub(r",(?=\d{3})", "", token)
+        number = token.replace(",", "") if _GROUPED.fullmatch(token) else token
         if kind == "money":
             self._skip(self._currency.casefold())
             return to_minor(number, self._currency)

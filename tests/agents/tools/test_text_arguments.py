@@ -42,6 +42,8 @@ def test_a_filter_becomes_rules(text, rules):
         *("product = Blue Hat", "product = 'hat", "(order_count = 1", "total_spent > 5 USD"),
         *("total_spent > 5.001", "order_count = -1", "order_count = ²", "country > 3"),
         *("(" * 500 + "order_count = 1", "order_count = (1, 2)", "order_count = " + "9" * 900),
+        *("tag is not null", "product = ‘hat’", "product in (100,200)", "product contains %hat%"),
+        *("total_spent > 0,500", "total_spent > 12,3456", "total_spent > '12,3456'"),
     ],
 )
 def test_a_filter_is_never_half_understood(text):
@@ -62,6 +64,7 @@ def test_a_filter_is_never_half_understood(text):
         ("15% off", "EUR", {"kind": "percent_coupon", "percent": 15, "allowance_minor": 500}),
         ("10% off on orders of 80 or more", "EUR", {"allowance_minor": 800}),
         ("Free shipping, allowance 6", "EUR", {"kind": "free_shipping", "allowance_minor": 600}),
+        ("5 PEN off, minimum spend 40", "PEN", {"amount_minor": 500, "minimum_minor": 4000}),
         ("tag Win Back", "EUR", {"kind": "apply_tag", "tag": "Win Back"}),
     ],
 )
@@ -74,6 +77,7 @@ def test_an_offer_is_read_in_the_stores_currency(text, currency, fields):
     [
         *("", "$5 off", "5 USD off", "5,50 off", "-5 off", "0 off", "5.001 off", "12.5% off"),
         *("5 off hats", "5 off or 10% off", "5 off, 6 off", "free shipping", "5 off, allowance 9"),
+        *(".50 off", "€,50 off", "0,500 off", "1234,567 off", "off, minimum 40,50"),
     ],
 )
 def test_an_offer_is_never_half_understood(text):
