@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 APPROVAL = "approval"
+PAST_REFUNDS = "past_refunds"  # It bears out a statistic, and no claim about one order.
 _OFFERS = ("issue_coupon", "apply_tag")
 _MONEY_BACK = ("refund", "cancellation")
 _ANY = (*_OFFERS, *_MONEY_BACK, "exchange")
@@ -25,6 +26,9 @@ _HARMLESS = re.compile(
     r"|figure|data|segment|analysis)s?\b"
 )
 _SHIPMENT = re.compile(r"\b(?:parcel|package|order)s?\b")
+
+_STATISTIC = re.compile(r"(?<![\w#-])\d|\b(?:most|least|more|less|often|rarely)\b")
+_ONE_CASE = re.compile(r"\b(?:i|we|you|counterfoil|agent|now|just|being|order)\b|^refund(?:ed|ing)")
 
 # These verbs say what was done.
 _PLAIN_VERBS: dict[str, _Kinds] = {
@@ -121,8 +125,15 @@ def unreceipted_claims(answer: str, receipts: Collection[str]) -> Iterator[str]:
     for sentence in _SENTENCE_END.split(text):
         for found in _claims_in(sentence):
             kinds = _receipts_needed(found)
+            if kinds == _MONEY_BACK and _is_a_statistic(found.string):
+                kinds = (*kinds, PAST_REFUNDS)
             if kinds is not None and not any(kind in receipts for kind in kinds):
                 yield found.string
+
+
+def _is_a_statistic(clause: str) -> bool:
+    """As in "1,200.00 was refunded in May", or "the grinder was refunded most"."""
+    return bool(_STATISTIC.search(clause)) and not _ONE_CASE.search(clause)
 
 
 def _claims_in(sentence: str) -> Iterator[re.Match[str]]:

@@ -54,11 +54,14 @@ _FIGURE = re.compile(
     r"|(?P<people>(?= (?:[a-z]+(?:ed|ing|ble) )?(?:customers|people|recipients|buyers)\b)))?"
 )
 _DIRECTION_BEFORE = re.compile(
-    r"\b(?:(?P<up>up|rose|risen|rise|grew|grown|increased?)"
-    r"|down|fell|fallen|fall|drop(?:ped)?|declined?|decreased?)(?: by| of)? $",
+    r"\b(?:(?P<up>up|rose|risen|rise|grew|grown|increased?|growth|climbed|jumped|gain(?:ed)?)"
+    r"|down|fell|fallen|fall|drop(?:ped)?|declined?|decreased?|slipped|shrank|dip(?:ped)?)"
+    r"(?: by| of)? $",
     re.IGNORECASE,
 )
-_DIRECTION_AFTER = re.compile(r" (?:(?P<up>higher|rise|increase)|lower|fall|drop|decrease)\b")
+_DIRECTION_AFTER = re.compile(
+    r" (?:(?P<up>higher|rise|increase|growth|gain)|lower|fall|drop|decrease|decline)\b"
+)
 _DURATION = re.compile(r"(?:,? ?(?:to|or|and|[-–])? ?\d+){0,3}[ -](?:day|week|month|year)s?\b")
 
 

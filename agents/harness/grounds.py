@@ -1,5 +1,6 @@
 """All that a run has been told and has observed, and where each figure of an answer came from."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -9,9 +10,10 @@ from itertools import combinations, permutations
 from typing import Any
 
 from agents.harness.admission import parse_arguments
-from agents.harness.context import shown_data
+from agents.harness.context import ECHOES, shown_data
 from agents.harness.evidence import Evidence
 from agents.harness.figures import Figure, Kind, Mention, VagueFigure, mentions_in, plain
+from agents.harness.redaction import throughout
 from agents.harness.types import Brief, Entry, Observation, Step, Turn
 from agents.harness.vague import Measure
 
@@ -25,6 +27,7 @@ class Origin(StrEnum):
     STEP = "step"
     FACTS = "facts"
     NOTE = "note"
+    ARGUMENT = "argument"  # The model chose it for a call, whose result repeats it.
     TASK = "task"  # Someone said so in the conversation, which does not make it true.
 
 
@@ -93,8 +96,10 @@ class Grounds:
             for text in texts:
                 sources[-1].evidence.add_text(text)
         for step in self.steps:
-            sources.insert(0, self._source_of(step, sources))
-        return sorted(sources, key=lambda source: source.origin is Origin.TASK)
+            echo = Evidence(self.minor_digits)
+            echo.add_text(" ; ".join(step.seen.data.get(ECHOES, ())))
+            sources[:0] = self._source_of(step, sources), Source(Origin.ARGUMENT, echo, step)
+        return sorted(sources, key=lambda source: not is_observed(source))
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -111,6 +116,11 @@ class Grounds:
         for step in self.steps:
             numbers.add(_without_texts(parse_arguments(step.arguments)))
         return numbers
+
+    def was_given(self, mention: Mention) -> bool:
+        """True of an exact figure that the conversation has."""
+        said = (source.evidence for source in self.sources if source.origin is Origin.TASK)
+        return isinstance(mention, Figure) and any(each.supports(mention) for each in said)
 
     def trace(self, answer: str) -> Traced:
         """Pairs each mention in the `plain` answer with its source, if it has one."""
@@ -139,13 +149,14 @@ class Grounds:
         elif is_calculation(step):
             for name in _CALCULATED:
                 evidence.add_text(str(data.get(name, "")))
-            # Arithmetic on nothing but the task's own figures proves no more than they do.
+            # Arithmetic proves nothing if it has only unconfirmed figures, or gives one back.
             operands = mentions_in(plain(str(data[_EXPRESSION])))
             observed = [source.evidence for source in before if is_observed(source)]
-            if not any(known.supports(operand) for known in observed for operand in operands):
+            given = [each for each in operands if not any(o.supports(each) for o in observed)]
+            if given == operands or any(map(evidence.holds_exactly, given)):
                 return Source(Origin.TASK, evidence, step)
         else:
-            evidence.add(data)
+            evidence.add(_without_echoes(step))
         return Source(Origin.STEP, evidence, step)
 
     def _find(self, mention: Mention) -> Source | None:
@@ -195,11 +206,23 @@ class Grounds:
 
 
 def is_observed(source: Source | None) -> bool:
-    return source is not None and source.origin is not Origin.TASK
+    return source is not None and source.origin not in (Origin.ARGUMENT, Origin.TASK)
 
 
 def _unit(figure: Figure) -> Kind:
     return Kind.NUMBER if figure.kind is Kind.COUNT else figure.kind
+
+
+def _without_echoes(step: Step) -> Any:
+    """What a call found out, without the phrases and the numbers that it was given."""
+    data, asked = shown_data(step.seen), parse_arguments(step.arguments) or {}
+    if not (phrases := step.seen.data.get(ECHOES)):
+        return data
+    figures = (each for phrase in phrases for each in mentions_in(phrase))
+    amounts = [f.text for f in figures if isinstance(f, Figure) and _unit(f) is not Kind.NUMBER]
+    echo = re.compile(rf"(?<![\d.,])(?:{'|'.join(map(re.escape, [*phrases, *amounts]))})")
+    found = {name: value for name, value in data.items() if value != asked.get(name)}
+    return throughout(found, lambda text: echo.sub(" ", text))
 
 
 def _without_texts(value: Any) -> Any:

@@ -1,6 +1,7 @@
-"""Tells a figure of the asker's that is only repeated from one that is stated as a fact.
+"""Tells an unconfirmed figure that is only repeated from one that is stated as a fact.
 
 Asked whether the repeat rate is 45%, a model may say "it is 25%, not 45%", but not "it is 45%".
+Having counted who spent over 200.00, it may name that bound, but not say "revenue was 200.00".
 """
 
 import re
@@ -18,6 +19,18 @@ _SUPPOSED = re.compile(
 )
 _SELECTS = re.compile(r"\b(?:last|past|next|previous|first|top) $")
 _ONE_OF = re.compile(r"\ban? $")
+_BOUND_BEFORE = re.compile(
+    r"(?:\b(?:than|over|above|under|below|least|most|exactly|between|from|up to|exceed\w*)"
+    r"|\d(?: [a-z]{3}|%)? ?(?:and|to|[-–])|[<>=≥≤])(?: the)? ?$"
+)
+_BOUND_AFTER = re.compile(
+    r"\+| (?:or|and) (?:more|less|\w+er|above|below|up)\b| ?(?:to|[-–]) ?\W?\d"
+)
+_OF_PEOPLE = re.compile(r"\b(?:customer|buyer|spen[dt]|people|who|those|the[ym]|segment|audience)")
+_OF_AN_OFFER = re.compile(
+    r"\b(?:off|each|per|x|gets?|arms?|held|hold\w*|(?:coupon|discount|voucher|offer|minimum|threshold|cost"
+    r"|limit|allow|propos|draft|reserv|giv)\w*)\b|×"
+)
 _LONGEST_RANKING = 10
 
 
@@ -35,6 +48,24 @@ def is_parameter(mention: Mention, text: str, parameters: Evidence) -> bool:
     )
 
 
+def is_a_condition(mention: Mention, text: str) -> bool:
+    """Says whether a call's argument is told as what it was: part of a filter or of an offer."""
+    if is_parameter(mention, text, Evidence()):
+        return True
+    if not isinstance(mention, Figure) or mention.kind is Kind.COUNT:
+        return False
+    before, after, _ = _clause_around(mention, text)
+    is_a_bound = _BOUND_BEFORE.search(text[: mention.start][-20:].lower()) or _BOUND_AFTER.match(
+        text, mention.end
+    )
+    return bool(
+        mention.is_duration
+        or (mention.kind is Kind.NUMBER and mention.value <= _LONGEST_RANKING)
+        or (is_a_bound and _OF_PEOPLE.search(text.lower()))
+        or _OF_AN_OFFER.search(f"{before} {after}")
+    )
+
+
 def is_asserted(mention: Mention, text: str) -> bool:
     """False if its clause denies it, supposes it, asks about it or says whose figure it is."""
     before, after, end = _clause_around(mention, text)
@@ -43,7 +74,7 @@ def is_asserted(mention: Mention, text: str) -> bool:
 
 def claims_nothing(mention: Mention, text: str) -> bool:
     """As in "the top three products", or "Do you mean 30 or 60 days?"."""
-    if isinstance(mention, Figure) and text[: mention.start].lower().endswith("top "):
+    if isinstance(mention, Figure) and text[: mention.start].lower().endswith(("top ", "#")):
         return mention.kind is Kind.NUMBER and mention.value in range(_LONGEST_RANKING + 1)
     rest = re.compile(r"[^.!?\n]*\?").match(text, mention.end)
     if not (isinstance(mention, Figure) and mention.is_duration and rest):

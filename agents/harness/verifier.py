@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import groupby
 
-from agents.harness.claims import unreceipted_claims
-from agents.harness.context import shown_data
+from agents.harness.claims import PAST_REFUNDS, unreceipted_claims
+from agents.harness.context import STATISTICS, WAITS, shown_data
 from agents.harness.figures import VagueFigure, plain
-from agents.harness.grounds import Grounds, is_observed, texts_in
-from agents.harness.premises import claims_nothing, is_asserted, is_parameter
+from agents.harness.grounds import Grounds, Origin, is_observed, texts_in
+from agents.harness.premises import claims_nothing, is_a_condition, is_asserted, is_parameter
 from agents.harness.quotes import stands_in
 from agents.harness.types import Ending, FinalResult
 
@@ -71,19 +72,30 @@ def _faults(answer: str, grounds: Grounds) -> Iterator[FinalResult]:
             yield rejected("unsupported_quote", "it quotes words that no tool returned.", advice)
         own_words = own_words.replace(found[0], "")
 
-    receipts = {kind for result in results for kind in result.get(RECEIPTS, ())}
-    for claim in unreceipted_claims(own_words, receipts):
+    for _ in unreceipted_claims(own_words, _receipts(grounds)):
         fault = "it says that something was done, and there is no receipt."
-        advice = "Say only what you found or proposed."
-        if "refunded" in claim:
-            advice += " For a figure about past refunds, write “refunds were”, not “refunded”."
-        yield rejected("unreceipted_claim", fault, advice)
+        yield rejected("unreceipted_claim", fault, "Say only what you found or proposed.")
+
+
+def _receipts(grounds: Grounds) -> set[str]:
+    """An old campaign's receipts must not bear out a claim about what has just been proposed."""
+    kinds: set[str] = set()
+    for _, steps in groupby(grounds.steps, lambda step: step.run):
+        results = [step.seen.data for step in steps]
+        kinds.update(kind for result in results for kind in result.get(RECEIPTS, ()))
+        if any(WAITS in result for result in results):
+            kinds.clear()
+    if any(STATISTICS in step.seen.data for step in grounds.steps):
+        kinds.add(PAST_REFUNDS)
+    return kinds
 
 
 def _figure_faults(answer: str, grounds: Grounds) -> Iterator[FinalResult]:
     text = plain(answer)
     unknown, vague, only_given = list[str](), list[str](), list[str]()
-    for mention, source in grounds.trace(answer):
+    traced = grounds.trace(answer)
+    has_a_finding = any(is_observed(source) and not each.is_a_date for each, source in traced)
+    for mention, source in traced:
         if source and is_observed(source) and source.evidence.contradicts(mention):
             fault = f"it gives the change of {_named([mention.text])} in the wrong direction."
             yield rejected("unsupported_figure", fault, "Copy “up” or “down” from the result.")
@@ -91,6 +103,10 @@ def _figure_faults(answer: str, grounds: Grounds) -> Iterator[FinalResult]:
             continue
         if not source:
             (vague if isinstance(mention, VagueFigure) else unknown).append(mention.text)
+        elif source.origin is Origin.ARGUMENT:
+            is_recalled = has_a_finding and grounds.was_given(mention)
+            if not (is_recalled or is_a_condition(mention, text)) and is_asserted(mention, text):
+                unknown.append(mention.text)
         elif not is_parameter(mention, text, grounds.parameters) and is_asserted(mention, text):
             only_given.append(mention.text)
     if unknown:

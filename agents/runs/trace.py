@@ -27,7 +27,9 @@ class UsageSerializer(serializers.Serializer[Any]):
 
 class SourceSerializer(serializers.Serializer[Any]):
     figure = serializers.CharField(help_text="As it is written in the answer.")
-    origin = serializers.CharField(help_text="`step`, `facts`, `note`, or `task` if unconfirmed.")
+    origin = serializers.CharField(
+        help_text="`step`, `facts` or `note`. If unconfirmed, `task` or a call's `argument`."
+    )
     run = serializers.CharField(required=False)
     step = serializers.IntegerField(required=False, help_text="The event's number in that trace.")
     tool = serializers.CharField(required=False)

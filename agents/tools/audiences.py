@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 
+from agents.harness.context import ECHOES, STATISTICS
 from agents.harness.types import Effect
 from agents.tools.arguments import AsOf, ExplainedRules, Limit, Rules, segment_of
 from agents.tools.base import Result, tool
@@ -50,6 +51,8 @@ class AudienceTools:
             "matching": _worth(matching, store.currency),
             "consenting": _worth(consenting, store.currency),
             "spend_definition": WORTH_DEFINITION,
+            ECHOES: [segment.description],
+            STATISTICS: True,
         }
 
     @tool(Effect.SNAPSHOT, summary="{count:,} found, for whom {rules}.")
@@ -66,6 +69,7 @@ class AudienceTools:
             "total_eligible": snapshot.total_eligible,
             "truncated": snapshot.truncated,
             "excluded": snapshot.excluded,
+            ECHOES: [segment.description],
             **page_of(snapshot),
         }
 

@@ -11,6 +11,7 @@ from agents.campaigns.models import DEFAULT_HOLDOUT_PERCENT, Campaign
 from agents.campaigns.sending import propose_send
 from agents.campaigns.services import MAX_ARMS, create_campaign
 from agents.harness.admission import Precondition
+from agents.harness.context import ECHOES, WAITS
 from agents.harness.types import Effect, Observation
 from agents.proposals.arms import Arm
 from agents.proposals.services import HoldoutPercent, propose_campaign
@@ -124,6 +125,8 @@ class CampaignTools:
             **about,
             "audience": segment.description,
             "kind": offer.kind,
+            ECHOES: [segment.description, about["action"]],
+            WAITS: True,
         }
 
     @tool(Effect.PROPOSE, Precondition(*_ALREADY, _is_a_new_draft), summary="{summary}")
@@ -138,13 +141,17 @@ class CampaignTools:
             arms=arms,
             holdout_percent=arguments.holdout_percent,
         )
+        audience, holdout = campaign.segment.description, f"{campaign.holdout_percent}%"
+        offers = [arm.describe(store.currency) for arm in arms]
         # The name and the message are the model's own words, which must not become evidence.
         return {
             "summary": "The draft is saved. It waits for a person to review and propose it.",
             "campaign": str(campaign.pk),
-            "drafted_for": campaign.segment.description,
-            "arms": [arm.describe(store.currency) for arm in arms],
-            "holdout": f"{campaign.holdout_percent}%",
+            "drafted_for": audience,
+            "arms": offers,
+            "holdout": holdout,
+            ECHOES: [audience, *offers, holdout],
+            WAITS: True,
             **page_of(campaign),
         }
 

@@ -4,6 +4,7 @@ from agents.actions.base import CampaignAction
 from agents.campaigns.models import DEFAULT_HOLDOUT_PERCENT
 from agents.controls.budgets import require_budget, standing
 from agents.controls.policy import current_policy
+from agents.harness.context import ECHOES
 from agents.proposals.arms import Arm
 from agents.proposals.audience import reachable
 from agents.proposals.estimates import offers_with_allowance
@@ -41,6 +42,7 @@ def estimate(segment: Segment, offer: CampaignAction, holdout_percent: int) -> R
         "left_out": {reason: count for reason, count in left_out.items() if count},
         "budget_left": "unlimited" if left is None else format_money(left, currency),
         **_lift(segment, arms, holdout_percent or DEFAULT_HOLDOUT_PERCENT, len(people)),
+        ECHOES: [segment.description, offer.describe(currency), f"{holdout_percent}%"],
     }
     try:
         require_allowed(store, arms, current_policy())

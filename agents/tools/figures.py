@@ -10,6 +10,7 @@ from pydantic import Field
 from agents.controls.budgets import overrun_warning, standings
 from agents.controls.models import Purpose
 from agents.controls.policy import current_policy
+from agents.harness.context import ECHOES, STATISTICS
 from agents.harness.types import Effect
 from agents.tools import ads, customer_value, forecast, monthly
 from agents.tools.arguments import AsOf
@@ -71,11 +72,14 @@ class FigureTools:
         if arguments.product and arguments.metric != "products":
             raise invalid("For one product, call it again with the metric `products`.")
         period = period_of(store, arguments.as_of, MAX_MONTHS)
+        window = [f"{arguments.window_days} days"] if arguments.window_days else []
         return {
+            ECHOES: window,
             **_READERS[arguments.metric](period, arguments),
             "store": store.code,
             "data_runs_to": period.data_runs_to and str(period.data_runs_to),
             "import_running": import_is_running(store),
+            STATISTICS: True,
         }
 
 
@@ -94,7 +98,8 @@ def _by_year(read: Callable[[Period, date | None], Result]) -> Reader:
         # A month that is named may lie further back than the usual twelve.
         months = period if asked.month else replace(period, length=DEFAULT_MONTHS)
         shown_on = _page("Customer value", "customer_value", period, period.as_of)
-        return {**read(months, asked.month), **shown_on}
+        span = [] if asked.month else [f"{DEFAULT_MONTHS} months"]
+        return {**read(months, asked.month), **shown_on, ECHOES: span}
 
     return reader
 

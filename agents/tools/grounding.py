@@ -7,23 +7,31 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
-from agents.harness.context import PASSAGES
+from agents.harness.context import PASSAGES, WAITS, shown_data
+from agents.harness.evidence import Evidence
 from agents.harness.figures import Figure, Kind, VagueFigure, plain
-from agents.harness.grounds import Grounds, Origin, Source, is_calculation, is_observed
+from agents.harness.grounds import Grounds, Origin, Source, is_calculation, is_observed, texts_in
 from agents.harness.premises import is_parameter
 from agents.harness.quotes import is_a_copy, says_nothing, sentences_around, sentences_of
+from agents.harness.trends import unseen_trend
 from agents.harness.types import Ending, FinalResult, Step
 from agents.harness.verifier import check_answer, rejected
+from agents.harness.words import contradicts, stems_in
 
 NO_EVIDENCE = "no_evidence"
 _SEARCH = "search_knowledge"
 _WORD, _LONG_WORD = re.compile(r"[^\W\d]+"), re.compile(r"\w{4,}")
 _FILLERS = "a an the it our your we you is are of in to until and that yes no st nd rd th"
+_OF_THE_RUN = "nothing proposed drafted saved made done"
 _MOST_CITATIONS = 10
 _NAMES_A_PASSAGE = ("document", "document_id", "passage")
+_TITLES = ("document", "heading", "version")
 _LOOK_FIRST = (
     "It rests on no tool's result. Call a tool that gives what was asked, and answer from its "
     "result. To ask the person something, call ask_clarification. If no tool can, call abstain."
+)
+_USE_THE_RESULT = (
+    "It uses nothing from your results. Give the figure that answers, or call the tool that has it."
 )
 _AFTER_A_REFUSAL = (
     "Your call failed. If it was malformed, correct it as its error says. Otherwise do not change "
@@ -39,8 +47,15 @@ Citation = dict[str, str]
 
 
 def require_evidence(result: FinalResult, grounds: Grounds) -> FinalResult:
-    if result.ending is not Ending.COMPLETED:
+    if result.ending is Ending.COMPLETED:
+        result = _grounded(result, grounds)
+    # A false figure or claim is the more exact fault, so it is the one that is reported.
+    if not (result.by_model and (result := check_answer(result, grounds)).by_model):
         return result
+    return _against_its_quotes(result, grounds) or unseen_trend(result, grounds) or result
+
+
+def _grounded(result: FinalResult, grounds: Grounds) -> FinalResult:
     passages = list(_passages(grounds.steps))
     citations = [_checked(cited, passages) for cited in result.citations]
     if not all(citations):
@@ -57,7 +72,6 @@ def require_evidence(result: FinalResult, grounds: Grounds) -> FinalResult:
         if all(step.seen.error for step in own):
             return _no_evidence("The shop's documents could not be searched. Ask again.")
         return _no_evidence("The shop's documents do not answer that.")
-    # A false figure or claim is the more exact fault, so it is the one that is reported.
     if not (checked := check_answer(result, grounds)).by_model:
         return checked
     # A sentence that is copied from a passage cites itself. Any other needs grounds of its own.
@@ -66,6 +80,24 @@ def require_evidence(result: FinalResult, grounds: Grounds) -> FinalResult:
         copies = {each: copy for each, copy in copies.items() if not says_nothing(each)}
     own_words = [each for each, copy in copies.items() if not copy]
     return (own_words and _lack_of_grounds(own_words, grounds, own)) or _with(result, citations)
+
+
+def _against_its_quotes(result: FinalResult, grounds: Grounds) -> FinalResult | None:
+    if not (quotes := [cited["quote"] for cited in result.citations]):
+        return None
+    if contradicts(result.answer, quotes, grounds.brief.task):
+        return rejected("uncited_answer", "it says the opposite of its own quote.", _COPY)
+    # A figure may also come from a passage's title, a note or another tool.
+    known = Evidence(grounds.minor_digits)
+    known.add([[each.get(key) for key in _TITLES] for each in _passages(grounds.steps)])
+    known.add_text(" ; ".join(quotes))
+    for source in grounds.sources:
+        if not _is_searched(source) and source.origin is not Origin.TASK:
+            known.merge(source.evidence)
+    for figure, source in grounds.trace(result.answer):
+        if source and _is_searched(source) and not (figure.is_a_date or known.supports(figure)):
+            return rejected("uncited_answer", f"no quote of its own has “{figure.text}”.", _COPY)
+    return None
 
 
 def _with(result: FinalResult, citations: list[Citation]) -> FinalResult:
@@ -79,22 +111,24 @@ def _copied(sentence: str, passages: Sequence[Passage]) -> Citation:
 
 
 def _lack_of_grounds(said: list[str], grounds: Grounds, own: list[Step]) -> FinalResult | None:
-    has_read = any(map(_is_a_reading, own))
+    readings = list(filter(_is_a_reading, own))
     sentences = {
         each: [source for figure, source in grounds.trace(each) if source and not figure.is_a_date]
         for each in said
     }
     sources = [source for each in sentences.values() for source in each]
     on_documents = (_is_on_documents(*each, own) for each in sentences.items())
-    if any(on_documents) or (any(_passages(own)) and not has_read):
+    if any(on_documents) or (any(_passages(own)) and not readings):
         return rejected("uncited_answer", "it does not quote the documents that it uses.", _COPY)
     if not (
-        has_read
-        or any(map(_is_read, sources))  # It takes a figure from an earlier run.
+        any(map(_is_read, sources))  # The figure may be from an earlier run.
+        or any(_bears_on(step, " ".join(said)) for step in readings)
         or all(_restates_the_brief(sentence, grounds) for sentence in said)
     ):
         refusal = next((f" {s.seen.data['detail']}" for s in reversed(own) if s.seen.error), "")
         answer = f"The agent gave no answer that rests on the shop's data.{refusal}"
+        if readings and not refusal:
+            return _no_evidence(answer, _USE_THE_RESULT)
         return _no_evidence(answer, _AFTER_A_REFUSAL if refusal else _LOOK_FIRST)
     if not any(map(is_observed, sources)) and _has_unchecked_premise(grounds):
         fault = "it does not check the figure in the task against one that a tool returned."
@@ -117,6 +151,17 @@ def _is_a_reading(step: Step) -> bool:
     return not (step.seen.error or step.seen.tool == _SEARCH or is_calculation(step))
 
 
+def _bears_on(reading: Step, answer: str) -> bool:
+    """An answer with no figure needs a word in common with the result, unless it tells a status."""
+    data, said = shown_data(reading.seen), set(stems_in(answer)) - set(stems_in(_OF_THE_RUN))
+    read = stems_in(" ".join([reading.seen.tool, *data, *texts_in(data)]))
+    return WAITS in reading.seen.data or "status" in data or not said or not said.isdisjoint(read)
+
+
+def _is_searched(source: Source) -> bool:
+    return bool(source.step and source.step.seen.tool == _SEARCH)
+
+
 def _is_read(source: Source) -> bool:
     step = source.step
     return bool(step and is_observed(source) and not step.seen.error and step.seen.tool != _SEARCH)
@@ -127,7 +172,7 @@ def _is_on_documents(sentence: str, sources: list[Source], own: list[Step]) -> b
     if any(map(_is_read, sources)):
         return False
     words = set(_LONG_WORD.findall(sentence.lower()))
-    return any(source.step and source.step.seen.tool == _SEARCH for source in sources) or any(
+    return any(map(_is_searched, sources)) or any(
         len(words.intersection(_LONG_WORD.findall(passage["text"].lower()))) > 1
         for passage in _passages(own)
     )
@@ -139,6 +184,7 @@ def _has_unchecked_premise(grounds: Grounds) -> bool:
     return any(
         not (is_observed(source) or is_parameter(mention, plain(task), grounds.parameters))
         for mention, source in grounds.trace(task)
+        if not (source and source.origin is Origin.ARGUMENT)
         if isinstance(mention, VagueFigure)
         or (isinstance(mention, Figure) and mention.kind is not Kind.NUMBER)
     )

@@ -30,7 +30,9 @@ def leading_products(sales: Sales) -> Result:
         row
         for row in product_figures(sales, "refund_share")
         if row.refund_share and row.buyers >= _FEWEST_BUYERS
-    ]
+    ][:_BY_OTHERS]
+    # The page ranks products with few buyers last, but a list of shares is read as highest first.
+    refunded.sort(key=lambda row: -(row.refund_share or 0))
     repeated = [r for r in product_figures(sales, "repeat_rate") if r.repeat.is_ranked]
     return {
         "summary": f"Of {len(rows):,} products, {_name(top[0].product)} has the most revenue "
@@ -40,9 +42,7 @@ def leading_products(sales: Sales) -> Result:
             f"{_name(row.product)}: {row.buyers:,}"
             for row in product_figures(sales, "buyers")[:_BY_OTHERS]
         ],
-        "most_refunded": [
-            f"{_name(row.product)}: {percent(row.refund_share)}" for row in refunded[:_BY_OTHERS]
-        ],
+        "most_refunded": [f"{_name(row.product)}: {percent(row.refund_share)}" for row in refunded],
         "first_products_that_bring_customers_back": [
             f"{_name(row.product)}: {_came_back(row)}" for row in repeated[:_BY_OTHERS]
         ],

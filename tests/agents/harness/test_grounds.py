@@ -2,7 +2,10 @@
 
 import pytest
 
-from agents.harness.types import Ending
+from agents.harness.context import STATISTICS, WAITS
+from agents.harness.grounds import steps_of
+from agents.harness.types import Ending, Exchange
+from agents.harness.verifier import RECEIPTS
 from tests.agents.harness.rig import step, verdict
 
 RATE = step({"rate": 0.255, "numerator": 510, "denominator": 2000})
@@ -94,6 +97,37 @@ def test_the_askers_own_figure_proves_nothing(answer, code):
 def test_only_the_result_of_a_calculation_is_observed(answer, code):
     calculated = step({"expression": "(2000 - 510) * 100 / 100", "result": "1,490"})
     assert verdict(answer, RATE, calculated).code == code
+
+
+def test_a_calculation_that_gives_back_the_askers_figure_does_not_confirm_it():
+    same = step({"expression": "7000 + 510 - 510", "result": "7,000"})
+    assert verdict("7,000 customers left.", RATE, same, task="Did 7,000 leave?").code == REJECTED
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_a_statistic"),
+    [
+        ("1,200.00 was refunded in May.", True),
+        ("Refunds of 1,200.00 USD were issued.", True),
+        ("The grinder was refunded most often.", True),
+        ("I refunded 1,200.00.", False),
+        ("Refunded 1,200.00 to them.", False),
+        ("The order was refunded for 1,200.00.", False),
+        ("The customer has been refunded.", False),
+    ],
+)
+def test_past_refunds_may_be_told_from_a_statistic(answer, is_a_statistic):
+    figures = {"refunds": "1,200.00 USD"}
+    assert verdict(answer, step(figures)).code == "unreceipted_claim"
+    assert verdict(answer, step({**figures, STATISTICS: True})).by_model == is_a_statistic
+
+
+def test_an_old_campaigns_receipt_is_none_for_what_was_just_proposed():
+    old, new, claim = step({RECEIPTS: ["issue_coupon"]}), step({WAITS: True}), "Coupons were sent."
+    earlier = (Exchange("Repeat it.", "It waits.", tuple(steps_of(old + new, "run"))),)
+    assert verdict(claim, new, old).code == "unreceipted_claim"
+    assert verdict(claim, earlier=earlier).code == "unreceipted_claim"
+    assert verdict(claim, old, earlier=earlier).code == ""
 
 
 def test_a_refusal_supports_its_own_figures_but_not_those_that_it_repeats():

@@ -3,19 +3,22 @@
 import pytest
 
 from agents.harness.grounds import steps_of
-from agents.harness.types import Exchange
+from agents.harness.types import Ending, Exchange
 from agents.tools.grounding import require_evidence
 from tests.agents.harness.rig import step, verdict
 
 EXPIRY = "Gift cards never expire."
 SHIPPING = "Standard shipping costs 4.50 and takes 3 days."
 SALE = "Items bought on sale and gift cards cannot be returned."
+LATE, WOOL = "Nothing can be returned after 30 days.", "Wool can be washed."
 PASSAGE = {"document": "Manual", "text": f"Gift cards never\nexpire. {SHIPPING}\n\n{SALE}"}
 SEARCH = step({"passages": [PASSAGE]}, tool="search_knowledge")
-RATE = step({"rate": 0.255, "as_of": "2025-08-30"})
+RATE = step({"rate": 0.255, "as_of": "2025-08-30", "definition": "They come back."})
+FALL = step({"summary": "Revenue was $900, down 10%.", "months": ["May: $1,000, up 5%"]})
 REFUSAL = step({"detail": "That tag is not allowed."}, error="tag_not_allowed")
 SUM = step({"expression": "1 + 1", "result": "2"})
 EARLIER = {"earlier": (Exchange("Rate?", "25.5%.", tuple(steps_of(RATE + SEARCH, "run"))),)}
+ASKING = {"ending": Ending.NEEDS_CLARIFICATION}
 FRESH = {"facts": ("The data runs to 2026-08-30.",)}
 
 
@@ -33,6 +36,18 @@ def ended(answer, *steps, **more):
         ("Do you mean the 400 who left?", [], {}, "failed", "unsupported_figure"),
         ("Customers are leaving. Shall I go on?", [], {}, "abstained", "no_evidence"),
         ("Some come back.", [RATE], {}, "completed", ""),
+        ("Gift cards expire yearly.", [RATE], {}, "abstained", "no_evidence"),
+        ("Customers are leaving.", [RATE], {}, "abstained", "no_evidence"),
+        ("Revenue is falling.", [FALL], {}, "completed", ""),
+        ("Revenue is growing.", [FALL], {}, "failed", "unsupported_figure"),
+        ("Revenue rose to $900.", [FALL], {}, "failed", "unsupported_figure"),
+        ("Revenue grew in May.", [FALL], {}, "completed", ""),
+        ("It fell from $1,000 in May to $900.", [FALL], {}, "completed", ""),
+        ("It rose from $1,000 to $900.", [FALL], {}, "failed", "unsupported_figure"),
+        ("It is 25.5%. Revenue fell.", [RATE], {}, "failed", "unsupported_figure"),
+        ("It is 25.5%. I cannot tell if it fell.", [RATE], {}, "completed", ""),
+        ("Revenue fell. Who is meant?", [], ASKING, "failed", "unsupported_figure"),
+        (f"Yes. {EXPIRY}", [SEARCH], {"task": "Do they expire?"}, "failed", "uncited_answer"),
         ("Yes.", [RATE], {"task": "Is it 45%?"}, "failed", "unsupported_figure"),
         ("It runs to 30 August.", [], FRESH, "completed", ""),
         ("It runs to 30 August. Sales are down.", [], FRESH, "abstained", "no_evidence"),
@@ -78,6 +93,26 @@ def test_a_citation_is_whole_sentences_in_the_documents_own_words(answer, quotes
     result = ended(answer, SEARCH, citations=[{"quote": q, "document": ""} for q in quotes])
     assert [each["quote"] for each in result.citations] == cited
     assert result.code == ("" if cited else "fabricated_quote")
+
+
+@pytest.mark.parametrize(
+    ("answer", "quote", "code"),
+    [
+        ("No, they do not expire.", EXPIRY, ""),
+        ("They stay valid for ever.", EXPIRY, ""),
+        ("Sale items are non-returnable.", SALE, ""),
+        ("Standard shipping is not free: it costs $4.50.", SHIPPING, ""),
+        ("Yes, you can return it within 30 days.", LATE, ""),
+        ("Gift cards expire after a year.", EXPIRY, "uncited_answer"),
+        ("You can return items bought on sale.", SALE, "uncited_answer"),
+        ("Wool cannot be washed.", WOOL, "uncited_answer"),
+        ("Shipping takes 30 days.", SHIPPING, "uncited_answer"),
+        ("They never expire, and sales are growing.", EXPIRY, "unsupported_figure"),
+    ],
+)
+def test_a_true_quote_does_not_carry_an_answer_that_departs_from_it(answer, quote, code):
+    more = step({"passages": [{**PASSAGE, "text": f"{LATE} {WOOL}"}]}, tool="search_knowledge")
+    assert ended(answer, SEARCH, more, citations=[{"quote": quote, "document": ""}]).code == code
 
 
 def test_the_person_is_told_why_nothing_could_be_read():

@@ -16,6 +16,7 @@ from orders.ads.services import import_ads
 from orders.models import Segment
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.web.middleware import TenantUrlconf
+from tests.agents.harness.rig import step, verdict
 from tests.agents.runs.helpers import asked
 from tests.support.model_server import call
 from tests.support.shop import FIXTURES, stored_state
@@ -59,6 +60,8 @@ def test_every_metric_has_a_definition_a_page_and_no_person(roastery):
     expected = use("count_customers", rules="chance_to_buy_percent >= 0").data["matching"]
     amount = expected["expected_spend"].partition(" in ")[0]
     assert amount in use("read_metric", metric="forecast").data["summary"]
+    refunded = use("read_metric", metric="products").data["most_refunded"]
+    assert refunded == ["Hand Grinder: 28.2%", "Swiss Water Decaf: 3.4%"]
     grinder = use("read_metric", metric="products", product="grinder").data
     assert grinder["summary"].startswith("Hand Grinder: 1,344.00 USD from 28 buyers")
     cost = use("read_metric", metric="acquisition_cost").data["summary"]
@@ -84,6 +87,35 @@ def test_counting_and_pricing_save_nothing_and_agree_with_the_proposal(roastery)
     plan = propose_send(actor=COMMAND_LINE, campaign=Campaign.objects.get()).lift_plan
     lift = priced.data["lift"]["smallest_detectable"]
     assert lift == f"+{plan.smallest_detectable_lift * 100:.1f} points"
+
+
+def test_an_argument_that_a_result_repeats_is_no_finding(roastery):
+    rules = "total_spent between 12.00 and 9876.00 and order_count < 4321 and tag != 'doubled'"
+    offer = {"rules": rules, "action": "45% off", "holdout_percent": 37}
+    calls = {
+        "count_customers": {"rules": rules},
+        "estimate_campaign": offer,
+        "build_segment": {"rules": rules},
+        "propose_campaign": {**offer, "action": "1.23 off"},
+        "draft_campaign": {"name": "N", "rules": rules, "arms": [ARM], "holdout_percent": 37},
+        "read_metric": {"window_days": 77},
+    }
+    steps = [step(use(tool, **given).data, given) for tool, given in calls.items()]
+    assert not any("detail" in seen.data for _, seen in steps)
+    for false in (
+        *("Revenue was 9,876.00 USD.", "4,321 customers left.", "Revenue doubled."),
+        *("The repeat rate is 45%.", "Churn is 37%.", "Profit is $1.23.", "77 customers left."),
+    ):
+        assert verdict(false, *steps).code == "unsupported_figure", false
+    for true in (
+        "These customers spent between $12 and $9,876, in fewer than 4,321 orders.",
+        "I priced 45% off with a 37% holdout, and proposed 1.23 USD.",
+        "The window is 77 days.",
+        *(seen.data.get("summary", "None.") for _, seen in steps[1:]),
+    ):
+        assert verdict(true, *steps).code == "", true
+    year = step(use("read_metric", metric="average_order_value").data)
+    assert verdict("Over the last 12 months it was $33.07.", year).code == ""
 
 
 def test_a_draft_is_corrected_made_once_and_proposes_nothing(shop, lapsed, model):
