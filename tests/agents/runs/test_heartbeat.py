@@ -18,9 +18,9 @@ def test_a_slow_model_does_not_cost_a_run_its_lease(committed_shop, model, monke
         renewals.append(threading.current_thread())
 
     monkeypatch.setattr(leases.Lease, "_renew", counted)
-    model.say(lambda request: eventually(lambda: len(renewals) >= 2, 20) and "Hello.")
+    model.say(lambda request: eventually(lambda: len(renewals) >= 2, 20) and "Which store?")
     assert (asked(committed_shop).status, Job.objects.filter(queue="runs").count()) == (
-        "completed",
+        "needs_clarification",
         0,
     )
     assert threading.current_thread() not in renewals[:2]

@@ -42,7 +42,7 @@ def test_a_store_has_one_connection_in_each_role(shop, mailer):
     assert post(role="shop")[0] == "already_connected"
     assert post(role="support") == (
         "invalid_request",
-        "role: a webhook connection can be shop or mail.",
+        "role: a webhook connection can be shop or mail or events.",
     )
     listed = shop.api("viewer").get("connections/").json()["results"]
     assert {connection["role"] for connection in listed} == {"shop", "mail"}

@@ -90,7 +90,7 @@ def test_undoing_a_link_restores_everything_and_each_decision_is_audited(shop):
     shop.load("order_id,customer_id,placed_at,total\n1,a,2026-07-01,5\n2,b,2026-07-09,5\n")
     ann(shop, "a", "b")
     api = shop.api("operator")
-    before = stored_state("ApiKey", "Freshness")
+    before = stored_state("ApiKey", "Freshness", "Job")
 
     confirmed = decide(api, "ab", "confirm").json()
     assert (confirmed["status"], confirmed["linked"]) == ("confirmed", True)
@@ -99,7 +99,7 @@ def test_undoing_a_link_restores_everything_and_each_decision_is_audited(shop):
     assert decide(api, "ab", "reject").json()["code"] == "already_decided"
 
     assert decide(api, "ab", "undo").json()["status"] == "pending"
-    assert stored_state("ApiKey", "Freshness") == before
+    assert stored_state("ApiKey", "Freshness", "Job") == before
     assert decide(api, "ab", "undo").json()["code"] == "not_decided"
     with shop.scope():
         entries = AuditEntry.objects.filter(action__startswith="candidate.").order_by("sequence")

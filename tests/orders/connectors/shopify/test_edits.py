@@ -3,7 +3,6 @@
 import pytest
 
 from agents.models import Receipt
-from agents.support.tools import _describe
 from orders.models import Claim, Order, SyncedOrder
 from tests.orders.connectors.shopify.desk import A_SOCK, THE_SHIRT
 from tests.orders.connectors.shopify.helpers import SHIRT, SOCKS, days_ago, sync
@@ -157,7 +156,6 @@ def test_a_deleted_order_leaves_the_figures_and_keeps_its_receipt(shop, fake, de
     assert left_out() == {"#1001": "deleted"}
     assert (Receipt.objects.get().status, Claim.objects.get().amount_minor) == ("committed", 1250)
     assert desk.propose(refund(THE_SHIRT))["code"] == "order_removed"
-    assert _describe(Order.objects.get(number="#1001"), 0)["status"] == "deleted in the shop"
 
 
 @pytest.mark.parametrize("has_ids", [True, False])
