@@ -16,7 +16,7 @@ from orders.identity.finding import request_matching
 from orders.identity.models import Candidate
 from orders.identity.pair_files import import_pairs
 from orders.identity.queries import SAME, Selection, about, to_review, with_records
-from orders.sales.api import CustomerSerializer
+from orders.sales.api import BriefCustomerSerializer
 from orders.sales.models import Customer
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
@@ -55,8 +55,8 @@ class EvidenceSerializer(serializers.Serializer[Any]):
 
 
 class CandidateSerializer(RecordSerializer):
-    left = CustomerSerializer()
-    right = CustomerSerializer()
+    left = BriefCustomerSerializer()
+    right = BriefCustomerSerializer()
     evidence = EvidenceSerializer(many=True)
     linked = serializers.BooleanField(help_text="Whether the two are one person now.")
     # Plain text, so that the schema need not tell these choices from other records'.

@@ -25,7 +25,7 @@ from orders.metrics.paging import page_of
 from orders.metrics.periods import Comparison, Period, period_of
 from orders.metrics.queries import repeat_rate
 from orders.metrics.timeline import DEFAULT_EVENTS, timeline_of
-from orders.sales.api import CustomerSerializer, OrderSerializer, for_listing
+from orders.sales.api import BriefCustomerSerializer, OrderSerializer, for_listing
 from orders.sales.models import Customer, PurchaseSummary
 from orders.value.ranking import in_order
 from tenants.accounts.queries import store_by_code
@@ -154,7 +154,7 @@ class MetricApi(TenantApi):
         orders = orders.select_related("store", "customer").prefetch_related("lines")
         return self.respond_with_page(orders, CountedOrderSerializer)
 
-    @extend_schema(responses=CustomerSerializer(many=True))
+    @extend_schema(responses=BriefCustomerSerializer(many=True))
     @action(detail=False)
     def customers(self, request: Request) -> Response:
         """The customers behind a count."""
@@ -195,7 +195,7 @@ class TimelineApi(TenantApi):
 def respond_with_people(api: TenantApi, people: QuerySet[PurchaseSummary]) -> Response:
     summaries, cursor = page_of(people, *api.page_asked())
     customers = in_order(for_listing(Customer.objects.all()), [each.pk for each in summaries])
-    return api.respond_with_rows(customers, CustomerSerializer, cursor)
+    return api.respond_with_rows(customers, BriefCustomerSerializer, cursor)
 
 
 def about_figure(period: Period, version: str, definition: str) -> dict[str, object]:

@@ -12,7 +12,7 @@ from orders.metrics.api import respond_with_people, state_of
 from orders.metrics.paging import slice_of
 from orders.products import exports, figures, parameters, records, serializers
 from orders.products.sales import Sales
-from orders.sales.api import CustomerSerializer
+from orders.sales.api import BriefCustomerSerializer
 from tenants.web.api import Pages, TenantApi, csv_download
 
 _PAGED = extend_schema(parameters=[OpenApiParameter("cursor"), OpenApiParameter("page_size", int)])
@@ -80,7 +80,7 @@ class ProductMetricApi(TenantApi):
         listed = serializers.ProductOrderSerializer(page, many=True, context=context)
         return self.get_paginated_response(listed.data)
 
-    @extend_schema(responses=CustomerSerializer(many=True))
+    @extend_schema(responses=BriefCustomerSerializer(many=True))
     @action(detail=False, url_path="products/customers")
     def customers(self, request: Request) -> Response:
         """The customers behind one of a product's counts."""

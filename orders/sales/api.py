@@ -38,7 +38,7 @@ class OrderFilter(StoreFilter):
     status: Sentence | None = None
 
 
-class CustomerSerializer(RecordSerializer):
+class BriefCustomerSerializer(RecordSerializer):
     """A viewer exports no contacts, so for one the name, e-mail and phone are null."""
 
     ref = serializers.CharField()
@@ -66,7 +66,7 @@ class CustomerSerializer(RecordSerializer):
         return split_labels(customer.shop_tags)
 
 
-class ValuedCustomerSerializer(CustomerSerializer):
+class CustomerSerializer(BriefCustomerSerializer):
     """Linked records share their figures. Those from the forecast are null where there is none."""
 
     order_count = serializers.IntegerField()
@@ -78,9 +78,9 @@ class ValuedCustomerSerializer(CustomerSerializer):
     days_overdue = serializers.IntegerField(allow_null=True)
     expected_spend_minor = serializers.IntegerField(allow_null=True)
 
-    class Meta(CustomerSerializer.Meta):
+    class Meta(BriefCustomerSerializer.Meta):
         fields = (  # type: ignore[assignment]
-            *CustomerSerializer.Meta.fields,
+            *BriefCustomerSerializer.Meta.fields,
             *("order_count", "total_spent_minor", "currency", "first_order_on", "last_order_on"),
             *("risk", "days_overdue", "expected_spend_minor"),
         )
@@ -133,7 +133,7 @@ class CustomerApi(TenantApi):
     """Customer records. Each belongs to one store."""
 
     queryset = for_listing(Customer.objects.all())
-    serializer_class = ValuedCustomerSerializer
+    serializer_class = CustomerSerializer
     query_schemas = {"list": CustomerFilter}
 
     def list(self, request: Request) -> Response:
@@ -142,9 +142,9 @@ class CustomerApi(TenantApi):
         customers, forecasts = self.filter_queryset(self.get_queryset()), latest_forecasts(stores)
         valued = with_value(customers, forecasts)
         if not self.query.sort:
-            return self.respond_with_page(valued, ValuedCustomerSerializer)
+            return self.respond_with_page(valued, CustomerSerializer)
         ids, cursor = ranked(customers, self.query.sort, stores, forecasts).page(*self.page_asked())
-        return self.respond_with_rows(in_order(valued, ids), ValuedCustomerSerializer, cursor)
+        return self.respond_with_rows(in_order(valued, ids), CustomerSerializer, cursor)
 
     def retrieve(self, request: Request, pk: str) -> Response:
         return self.respond(value_of(self.get_object())[0])

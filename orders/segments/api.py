@@ -9,7 +9,7 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from orders.sales.api import CustomerSerializer, for_listing
+from orders.sales.api import BriefCustomerSerializer, for_listing
 from orders.sales.queries import resolve_as_of
 from orders.segments.exports import file_name, mailing_list
 from orders.segments.models import Segment, Snapshot
@@ -163,9 +163,9 @@ class SnapshotApi(ListModelMixin, RetrieveModelMixin, TenantApi):
         snapshot = self.get_object()
         return csv_download(mailing_list(actor=self.actor, snapshot=snapshot), file_name(snapshot))
 
-    @extend_schema(responses=CustomerSerializer(many=True))
+    @extend_schema(responses=BriefCustomerSerializer(many=True))
     @action(detail=True)
     def members(self, request: Request, pk: str) -> Response:
         return self.respond_with_page(
-            for_listing(members_of(self.get_object())), CustomerSerializer
+            for_listing(members_of(self.get_object())), BriefCustomerSerializer
         )

@@ -9,7 +9,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from orders.sales.api import CustomerSerializer
+from orders.sales.api import BriefCustomerSerializer
 from orders.sales.models import Customer
 from portal.privacy.erasure import erase_shopper
 from portal.privacy.export import shopper_download
@@ -33,7 +33,7 @@ class ErasureSerializer(serializers.Serializer[None]):
 
 class ShopperApi(TenantApi):
     queryset = Customer.objects.all()
-    serializer_class = CustomerSerializer
+    serializer_class = BriefCustomerSerializer
 
     @extend_schema(responses=OpenApiTypes.OBJECT)
     @action(detail=True)
