@@ -102,7 +102,7 @@ class SupportTools:
         """Marks the model's words as a draft. The first plain answer is handed back."""
         if result.ending is Ending.COMPLETED and not self._was_reminded:
             self._was_reminded = True
-            return replace(result, code=DRAFT, advice=_USE_A_TOOL)
+            return replace(result, code=DRAFT, advice=_USE_A_TOOL, needs_a_call=True)
         return replace(result, code=DRAFT)
 
     @tool(Effect.PROPOSE, summary="Asked for a person.")
@@ -239,5 +239,7 @@ def _hand_back(mistake: Mistake) -> Conclusion:
     """If the model does not correct it within the run's limits, a person gets the message."""
     answer = f"The model did not work out what is meant. {mistake.detail}"
     advice = f"{mistake.detail} Call again with what fits, or else escalate."
-    result = FinalResult(Ending.ABSTAINED, answer, mistake.code, by_model=False, advice=advice)
+    result = FinalResult(
+        Ending.ABSTAINED, answer, mistake.code, by_model=False, advice=advice, needs_a_call=True
+    )
     return Conclusion(result, {"refusal": mistake.code})

@@ -8,7 +8,7 @@ from pydantic import Discriminator, Field, StringConstraints, Tag
 from agents.actions.base import CampaignAction
 from agents.actions.registry import AnyCampaignAction
 from agents.tools.offer_text import OFFER_HELP, offer_from_text
-from agents.tools.rule_text import rule_text_help, rules_from_text
+from agents.tools.rule_text import RULE_EXAMPLES, rule_text_help, rules_from_text
 from orders.sales.models import Order
 from orders.segments.models import Segment
 from orders.segments.rules import parse_rules, rule_language
@@ -23,7 +23,10 @@ _Object = Annotated[dict[str, Any], Tag("object")]
 _BY_TYPE = Discriminator(lambda value: "text" if isinstance(value, str) else "object")
 
 AsOf = Annotated[Day | None, Field(description="Only for a past day.")]
-Limit = Annotated[int, Field(ge=1, le=10**9, description="Only for the top spenders: how many.")]
+# A small model fills in every argument, and invents a number where it is shown no default.
+Limit = Annotated[
+    int | None, Field(ge=0, le=10**9, description="0, unless asked for only the N top spenders.")
+]
 # The language is spelt out once, since every description is sent with every request.
 ExplainedRules = Annotated[
     Annotated[_Text, Field(description=rule_text_help())]
@@ -31,7 +34,8 @@ ExplainedRules = Annotated[
     _BY_TYPE,
 ]
 Rules = Annotated[
-    Annotated[_Text, Field(description="A filter, as in count_customers.")] | _Object, _BY_TYPE
+    Annotated[_Text, Field(description=f"As in count_customers, like {RULE_EXAMPLES}.")] | _Object,
+    _BY_TYPE,
 ]
 Offer = Annotated[
     Annotated[_Text, Field(description=OFFER_HELP)] | Annotated[AnyCampaignAction, Tag("object")],

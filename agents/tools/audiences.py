@@ -28,7 +28,7 @@ class SegmentArguments(StrictSchema):
     store: Name
     rules: Rules
     as_of: AsOf = None
-    limit: Limit | None = None
+    limit: Limit = 0
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,8 @@ def saved(actor: Actor, segment: Segment) -> Segment:
 
 
 def snapshot_of(actor: Actor, segment: Segment, as_of: date | None, limit: int | None) -> Snapshot:
-    return take_snapshot(actor=actor, segment=saved(actor, segment), as_of=as_of, limit=limit)
+    segment = saved(actor, segment)
+    return take_snapshot(actor=actor, segment=segment, as_of=as_of, limit=limit or None)
 
 
 def _worth(worth: Worth, currency: str) -> Result:

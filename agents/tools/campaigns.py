@@ -46,7 +46,7 @@ class CampaignArguments(StrictSchema):
     action: Offer
     holdout_percent: HoldoutPercent = 0
     skip_recently_offered: bool = False
-    limit: Limit | None = None
+    limit: Limit = 0
 
 
 class DraftArm(StrictSchema):

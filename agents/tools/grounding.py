@@ -23,6 +23,7 @@ _SEARCH = "search_knowledge"
 _WORD, _LONG_WORD = re.compile(r"[^\W\d]+"), re.compile(r"\w{4,}")
 _FILLERS = "a an the it our your we you is are of in to until and that yes no st nd rd th"
 _OF_THE_RUN = "nothing proposed drafted saved made done"
+_MALFORMED = ("invalid_arguments", "invalid_rules", "invalid_offer")
 _MOST_CITATIONS = 10
 _NAMES_A_PASSAGE = ("document", "document_id", "passage")
 _TITLES = ("document", "heading", "version")
@@ -37,9 +38,9 @@ _AFTER_A_REFUSAL = (
     "Your call failed. If it was malformed, correct it as its error says. Otherwise do not change "
     "what was asked: call abstain, with the error as the reason."
 )
-_COPY = (
-    "Reply with only the passage's sentence that answers, copied word for word. If no passage "
-    "answers, call abstain."
+_CITE = (
+    "Call answer_with_citations, and as the quote copy the passage's sentence that answers, word "
+    "for word. Only if no passage answers, call abstain."
 )
 
 Passage = dict[str, Any]
@@ -47,6 +48,20 @@ Citation = dict[str, str]
 
 
 def require_evidence(result: FinalResult, grounds: Grounds) -> FinalResult:
+    result = _verdict(result, grounds)
+    last = grounds.steps[-1] if grounds.steps else None
+    # A model that explains its malformed call has to mend the call, not the explanation.
+    if result.advice and last and not last.run and last.seen.error in _MALFORMED:
+        advice = f"Write no text. Call {last.seen.tool} again, corrected as its error says."
+        return replace(result, advice=advice, needs_a_call=True)
+    # With no result to answer from, no rewording can help.
+    has_nothing = all(step.seen.error for step in grounds.steps)
+    if result.advice.endswith(_CITE) or (result.advice and has_nothing):
+        return replace(result, needs_a_call=True)
+    return result
+
+
+def _verdict(result: FinalResult, grounds: Grounds) -> FinalResult:
     if result.ending is Ending.COMPLETED:
         result = _grounded(result, grounds)
     # A false figure or claim is the more exact fault, so it is the one that is reported.
@@ -60,7 +75,7 @@ def _grounded(result: FinalResult, grounds: Grounds) -> FinalResult:
     citations = [_checked(cited, passages) for cited in result.citations]
     if not all(citations):
         fault = "it quotes words that no retrieved passage has."
-        advice = _COPY if passages else f"Call {_SEARCH} first."
+        advice = _CITE if passages else f"Call {_SEARCH} first."
         return rejected("fabricated_quote", fault, advice)
     if citations:
         return _with(result, citations)
@@ -86,7 +101,7 @@ def _against_its_quotes(result: FinalResult, grounds: Grounds) -> FinalResult | 
     if not (quotes := [cited["quote"] for cited in result.citations]):
         return None
     if contradicts(result.answer, quotes, grounds.brief.task):
-        return rejected("uncited_answer", "it says the opposite of its own quote.", _COPY)
+        return rejected("uncited_answer", "it says the opposite of its own quote.", _CITE)
     # A figure may also come from a passage's title, a note or another tool.
     known = Evidence(grounds.minor_digits)
     known.add([[each.get(key) for key in _TITLES] for each in _passages(grounds.steps)])
@@ -96,7 +111,7 @@ def _against_its_quotes(result: FinalResult, grounds: Grounds) -> FinalResult | 
             known.merge(source.evidence)
     for figure, source in grounds.trace(result.answer):
         if source and _is_searched(source) and not (figure.is_a_date or known.supports(figure)):
-            return rejected("uncited_answer", f"no quote of its own has “{figure.text}”.", _COPY)
+            return rejected("uncited_answer", f"no quote of its own has “{figure.text}”.", _CITE)
     return None
 
 
@@ -119,7 +134,7 @@ def _lack_of_grounds(said: list[str], grounds: Grounds, own: list[Step]) -> Fina
     sources = [source for each in sentences.values() for source in each]
     on_documents = (_is_on_documents(*each, own) for each in sentences.items())
     if any(on_documents) or (any(_passages(own)) and not readings):
-        return rejected("uncited_answer", "it does not quote the documents that it uses.", _COPY)
+        return rejected("uncited_answer", "it does not quote the documents that it uses.", _CITE)
     if not (
         any(map(_is_read, sources))  # The figure may be from an earlier run.
         or any(_bears_on(step, " ".join(said)) for step in readings)

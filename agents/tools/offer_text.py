@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from agents.actions.base import CampaignAction
 from agents.actions.registry import parse_campaign_action
 from tenants.base.money import to_minor
-from tenants.base.refusals import Refusal, invalid, invalid_fields
+from tenants.base.refusals import Refusal, invalid_fields
 
 OFFER_HELP = (
     'Like "8.00 off", "15% off", "free shipping, allowance 6.00" or "tag NAME". '
@@ -73,4 +73,5 @@ def _fields(text: str, currency: str, usual_order: Callable[[], int]) -> dict[st
 def _invalid(fault: str) -> Refusal:
     """It gives no figure as an example, since an answer may quote what a tool has said."""
     forms = '"AMOUNT off", "PERCENT% off", "free shipping, allowance AMOUNT" or "tag NAME"'
-    return invalid(f"The offer was not understood. {fault} Call it again, with {forms}.")
+    advice = f"The offer was not understood. {fault} Call it again, with {forms}."
+    return Refusal("invalid_offer", advice)

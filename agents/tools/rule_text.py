@@ -19,7 +19,8 @@ _TOKEN = re.compile(rf"""'(?:[^']|'')*'|"[^"]*"|[<>=!]+|{_GROUPED.pattern}|[^\s<
 # Anything else without quotes may be meant as a list, a pattern or the lack of a value.
 _BARE_TEXT = re.compile(r"(?!(?:null|none|empty|blank|any|set|true|false)$)\w[\w./-]*", re.I)
 _CLOSING = {"(": ")", "[": "]"}
-_EXAMPLE = "order_count >= 2 and days_since_last_order between 60 and 120"
+# A small model copies what it is shown, so each example has one condition.
+RULE_EXAMPLES = '"days_since_last_order between 60 and 120" or "total_spent > 75.00"'
 
 
 def rule_text_help() -> str:
@@ -27,7 +28,8 @@ def rule_text_help() -> str:
         return ", ".join(short for short, name in _NAMES.items() if FIELDS[name].kind in kinds)
 
     return (
-        f"A filter such as: {_EXAMPLE}. Use =, >, <, >=, <=, between, and, or, not. "
+        f"Only the conditions asked for, like {RULE_EXAMPLES}. "
+        "Use =, >, <, >=, <=, between, and, or, not. "
         f"Whole numbers: {named('count', 'days', 'percent')}; from 1 to 5: {named('score')}. "
         f"Money, as in 50.00: {named('money')}. "
         f"Text, as in product contains 'hat': {named('text')}. "
