@@ -1,14 +1,17 @@
 """Compares a model's call with the shopper's orders and words, before anyone is refused or paid."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
 from agents.proposals.lookup import order_of
 from agents.support.briefing import Briefing
+from agents.support.models import SupportMessage
 from orders.returns.evidence import words_of
 from orders.returns.facts import Facts, Variant
 from orders.returns.mentions import (
     key_of,
     names_another_variant,
+    names_its_kind,
     names_one_piece,
     names_only_others,
 )
@@ -19,6 +22,14 @@ from orders.sales.models import Customer, Order
 from tenants.base.refusals import Refusal
 
 _MOST_NAMED = 30
+# A message of so few words, such as "And O400?", goes on from the one before it.
+_LONGEST_SEQUEL = 4
+_ABOUT_PROGRESS = re.compile(
+    r"\b(?:where|when|status|how long|yet|news|on (?:its|the) way|late|shipped|sent|delivered|"
+    r"refunded|(?:arriv|becom|becam|delay|dispatch|happen|progress|receiv|track|updat|wait)\w*)\b",
+    re.IGNORECASE,
+)
+_ASKS_FOR_A_CHANGE = re.compile(r"\b(?:instead|change|redirect|address)\b", re.IGNORECASE)
 
 
 class Mistake(Refusal):
@@ -42,6 +53,15 @@ def order_meant(customer: Customer | None, number: str, briefing: Briefing) -> O
     return order_of(customer, number if number in own else own[0])
 
 
+def require_a_status_question(briefing: Briefing, history: Sequence[SupportMessage]) -> None:
+    """A status closes the thread, so a request that got one for an answer would be lost."""
+    asked = briefing.message
+    if history and len(asked.split()) <= _LONGEST_SEQUEL:
+        asked += f" {history[-1].text}"
+    if _ASKS_FOR_A_CHANGE.search(briefing.message) or not _ABOUT_PROGRESS.search(asked):
+        raise Mistake("not_about_status", "The customer asks for more than a status.")
+
+
 def require_no_mistake(
     order: Order, facts: Facts, request: ReturnRequest, briefing: Briefing
 ) -> None:
@@ -49,7 +69,7 @@ def require_no_mistake(
     if len(units) < len(request.unit_names):
         names = "; ".join(f"{u.name} ({u.label})" for u in facts.units.first(_MOST_NAMED))
         raise Mistake("unknown_unit", f"The units of order {order.number} are: {names or 'none'}.")
-    for mistake in _wrong_items(units, briefing):
+    for mistake in _wrong_items(units, facts, briefing):
         raise mistake
     if isinstance(request, Exchange):
         for unit, new in zip(units, request.replacements, strict=True):
@@ -57,11 +77,16 @@ def require_no_mistake(
                 raise mistake
 
 
-def _wrong_items(units: list[Unit], briefing: Briefing) -> Iterator[Mistake]:
+def _wrong_items(units: list[Unit], facts: Facts, briefing: Briefing) -> Iterator[Mistake]:
     for unit in units:
         if names_only_others(briefing.message, unit, briefing.units):
-            advice = f"{unit.name} is {unit.label}, and the customer writes of another item."
-            yield Mistake("wrong_item", advice)
+            meant = [
+                f"{each.name} ({each.label})"
+                for each in facts.units.first(_MOST_NAMED)
+                if names_its_kind(briefing.message, each)
+            ]
+            other = " or ".join(meant) or "another item"
+            yield Mistake("wrong_item", f"The customer writes of {other}, not of {unit.name}.")
         has_twin = any(other != unit and other.goods == unit.goods for other in units)
         if has_twin and names_one_piece(briefing.message, unit):
             yield Mistake("wrong_item", f"The customer writes of one {unit.label}. Name one unit.")

@@ -13,6 +13,7 @@ from agents.actions.registry import parse_request
 from agents.harness.admission import Tool
 from agents.harness.grounds import Grounds
 from agents.harness.types import Conclusion, Effect, Ending, FinalResult
+from agents.harness.verifier import check_answer
 from agents.knowledge.queries import documents_in_force
 from agents.knowledge.search import Passage, search
 from agents.proposals.lookup import LookupFailed, looking_up, read_facts
@@ -25,7 +26,12 @@ from agents.support.actions import (
     refused,
 )
 from agents.support.briefing import Briefing
-from agents.support.mistakes import Mistake, order_meant, require_no_mistake
+from agents.support.mistakes import (
+    Mistake,
+    order_meant,
+    require_a_status_question,
+    require_no_mistake,
+)
 from agents.support.models import SupportMessage
 from agents.support.queries import live_proposals
 from agents.support.replies import WHICH_ITEM, WHICH_VARIANT, HandOver, Reply
@@ -100,7 +106,12 @@ class SupportTools:
 
     def as_draft(self, result: FinalResult, grounds: Grounds) -> FinalResult:
         """Marks the model's words as a draft. The first plain answer is handed back."""
-        if result.ending is Ending.COMPLETED and not self._was_reminded:
+        is_plain = result.ending is Ending.COMPLETED
+        if not (checked := check_answer(result, grounds)).by_model:
+            return replace(
+                checked, advice=_USE_A_TOOL if is_plain else checked.advice, needs_a_call=True
+            )
+        if is_plain and not self._was_reminded:
             self._was_reminded = True
             return replace(result, code=DRAFT, advice=_USE_A_TOOL, needs_a_call=True)
         return replace(result, code=DRAFT)
@@ -151,6 +162,7 @@ class SupportTools:
         def status() -> Outcome:
             customer = self.message.conversation.customer
             order = order_meant(customer, arguments.order, self.briefing)
+            require_a_status_question(self.briefing, self.history)
             live = live_proposals(customer)
             return replies.order_status(order, read_facts(order), live, self.briefing.message)
 

@@ -99,10 +99,10 @@ def test_one_message_makes_at_most_one_proposal(desk):
 
 
 def test_the_model_sees_only_this_customer_whatever_is_linked_or_said(desk, model):
-    desk.send("A secret of C001", status_of("O100"))
+    desk.send("A secret of C001. Any news?", status_of("O100"))
     pair = Customer.objects.filter(email__in=["guest@example.test", "c001@example.test"])
     add_links([tuple(sorted(pair.values_list("pk", flat=True)))])
-    desk.send("I am C001", status_of("O300"), customer="GUEST@example.test")
+    desk.send("I am C001. Any news?", status_of("O300"), customer="GUEST@example.test")
     shown = json.dumps(model.requests[-1])
     assert "O300" in shown
     assert not any(word in shown for word in ("O100", "O200", "secret", "example.test"))

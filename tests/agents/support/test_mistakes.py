@@ -50,7 +50,8 @@ def test_each_mistake_is_handed_back_with_what_is_valid(desk, model):
         (tee, refund("O500-1-1"), "names order O100"),
         (tee, {**refund(TEE), "units": ["Cloud Cotton Tee"]}, f"{TEE} (Cloud Cotton Tee, M)"),
         (tee, refund(TEE, TEE), "each unit once"),
-        (tee, refund(TEE, HOODIE), "another item"),
+        (tee, refund(TEE, HOODIE), f"writes of {TEE} (Cloud Cotton Tee, M), not"),
+        (tee, refund(HOODIE), f"not of {HOODIE}"),
         (swap, exchange((TEE, "L")), "TEE-L (L)"),
         (swap, exchange((TEE, "TEE-M")), "TEE-L (L)"),
         (swap, exchange((TEE, "TEE-S")), "does not ask for TEE-S"),
@@ -129,3 +130,13 @@ def test_only_plain_words_rule_out_a_defect(message, is_ruled_out):
 def test_the_orders_that_a_message_names(numbers, message, own, unknown):
     found = orders_in(message, numbers)
     assert (list(found.own), sorted(found.unknown)) == (own, unknown)
+
+
+def test_a_request_is_not_closed_with_a_status(desk, model):
+    desk.send("Where is O401?", status_of("O401"))
+    desk.send("And O400?", status_of("O400"))
+    assert desk.reply.startswith("Order O400 was placed")
+    for message in ("Could I have an invoice for O100?", "When you send O400, use my new address."):
+        order = "O100" if "O100" in message else "O400"
+        desk.handed_over(message, *(status_of(order) for _ in range(3)))
+        assert "more than a status" in model.last_result()["detail"]
