@@ -32,7 +32,7 @@ def rule_text_help() -> str:
         "Use =, >, <, >=, <=, between, and, or, not. "
         f"Whole numbers: {named('count', 'days', 'percent')}; from 1 to 5: {named('score')}. "
         f"Money, as in 50.00: {named('money')}. "
-        f"Text, as in product contains 'hat': {named('text')}. "
+        f"Text, as the shop spells it, as in product contains 'hat': {named('text')}. "
         "For all customers write: everyone. Never filter by consent: that is done for you."
     )
 
