@@ -1,5 +1,6 @@
 PYTHON ?= python3
 PORT ?= 8000
+ON_SERVERS ?= servers or not slow
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 
@@ -18,7 +19,7 @@ test-slow: .venv/requirements-test.installed
 	$(PYTEST) -m slow --maxschedchunk 1
 
 test-servers: .venv/requirements-test.installed
-	$(PYTEST) -m 'not standalone and not browser' --maxschedchunk 1
+	$(PYTEST) -m 'not standalone and not browser and ($(ON_SERVERS))' --maxschedchunk 1
 
 lint: .venv/requirements-lint.installed
 	$(BIN)/ruff check .

@@ -19,6 +19,8 @@ settings.load_profile("seeded")
 
 # The fixtures through which a test reaches what DATABASE_URL or REDIS_URL names.
 SERVERS = {"db", "transactional_db", "live_server", "installation", "redis_url"}
+# Real commits, locks and brokers are where the servers differ most from the defaults.
+COMMITTING = SERVERS - {"db"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -28,6 +30,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
         if "page" in item.fixturenames:
             item.add_marker(pytest.mark.browser)
+        if COMMITTING & set(item.fixturenames):
+            item.add_marker(pytest.mark.servers)
         if SERVERS.isdisjoint(item.fixturenames) and not item.get_closest_marker("django_db"):
             item.add_marker(pytest.mark.standalone)
 

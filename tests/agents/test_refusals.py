@@ -17,6 +17,8 @@ from tenants.models import AuditEntry
 from tests.support.connections import connect, receiver
 from tests.support.shop import ROOT, stored_state
 
+pytestmark = pytest.mark.slow
+
 __all__ = ["receiver"]
 
 A_DAY = timedelta(days=1, seconds=1)

@@ -17,7 +17,7 @@ from tenants.web.sites import tenant_site
 from tests.support.routes import MARKUP, fill, likeliest_first, record_ids, routes
 from tests.support.shop import Browser, Shop, stored_state
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
 
 NOT_PAGES = ("login", "logout", "jsi18n", "app_list")
 

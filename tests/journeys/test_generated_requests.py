@@ -21,7 +21,7 @@ from agents.models import Proposal
 from tests.support.routes import MARK, fill, record_ids
 from tests.support.shop import work
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "3"))
 SEED = int(os.environ.get("FUZZ_SEED", "0"))

@@ -13,7 +13,7 @@ from tenants.base import tenant_cache
 from tenants.web.middleware import TenantUrlconf
 from tests.support.routes import fill, routes
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
 
 LARGE_TABLE = re.compile(
     r'FROM "(orders_(customer|order|orderline|product|purchasesummary|snapshotmember)'

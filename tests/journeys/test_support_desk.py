@@ -11,6 +11,8 @@ from tests.support.apparel import RETURNS_DAY, Apparel, undone_afterwards
 from tests.support.model_server import ModelServer, call
 from tests.support.shop import FIXTURES
 
+pytestmark = pytest.mark.slow
+
 TAU2 = DATA / "tau2_retail"
 PROCESSES = 3
 

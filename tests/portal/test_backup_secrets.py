@@ -13,6 +13,7 @@ __all__ = ["receiver"]
 
 
 @pytest.mark.slow
+@pytest.mark.standalone
 def test_without_the_key_all_but_the_secrets_is_restored(
     committed_shop, receiver, settings, tmp_path
 ):

@@ -18,7 +18,7 @@ from tenants.models import Store, Tenant, User
 from tests.support.routes import fill
 from tests.support.shop import Browser, Shop, command, stored_state
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
 
 
 def test_the_same_seed_gives_the_same_history_which_only_grows():

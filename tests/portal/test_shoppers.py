@@ -24,6 +24,8 @@ from tests.support.model_server import Raw, call
 from tests.support.search import places_holding
 from tests.support.shop import command, stored_state, work
 
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
+
 DETAILS = ("Zélie", "Quarrel", "zq7731", "7700900461", "900461", "Larkspur", "wheelchair")
 EMAIL = "zq7731@example.test"
 CUSTOMERS = f"""customer_id,name,email,phone,address,consent,Staff note

@@ -1,15 +1,18 @@
 """A whole installation in processes of its own, on the database and broker that the suite has."""
 
+import atexit
 import json
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
 import urllib.error
 import urllib.request
 import uuid
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import psycopg
@@ -32,6 +35,8 @@ def free_port():
 
 
 class Installation:
+    _template = None
+
     def __init__(self, folder):
         self.home = folder / "home"
         self.port = free_port()
@@ -86,7 +91,26 @@ class Installation:
         process.communicate(timeout=60)
 
     def migrate(self):
-        assert self.start("migrate", "--verbosity", "0").wait(120) == 0
+        """Migrating is slow, so only a process's first installation does it. The rest copy that."""
+        file = self.home / "counterfoil.sqlite3"
+        if not (template := Installation._template):
+            assert self.start("migrate", "--verbosity", "0").wait(300) == 0
+            if self._database:
+                template = f"{self._database}_template"
+                self._administer(f"CREATE DATABASE {template} TEMPLATE {self._database}")
+                atexit.register(self._administer, f"DROP DATABASE {template}")
+            else:
+                template = sqlite3.connect(":memory:")
+                with closing(sqlite3.connect(file)) as migrated:
+                    migrated.backup(template)
+            Installation._template = template
+        elif self._database:
+            self._administer(f"DROP DATABASE {self._database}")
+            self._administer(f"CREATE DATABASE {self._database} TEMPLATE {template}")
+        else:
+            self.home.mkdir(mode=0o700, exist_ok=True)
+            with closing(sqlite3.connect(file)) as copy:
+                template.backup(copy)
 
     def run(self, *arguments):
         process = self.start(*arguments, "--json")

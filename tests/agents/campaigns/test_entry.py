@@ -24,7 +24,7 @@ from tests.support.campaigns import (
 )
 from tests.support.shop import coupon, work
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
 
 MAIL_ONLY = [arm("Mail", message=NO_OFFER_MESSAGE)]
 

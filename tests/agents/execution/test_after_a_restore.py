@@ -23,6 +23,7 @@ def restore(file):
 
 
 @pytest.mark.slow
+@pytest.mark.standalone
 def test_every_kind_keeps_its_keys_and_codes_even_without_the_installations_key(
     committed_shop, receiver, settings, tmp_path, time_machine
 ):
@@ -65,6 +66,7 @@ def test_every_kind_keeps_its_keys_and_codes_even_without_the_installations_key(
 
 
 @pytest.mark.slow
+@pytest.mark.standalone
 def test_a_refund_keeps_its_key_however_often_its_amount_is_entered(
     committed_shop, receiver, settings, tmp_path, time_machine
 ):
@@ -92,6 +94,7 @@ def test_a_refund_keeps_its_key_however_often_its_amount_is_entered(
 
 
 @pytest.mark.slow
+@pytest.mark.standalone
 def test_a_proposal_in_a_backup_of_the_first_release_keeps_its_codes(
     transactional_db, settings, tmp_path, time_machine
 ):

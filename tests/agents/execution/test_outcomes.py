@@ -27,7 +27,7 @@ from tests.support.connections import after_request, connect, drain, skip_waits
 from tests.support.receiver import APPLY_AND_HANG_UP, HANG_UP
 from tests.support.shop import TAG, coupon, work
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
 
 
 @pytest.fixture

@@ -3,11 +3,15 @@
 import html
 import re
 
+import pytest
+
 from agents.models import Conversation, Escalation, Proposal, SupportMessage
 from agents.support.conversations import set_draft
 from orders.models import Claim, Order
 from tests.support.apparel import give, refund
 from tests.support.shop import work
+
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
 
 INBOX = "/t/acme/agents/conversation/"
 

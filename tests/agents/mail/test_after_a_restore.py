@@ -12,6 +12,7 @@ from tests.support.smtp_server import connect_smtp
 
 
 @pytest.mark.slow
+@pytest.mark.standalone
 def test_nothing_that_may_have_gone_is_sent_again_without_a_person(
     committed_shop, smtp_server, settings, tmp_path
 ):

@@ -27,7 +27,7 @@ from tests.support.receiver import APPLY_AND_HANG_UP, HANG_UP
 from tests.support.shop import work
 from tests.support.smtp_server import KEEP_AND_HANG_UP, POSTAL_ADDRESS, connect_smtp
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
 
 C0, C1, C2 = EVERYONE = [f"c{n}@example.com" for n in range(3)]
 

@@ -76,6 +76,7 @@ def test_an_owner_erases_a_sender_who_is_no_customer_from_their_thread(mailbox):
 
 
 @pytest.mark.slow
+@pytest.mark.standalone
 def test_a_restore_brings_back_files_but_no_reply_and_no_erased_mail(
     mailbox_for, committed_shop, settings, tmp_path
 ):

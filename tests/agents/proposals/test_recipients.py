@@ -16,7 +16,7 @@ from tenants.base.refusals import Refusal
 from tests.orders.sales.test_links import link
 from tests.support.shop import TAG, coupon, work
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
 
 EVERYONE = {"all": []}
 RESTED = {"field": "days_since_last_offer", "op": "gt", "value": 30}

@@ -19,6 +19,8 @@ from tests.support import campaigns
 from tests.support.campaigns import NO_OFFER_MESSAGE, arm
 from tests.support.shop import CASE_DAY, coupon
 
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
+
 MAIL = arm("=Mail <b>only</b>", message=NO_OFFER_MESSAGE)
 FIFTY = arm("Fifty cents", coupon(50))
 

@@ -14,6 +14,8 @@ from tenants.accounts.actors import COMMAND_LINE
 from tests.orders.sales.test_links import link
 from tests.support.shop import CASE_DAY, TAG, Shop, command, coupon, work
 
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
+
 LAST_DAY = date(2026, 10, 1)
 ONE_TIME = {"field": "order_count", "op": "eq", "value": 1}
 

@@ -3,6 +3,7 @@
 import json
 from unittest import mock
 
+import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
@@ -20,6 +21,8 @@ from tests.agents.support.desk import HOODIE, TEE, proposing, status_of
 from tests.support.apparel import TORN, cancel, exchange, refund, undone_afterwards
 from tests.support.model_server import Raw, call
 from tests.support.shop import stored_state, work
+
+pytestmark = pytest.mark.slow
 
 OF_THE_DESK = ("Run", "RunStep", "BudgetMonth", "Escalation", "SupportMessage", "Conversation")
 

@@ -14,6 +14,8 @@ from orders.forecast.mbg import Mbg
 from orders.forecast.method import Purchasers, predict
 from tests.orders.forecast.simulation import OPENED, SHAPES, ledger_of, steady
 
+pytestmark = pytest.mark.slow
+
 DAY = OPENED + 600
 
 

@@ -11,6 +11,8 @@ from orders.forecast.services import forecast_for
 from tests.orders.forecast.helpers import LAST_DAY, a_year, like_clockwork, rows_of
 from tests.support.shop import command
 
+pytestmark = pytest.mark.servers
+
 ASKED = ("--tenant", "acme", "--store", "A")
 
 

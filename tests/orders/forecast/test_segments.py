@@ -21,6 +21,8 @@ from tests.support.campaigns import campaign
 from tests.support.plain_shop import holds
 from tests.support.shop import run_scheduled, work
 
+pytestmark = pytest.mark.servers
+
 LIKELY = ready_made()["likely"].rules
 NEVER_BOUGHT = "customer_id,consent\nnew,yes"
 

@@ -16,7 +16,7 @@ from tests.orders.imports.test_resuming import Killed, kill_on_call
 from tests.orders.imports.test_wizard import Wizard
 from tests.support.shop import FIXTURES, Shop, command, stored_state
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
 
 BAD, NEXT, SEPTEMBER, NOVEMBER = (
     (FIXTURES / "steps" / f"{name}.csv").read_text()

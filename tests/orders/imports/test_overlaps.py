@@ -17,6 +17,8 @@ from tests.orders.imports.test_resuming import Killed, kill_on_call
 from tests.orders.imports.test_revert import revert
 from tests.support.shop import command, stored_state, work
 
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
+
 
 def till(*amounts, day="2026-07-01"):
     return table("placed_at,total", *(f"{day},{amount}" for amount in amounts))

@@ -13,6 +13,8 @@ import pytest
 from orders.models import Order
 from tests.orders.files.helpers import workbook, zipped
 
+pytestmark = pytest.mark.slow
+
 HEADERS = {
     "order_id": ["order_id", "Order ID", "ORDER NO.", "Invoice Number"],
     "customer_id": ["customer_id", "Customer ID", "CustomerID", "Client number"],

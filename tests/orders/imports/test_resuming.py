@@ -18,6 +18,8 @@ from tests.orders.imports import random_files
 from tests.orders.imports.helpers import shop_facts
 from tests.support.shop import command, work
 
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
+
 
 class Killed(BaseException):
     pass

@@ -15,6 +15,8 @@ from tests.orders.imports.helpers import consents, lines, order, outcome, shop_f
 from tests.orders.imports.random_files import SHAPES, random_file
 from tests.support.shop import FIXTURES, command, stored_state, work
 
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
+
 HEAD = "order_id,customer_id,placed_at,status,total"
 FIRST = table(HEAD, "1,c1,2026-06-01,paid,10.00", "2,c2,2026-06-02,paid,20.00")
 SECOND = table(

@@ -11,6 +11,8 @@ from tenants.base.refusals import Refusal
 from tests.orders.imports.helpers import consents, order, outcome, table, totals
 from tests.support.shop import FIXTURES
 
+pytestmark = pytest.mark.slow
+
 LINES = "order_id,date,sku,quantity,unit_price"
 
 

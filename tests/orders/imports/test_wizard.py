@@ -10,6 +10,8 @@ from orders.models import Import, Order, SavedMapping
 from tests.orders.imports.helpers import order, outcome, table, totals
 from tests.support.shop import FIXTURES, Shop, work
 
+pytestmark = pytest.mark.slow
+
 ODD_HEAD = "Ticket,Rung up,Took"
 ODD_CHOICES = {"map-order_id": "Ticket", "map-placed_at": "Rung up", "map-total": "Took"}
 PLAIN = table("order_id,placed_at,total", "1,2026-07-01,5.00", "2,never,5.00")

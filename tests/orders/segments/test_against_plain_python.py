@@ -11,6 +11,8 @@ from orders.segments.ready_made import ready_made
 from orders.segments.worth import count_customers
 from tests.support.plain_shop import PlainShop, day, holds
 
+pytestmark = [pytest.mark.slow, pytest.mark.servers]
+
 # These shops are too small for a forecast, whose rules are tested in tests/orders/forecast.
 FORECAST = ("days_overdue", "chance_to_buy_percent", "expected_spend_minor")
 FIELDS = {name: field for name, field in language.FIELDS.items() if name not in FORECAST}

@@ -12,6 +12,8 @@ from tests.orders.metrics.test_value_against_plain_python import nearest, plain_
 from tests.support.ads import load_ads
 from tests.support.plain_shop import PlainShop
 
+pytestmark = pytest.mark.servers
+
 ORDERS = """order_id,customer_id,placed_at,unit_price
 1,a,2026-01-05,30
 2,a,2026-02-05,-25

@@ -19,6 +19,8 @@ from tests.orders.value.test_acquisition import meta
 from tests.support.ads import load_ads
 from tests.support.shop import work
 
+pytestmark = pytest.mark.servers
+
 ORDERS = """order_id,customer_id,placed_at,total
 1,a,2026-01-05,10.00
 2,a,2026-01-09,30.00

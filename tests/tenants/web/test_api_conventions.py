@@ -6,6 +6,8 @@ from django.core.management import call_command
 
 from tests.support.shop import FIXTURES, Browser, stored_state
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_schema_is_valid_and_has_no_warnings():
     schema = io.StringIO()

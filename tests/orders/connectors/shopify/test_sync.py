@@ -16,7 +16,7 @@ from tests.orders.connectors.shopify.helpers import SHIRT, SOCKS, days_ago, sync
 from tests.support.shop import FIXTURES, command, work
 from tests.support.shopify.state import bag, stamp
 
-pytestmark = pytest.mark.usefixtures("connection")
+pytestmark = [pytest.mark.usefixtures("connection"), pytest.mark.slow, pytest.mark.servers]
 EXPORT = FIXTURES / "exports/shopify_orders.csv"
 
 
