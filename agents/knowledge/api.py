@@ -37,7 +37,7 @@ class Upload(DocumentForm):
     is_public = forms.TypedChoiceField(  # type: ignore[assignment]
         choices=[("true", "true"), ("false", "false")],
         coerce="true".__eq__,
-        empty_value=False,
+        empty_value=False,  # type: ignore[arg-type]
         required=False,
     )
 

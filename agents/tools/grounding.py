@@ -106,9 +106,9 @@ def _against_its_quotes(result: FinalResult, grounds: Grounds) -> FinalResult | 
     known = Evidence(grounds.minor_digits)
     known.add([[each.get(key) for key in _TITLES] for each in _passages(grounds.steps)])
     known.add_text(" ; ".join(quotes))
-    for source in grounds.sources:
-        if not _is_searched(source) and source.origin is not Origin.TASK:
-            known.merge(source.evidence)
+    for each in grounds.sources:
+        if not _is_searched(each) and each.origin is not Origin.TASK:
+            known.merge(each.evidence)
     for figure, source in grounds.trace(result.answer):
         if source and _is_searched(source) and not (figure.is_a_date or known.supports(figure)):
             return rejected("uncited_answer", f"no quote of its own has “{figure.text}”.", _CITE)

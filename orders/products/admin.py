@@ -191,7 +191,7 @@ def _about(sales: Sales) -> dict[str, Any]:
 
 def _address(sales: Sales, **more: Any) -> str:
     """The query string that asks about the same sales."""
-    given = {
+    given: dict[str, Any] = {
         "store": sales.period.store.code,
         "as_of": sales.period.as_of,
         "since": sales.since,

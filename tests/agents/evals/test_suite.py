@@ -75,7 +75,7 @@ def test_a_stored_run_becomes_a_case_whose_trial_touches_nothing(shop, lapsed, m
 def test_live_trials_are_graded_capped_shown_compared_and_exported(db, model, settings, tmp_path):
     (own := tmp_path / "own.toml").write_text(OWN_CASE)
     settings.MODEL_SETTINGS |= {"MODEL_PRICE": "0,1000", "MODEL_OUTPUT_TOKENS": "10"}
-    model.say(call("abstain", reason="No."), "<i>Hi.</i>", call("abstain", reason="No."), "Hi.")
+    model.say(call("abstain", reason="No."), "<i>Hi</i>?", call("abstain", reason="No."), "Hi.")
     chosen = ("--cases", own, "--only", "own")
     exit_code, live = command("evals", "--live", "--trials", 5, "--max-cost", "0.035", *chosen)
     assert (exit_code, live["code"], len(model.requests)) == (1, "spending_cap", 3)
@@ -94,7 +94,7 @@ def test_live_trials_are_graded_capped_shown_compared_and_exported(db, model, se
     assert failing.replace("&", "&amp;") in staff.get(f"/admin/evals/report/?name={name}").text
     assert "worse" in staff.get(f"/admin/evals/compare/?old=0-older&new={name}").text
     trace = staff.get(failing).text
-    assert "It ended completed, not abstained." in trace
+    assert "It ended needs_clarification, not abstained." in trace
     assert not any(markup in trace for markup in ("<b>Hello", "<i>Hi"))
     assert staff.get("/admin/evals/report/?name=../secret_key").status_code == 404
 

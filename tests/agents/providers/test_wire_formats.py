@@ -104,8 +104,8 @@ BUSY = {
 def test_an_overload_inside_a_200_is_retried(shop, provider, settings, monkeypatch):
     monkeypatch.setattr("time.sleep", lambda seconds: None)
     busy = events(BUSY[settings.MODEL_PROVIDER])
-    provider.say(busy, busy, "Ask me about the repeat rate.", busy, busy, busy)
-    assert (run(shop).status, len(provider.requests)) == ("completed", 3)
+    provider.say(busy, busy, "Which store do you mean?", busy, busy, busy)
+    assert (run(shop).status, len(provider.requests)) == ("needs_clarification", 3)
     assert (run(shop).code, len(provider.requests)) == ("provider_unavailable", 6)
 
 
