@@ -106,7 +106,7 @@ def _converse(
     prompt = load_prompt(next((p for p in conditions.prompts if p.startswith(name)), name))
     common: dict[str, Any] = {"actor": COMMAND_LINE, "store": store, "limits": conditions.limits}
     if not case.customer:
-        assignment = for_analyst(model, prompt, store, None)
+        assignment = for_analyst(model, prompt, store, None, message.task)
         run = run_here(**common, task=message.task, assignment=assignment)
         return run, run.answer
     answered = answer_message(

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from agents.harness.admission import Tool
+from agents.tools.figures import METRIC_WORDS
 from agents.tools.results import CAMPAIGNS_LISTED, campaigns_of
 from orders.imports.queries import import_is_running
 from orders.metrics.periods import months_after
@@ -33,6 +34,17 @@ def facts_about(store: Store) -> tuple[str, ...]:
     if names := sent_campaigns(store)[:CAMPAIGNS_LISTED]:
         facts.append(f"Campaigns with results: {json.dumps(names, ensure_ascii=False)}")
     return tuple(facts)
+
+
+def metrics_named_in(task: str) -> tuple[str, ...]:
+    """A small model often picks another metric even when the task has the right one's name."""
+    named = [name for name, word in METRIC_WORDS.items() if re.search(rf"(?i)\b{word}s?\b", task)]
+    if not named:
+        return ()
+    return (
+        f"The task names this metric of read_metric: {', or else '.join(named)}. "
+        "Its argument for a month is `month`, not `as_of`.",
+    )
 
 
 def sent_campaigns(store: Store) -> list[str]:

@@ -119,7 +119,7 @@ def ask(
         actor=actor,
         store=store,
         task=task,
-        assignment=for_analyst(model, load_prompt(ANALYST), store, actor.user_id),
+        assignment=for_analyst(model, load_prompt(ANALYST), store, actor.user_id, task),
         follows=follows,
         limits=limits,
         source=Run.Source.REPLAY if replay else Run.Source.MODEL,
@@ -209,7 +209,9 @@ def _resumed_analyst(run: Run) -> Assignment:
     model = configured_model()
     if model.name != run.model:
         raise Conflict("model_changed", f"The worker has {model.name}, not {run.model}. Ask again.")
-    return for_analyst(model, load_prompt(run.prompt_version), run.store, run.started_by_id)
+    return for_analyst(
+        model, load_prompt(run.prompt_version), run.store, run.started_by_id, run.task
+    )
 
 
 def _give_up(run_id: UUID) -> None:

@@ -45,6 +45,22 @@ Metric = Literal[
     "ad_spend",
     "budgets",
 ]
+# The word of each metric's name that marks it out. Revenue is last, as others include it.
+METRIC_WORDS: dict[Metric, str] = {
+    "repeat_rate": "repeat",
+    "new_and_returning": "returning",
+    "cohorts": "cohort",
+    "products": "product",
+    "time_between_orders": "between orders",
+    "forecast": "forecast",
+    "at_risk": "risk",
+    "average_order_value": "order value",
+    "lifetime_value": "lifetime",
+    "acquisition_cost": "acquisition",
+    "ad_spend": "ad",
+    "budgets": "budget",
+    "net_revenue": "revenue",
+}
 
 
 class MetricArguments(StrictSchema):
