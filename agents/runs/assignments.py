@@ -7,7 +7,7 @@ from agents.harness.figures import mentions_in
 from agents.harness.scripts import Script
 from agents.harness.types import Model, Note
 from agents.memory.queries import notes_for
-from agents.runs.briefing import campaign_choices, facts_about, metrics_named_in, simplified
+from agents.runs.briefing import campaign_choices, facts_about, metric_named_in, simplified
 from agents.runs.driving import Assignment
 from agents.runs.evidence import evidence_of
 from agents.runs.models import Run
@@ -37,7 +37,7 @@ def for_analyst(
 ) -> Assignment:
     notes = notes_for(store=store, user_id=user_id)
     valued = tuple(Note(note.text, 1 - rank / len(notes)) for rank, note in enumerate(notes))
-    facts = (*facts_about(store), *metrics_named_in(task))
+    facts = (*facts_about(store), *metric_named_in(task))
     return Assignment(
         model, _analysts_tools, prompt, valued, facts=facts, checks=(require_evidence,)
     )

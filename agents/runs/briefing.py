@@ -5,6 +5,7 @@ The prompt is the same for every run, and the schemas change seldom, so a provid
 
 import json
 import re
+from calendar import month_name
 from collections import Counter
 from dataclasses import replace
 from typing import Any
@@ -18,6 +19,7 @@ from orders.sales.queries import data_age, data_runs_to
 from tenants.accounts.models import Store
 
 _NAMES_A_SNAPSHOT = re.compile(r"snapshot.*[0-9a-f]{8}-[0-9a-f]{4}", re.IGNORECASE | re.DOTALL)
+_NAMES_A_MONTH = re.compile(rf"\b(?:{'|'.join(month_name[1:])}|last month|\d{{4}}-\d\d)\b", re.I)
 
 
 def facts_about(store: Store) -> tuple[str, ...]:
@@ -36,15 +38,13 @@ def facts_about(store: Store) -> tuple[str, ...]:
     return tuple(facts)
 
 
-def metrics_named_in(task: str) -> tuple[str, ...]:
+def metric_named_in(task: str) -> list[str]:
     """A small model often picks another metric even when the task has the right one's name."""
-    named = [name for name, word in METRIC_WORDS.items() if re.search(rf"(?i)\b{word}s?\b", task)]
-    if not named:
-        return ()
-    return (
-        f"The task names this metric of read_metric: {', or else '.join(named)}. "
-        "Its argument for a month is `month`, not `as_of`.",
-    )
+    for name, word in METRIC_WORDS.items():
+        if re.search(rf"\b{word}s?\b", task, re.IGNORECASE):
+            period = "a month, for `month`" if _NAMES_A_MONTH.search(task) else "no month"
+            return [f"The task names read_metric's metric {name}, and {period}."]
+    return []
 
 
 def sent_campaigns(store: Store) -> list[str]:

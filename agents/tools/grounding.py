@@ -38,6 +38,7 @@ _AFTER_A_REFUSAL = (
     "Your call failed. If it was malformed, correct it as its error says. Otherwise do not change "
     "what was asked: call abstain, with the error as the reason."
 )
+_IN_WORDS = "Write no JSON. Answer in one plain sentence, with the figure from the result."
 _CITE = (
     "Call answer_with_citations, and as the quote copy the passage's sentence that answers, word "
     "for word. Only if no passage answers, call abstain."
@@ -58,6 +59,8 @@ def require_evidence(result: FinalResult, grounds: Grounds) -> FinalResult:
     has_nothing = all(step.seen.error for step in grounds.steps)
     if result.advice.endswith(_CITE) or (result.advice and has_nothing):
         return replace(result, needs_a_call=True)
+    if result.code == "not_an_answer":
+        return replace(result, advice=_IN_WORDS)
     return result
 
 

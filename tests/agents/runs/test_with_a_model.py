@@ -212,10 +212,10 @@ def test_a_model_that_talks_when_it_should_call_is_made_to_call_unless_it_thinks
     assert reworded["messages"][: len(forced["messages"])] == forced["messages"]
 
 
-def test_the_first_message_points_to_the_metrics_that_the_task_names(shop, model):
+def test_the_first_message_points_to_the_metric_that_the_task_names(shop, model):
     for task in ("Which Products bring in revenue?", "Add a note on productivity."):
         model.say(call("abstain", reason="I cannot."))
         asked(shop, task)
     named, unnamed = (request["messages"][1]["content"] for request in model.requests)
-    assert "read_metric: products, or else net_revenue." in named
+    assert "metric products, and no month." in named
     assert "read_metric" not in unnamed
