@@ -6,6 +6,7 @@ from math import ceil
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from orders.forecast.backtest import backtest
 from orders.forecast.definitions import AT_RISK_DAYS, MIN_CUSTOMERS, MIN_DAYS, MIN_REPEATERS
@@ -29,6 +30,8 @@ class Computed:
             yield {name: column[start : start + size].tolist() for name, column in columns.items()}
 
 
+# The matrices are narrow, and on a busy machine several BLAS threads take three times as long.
+@threadpool_limits.wrap(limits=1)
 def compute(ledger: Ledger, day: int, days: int) -> Computed:
     now = Purchasers.on(ledger, day)
     second_purchase_days = _second_purchase_days(now.history)
