@@ -152,6 +152,7 @@ def _pages(tenant: Tenant, store: Store, day: date, snapshot: object, targets: T
     print(f"  products, again: {_median(products):.0f} ms")
     product = partial(visit, f"products/product/?{asked}&product=sku:SKU7")
     print(f"  one product: {_median(product):.0f} ms")
+    dashboard()  # Timing Products emptied the cache, which the lists behind a figure rely on.
     print(f"  home: {_median(partial(visit, '')):.0f} ms")
 
     def rows_read(path: str) -> int:
