@@ -109,11 +109,10 @@ def build_request(
     result that does not fit keeps its short values, which are the ids and counts that later calls
     need.
     """
-    needs_a_call = any(isinstance(last, Rejection) and last.needs_a_call for last in history[-1:])
     history = as_shown(history)
     kept = [_compact(e) if isinstance(e, Observation) else e for e in history]
     task = first_message(brief.task, brief.facts)
-    bare = Request(brief.instructions, task, tuple(tools), tuple(kept), needs_a_call=needs_a_call)
+    bare = Request(brief.instructions, task, tuple(tools), tuple(kept))
     room = budget - size_of(bare)
     if room < 0:
         raise exhausted("context_limit", f"its limit of {budget:,} tokens in one request")

@@ -134,7 +134,7 @@ class Loop:
                 partial(Observation, call.id, call.name, detail, "not_made", executed=False)
             )
         self.journal.add_rejection(
-            Rejection(result.code, result.advice, result.ending, result.answer, result.needs_a_call)
+            Rejection(result.code, result.advice, result.ending, result.answer)
         )
 
     def _outcome_of(self, last: Turn, history: Sequence[Entry]) -> FinalResult | None:

@@ -100,7 +100,6 @@ class Rejection:
     # The run ends like this if the model does no better.
     ending: Ending
     answer: str
-    needs_a_call: bool = False
 
 
 Entry = Turn | Observation | Rejection
@@ -161,7 +160,6 @@ class Request:
     earlier: tuple[Exchange, ...] = ()
     max_output_tokens: int = 1024
     seconds: float | None = None  # The whole reply may take this long.
-    needs_a_call: bool = False  # A reply in plain text would be rejected again.
 
 
 @dataclass(frozen=True)
@@ -172,7 +170,6 @@ class FinalResult:
     by_model: bool = True  # A model's words go to the verifier; the application's own do not.
     advice: str = ""  # If set, the model is told this and may try again before the run ends so.
     citations: Sequence[dict[str, str]] = ()
-    needs_a_call: bool = False  # The advice is to call a tool, not to reword the answer.
 
 
 @dataclass(frozen=True)

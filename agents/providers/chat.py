@@ -37,10 +37,6 @@ class ChatModel(HostedModel):
     def effort_fields(self) -> dict[str, Any]:
         return {"reasoning_effort": self.config.effort}
 
-    def can_force_a_call(self, messages: list[Message]) -> bool:
-        """Several servers refuse `tool_choice` for a model that thinks."""
-        return not any(name.startswith("reasoning") for message in messages for name in message)
-
     def open(self, request: Request, messages: Any, **client: Any) -> Any:
         tools: Any = [
             {
@@ -49,12 +45,10 @@ class ChatModel(HostedModel):
             }
             for t in request.tools
         ]
-        is_forced = request.needs_a_call and self.can_force_a_call(messages)
         return openai.OpenAI(**client).chat.completions.create(
             model=self.config.model,
             messages=[{"role": "system", "content": request.instructions}, *messages],
             tools=tools or openai.omit,
-            tool_choice="required" if is_forced else openai.omit,
             max_tokens=request.max_output_tokens,
             stream=True,
             stream_options={"include_usage": True},
@@ -98,10 +92,6 @@ class ChatModel(HostedModel):
 class OpenRouterModel(ChatModel):
     def effort_fields(self) -> dict[str, Any]:
         return {"reasoning": {"effort": self.config.effort}}
-
-    def can_force_a_call(self, messages: list[Message]) -> bool:
-        """Which server will answer is not known."""
-        return False
 
 
 def _read_and_written(usage: dict[str, Any]) -> tuple[Any, Any]:

@@ -35,7 +35,6 @@ class Transcript:
             history=request.history[:known],
             max_output_tokens=self.request.max_output_tokens,
             seconds=self.request.seconds,
-            needs_a_call=self.request.needs_a_call,
         )
         match request.history[known:]:
             # Providers refuse an empty message from the model, so an empty reply is not extended.

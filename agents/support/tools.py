@@ -108,12 +108,10 @@ class SupportTools:
         """Marks the model's words as a draft. The first plain answer is handed back."""
         is_plain = result.ending is Ending.COMPLETED
         if not (checked := check_answer(result, grounds)).by_model:
-            return replace(
-                checked, advice=_USE_A_TOOL if is_plain else checked.advice, needs_a_call=True
-            )
+            return replace(checked, advice=_USE_A_TOOL if is_plain else checked.advice)
         if is_plain and not self._was_reminded:
             self._was_reminded = True
-            return replace(result, code=DRAFT, advice=_USE_A_TOOL, needs_a_call=True)
+            return replace(result, code=DRAFT, advice=_USE_A_TOOL)
         return replace(result, code=DRAFT)
 
     @tool(Effect.PROPOSE, summary="Asked for a person.")
@@ -251,7 +249,5 @@ def _hand_back(mistake: Mistake) -> Conclusion:
     """If the model does not correct it within the run's limits, a person gets the message."""
     answer = f"The model did not work out what is meant. {mistake.detail}"
     advice = f"{mistake.detail} Call again with what fits, or else escalate."
-    result = FinalResult(
-        Ending.ABSTAINED, answer, mistake.code, by_model=False, advice=advice, needs_a_call=True
-    )
+    result = FinalResult(Ending.ABSTAINED, answer, mistake.code, by_model=False, advice=advice)
     return Conclusion(result, {"refusal": mistake.code})

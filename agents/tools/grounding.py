@@ -54,12 +54,8 @@ def require_evidence(result: FinalResult, grounds: Grounds) -> FinalResult:
     # A model that explains its malformed call has to mend the call, not the explanation.
     if result.advice and last and not last.run and last.seen.error in _MALFORMED:
         advice = f"Write no text. Call {last.seen.tool} again, corrected as its error says."
-        return replace(result, advice=advice, needs_a_call=True)
-    # With no result to answer from, no rewording can help.
-    has_nothing = all(step.seen.error for step in grounds.steps)
-    if result.advice.endswith(_CITE) or (result.advice and has_nothing):
-        return replace(result, needs_a_call=True)
-    if result.code == "not_an_answer":
+        return replace(result, advice=advice)
+    if result.code == "not_an_answer" and not all(step.seen.error for step in grounds.steps):
         return replace(result, advice=_IN_WORDS)
     return result
 

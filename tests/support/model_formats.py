@@ -24,7 +24,7 @@ def chunk(finish=None, **delta):
     return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
 
 
-def chat_answer(turn, **on_first_call):
+def _chat_answer(turn, **on_first_call):
     for part in halves(turn.text):
         yield chunk(**{"refusal" if turn.finish is Finish.REFUSED else "content": part})
     for index, made in enumerate(turn.calls):
@@ -43,7 +43,7 @@ def compatible_events(turn, signed=""):
     """It reasons aloud as DeepSeek does, and signs its first call as Gemini does."""
     for part in halves(REASONING):
         yield chunk(reasoning_content=part)
-    yield from chat_answer(turn, extra_content={"google": {"thought_signature": signed}})
+    yield from _chat_answer(turn, extra_content={"google": {"thought_signature": signed}})
 
 
 def openrouter_events(turn, signed=""):
@@ -53,7 +53,7 @@ def openrouter_events(turn, signed=""):
         yield chunk(reasoning=part, reasoning_details=[{**block, "text": part}])
     yield chunk(reasoning_details=[{**block, "signature": signed}])
     yield chunk(reasoning_details=[{"type": "reasoning.encrypted", "data": signed, "index": 0}])
-    yield from chat_answer(turn)
+    yield from _chat_answer(turn)
 
 
 def responses_events(turn, signed=""):

@@ -40,10 +40,7 @@ def compatible_faults(request):
         is_signed = extra == {"google": {"thought_signature": signed}}
         return is_signed and message.get("reasoning_content") == REASONING
 
-    has_thought = any("reasoning_content" in message for message in request["messages"])
-    if has_thought and request.get("tool_choice") == "required":
-        yield "Thinking mode does not support this tool_choice."
-    yield from _chat_faults(request, is_whole)
+    return _chat_faults(request, is_whole)
 
 
 def openrouter_faults(request):

@@ -13,8 +13,7 @@ from agents.runs.prompting import load_prompt
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.models import AuditEntry
 from tests.agents.runs.helpers import ANSWER, SEGMENT, TASK, asked, campaign, propose
-from tests.support.model_formats import chat_answer
-from tests.support.model_server import KEY, Raw, call, events
+from tests.support.model_server import KEY, Raw, call
 from tests.support.shop import command, work
 
 
@@ -189,27 +188,15 @@ def test_a_run_whose_command_died_ends_as_failed(shop, model, monkeypatch):
     assert (Run.objects.get().status, Run.objects.get().code) == ("failed", "interrupted")
 
 
-@pytest.mark.parametrize("thinks", [False, True])
-@pytest.mark.parametrize("is_malformed", [False, True])
-def test_a_model_that_talks_when_it_should_call_is_made_to_call_unless_it_thinks(
-    shop, model, lapsed, is_malformed, thinks
-):
-    turns = [call("count_customers", store="A", rules="last_bought > 30")] * is_malformed
-    turns += [
-        Turn("I would count those whose last order is over 30 days old."),
+def test_a_model_that_explains_its_malformed_call_is_told_to_make_it_again(shop, model, lapsed):
+    model.say(
+        call("count_customers", store="A", rules="last_bought > 30"),
+        "Write days_since_last_order > 45 instead.",
         call("count_customers", store="A", rules="everyone"),
-        Turn("There are 9,999."),
-        Turn("6 customers are on record."),
-    ]
-    model.refuses = thinks  # Only a model that thinks signs its calls.
-    model.say(*(turn if thinks else events(*chat_answer(turn)) for turn in turns))
-
+        "6 customers are on record.",
+    )
     assert asked(shop, "How many customers are there?").status == "completed"
-    *_, forced, mended, reworded = model.requests
-    assert forced.get("tool_choice") == (None if thinks else "required")
-    assert "tool_choice" not in mended.keys() | reworded.keys()
-    assert ("Call count_customers again" in forced["messages"][-1]["content"]) == is_malformed
-    assert reworded["messages"][: len(forced["messages"])] == forced["messages"]
+    assert "Call count_customers again" in model.requests[2]["messages"][-1]["content"]
 
 
 def test_the_first_message_points_to_the_metric_that_the_task_names(shop, model):
