@@ -13,7 +13,7 @@ from orders.metrics.paging import slice_of
 from orders.products import exports, figures, parameters, records, serializers
 from orders.products.sales import Sales
 from orders.sales.api import BriefCustomerSerializer
-from tenants.web.api import Pages, TenantApi, csv_download
+from tenants.web.api import TenantApi, csv_download
 
 _PAGED = extend_schema(parameters=[OpenApiParameter("cursor"), OpenApiParameter("page_size", int)])
 _CSV = extend_schema(responses={(200, "text/csv"): str})
@@ -88,8 +88,7 @@ class ProductMetricApi(TenantApi):
         return respond_with_people(self, people)
 
     def _respond_with_rows(self, sales: Sales, rows: Sequence[Any], **more: Any) -> Response:
-        size = Pages().get_page_size(self.request) or Pages.page_size
-        page, cursor = slice_of(rows, self.request.query_params.get("cursor", ""), size)
+        page, cursor = slice_of(rows, *self.page_asked())
         address = self.request.build_absolute_uri()
         return self.respond(
             {
