@@ -28,7 +28,7 @@ from tenants.web.filters import page_url
 from tenants.web.pages import OPERATOR, OWNER, Access, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 _SENDS_SHOWN, _RUNS_SHOWN = 12, 5
 
@@ -100,7 +100,6 @@ class AlwaysOnPages(RecordAdmin):
 
 @admin.register(Campaign, site=tenant_site)
 class CampaignAdmin(AlwaysOnPages):
-    menu = MenuItem("Campaigns", 2, "Campaigns", "campaign")
     intro = "A campaign sends an audience an offer, a mail or both, and measures what that earned."
     when_empty = "Build a campaign: choose who it is for, what they get, and what the mail says."
     template = "agents/campaign.html"

@@ -12,7 +12,7 @@ from tenants.audit.services import audited
 from tenants.web import registry
 from tenants.web.pages import OPERATOR, OWNER, done, form_page, posted, render_page
 from tenants.web.registry import Banner, Link, SiteRequest
-from tenants.web.sites import MenuItem, staff_site, tenant_site
+from tenants.web.sites import staff_site, tenant_site
 
 _WHAT_A_STOP_DOES = (
     "A write-stop refuses approvals and holds queued work. Reads, imports, agent runs and "
@@ -38,9 +38,7 @@ def write_stop_banner(request: SiteRequest) -> Banner | None:
 registry.banners.append(write_stop_banner)
 
 
-@tenant_site.page(
-    "write-stop/", "write_stop", menu=MenuItem("Controls", 1, "Write-stop", "front_hand")
-)
+@tenant_site.page("write-stop/", "write_stop")
 def write_stop_page(request: SiteRequest) -> HttpResponseBase:
     def switch(form: StopForm) -> str:
         write_stop.set_write_stop(actor=request.actor, **form.cleaned_data)
@@ -66,9 +64,7 @@ def write_stop_page(request: SiteRequest) -> HttpResponseBase:
     )
 
 
-@staff_site.page(
-    "write-stop/", "write_stop", menu=MenuItem("Platform", 3, "Write-stop", "front_hand")
-)
+@staff_site.page("write-stop/", "write_stop")
 def platform_write_stop_page(request: SiteRequest) -> HttpResponseBase:
     def switch(form: StopForm) -> str:
         write_stop.set_platform_write_stop(actor=request.actor, **form.cleaned_data)
@@ -86,9 +82,7 @@ def platform_write_stop_page(request: SiteRequest) -> HttpResponseBase:
     )
 
 
-@tenant_site.page(
-    "budgets/", "budgets", menu=MenuItem("Controls", 2, "Budgets", "account_balance_wallet")
-)
+@tenant_site.page("budgets/", "budgets")
 def budgets_page(request: SiteRequest) -> HttpResponseBase:
     links = [Link("Change the limits", reverse("tenant:change_budgets"))] * OWNER.allows(request)
     found = overruns.overruns()
@@ -134,7 +128,7 @@ def change_budgets(request: SiteRequest) -> HttpResponseBase:
     return form_page(request, form, save, title="Change the limits", submit="Save", crumbs=[back])
 
 
-@tenant_site.page("policy/", "policy", menu=MenuItem("Controls", 3, "Policy", "gavel"))
+@tenant_site.page("policy/", "policy")
 def policy_page(request: SiteRequest) -> HttpResponseBase:
     links = [Link("Change the policy", reverse("tenant:change_policy"))] * OWNER.allows(request)
     context = {

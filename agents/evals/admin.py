@@ -14,12 +14,12 @@ from agents.runs.timeline import moments_of
 from tenants.base.refusals import Refusal
 from tenants.web.pages import render_page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, staff_site
+from tenants.web.sites import staff_site
 
 _NEWEST = 30
 
 
-@staff_site.page("evals/", "evals", menu=MenuItem("Platform", 6, "Evaluations", "science"))
+@staff_site.page("evals/", "evals")
 def reports(request: SiteRequest) -> HttpResponseBase:
     readable = []
     for path in stored_reports()[:_NEWEST]:

@@ -20,7 +20,7 @@ from tenants.web.filters import money, words
 from tenants.web.pages import OPERATOR, Access, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 _APPROVER = Access(Role.APPROVER)
 _SHOWN = 20
@@ -28,7 +28,6 @@ _SHOWN = 20
 
 @admin.register(Execution, site=tenant_site)
 class ExecutionAdmin(RecordAdmin):
-    menu = MenuItem("Campaigns", 4, "Executions", "receipt_long")
     intro = "What was carried out, with one receipt for each customer."
     when_empty = "Approve a proposal, and its receipts will appear here."
     template = "agents/execution.html"

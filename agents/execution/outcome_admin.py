@@ -7,7 +7,7 @@ from agents.ledger.queries import open_receipts, receipts_to_decide
 from tenants.accounts.actors import Role
 from tenants.web.pages import render_page
 from tenants.web.registry import SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 _SHOWN = 200
 
@@ -25,11 +25,7 @@ class DecisionForm(forms.Form):
     note = forms.CharField(max_length=300, required=False, help_text="Kept on the receipt.")
 
 
-@tenant_site.page(
-    "unknown-outcomes/",
-    "unknown_outcomes",
-    menu=MenuItem("Controls", 1, "Unknown outcomes", "help"),
-)
+@tenant_site.page("unknown-outcomes/", "unknown_outcomes")
 def unknown_outcomes(request: SiteRequest) -> HttpResponseBase:
     to_decide = receipts_to_decide().select_related("customer", "execution__proposal", "store")
     context = {

@@ -28,7 +28,7 @@ from tenants.web.filters import page_url
 from tenants.web.pages import OPERATOR, Access, done, note_refusal
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest, extend_page_of
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 Status = Conversation.Status
 _ACT = Access(Role.OPERATOR, post_only=True)
@@ -36,7 +36,6 @@ _ACT = Access(Role.OPERATOR, post_only=True)
 
 @admin.register(Conversation, site=tenant_site)
 class InboxAdmin(RecordAdmin):
-    menu = MenuItem("Support", 1, "Inbox", "inbox")
     when_empty = "Nothing needs a person. Customers' messages and work for the shop appear here."
     template = "agents/inbox/thread.html"
     list_before_template = "agents/inbox/tabs.html"

@@ -20,12 +20,11 @@ from tenants.web.filters import page_url
 from tenants.web.pages import ANYONE, OPERATOR, done, form_page, posted, render_page
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 
 @admin.register(KnowledgeDocument, site=tenant_site)
 class DocumentAdmin(RecordAdmin):
-    menu = MenuItem("Agent", 4, "Documents", "menu_book")
     intro = "Manuals and policies. The agent quotes only the versions that are active."
     when_empty = "Upload a policy or a manual, and the agent can answer questions from it."
     template = "agents/document.html"

@@ -12,7 +12,7 @@ from tenants.web.forms import DayField, StoreField
 from tenants.web.pages import OPERATOR, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 
 class NoteForm(forms.Form):
@@ -33,7 +33,6 @@ class NoteForm(forms.Form):
 
 @admin.register(Note, site=tenant_site)
 class NoteAdmin(RecordAdmin):
-    menu = MenuItem("Agent", 5, "Notes", "sticky_note_2")
     intro = "What the agent should bear in mind. Only people write notes, and each one expires."
     when_empty = "Write a note, such as: Offer no coupons during the summer sale."
     template = "agents/note.html"

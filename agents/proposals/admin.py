@@ -33,7 +33,7 @@ from tenants.web.filters import money, page_url
 from tenants.web.pages import OPERATOR, Access, done, form_page, posted
 from tenants.web.records import Page, page
 from tenants.web.registry import Link, SiteRequest, extend_page_of
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 
 class StatusFilter(admin.SimpleListFilter):
@@ -48,7 +48,6 @@ class StatusFilter(admin.SimpleListFilter):
 
 @admin.register(Proposal, site=tenant_site)
 class ProposalAdmin(ReturnPages):
-    menu = MenuItem("Campaigns", 3, "Proposals", "approval")
     intro = "A proposal changes nothing until a person approves it."
     when_empty = "Build a campaign, propose a coupon or a tag for a segment, or run the playbook."
     template = "agents/proposal.html"

@@ -20,12 +20,12 @@ from tenants.web.api import csv_download
 from tenants.web.filters import page_url
 from tenants.web.pages import render_page
 from tenants.web.registry import Link, Panel, SiteRequest, extend_page_of
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 _LISTED = 100
 
 
-@tenant_site.page("results/", "results", menu=MenuItem("Campaigns", 6, "Results", "science"))
+@tenant_site.page("results/", "results")
 def results_list(request: SiteRequest) -> HttpResponseBase:
     plain = started_campaigns().filter(proposal__campaign=None).order_by("-created_at")
     proposals = [

@@ -24,7 +24,7 @@ from tenants.web.filters import page_url
 from tenants.web.pages import ANYONE, OPERATOR, Access, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, Panel, SiteRequest, extend_page_of
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 _ABOUT_PLAYBOOK = (
     f"This is {FIXED_SCRIPT}. It reads the repeat rate, finds the consenting customers "
@@ -34,7 +34,7 @@ _ABOUT_CAMPAIGN = "Each run proposes the campaign's next send, for whoever may e
 _RUNS_SHOWN = 10
 
 
-@tenant_site.page("ask/", "ask", OPERATOR, MenuItem("Agent", 1, "Ask", "forum"))
+@tenant_site.page("ask/", "ask", OPERATOR)
 def ask(request: SiteRequest) -> HttpResponseBase:
     def start(form: AskForm) -> str:
         run = services.start_task(actor=request.actor, **form.cleaned_data)
@@ -53,7 +53,6 @@ def ask(request: SiteRequest) -> HttpResponseBase:
 
 @admin.register(Run, site=tenant_site)
 class RunAdmin(RecordAdmin):
-    menu = MenuItem("Agent", 2, "Agent runs", "route")
     intro = f"A run reads figures and proposes. It can never approve. A playbook is {FIXED_SCRIPT}."
     when_empty = "Import your orders, then run the reactivation playbook to get a first proposal."
     template = "agents/run.html"
@@ -146,7 +145,6 @@ def run_behind(request: SiteRequest, proposal: Proposal) -> list[Panel]:
 
 @admin.register(Schedule, site=tenant_site)
 class ScheduleAdmin(RecordAdmin):
-    menu = MenuItem("Agent", 3, "Schedules", "event_repeat")
     intro = "A schedule only proposes. A person or a campaign's standing approval decides."
     when_empty = "Schedule a campaign from its page, or schedule the reactivation playbook."
     template = "agents/schedule.html"

@@ -14,7 +14,7 @@ from tenants.web.filters import page_url
 from tenants.web.pages import OWNER, Access, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Banner, Link, SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 
 class RuleForm(forms.Form):
@@ -30,7 +30,6 @@ class RuleForm(forms.Form):
 @admin.register(Alert, site=tenant_site)
 class AlertAdmin(RecordAdmin):
     access = OWNER
-    menu = MenuItem("Agent", 6, "Safety", "shield")
     when_empty = "There has been no burst of refused calls."
     template = "agents/alert.html"
     list_before_template = "agents/alerts_intro.html"

@@ -16,7 +16,7 @@ from tenants.web.filters import money, page_url
 from tenants.web.pages import ANYONE, OPERATOR, done, form_page, posted, render_page
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 _ROWS_SHOWN = 100
 _REPORTS_OFFERED = 24
@@ -24,7 +24,6 @@ _REPORTS_OFFERED = 24
 
 @admin.register(AdReport, site=tenant_site)
 class AdReportAdmin(RecordAdmin):
-    menu = MenuItem("Campaigns", 7, "Ad reports", "ads_click")
     intro = (
         "Exports of Google Ads and Meta. Open one to compare it with others and with your orders."
     )

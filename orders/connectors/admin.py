@@ -19,7 +19,7 @@ from tenants.web.forms import StoreField
 from tenants.web.pages import OPERATOR, Access, done, form_page, posted, render_page
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 _OWNER = Access(Role.OWNER)
 
@@ -57,7 +57,6 @@ class RotationForm(forms.Form):
 
 @admin.register(Connection, site=tenant_site)
 class ConnectionAdmin(RecordAdmin):
-    menu = MenuItem("Settings", 1, "Connections", "cable")
     intro = (
         "Approved actions go to a store's shop connection, and without one they are only recorded. "
         "Campaign mails go through its mail connection."

@@ -22,7 +22,7 @@ from tenants.web.filters import page_url
 from tenants.web.pages import ANYONE, OPERATOR, Access, done, form_page, posted, render_page
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, Panel, SiteRequest, extend_page_of
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 Status = Candidate.Status
 _OPERATOR_POST = Access(Role.OPERATOR, post_only=True)
@@ -74,7 +74,6 @@ class StoreFilter(_Filter):
 
 @admin.register(Candidate, site=tenant_site)
 class CandidateAdmin(RecordAdmin):
-    menu = MenuItem("Data", 3, "Possible matches", "join_inner")
     intro = (
         "Records that may be one person, best first. Only you can link them, and you can undo it."
     )

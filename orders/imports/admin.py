@@ -27,7 +27,7 @@ from tenants.web.api import csv_download
 from tenants.web.pages import OPERATOR, Access, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 _OPERATOR_POST = Access(Role.OPERATOR, post_only=True)
 
@@ -41,7 +41,6 @@ def stores_of(source: Import) -> list[Store]:
 
 @admin.register(Import, site=tenant_site)
 class ImportAdmin(RecordAdmin):
-    menu = MenuItem("Data", 1, "Imports", "upload_file")
     intro = "Every row of every file is accounted for, and the file itself is kept."
     when_empty = "Export the orders from your shop, and upload the file just as it is."
     template = "orders/import.html"

@@ -19,7 +19,7 @@ from tenants.web.filters import page_url, words
 from tenants.web.pages import OPERATOR, Access, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 Status = QuarantinedRow.Status
 _OPERATOR_POST = Access(Role.OPERATOR, post_only=True)
@@ -45,7 +45,6 @@ class StatusFilter(admin.SimpleListFilter):
 
 @admin.register(QuarantinedRow, site=tenant_site)
 class QuarantineAdmin(RecordAdmin):
-    menu = MenuItem("Data", 2, "Quarantine", "rule")
     intro = "Rows that could not be imported. They count in no figure until they are replayed."
     when_empty = "No row is waiting. When an import meets a row that it cannot read, it lands here."
     template = "orders/quarantined_row.html"

@@ -22,7 +22,7 @@ from tenants.web.filters import percent
 from tenants.web.forms import DayField, StoreField
 from tenants.web.pages import OPERATOR, render_page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 _A_PAGE = 50
 _BOUGHT_NEXT_SHOWN = 20
@@ -61,7 +61,7 @@ class ProductsForm(forms.Form):
         return parameters.ProductsQuery(**given | {"store": given["store"].code})
 
 
-@tenant_site.page("products/", "products", menu=MenuItem("Data", 5, "Products", "inventory_2"))
+@tenant_site.page("products/", "products")
 def products(request: SiteRequest) -> HttpResponseBase:
     defaults = {
         "store": Store.objects.values_list("code", flat=True).first(),

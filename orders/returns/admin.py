@@ -16,12 +16,11 @@ from tenants.web.filters import page_url
 from tenants.web.pages import OPERATOR, OWNER, done, form_page, posted, render_page
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest, extend_page_of
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 
 @admin.register(Delivery, site=tenant_site)
 class DeliveryAdmin(RecordAdmin):
-    menu = MenuItem("Support", 4, "Delivery dates", "local_shipping")
     intro = "Dates that people entered, for orders whose export has none. Returns run from them."
     when_empty = "Where your export has no delivery dates, enter them here or on an order's page."
     list_display = ("order_number", "delivered_on", "store")
@@ -77,9 +76,7 @@ class DeliveryAdmin(RecordAdmin):
         )
 
 
-@tenant_site.page(
-    "returns-policy/", "returns_policy", menu=MenuItem("Support", 5, "Returns policy", "rule")
-)
+@tenant_site.page("returns-policy/", "returns_policy")
 def returns_policy_page(request: SiteRequest) -> HttpResponseBase:
     context = {
         "title": "Returns policy",

@@ -24,7 +24,7 @@ from tenants.web.filters import badge, money, percent
 from tenants.web.pages import OPERATOR, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 from tenants.web.stretches import StretchedList
 
 _SHOWN = 50
@@ -65,7 +65,6 @@ class SalesAdmin(RecordAdmin):
 
 @admin.register(Customer, site=tenant_site)
 class CustomerAdmin(SalesAdmin):
-    menu = MenuItem("Data", 3, "Customers", "person")
     kind = "customers"
     intro = (
         "Each record belongs to one store. Search by a whole id, e-mail address or phone number. "
@@ -154,7 +153,6 @@ class LeftOutFilter(admin.SimpleListFilter):
 
 @admin.register(Order, site=tenant_site)
 class OrderAdmin(SalesAdmin):
-    menu = MenuItem("Data", 4, "Orders", "shopping_bag")
     kind = "orders"
     intro = "Orders as their newest export has them. Search by a whole order id."
     when_empty = "Import an order export from your shop to begin."

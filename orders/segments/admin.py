@@ -22,14 +22,13 @@ from tenants.web.filters import badge, page_url
 from tenants.web.pages import OPERATOR, Access, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 _SHOWN = 25
 
 
 @admin.register(Segment, site=tenant_site)
 class SegmentAdmin(RecordAdmin):
-    menu = MenuItem("Campaigns", 1, "Segments", "filter_alt")
     intro = (
         "A segment is a set of rules. A snapshot freezes who meets them, and a proposal uses it."
     )

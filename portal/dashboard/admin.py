@@ -25,13 +25,12 @@ from tenants.accounts.models import Store, Tenant
 from tenants.web.filters import page_url
 from tenants.web.pages import OPERATOR, render_page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, staff_site, tenant_site
+from tenants.web.sites import staff_site, tenant_site
 
-_HOME = MenuItem("", 1, "Home", "home")
 _SHOWN = 10
 
 
-@tenant_site.page("", "index", menu=_HOME)
+@tenant_site.page("", "index")
 def tenant_home(request: SiteRequest) -> HttpResponseBase:
     unimported = Import.objects.filter(status__in=(Import.Status.DRAFT, Import.Status.FAILED))
     held = Execution.objects.filter(status=Execution.Status.HELD).select_related("proposal")
@@ -91,7 +90,7 @@ def _first_steps() -> list[tuple[Link, bool]]:
     ]
 
 
-@staff_site.page("", "index", menu=_HOME)
+@staff_site.page("", "index")
 def staff_home(request: SiteRequest) -> HttpResponseBase:
     open_rows = QuarantinedRow.objects.filter(status=QuarantinedRow.Status.OPEN)
     proposals, rows = (

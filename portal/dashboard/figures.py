@@ -17,14 +17,14 @@ from portal.dashboard.showing import PeriodForm, in_money, label, link, shade, w
 from tenants.web.charts import Series, bar_chart, share_bar
 from tenants.web.pages import render_page
 from tenants.web.registry import SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 
 class FiguresForm(PeriodForm, RateForm):
     field_order = ("store", "as_of", "months")
 
 
-@tenant_site.page("figures/", "figures", menu=MenuItem("", 2, "Figures", "monitoring"))
+@tenant_site.page("figures/", "figures")
 def figures(request: SiteRequest) -> HttpResponseBase:
     form = FiguresForm(with_defaults(request, window_days=DEFAULT_WINDOW_DAYS))
     context: dict[str, Any] = {"title": "Figures", "form": form}

@@ -15,10 +15,10 @@ from tenants.web.middleware import TenantUrlconf
 from tenants.web.pages import OWNER, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, staff_site, tenant_site
+from tenants.web.sites import staff_site, tenant_site
 
 
-@staff_site.page("set-up/", "set_up", OWNER, MenuItem("", 2, "Set up your shop", "add_business"))
+@staff_site.page("set-up/", "set_up", OWNER)
 def set_up_shop(request: SiteRequest) -> HttpResponseBase:
     def set_up(form: ShopForm) -> str | HttpResponseBase:
         owner, is_new_login = services.set_up_shop(actor=request.actor, **form.cleaned_data)
@@ -44,7 +44,6 @@ def set_up_shop(request: SiteRequest) -> HttpResponseBase:
 
 @admin.register(Store, site=tenant_site)
 class StoreAdmin(RecordAdmin):
-    menu = MenuItem("Settings", 1, "Stores", "store")
     intro = "Each store has its own customers, currency and time zone."
     when_empty = "Add a store to import orders into."
     list_display = (

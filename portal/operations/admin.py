@@ -6,14 +6,12 @@ from portal.operations.readiness import OK, checks
 from portal.operations.vitals import vitals
 from tenants.web.pages import render_page
 from tenants.web.registry import SiteRequest
-from tenants.web.sites import MenuItem, staff_site
+from tenants.web.sites import staff_site
 
 _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
 
 
-@staff_site.page(
-    "operations/", "operations", menu=MenuItem("Platform", 0, "Operations", "monitor_heart")
-)
+@staff_site.page("operations/", "operations")
 def operations(request: SiteRequest) -> HttpResponseBase:
     rows = sorted(vitals(), key=lambda row: -len(row.concerns))
     context = {

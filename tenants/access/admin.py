@@ -16,7 +16,7 @@ from tenants.accounts.queries import current_tenant
 from tenants.web.pages import OWNER, done, form_page, posted, render_page
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, tenant_site
+from tenants.web.sites import tenant_site
 
 
 def origin_of(request: SiteRequest) -> str:
@@ -71,7 +71,6 @@ class GrantAdmin(RecordAdmin):
 
 @admin.register(Member, site=tenant_site)
 class MemberAdmin(GrantAdmin):
-    menu = MenuItem("Settings", 2, "Members", "group")
     intro = "The people who can sign in to this tenant, and what each may do."
     list_display = ("user", "role", "stores", "signs_in", "created_at")
     ordering = ("user__email",)
@@ -190,7 +189,6 @@ class MemberAdmin(GrantAdmin):
 
 @admin.register(ApiKey, site=tenant_site)
 class KeyAdmin(GrantAdmin):
-    menu = MenuItem("Settings", 3, "API keys", "key")
     intro = "A key acts for the member who made it. Only its hash is stored."
     when_empty = "Create a key to use the API. Its routes are described at /api/docs/."
     list_display = ("__str__", "user", "role", "stores", "status_badge", "expires_at")

@@ -18,7 +18,7 @@ from tenants.base.scope import tenant_scope
 from tenants.web.pages import OWNER, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
-from tenants.web.sites import MenuItem, staff_site
+from tenants.web.sites import staff_site
 
 
 class LoginForm(forms.Form):
@@ -28,7 +28,6 @@ class LoginForm(forms.Form):
 
 @admin.register(Tenant, site=staff_site)
 class TenantAdmin(RecordAdmin):
-    menu = MenuItem("Platform", 1, "Tenants", "storefront")
     intro = "Each tenant is one retailer. Only its members see its customers and orders."
     when_empty = "Set up the first shop."
     template = "tenants/tenant.html"
@@ -66,7 +65,6 @@ class TenantAdmin(RecordAdmin):
 
 @admin.register(User, site=staff_site)
 class UserAdmin(RecordAdmin):
-    menu = MenuItem("Platform", 2, "Logins", "person")
     intro = "One login can be a member of several tenants. Add people from their tenant's page."
     template = "tenants/user.html"
     list_display = ("email", "is_active", "is_staff", "is_demo", "last_login")

@@ -5,12 +5,11 @@ from django.db.models import QuerySet
 
 from tenants.audit.models import AuditEntry
 from tenants.web.records import RecordAdmin
-from tenants.web.sites import MenuItem, staff_site, tenant_site
+from tenants.web.sites import staff_site, tenant_site
 
 
 @admin.register(AuditEntry, site=tenant_site)
 class AuditAdmin(RecordAdmin):
-    menu = MenuItem("Controls", 4, "Audit log", "history")
     intro = "Every change and every refusal, in a hash chain. The verify_audit command checks it."
     when_empty = "Entries appear here as people import, propose and approve."
     template = "tenants/audit_entry.html"
@@ -35,7 +34,6 @@ class AuditAdmin(RecordAdmin):
 
 @admin.register(AuditEntry, site=staff_site)
 class PlatformAuditAdmin(AuditAdmin):
-    menu = MenuItem("Platform", 4, "Platform log", "history")
     intro = "What has been done to the platform itself. Each tenant has a log of its own."
     when_empty = "Entries appear here when tenants are set up or removed."
 

@@ -15,7 +15,7 @@ from tenants.web import registry
 from tenants.web.filters import badge
 from tenants.web.pages import ANYONE, Access, View, guarded, render_page
 from tenants.web.registry import Link, Panel, SiteRequest
-from tenants.web.sites import MenuItem, Site
+from tenants.web.sites import Site
 
 
 def page(access: Access, *, of: type[models.Model] | bool = True) -> Callable[[View], View]:
@@ -37,7 +37,6 @@ class Page(NamedTuple):
 
 class RecordAdmin(ModelAdmin):
     access: ClassVar[Access] = ANYONE
-    menu: ClassVar[MenuItem | None] = None
     intro = ""
     when_empty = ""  # what to do next
     template = ""  # of the record's page; without one, rows are not links
@@ -57,8 +56,8 @@ class RecordAdmin(ModelAdmin):
         self.url_prefix = f"{model._meta.app_label}_{model._meta.model_name}"
         if not self.template:
             self.list_display_links = None
-        if self.menu:
-            admin_site.menu[f"{self.url_prefix}_changelist"] = (self.menu, self.access)
+        self.route = f"{model._meta.app_label}/{model._meta.model_name}/"
+        admin_site.access[self.route] = self.access
 
     def list_links(self, request: SiteRequest) -> list[Link]:
         return []
@@ -76,8 +75,8 @@ class RecordAdmin(ModelAdmin):
         return reverse(f"{self.admin_site.name}:{self.url_prefix}_{name}", args=args)
 
     def crumbs(self, record: models.Model | None = None) -> list[Link]:
-        title = self.menu.title if self.menu else str(self.opts.verbose_name_plural).capitalize()
-        trail = [Link(title, self.url())]
+        title = self.admin_site.menu.label_of(self.route)
+        trail = [Link(title or str(self.opts.verbose_name_plural).capitalize(), self.url())]
         return [*trail, Link(str(record), self.url("change", record))] if record else trail
 
     @admin.display(description="status")

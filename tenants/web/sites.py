@@ -1,8 +1,6 @@
 """The staff site at /admin/, and the site that each tenant has at /t/<slug>/."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 from django.shortcuts import redirect
@@ -11,23 +9,15 @@ from unfold.sites import UnfoldAdminSite
 
 from tenants.accounts.scoped import TenantModel
 from tenants.web import registry
+from tenants.web.menu import Menu
 from tenants.web.pages import ANYONE, Access, View, guarded
 from tenants.web.registry import SiteRequest
 from tenants.web.sign_in import sign_in
 
-SECTIONS = ("", "Campaigns", "Agent", "Support", "Data", "Controls", "Settings", "Platform")
 # Nothing uses these, and each would be one more way to reach a record.
 _UNUSED_ROUTES = {"search", "autocomplete", "view_on_site"}
 # Ours is at /account/, and is throttled.
 _UNUSED_ROUTES |= {"password_change", "password_change_done"}
-
-
-@dataclass(frozen=True)
-class MenuItem:
-    section: str
-    position: int
-    title: str
-    icon: str
 
 
 class Site(UnfoldAdminSite):
@@ -36,7 +26,8 @@ class Site(UnfoldAdminSite):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.disable_action("delete_selected")
-        self.menu: dict[str, tuple[MenuItem, Access]] = {}  # by URL name
+        self.menu = Menu()
+        self.access: dict[str, Access] = {}  # by route
         self._pages: dict[str, tuple[str, View]] = {}
 
     def page(
@@ -44,7 +35,6 @@ class Site(UnfoldAdminSite):
         route: str,
         name: str,
         access: Access = ANYONE,
-        menu: MenuItem | None = None,
         *,
         of: type[TenantModel] | None = None,
     ) -> Callable[[View], View]:
@@ -56,8 +46,7 @@ class Site(UnfoldAdminSite):
 
         def register(view: View) -> View:
             self._pages[name] = (route, guarded(view, access, load))
-            if menu:
-                self.menu[name] = (menu, access)
+            self.access[route] = access
             return view
 
         return register
@@ -85,31 +74,6 @@ class Site(UnfoldAdminSite):
     def get_app_list(self, request: Any, app_label: str | None = None) -> list[Any]:
         return []
 
-    def get_sidebar_list(self, request: Any) -> list[dict[str, Any]]:
-        home = reverse(f"{self.name}:index")
-        entries = sorted(
-            (SECTIONS.index(item.section), item.position, reverse(f"{self.name}:{name}"), item)
-            for name, (item, access) in self.menu.items()
-            if access.allows(request)
-        )
-        return [
-            {
-                "title": SECTIONS[section],
-                "items": [
-                    {
-                        "title": item.title,
-                        "icon": item.icon,
-                        "link": url,
-                        "has_permission": True,
-                        "active": request.path == url
-                        or (url != home and request.path.startswith(url)),
-                    }
-                    for *_, url, item in items
-                ],
-            }
-            for section, items in groupby(entries, key=lambda entry: entry[0])
-        ]
-
     def extra_context(self, context: dict[str, Any], request: SiteRequest) -> dict[str, Any]:
         if not self.has_permission(request):
             return context
@@ -120,8 +84,16 @@ class Site(UnfoldAdminSite):
         ]
         if request.user.is_staff:
             places.append({"title": "Staff site", "link": reverse("admin:index"), "icon": "shield"})
+        entries, tabs = self.menu.links(
+            reverse(f"{self.name}:index"),
+            request.path,
+            request.GET.dict(),
+            may_open=lambda route: self.access[route].allows(request),
+        )
         return {
             **context,
+            "sidebar_navigation": entries,
+            "menu_tabs": tabs,
             "site_header": member.tenant.name if member else "Staff site",
             "site_subheader": f"Counterfoil · {member.role}" if member else "Counterfoil",
             "site_dropdown": places if len(places) > 1 else [],
