@@ -45,7 +45,7 @@ NOT_SEARCHED = {
     "agents.Escalation": "order_number",
     "agents.Proposal": "order_number",
     # The shop's own names and settings must keep working, even if its owner is also a customer.
-    "tenants.Store": "code name",
+    "tenants.Store": "code name former_names",
     "orders.Connection": "settings encrypted_secrets",
     "orders.CustomerTag": "tag",
     "agents.Policy": "allowed_tags",

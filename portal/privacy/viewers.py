@@ -118,7 +118,7 @@ _IDENTIFIERS = {
     "agents.SupportMessage": "actions",
 }
 _LABELS = {
-    "tenants.Store": "name",
+    "tenants.Store": "name former_names",
     "orders.AdReport": "file_name skipped notes",
     "orders.Customer": "name city region country shop_tags consent_source",
     "orders.ConsentEvent": "source",

@@ -6,6 +6,7 @@ from django.db.models.query import RawQuerySet
 
 from tenants.access.models import ApiKey, Member
 from tenants.accounts.models import User
+from tenants.accounts.names import told_apart
 from tenants.base.scope import all_tenants
 
 # Every API request runs this query. It is raw SQL because the ORM takes longer to build it than the
@@ -32,4 +33,6 @@ def active_key(secret: str) -> ApiKey | None:
 def memberships_of(user: User) -> list[Member]:
     with all_tenants():
         members = Member.objects.filter(user=user).select_related("tenant")
-        return list(members.order_by("tenant__is_demo", "tenant__name"))
+        found = list(members.order_by("tenant__is_demo", "tenant__name", "tenant__slug"))
+    told_apart(member.tenant for member in found)
+    return found

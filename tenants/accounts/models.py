@@ -98,11 +98,14 @@ class Tenant(Locale):
     requires_second_factor = models.BooleanField(default=False, editable=False)
     created_at = models.DateTimeField("created", auto_now_add=True)
 
+    # `told_apart` sets this where a person sees two tenants of one name.
+    shows_slug = False
+
     class Meta:
         ordering = ("name",)
 
     def __str__(self) -> str:
-        return self.name
+        return f"{self.name} ({self.slug})" if self.shows_slug else self.name
 
     def get_absolute_url(self) -> str:
         return f"/t/{self.slug}/"
@@ -111,6 +114,8 @@ class Tenant(Locale):
 class Store(TenantModel, Locale):
     code = models.CharField(max_length=40)
     name = models.CharField(max_length=100)
+    # Files can name a store, and a revert or a replay reads them again, so these stay its own.
+    former_names = models.JSONField(default=list, editable=False)
     auto_approve_up_to_minor = models.BigIntegerField(default=0, editable=False)
     # The share of a usual order's total that is left after its costs. Null until an owner gives it.
     margin_percent = models.FloatField("margin", null=True, editable=False)
@@ -125,3 +130,7 @@ class Store(TenantModel, Locale):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def names(self) -> list[str]:
+        return [self.name, *self.former_names]

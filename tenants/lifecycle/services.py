@@ -1,7 +1,8 @@
-"""Creates and deletes tenants and their stores."""
+"""Creates, renames and deletes tenants and their stores."""
 
 import re
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from django.apps import apps
@@ -10,6 +11,8 @@ from django.db import transaction
 
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store, Tenant
+from tenants.accounts.names import LONGEST_NAME, clean_name, name_key
+from tenants.accounts.queries import current_tenant
 from tenants.accounts.scoped import TenantModel
 from tenants.audit.services import audited, record
 from tenants.base import tenant_cache
@@ -31,7 +34,7 @@ def create_tenant(
             raise Conflict("tenant_exists", f"The tenant “{slug}” exists. Choose another slug.")
         tenant = Tenant.objects.create(
             slug=slug,
-            name=name[:100],
+            name=clean_name(name.strip()[:LONGEST_NAME] or slug),
             currency=check_currency(currency),
             timezone=_check_timezone(timezone),
             is_demo=is_demo,
@@ -57,14 +60,44 @@ def add_store(
     with audited():
         if any(code.casefold() == store.code.casefold() for store in Store.objects.all()):
             raise Conflict("store_exists", f"The store “{code}” exists. Choose another code.")
+        name = clean_name(name.strip()[:LONGEST_NAME] or code)
+        _require_unused(code, Store.objects.all())
+        _require_unused(name, Store.objects.all())
         store = Store.objects.create(
             code=code,
-            name=name[:100] or code,
+            name=name,
             currency=check_currency(currency),
             timezone=_check_timezone(timezone),
             auto_approve_up_to_minor=auto_approve_up_to_minor,
         )
         record(actor, "store.added", store, currency=store.currency, timezone=store.timezone)
+    return store
+
+
+def rename_tenant(*, actor: Actor, name: str) -> Tenant:
+    """Renames the tenant in scope. Its slug stays, and so does every address."""
+    actor.require(Role.OWNER)
+    name = clean_name(name)
+    with audited():
+        tenant = current_tenant()
+        if tenant.name != name:
+            tenant.name = name
+            tenant.save(update_fields=["name"])
+            record(actor, "tenant.renamed", tenant)
+    return tenant
+
+
+def rename_store(*, actor: Actor, store: Store, name: str) -> Store:
+    """Its code stays, and files that call it by an earlier name are still read as its own."""
+    actor.require(Role.OWNER)
+    name = clean_name(name)
+    with audited():
+        store.refresh_from_db()
+        if store.name != name:
+            _require_unused(name, Store.objects.exclude(pk=store.pk))
+            store.name, store.former_names = name, [old for old in store.names if old != name]
+            store.save(update_fields=["name", "former_names"])
+            record(actor, "store.renamed", store)
     return store
 
 
@@ -87,6 +120,16 @@ def delete_tenant(*, actor: Actor, tenant: Tenant) -> None:
 
 def files_folder(tenant_id: int) -> Path:
     return Path(settings.MEDIA_ROOT, str(tenant_id))
+
+
+def _require_unused(name: str, others: Iterable[Store]) -> None:
+    for other in others:
+        if name_key(name) in map(name_key, [other.code, *other.names]):
+            raise Conflict(
+                "store_name_taken",
+                f"The store with the code “{other.code}” is or was called “{name}”, so a file "
+                "that says so would go to the wrong store. Choose something else.",
+            )
 
 
 def _check_timezone(name: str) -> str:

@@ -38,8 +38,9 @@ class Stores:
 
     def __init__(self, stores: Sequence[Store], default: Store | None) -> None:
         self.all, self.default = stores, default
-        names = [store.name.casefold() for store in stores]
-        self._by_cell = {n: s for n, s in zip(names, stores, strict=True) if names.count(n) == 1}
+        called = [(name, s) for s in stores for name in set(map(str.casefold, s.names))]
+        names = [name for name, _ in called]
+        self._by_cell = {name: store for name, store in called if names.count(name) == 1}
         self._by_cell.update({store.code.casefold(): store for store in stores})
 
     def named(self, cell: str | None) -> Store:

@@ -4,6 +4,8 @@ from typing import Any
 from portal.management.base import ProductCommand, Result
 from portal.onboarding.services import set_up_tenant
 from tenants.accounts.actors import COMMAND_LINE
+from tenants.accounts.models import Tenant
+from tenants.accounts.names import namesakes
 
 
 class Command(ProductCommand):
@@ -30,14 +32,21 @@ class Command(ProductCommand):
             offer_budget=options["offer_budget"],
             auto_approve_up_to=options["auto_approve_up_to"],
         )
+        alike = namesakes(tenant.name, Tenant.objects.exclude(pk=tenant.pk))
         return {
             "tenant": tenant.slug,
             "stores": list(stores),
             "currency": tenant.currency,
             "timezone": tenant.timezone,
+            "same_name_as": [other.slug for other in alike],
         }
 
     def show(self, result: Result) -> None:
         slug = result["tenant"]
         self.console.print(f"Created {slug}, with the stores {', '.join(result['stores'])}.")
+        if alike := result["same_name_as"]:
+            self.progress.print(
+                f"Warning: it has the same name as {', '.join(alike)}. Whoever sees both is shown "
+                "the slug too. An owner or platform staff can rename it."
+            )
         self.console.print(f"Next: add_member --tenant {slug} --user EMAIL --role owner")
