@@ -3,16 +3,15 @@
 import json
 import socket
 import ssl
-import time
 from collections.abc import Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 from agents.harness.redaction import without_secrets
 from agents.harness.types import ModelError
 from agents.providers.config import Config, known_keys
 from tenants.base.errors import causes
+from tenants.base.outbound import retry_after
 
 _BY_STATUS = {
     400: ("bad_request", "refused the request"),
@@ -85,7 +84,7 @@ def _from_status(status: int, body: Any, headers: Mapping[str, str], config: Con
         code,
         f"{config.host} {what} (HTTP {status}).{words}",
         transient=meaning in (408, 429) or status >= 500,
-        retry_after=_seconds(headers.get("retry-after", "")),
+        retry_after=retry_after(headers),
     )
 
 
@@ -111,13 +110,3 @@ def _message(error: Any) -> str:
             with suppress(ValueError):
                 return _message(json.loads(error))
     return error if isinstance(error, str) and not error.lstrip().startswith("<") else ""
-
-
-def _seconds(retry_after: str) -> float | None:
-    try:
-        return float(retry_after)
-    except ValueError:
-        try:
-            return parsedate_to_datetime(retry_after).timestamp() - time.time()
-        except ValueError:
-            return None

@@ -7,6 +7,7 @@ either `NotDelivered` (no byte of it left) or `ReplyLost` (it may have taken eff
 
 import json
 import math
+import re
 import socket
 import ssl
 import threading
@@ -15,6 +16,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from functools import cache
 from http.client import HTTPConnection, HTTPException
@@ -28,6 +30,7 @@ from tenants.base.targets import Target, host_target, resolve, url_target
 # This limit applies to connecting, and again to the whole exchange, however slow the reply.
 TIMEOUT_SECONDS = 10.0
 MAX_REPLY_BYTES = 20_000_000
+_LONGEST_RETRY_AFTER = 3600
 OUT_OF_TIME, WITHHELD = "out_of_time", "withheld"
 # With these reasons our own side held the request back, which says nothing about the other side.
 NOT_ATTEMPTED = (OUT_OF_TIME, WITHHELD)
@@ -66,13 +69,19 @@ class Reply:
 
     @property
     def retry_after(self) -> float:
-        """The seconds that the other side asks us to wait, or 0."""
-        value = self.headers.get("retry-after", "").strip()
-        if value.isascii() and value.isdigit():
-            return int(value[:9])
-        with suppress(ValueError, TypeError, OverflowError):
-            return max(0, (parsedate_to_datetime(value) - timezone.now()).total_seconds())
-        return 0
+        return retry_after(self.headers)
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that a reply asks us to wait, or 0. Shopify sends them with a fraction."""
+    value = headers.get("retry-after", "").strip()
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
+        return min(float(value), _LONGEST_RETRY_AFTER)
+    with suppress(ValueError, OverflowError):
+        moment = parsedate_to_datetime(value)
+        wait = moment.replace(tzinfo=moment.tzinfo or UTC) - timezone.now()
+        return min(max(0, wait.total_seconds()), _LONGEST_RETRY_AFTER)
+    return 0
 
 
 @contextmanager

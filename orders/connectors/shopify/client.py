@@ -82,7 +82,7 @@ class Client:
             self._bucket.learn(operation, content)
             if reply.status != 429 and not _is_throttled(content):
                 return _data(reply.status, content, is_mutation=kind == "mutation")
-            at_least = _retry_after(reply)
+            at_least = max(_LEAST_WAIT, reply.retry_after)
         raise Unavailable("throttled", retry_in=at_least)
 
     def _wait(self, seconds: float) -> None:
@@ -166,10 +166,3 @@ def _codes(content: Any) -> set[str]:
 
 def _is_throttled(content: Any) -> bool:
     return _codes(content) == {"THROTTLED"} and not content.get("data")
-
-
-def _retry_after(reply: outbound.Reply) -> float:
-    try:
-        return min(max(_LEAST_WAIT, float(reply.headers["retry-after"])), 3600)
-    except (KeyError, ValueError):
-        return _LEAST_WAIT

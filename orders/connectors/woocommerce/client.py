@@ -150,8 +150,7 @@ def error_code(reply: outbound.Reply) -> str:
 def _failure(reply: outbound.Reply) -> Failure:
     """Only WordPress can say that a write did not happen. A firewall may block just the reply."""
     if reply.status == 429:
-        wait = reply.headers.get("retry-after", "")
-        return Unavailable("throttled", retry_in=min(int(wait), 3600) if wait.isdecimal() else 60)
+        return Unavailable("throttled", retry_in=reply.retry_after or 60)
     if code := error_code(reply):
         words = html.unescape(strip_tags(str(reply.json()["message"])[:2000]))
         if code == "rest_no_route":
