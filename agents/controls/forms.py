@@ -58,7 +58,6 @@ class PolicyForm(forms.Form):
         self.fields["largest_percent"] = forms.IntegerField(
             label="Largest percentage off",
             initial=policy.largest_percent,
-            required=False,
             help_text="0 allows no percentage coupons.",
         )
         for currency in currencies:
@@ -78,7 +77,6 @@ class PolicyForm(forms.Form):
         for name, what in _LIFETIMES.items():
             self.fields[name] = DecimalField(
                 label=f"{what} lasts (hours)",
-                required=False,
                 initial=f"{max(0.01, round(getattr(policy, name) / _HOUR, 2)):g}",
                 min_value=Decimal("0.01"),
                 max_value=Decimal(LONGEST_LIFETIME // _HOUR),
@@ -87,7 +85,6 @@ class PolicyForm(forms.Form):
         self.fields["recent_offer_days"] = forms.IntegerField(
             label="A coupon counts as recent for (days)",
             initial=policy.recent_offer_days,
-            required=False,
             help_text="A proposal warns when it reaches people who have had one in this time.",
         )
         self.fields["forbid_overlapping_offers"] = forms.BooleanField(
@@ -106,7 +103,7 @@ class PolicyForm(forms.Form):
             "largest_coupon_minor": {c: given[f"largest-{c}"] for c in self.currencies},
             "largest_percent": given["largest_percent"],
             "second_person_above_minor": {c: v for c, v in second.items() if v is not None},
-            **{name: float(given[name]) * _HOUR for name in _LIFETIMES if given[name]},
+            **{name: float(given[name]) * _HOUR for name in _LIFETIMES},
             "recent_offer_days": given["recent_offer_days"],
             "allow_overlapping_offers": not given["forbid_overlapping_offers"],
         }

@@ -28,7 +28,7 @@ _OTHER = "other actions"
 
 
 class Answers(StrictSchema):
-    """A person's answers about what the file does not say."""
+    """A person's answers about what the file does not say. Null takes an earlier one back."""
 
     first_day: Day | None = None
     last_day: Day | None = None
@@ -67,6 +67,10 @@ def open_questions(report: AdReport) -> dict[str, str]:
     return {n: text for n, text in QUESTIONS.items() if n not in (*report.sources, *needless)}
 
 
+def part_of(answer: str) -> str:
+    return "period" if answer in ("first_day", "last_day") else answer
+
+
 def apply_answers(report: AdReport, answers: Answers) -> list[str]:
     """Changes the report in memory, and returns the parts that changed."""
     changed = []
@@ -84,6 +88,12 @@ def apply_answers(report: AdReport, answers: Answers) -> list[str]:
                 setattr(report, name, value)
             report.sources[part] = "person"
             changed.append(part)
+    for part, fields in _taken_back(answers, report.store.currency).items():
+        if report.sources.get(part) == "person":
+            for name, value in fields.items():
+                setattr(report, name, value)
+            del report.sources[part]
+            changed.append(part)
     return changed
 
 
@@ -92,6 +102,19 @@ def claimed(report: AdReport) -> tuple[int | None, int | None]:
     if report.purchases_micros is None and report.conversion_kinds == [PURCHASE]:
         return report.conversions_micros, report.purchase_value_micros or report.value_micros
     return report.purchases_micros, report.purchase_value_micros
+
+
+def _taken_back(answers: Answers, usual_currency: str) -> dict[str, dict[str, object]]:
+    """The parts that are given as null, with the fields of a report that has no answer to them."""
+    unanswered: dict[str, dict[str, object]] = {
+        "period": {"first_day": None, "last_day": None},
+        "timezone": {"timezone": ""},
+        "currency": {"currency": usual_currency},
+        "attribution_window": {"attribution_windows": []},
+        "conversion": {"conversion_kinds": []},
+    }
+    given = answers.model_dump(exclude_unset=True)
+    return {part_of(n): unanswered[part_of(n)] for n, value in given.items() if value is None}
 
 
 def _as_fields(answers: Answers) -> dict[str, dict[str, object]]:

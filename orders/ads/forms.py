@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from orders.ads.definitions import QUESTIONS, Answers
+from orders.ads.definitions import QUESTIONS, Answers, part_of
 from orders.ads.models import AdReport
 from orders.ads.vocabulary import PURCHASE
 from tenants.base.money import DIGITS
@@ -51,7 +51,7 @@ class AnswersForm(forms.Form):
             "conversion": "purchase" if report.conversion_kinds == [PURCHASE] else "other",
         }
         for name, field in list(self.fields.items()):
-            source = report.sources.get("period" if name.endswith("_day") else name)
+            source = report.sources.get(part_of(name))
             field.required, field.label = False, QUESTIONS.get(name, field.label)
             if source == "file":
                 del self.fields[name]
@@ -59,4 +59,6 @@ class AnswersForm(forms.Form):
                 field.initial = earlier[name] if name in earlier else getattr(report, name)
 
     def answers(self) -> Answers:
-        return Answers(**{name: value for name, value in self.cleaned_data.items() if value})
+        return Answers(
+            **{n: value or None for n, value in self.cleaned_data.items() if n in self.data}
+        )

@@ -42,8 +42,8 @@ def import_ads(
             if earlier := AdReport.objects.filter(store=store, file_sha256=sha256).first():
                 define_report(actor=actor, report=earlier, answers=answers or Answers())
                 return earlier, False
-            apply_answers(report, answers or Answers())
             report.store, report.file_sha256 = store, sha256
+            apply_answers(report, answers or Answers())
             report.file_name = name.encode(errors="replace").decode().replace("\0", "")[:255]
             report.save()
             insert_rows(
@@ -65,7 +65,7 @@ def define_report(*, actor: Actor, report: AdReport, answers: Answers) -> None:
         report.refresh_from_db()
         if changed := apply_answers(report, answers):
             report.save()
-            given = answers.model_dump(mode="json", exclude_none=True)
+            given = answers.model_dump(mode="json", exclude_unset=True)
             record(actor, "ad_report.defined", report, parts=changed, **given)
 
 

@@ -41,7 +41,7 @@ class Command(TenantCommand):
                 store=store,
                 file=file,
                 name=path.name,
-                answers=Answers(**given),
+                answers=Answers(**{n: value for n, value in given.items() if value is not None}),
                 **{name: options[name] for name in ("date_order", "decimal_mark", "encoding")},
             )
         return {**AdReportSerializer(report).data, "already_imported": not is_new}

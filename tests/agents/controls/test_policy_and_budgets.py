@@ -43,7 +43,11 @@ def test_an_owner_changes_the_policy_in_the_admin(shop):
         "snapshot_lifetime": "0.5",
         "proposal_lifetime": "48",
     }
-    shop.browser().post(f"{shop.url}policy/change/", form)
+    browser, page = shop.browser(), f"{shop.url}policy/change/"
+    cleared = browser.post(page, form).context["form"].errors
+    assert set(cleared) == {"largest_percent", "campaign_proposal_lifetime", "recent_offer_days"}
+    shown = browser.get(page).context["form"]
+    browser.post(page, form | {name: shown[name].initial for name in cleared})
     assert shop.api().get("policy/").json() == {
         **DEFAULT_POLICY,
         "version": 2,
@@ -78,5 +82,7 @@ def test_adding_a_store_never_loosens_the_policy(shop):
     store = {"name": "C", "code": "C", "currency": "USD", "timezone": "UTC"}
     browser.post(f"{shop.url}tenants/store/new/", store)
     assert api.get("policy/").json() == before
-    browser.post(f"{shop.url}tenants/store/new/", {**store, "code": "D", "currency": "EUR"})
+    browser.post(
+        f"{shop.url}tenants/store/new/", store | {"code": "D", "name": "D", "currency": "EUR"}
+    )
     assert api.get("policy/").json()["second_person_above_minor"] == {"USD": 900, "EUR": 0}

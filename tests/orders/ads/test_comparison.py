@@ -119,3 +119,16 @@ def test_an_operator_uploads_answers_and_compares_in_the_admin(shop):
     assert "1,909.77" not in browser.get(f"{own}compare/?with=").text
     browser.post(f"{own}remove/")
     assert AdReport.objects.count() == 1
+
+
+def test_a_cleared_answer_is_asked_for_again(shop):
+    answers = {"currency": "JPY", "timezone": "UTC", "attribution_window": "7-day click"}
+    answers |= {"first_day": "2026-03-01", "last_day": "2026-03-31", "conversion": "purchase"}
+    report = load_ads(shop, "Campaign,Impr.,Cost,Conversions\nBrand,10,15,2\n")
+    api, route = shop.api("operator"), f"ad-reports/{report.pk}/"
+    unanswered = api.get(route).json()
+    assert api.post(f"{route}define/", answers).json()["questions"] == {}
+    assert list(api.post(f"{route}define/", {"timezone": None}).json()["questions"]) == ["timezone"]
+    page = f"{shop.url}orders/adreport/{report.pk}/define/"
+    shop.browser("operator").post(page, dict.fromkeys(answers, ""))
+    assert api.get(route).json() == unanswered
