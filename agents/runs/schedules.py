@@ -73,12 +73,22 @@ def _create(
     schedule = Schedule.objects.create(
         store=store,
         every_days=every_days,
-        next_on=first_on or store.today(),
+        next_on=_first_run(first_on or store.today(), every_days, store.today()),
         created_by_id=actor.user_id,
         **what,
     )
     record(actor, "schedule.created", schedule, playbook=schedule.playbook, every_days=every_days)
     return schedule
+
+
+def _first_run(first_on: date, every_days: int, today: date) -> date:
+    """A day that has passed sets the rhythm, and is not made up for by a run at once.
+
+    The store's yesterday still runs at once, since it may be today where the caller is.
+    """
+    if first_on >= today - timedelta(1):
+        return first_on
+    return today + timedelta((first_on - today).days % every_days)
 
 
 def stop_schedule(*, actor: Actor, schedule: Schedule, reason: str = "") -> None:

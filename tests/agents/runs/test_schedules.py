@@ -11,6 +11,12 @@ from tests.support.shop import work
 WEEKLY = {"store": "A", "playbook": "reactivation", "first_on": "2026-09-01"}
 
 
+@pytest.fixture(autouse=True)
+def _on_the_first_day():
+    with time_machine.travel(datetime.fromisoformat("2026-09-01T12:00Z")):
+        yield
+
+
 def tick(day):
     with time_machine.travel(datetime.fromisoformat(f"{day}T12:00Z")), no_scope():
         start_due_playbooks()
@@ -34,6 +40,15 @@ def test_a_schedule_is_made_and_stopped_in_the_admin(shop):
     assert "2.50 USD" in shop.browser().get(page).text
     shop.browser().post(page.replace("change", "stop"))
     assert tick(today) == 0
+
+
+@pytest.mark.parametrize(
+    ("first_on", "next_on"),
+    [("2026-08-31", "2026-08-31"), ("2026-08-25", "2026-09-01"), ("2026-08-07", "2026-09-04")],
+)
+def test_a_first_day_that_has_passed_only_sets_the_weekday(shop, first_on, next_on):
+    made = shop.api("operator").post("schedules/", WEEKLY | {"first_on": first_on})
+    assert made.json()["next_on"] == next_on
 
 
 def test_the_form_refuses_a_first_run_in_the_past(shop):
