@@ -13,7 +13,7 @@ from agents.campaigns.forms import StandingApprovalForm
 from agents.campaigns.models import Campaign
 from agents.campaigns.queries import sends_of
 from agents.campaigns.sending import propose_send
-from agents.campaigns.services import archive_campaign
+from agents.campaigns.services import archive_campaign, require_active
 from agents.controls.policy import current_policy
 from agents.mail.queries import mailings_that_need_a_person
 from agents.proposals.presenting import shown_arms
@@ -38,6 +38,8 @@ class AlwaysOnPages(RecordAdmin):
 
     @page(OPERATOR)
     def schedule(self, request: SiteRequest, campaign: Campaign) -> HttpResponseBase:
+        require_active(campaign)
+
         def create(form: IntervalForm) -> str:
             schedule_campaign(actor=request.actor, campaign=campaign, **form.cleaned_data)
             return done(request, "The campaign is scheduled.", self.url("change", campaign))
@@ -56,6 +58,8 @@ class AlwaysOnPages(RecordAdmin):
 
     @page(OWNER)
     def standing_approval(self, request: SiteRequest, campaign: Campaign) -> HttpResponseBase:
+        require_active(campaign)
+
         def give(form: StandingApprovalForm) -> str:
             standing.give_standing_approval(
                 actor=request.actor, campaign=campaign, **form.cleaned_data
@@ -156,6 +160,8 @@ class CampaignAdmin(AlwaysOnPages):
 
     @page(OPERATOR)
     def archive(self, request: SiteRequest, campaign: Campaign) -> HttpResponseBase:
+        require_active(campaign)
+
         def archive(form: forms.Form) -> str:
             archive_campaign(actor=request.actor, campaign=campaign)
             return done(request, "The campaign is archived.", self.url("change", campaign))

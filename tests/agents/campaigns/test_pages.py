@@ -98,3 +98,10 @@ def test_a_member_of_another_store_finds_none_of_its_pages(shop, campaign):
     for name in ("change", "edit", "schedule", "archive"):
         assert other.get(url(shop, campaign, name)).status_code == 404
     assert other.post(url(shop, campaign, "propose")).status_code == 404
+
+
+@pytest.mark.parametrize("form", ["schedule", "standing-approval", "archive", "edit"])
+def test_an_archived_campaigns_forms_do_not_open(shop, campaign, form):
+    shop.api().post(f"campaigns/{campaign.pk}/archive/")
+    page = shop.browser().get(f"{shop.url}agents/campaign/{campaign.pk}/{form}/")
+    assert (page.status_code, "This campaign is archived." in page.text) == (409, True)
