@@ -22,6 +22,7 @@ from orders.metrics.admin import rate_card
 from orders.sales.consent_rules import ConsentKind
 from orders.sales.models import ConsentEvent, Freshness
 from tenants.accounts.models import Store, Tenant
+from tenants.accounts.names import told_apart
 from tenants.web.filters import page_url
 from tenants.web.pages import OPERATOR, render_page
 from tenants.web.registry import Link, SiteRequest
@@ -99,7 +100,7 @@ def staff_home(request: SiteRequest) -> HttpResponseBase:
     )
     stopped = set(WriteStop.objects.filter(stopped=True).values_list("tenant", flat=True))
     own = {member.tenant_id for member in request.memberships}
-    tenants = list(Tenant.objects.all())
+    tenants = told_apart(Tenant.objects.all())
     links = [Link("Set up your shop", reverse("admin:set_up"), primary=True)]
     if any(tenant.is_demo for tenant in tenants):
         links.append(Link("Remove the demo", reverse("admin:remove_demo")))

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.contrib import admin
 from django.contrib.auth import login
 from django.http import HttpResponseBase
@@ -10,6 +12,9 @@ from portal.onboarding.forms import ShopForm, StoreForm
 from tenants.access.admin import welcome
 from tenants.accounts.models import Store
 from tenants.accounts.queries import current_tenant
+from tenants.lifecycle.admin import rename_tenant_page
+from tenants.lifecycle.forms import NameForm
+from tenants.lifecycle.services import rename_store
 from tenants.web.filters import page_url
 from tenants.web.middleware import TenantUrlconf
 from tenants.web.pages import OWNER, done, form_page, posted
@@ -56,6 +61,13 @@ class StoreAdmin(RecordAdmin):
         "shop_last_read",
     )
 
+    def get_list_display(self, request: Any) -> Any:
+        return (*self.list_display, *["rename_link"] * OWNER.allows(request))
+
+    @admin.display(description="change")
+    def rename_link(self, store: Store) -> str:
+        return format_html('<a href="{}">Rename</a>', self.url("rename", store))
+
     @admin.display(description="margin")
     def margin(self, store: Store) -> str:
         given = "Not given" if store.margin_percent is None else f"{store.margin_percent:g}%"
@@ -70,7 +82,33 @@ class StoreAdmin(RecordAdmin):
         return synced_at(store) or "Never"
 
     def list_links(self, request: SiteRequest) -> list[Link]:
-        return [Link("Add a store", self.url("new"), primary=True)] * OWNER.allows(request)
+        links = [
+            Link("Add a store", self.url("new"), primary=True),
+            Link("Rename the business", self.url("rename_tenant")),
+        ]
+        return links * OWNER.allows(request)
+
+    @page(OWNER, of=False)
+    def rename_tenant(self, request: SiteRequest) -> HttpResponseBase:
+        return rename_tenant_page(request, current_tenant(), self.crumbs())
+
+    @page(OWNER)
+    def rename(self, request: SiteRequest, store: Store) -> HttpResponseBase:
+        def rename(form: NameForm) -> str:
+            rename_store(actor=request.actor, store=store, **form.cleaned_data)
+            return done(request, f"The store is now called {store}.", self.url())
+
+        return form_page(
+            request,
+            NameForm(**posted(request), initial={"name": store.name}),
+            rename,
+            title=f"Rename {store}",
+            about="Shoppers see this name in your mails, also in those that are approved and not "
+            f"yet sent. The code stays “{store.code}”, and files that use the old name still work.",
+            submit="Rename",
+            record=store,
+            crumbs=self.crumbs(),
+        )
 
     @page(OWNER, of=False)
     def new(self, request: SiteRequest) -> HttpResponseBase:

@@ -3,12 +3,12 @@ from typing import Any
 from django import forms
 from django.contrib.auth.password_validation import validate_password
 
-from tenants.accounts.models import User
+from tenants.accounts.models import Tenant, User
+from tenants.lifecycle.forms import NameForm, TenantNameForm
 from tenants.web.forms import DecimalField, currency_field, timezone_field
 
 
-class StoreForm(forms.Form):
-    name = forms.CharField(max_length=100)
+class StoreForm(NameForm):
     code = forms.CharField(
         max_length=40, help_text="How files, commands and the API name the store."
     )
@@ -16,7 +16,7 @@ class StoreForm(forms.Form):
     timezone = timezone_field()
 
 
-class ShopForm(forms.Form):
+class ShopForm(TenantNameForm):
     name = forms.CharField(label="Shop name", max_length=100)
     owner = forms.EmailField(label="Owner's e-mail address", max_length=254)
     password = forms.CharField(
@@ -36,7 +36,7 @@ class ShopForm(forms.Form):
     )
 
     def __init__(self, user: User, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(Tenant.objects.all(), **kwargs)
         self.leaves_demo = user.is_demo
         if not self.leaves_demo:
             del self.fields["password"]

@@ -14,6 +14,7 @@ from agents.ledger.queries import open_receipts
 from orders.sync.models import STALLED_AFTER
 from orders.sync.queries import live_syncs
 from tenants.accounts.models import Tenant
+from tenants.accounts.names import told_apart
 from tenants.base.scope import all_tenants
 from tenants.jobs.leases import unleased
 from tenants.jobs.models import Job
@@ -62,7 +63,9 @@ class Vitals:
 
 def vitals() -> list[Vitals]:
     with all_tenants():
-        tenants = {tenant.pk: Vitals(tenant) for tenant in Tenant.objects.order_by("slug")}
+        tenants = {
+            tenant.pk: Vitals(tenant) for tenant in told_apart(Tenant.objects.order_by("slug"))
+        }
         for read in (_read_queues, _read_unknown, _read_sync_lag, _read_model_spend):
             read(tenants)
     return list(tenants.values())

@@ -15,6 +15,7 @@ from tenants.access.models import Member
 from tenants.access.queries import memberships_of
 from tenants.accounts.models import Store, Tenant, User
 from tenants.base.scope import tenant_scope
+from tenants.lifecycle.admin import rename_tenant_page
 from tenants.web.pages import OWNER, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
@@ -38,7 +39,10 @@ class TenantAdmin(RecordAdmin):
         return [Link("Set up your shop", reverse("admin:set_up"), primary=True)]
 
     def record_context(self, request: SiteRequest, record: Tenant) -> dict[str, Any]:
-        links = [Link("Add a member", self.url("add_member", record))]
+        links = [
+            Link("Add a member", self.url("add_member", record)),
+            Link("Rename", self.url("rename", record)),
+        ]
         if any(member.tenant == record for member in request.memberships):
             links.insert(0, Link("Open its site", record.get_absolute_url(), primary=True))
         return {
@@ -46,6 +50,10 @@ class TenantAdmin(RecordAdmin):
             "members": Member.objects.filter(tenant=record).select_related("user"),
             "links": links,
         }
+
+    @page(OWNER)
+    def rename(self, request: SiteRequest, tenant: Tenant) -> HttpResponseBase:
+        return rename_tenant_page(request, tenant, self.crumbs(tenant))
 
     @page(OWNER)
     def add_member(self, request: SiteRequest, tenant: Tenant) -> HttpResponseBase:

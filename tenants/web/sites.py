@@ -79,7 +79,7 @@ class Site(UnfoldAdminSite):
             return context
         member = request.member
         places = [
-            {"title": m.tenant.name, "link": m.tenant.get_absolute_url(), "icon": "storefront"}
+            {"title": str(m.tenant), "link": m.tenant.get_absolute_url(), "icon": "storefront"}
             for m in request.memberships
         ]
         if request.user.is_staff:
@@ -94,7 +94,7 @@ class Site(UnfoldAdminSite):
             **context,
             "sidebar_navigation": entries,
             "menu_tabs": tabs,
-            "site_header": member.tenant.name if member else "Staff site",
+            "site_header": str(member.tenant) if member else "Staff site",
             "site_subheader": f"Counterfoil · {member.role}" if member else "Counterfoil",
             "site_dropdown": places if len(places) > 1 else [],
             "banners": [found for banner in registry.banners if (found := banner(request))],

@@ -2,9 +2,10 @@ import pytest
 
 from orders.sales.models import Order
 from tenants.accounts.actors import COMMAND_LINE
+from tenants.accounts.models import Tenant, User
 from tenants.base.refusals import Refusal
 from tenants.lifecycle.services import add_store, rename_store
-from tests.support.shop import command
+from tests.support.shop import Browser, Shop, command
 
 
 def rename(shop, code, name):
@@ -39,3 +40,39 @@ def test_a_name_is_one_line_and_not_blank(shop):
 def test_a_script_may_repeat_a_tenants_name_and_is_told(shop):
     code, said = command("create_tenant", "second", "--store", "A", "--name", "ACME")
     assert (code, said["same_name_as"]) == (0, ["acme"])
+
+
+def test_only_an_owner_renames_a_store_and_its_code_stays(shop):
+    page = f"{shop.url}tenants/store/{shop.store().pk}/rename/"
+    assert shop.browser("approver").post(page, {"name": "Paris"}).status_code == 403
+    assert "store_name_taken" in shop.browser().post(page, {"name": "B"}).text
+    shop.browser().post(page, {"name": "Paris"})
+    assert shop.store("A").name == "Paris"
+
+
+def test_an_owner_is_warned_only_of_tenants_that_they_belong_to(shop):
+    Shop.create("stranger")
+    Shop.create("theirs").member("viewer", email="me@example.com")
+    browser, page = shop.browser(email="me@example.com"), f"{shop.url}tenants/store/rename-tenant/"
+    unwarned = browser.post(page, {"name": "Stranger"}, follow=True).text
+    assert "now called Stranger." in unwarned
+    assert "stranger" not in unwarned
+    assert "already the name of /t/theirs/" in browser.post(page, {"name": "Theirs"}).text
+    assert Tenant.objects.get(slug="acme").name == "Stranger"
+    both = browser.post(page, {"name": "Theirs", "same_name": "on"}, follow=True).text
+    assert "Theirs (acme)" in both
+    assert "theirs (theirs)" in both
+
+
+def test_staff_are_warned_when_they_set_up_or_rename_a_tenant(shop):
+    browser, other = Browser(), Shop.create("other").tenant
+    browser.force_login(User.objects.create_superuser("staff@example.com"))
+    page = f"/admin/tenants/tenant/{other.pk}/rename/"
+    assert "already the name of /t/acme/" in browser.post(page, {"name": "acme"}).text
+    browser.post(page, {"name": "acme", "same_name": "on"})
+    new = {"name": "acme", "owner": "staff@example.com", "currency": "USD", "timezone": "UTC"}
+    new["offer_budget"] = "5"
+    assert "already the name of" in browser.post("/admin/set-up/", new).text
+    browser.post("/admin/set-up/", new | {"same_name": "on"})
+    home = browser.get("/admin/").text
+    assert all(f"acme ({slug})" in home for slug in ("acme", "other", "acme-2"))
