@@ -1,4 +1,4 @@
-from agents.events.tasks import send_event
+from agents.events.tasks import queue_ready_results, send_event, tell_of_result
 from agents.execution.tasks import approve_if_covered, execute, prune_deliveries, review_codes
 from agents.knowledge.tasks import index_document
 from agents.mail.tasks import send_mails
@@ -17,6 +17,7 @@ __all__ = [
     "prune_deliveries",
     "queue_notices",
     "queue_polls",
+    "queue_ready_results",
     "review_codes",
     "run_agent",
     "send_event",
@@ -25,5 +26,6 @@ __all__ = [
     "send_problem_notices",
     "send_reply",
     "start_due_playbooks",
+    "tell_of_result",
     "tell_outcomes",
 ]

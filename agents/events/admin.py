@@ -29,7 +29,8 @@ class DecisionForm(forms.Form):
 class EventAdmin(RecordAdmin):
     intro = "Events that a help desk or another system of yours has not accepted yet."
     when_empty = "Every event has been delivered."
-    list_display = ("type", "status_badge", "answer", "tries", "created_at", "next_step")
+    list_display = ("type", "store", "status_badge", "answer", "tries", "created_at", "next_step")
+    list_select_related = ("store",)
     ordering = ("created_at",)
 
     @admin.display(description="last answer")

@@ -1,12 +1,12 @@
 """Tells a store's own systems what has happened, by signed webhook.
 
-To add a type of event, name it in `EVENT_TYPES`, and call `emit` in the transaction that makes the
-change. An event is sent at least once, always with the same id and body.
+To add a type of event, name it in `EVENT_TYPES`, give it a class in `payloads.py`, and call `emit`
+in the transaction that makes the change. An event is sent at least once, always with the same id
+and body.
 """
 
-from collections.abc import Mapping
 from datetime import timedelta
-from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from agents.controls.write_stop import stop_state
 from agents.events.models import Event
+from agents.events.payloads import Payload
 from agents.execution.outcomes import LONGEST_PAUSE, RETRY_WAITS
 from orders.connectors.models import Connection, ConnectionRole
 from orders.connectors.outcomes import Done, NotSent, Outcome, Refused
@@ -35,13 +36,34 @@ def receiver_of(store: Store, type: str) -> Connection | None:
     return connection if connection and type in connection.settings["events"] else None
 
 
-def emit(store: Store, type: str, subject: Document, data: Mapping[str, Any]) -> None:
-    """Does nothing unless the store has an events connection that has asked for this type."""
-    if receiver_of(store, type):
+def emit(store: Store, subject: Document, payload: Payload, hold: timedelta = timedelta()) -> None:
+    """Does nothing unless the store has an events connection that has asked for this type.
+
+    A held event is sent when `hold` has passed, unless it is released or withdrawn before.
+    """
+    if receiver_of(store, payload.type):
         event = Event.objects.create(
-            store=store, type=type, subject_id=subject.pk, data=data, due_at=timezone.now()
+            store=store,
+            type=payload.type,
+            subject_id=subject.pk,
+            data=payload.model_dump(mode="json"),
+            due_at=timezone.now() + hold,
         )
         enqueue(EVENT_JOB, event.pk)
+
+
+def release_held(subject_id: UUID) -> None:
+    for event in _held(subject_id):
+        Event.objects.filter(pk=event.pk).update(due_at=timezone.now())
+        enqueue(EVENT_JOB, event.pk)
+
+
+def withdraw_held(subject_id: UUID) -> None:
+    _held(subject_id).delete()
+
+
+def _held(subject_id: UUID) -> QuerySet[Event]:
+    return Event.objects.filter(subject_id=subject_id, tries=0, due_at__gt=timezone.now())
 
 
 def failed_events() -> QuerySet[Event]:

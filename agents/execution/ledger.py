@@ -12,7 +12,7 @@ from django.utils import timezone
 from agents.controls import budgets
 from agents.execution.handlers import handler_for
 from agents.execution.handlers.base import by_arm
-from agents.execution.signals import receipts_committed
+from agents.execution.signals import execution_finished, receipts_committed
 from agents.ledger.models import Execution, Receipt
 from agents.ledger.queries import open_receipts
 from agents.proposals.signals import proposal_moved_on
@@ -53,6 +53,7 @@ class ExecutionLedger:
                 self.execution.save(update_fields=_PROGRESS)
                 if self.execution.finished_at:
                     proposal_moved_on.send(Execution, proposal_id=self.execution.proposal_id)
+                    execution_finished.send(Execution, execution=self.execution)
 
     def receipts(self, status: str) -> QuerySet[Receipt]:
         return open_receipts().filter(execution=self.execution, status=status)

@@ -1,4 +1,4 @@
-"""How a later step follows an execution. Both are sent inside the ledger's transaction."""
+"""How a later step follows an execution. All are sent inside the ledger's transaction."""
 
 from django.dispatch import Signal
 
@@ -6,3 +6,5 @@ from django.dispatch import Signal
 receipts_committed = Signal()
 # Sent with `execution` and `actor`. A receiver returns True if it had work of its own to stop.
 cancelled_by_a_person = Signal()
+# Sent with `execution`, once, when every item has its outcome.
+execution_finished = Signal()

@@ -11,6 +11,7 @@ from agents.execution.approval import approve_here
 from agents.execution.executor import EXECUTION_JOB
 from agents.proposals.models import THE_STANDING_APPROVAL, Proposal
 from agents.proposals.queries import waiting_proposals
+from agents.proposals.signals import proposal_judged
 from tenants.accounts.actors import Actor, Role
 from tenants.audit.services import audited, record
 from tenants.base.refusals import Refusal
@@ -26,16 +27,20 @@ def _approve_if_covered(lease: Lease) -> None:
     with audited():
         lease.confirm()
         proposal = waiting_proposals().filter(pk=lease.target, standing_approval=None).first()
-        if not (proposal and proposal.campaign):
-            return
-        if not (approval := standing_approval_of(proposal.campaign)):
-            return
-        actor = Actor(THE_STANDING_APPROVAL, Role.APPROVER, via=f"standing:{approval.pk}")
-        reason = why_not_covered(approval, proposal) or _approve(actor, proposal)
-        stored = Proposal.objects.filter(pk=proposal.pk)
-        stored.update(standing_approval=approval, not_covered_because=reason[:500])
-        if reason:
-            record(actor, "proposal.left_to_a_person", proposal)
+        if proposal:
+            _judge(proposal)
+        proposal_judged.send(Proposal, proposal_id=lease.target)
+
+
+def _judge(proposal: Proposal) -> None:
+    if not (approval := proposal.campaign and standing_approval_of(proposal.campaign)):
+        return
+    actor = Actor(THE_STANDING_APPROVAL, Role.APPROVER, via=f"standing:{approval.pk}")
+    reason = why_not_covered(approval, proposal) or _approve(actor, proposal)
+    stored = Proposal.objects.filter(pk=proposal.pk)
+    stored.update(standing_approval=approval, not_covered_because=reason[:500])
+    if reason:
+        record(actor, "proposal.left_to_a_person", proposal)
 
 
 def _approve(actor: Actor, proposal: Proposal) -> str:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from agents.events.payloads import SupportReplied, SupportStatusChanged
 from agents.events.services import emit
 from agents.support.models import Conversation, SupportMessage
-from orders.connectors.webhook.events import SUPPORT_REPLIED, SUPPORT_STATUS_CHANGED
 
 
 def tell_of_reply(
@@ -13,19 +13,20 @@ def tell_of_reply(
     """The caller already has an immediate answer, and a mailbox delivers its own replies."""
     conversation = message.conversation
     if in_answer_to is None and conversation.channel != Conversation.Channel.MAIL:
-        reply = {
-            "message": str(message.pk),
-            "author": message.author,
-            "reply": message.text,
-            "actions": message.actions,
-        }
-        emit(conversation.store, SUPPORT_REPLIED, conversation, _about(conversation) | reply)
+        reply = SupportReplied(
+            **_about(conversation),
+            message=str(message.pk),
+            author=message.author,
+            reply=message.text,
+            actions=message.actions,
+        )
+        emit(conversation.store, conversation, reply)
 
 
 def tell_of_status(*, conversation: Conversation, **_: Any) -> None:
     if conversation.ticket:
-        data = _about(conversation) | {"status": conversation.status}
-        emit(conversation.store, SUPPORT_STATUS_CHANGED, conversation, data)
+        change = SupportStatusChanged(**_about(conversation), status=conversation.status)
+        emit(conversation.store, conversation, change)
 
 
 def _about(conversation: Conversation) -> dict[str, Any]:

@@ -51,6 +51,7 @@ class Execution(StoreModel, Document):
     held_for = models.CharField(max_length=40, blank=True)
     cancelled_for = models.CharField(max_length=40, blank=True)
     finished_at = models.DateTimeField("finished", null=True)
+    result_ready_at = models.DateTimeField(null=True)  # when its result was first found readable
 
     def __str__(self) -> str:
         return str(self.proposal)

@@ -16,6 +16,7 @@ from agents.proposals.lookup import imported_at, read_facts
 from agents.proposals.models import THE_POLICY, Proposal
 from agents.proposals.queries import compute_digest, waiting_proposals, with_status
 from agents.proposals.services import record_decision, reject_proposal, require_undecided
+from agents.proposals.signals import proposal_made
 from orders.connectors.capabilities import require_supported
 from orders.returns.facts import Facts
 from orders.returns.findings import Verdict, Weight
@@ -221,6 +222,7 @@ def _save(
         **({"waived": [note.code for note in terms.waived]} if terms.waived else {}),
         **({"replaces": terms.replaces} if terms.replaces else {}),
     )
+    proposal_made.send(Proposal, proposal=proposal)
     proposal.status = "pending"
     return proposal
 

@@ -21,7 +21,7 @@ from agents.proposals.queries import (
     compute_digest,
     is_superseded,
 )
-from agents.proposals.signals import proposal_moved_on
+from agents.proposals.signals import proposal_made, proposal_moved_on
 from orders.connectors.capabilities import require_supported
 from orders.experiments.planning import held_out_of, measure_baseline
 from orders.segments.models import Snapshot
@@ -107,6 +107,7 @@ def save_proposal(
     proposal.save()
     insert_rows(Recipient, DRAW_COLUMNS, recipients, proposal_id=proposal.pk, store_id=store.pk)
     record(actor, "proposal.created", proposal, digest=proposal.digest, total=total_minor)
+    proposal_made.send(Proposal, proposal=proposal)
     proposal.status = "pending"
     return proposal
 

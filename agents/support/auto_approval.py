@@ -6,9 +6,11 @@ from django.db.models import Sum
 
 from agents.execution.approval import approve_here
 from agents.execution.executor import execute_here
+from agents.ledger.models import Execution
 from agents.proposals.models import THE_POLICY, Proposal
 from agents.proposals.returns import reason_it_cannot_go_ahead
 from agents.proposals.services import reject_proposal
+from agents.proposals.signals import proposal_judged
 from agents.support.actions import (
     FOR_SHOPPERS,
     SENDER_NOT_VERIFIED,
@@ -30,36 +32,44 @@ POLICY = Actor(THE_POLICY, Role.APPROVER)
 
 def decide_if_allowed(proposal: Proposal, message: SupportMessage) -> SupportAction:
     """Call outside any transaction. `message` is the one that asks for it."""
-    kind = proposal.action["kind"]
     with audited():
-        proposal.refresh_from_db()
-        if proposal.decision == Proposal.Decision.APPROVED:
-            # The same request came twice at once, and the other one got here first.
-            return refused(kind, Conflict("already_processed", "This has just been approved."))
-        if proposal.decision:
-            return action_of(proposal)
-        message.refresh_from_db()
-        if not message.is_vouched:
-            return action_of(proposal, SENDER_NOT_VERIFIED)
-        # Only a person decides what staff proposed, or what they have answered in the meantime.
-        if not (proposal.messages and message.needs_answer):
-            return action_of(proposal, "approval_required")
-        objection = reason_it_cannot_go_ahead(proposal)
-        if objection and objection.code in FOR_SHOPPERS:
-            reject_proposal(actor=POLICY, proposal=proposal, reason=objection.detail[:500])
-            return refused(kind, Conflict(objection.code, objection.detail))
-        if reason := objection.code if objection else _reason_to_wait(proposal):
-            return action_of(proposal, reason)
-        try:
-            execution = approve_here(actor=POLICY, proposal=proposal)
-        except Refusal as refusal:  # the budget, the write-stop, or a second person
-            return action_of(proposal, refusal.code)
+        outcome = _judge(proposal, message)
+        proposal_judged.send(Proposal, proposal_id=proposal.pk)
+    if isinstance(outcome, SupportAction):
+        return outcome
     try:
-        execute_here(execution)
+        execute_here(outcome)
     except Exception:
         # The approval stands and a worker goes on with it, which the reply must not hide.
-        logger.exception("Execution %s is left to a worker", execution.pk)
+        logger.exception("Execution %s is left to a worker", outcome.pk)
     return action_of(proposal)
+
+
+def _judge(proposal: Proposal, message: SupportMessage) -> Execution | SupportAction:
+    """Returns the execution if the policy approves, and otherwise what to tell the shopper."""
+    kind = proposal.action["kind"]
+    proposal.refresh_from_db()
+    if proposal.decision == Proposal.Decision.APPROVED:
+        # The same request came twice at once, and the other one got here first.
+        return refused(kind, Conflict("already_processed", "This has just been approved."))
+    if proposal.decision:
+        return action_of(proposal)
+    message.refresh_from_db()
+    if not message.is_vouched:
+        return action_of(proposal, SENDER_NOT_VERIFIED)
+    # Only a person decides what staff proposed, or what they have answered in the meantime.
+    if not (proposal.messages and message.needs_answer):
+        return action_of(proposal, "approval_required")
+    objection = reason_it_cannot_go_ahead(proposal)
+    if objection and objection.code in FOR_SHOPPERS:
+        reject_proposal(actor=POLICY, proposal=proposal, reason=objection.detail[:500])
+        return refused(kind, Conflict(objection.code, objection.detail))
+    if reason := objection.code if objection else _reason_to_wait(proposal):
+        return action_of(proposal, reason)
+    try:
+        return approve_here(actor=POLICY, proposal=proposal)
+    except Refusal as refusal:  # the budget, the write-stop, or a second person
+        return action_of(proposal, refusal.code)
 
 
 def _reason_to_wait(proposal: Proposal) -> str | None:

@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.views.decorators.debug import sensitive_variables
 
 from orders.connectors.models import Connection
+from orders.connectors.signals import connection_paused
 from tenants.accounts.actors import WORKER
 from tenants.audit.services import audited, record
 from tenants.base.refusals import Conflict
@@ -25,6 +26,7 @@ def pause_connection(connection: Connection, reason: str, detail: str = "") -> N
     with audited():
         if Connection.objects.filter(pk=connection.pk, paused="").update(**changes):
             record(WORKER, "connection.paused", connection, reason=reason)
+            connection_paused.send(Connection, connection=connection)
     connection.paused = reason
 
 

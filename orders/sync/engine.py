@@ -19,6 +19,7 @@ from orders.sales.summaries import note_synced
 from orders.sync.hints import delete_old_hints, hint_url
 from orders.sync.importing import import_records
 from orders.sync.models import Sync
+from orders.sync.outages import report_failure
 from orders.sync.polling import Position, poll
 from orders.sync.refunds import remember_refunds
 from orders.sync.removals import look_for_removals, remember_orders
@@ -94,9 +95,9 @@ def take_turn(sync: Sync, lease: Lease, actor: Actor, progress: Progress = lambd
     except Refusal as refusal:
         _record_failure(sync, refusal)
     else:
-        sync.code = sync.detail = ""
+        sync.code, sync.detail, sync.failure_is_reported = "", "", False
         with transaction.atomic():
-            sync.save(update_fields=["code", "detail"])
+            sync.save(update_fields=["code", "detail", "failure_is_reported"])
     return wait
 
 
@@ -152,3 +153,4 @@ def _record_failure(sync: Sync, refusal: Refusal) -> None:
         sync.save(update_fields=["code", "detail", "due_at"])
         if is_new:
             record_refusal(WORKER, "sync", refusal, sync.connection)
+        report_failure(sync)

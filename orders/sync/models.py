@@ -25,6 +25,8 @@ class Sync(StoreModel, Document):
     looked_up_to = models.BigIntegerField(default=0)  # the last `SyncedOrder` in the rotation
     code = models.CharField(max_length=40, blank=True)  # why the last turn failed
     detail = models.TextField(blank=True)
+    failure_is_reported = models.BooleanField(default=False)  # A turn that succeeds clears it.
+    failure_reported_at = models.DateTimeField(null=True)
 
     @property
     def is_stalled(self) -> bool:

@@ -56,7 +56,10 @@ _SUMMARIES: dict[str, str] = {
     ConnectionRole.MAIL: (
         "Sends each person's finished mail to an address of yours, which delivers it."
     ),
-    ConnectionRole.EVENTS: "Tells your help desk of later replies and outcomes.",
+    ConnectionRole.EVENTS: (
+        "Tells a system of yours of waiting proposals, finished work, results, failed syncs and "
+        "support replies."
+    ),
 }
 _FAULTS = {
     "address_not_allowed": "The address is on a private network, or does not use HTTPS.",

@@ -35,8 +35,14 @@ class EventType(NamedTuple):
     is_a_write: bool = True
 
 
+PROPOSAL_WAITING, EXECUTION_FINISHED = "proposal.waiting", "execution.finished"
+RESULT_READY, SYNC_FAILED = "result.ready", "sync.failed"
 SUPPORT_REPLIED, SUPPORT_STATUS_CHANGED = "support.replied", "support.status_changed"
 EVENT_TYPES = {
+    PROPOSAL_WAITING: EventType("A proposal waits for approval", is_a_write=False),
+    EXECUTION_FINISHED: EventType("Approved work has finished", is_a_write=False),
+    RESULT_READY: EventType("A campaign's result is ready", is_a_write=False),
+    SYNC_FAILED: EventType("A shop or mail tool cannot be read", is_a_write=False),
     SUPPORT_REPLIED: EventType("A reply or an outcome to pass on to a customer"),
     SUPPORT_STATUS_CHANGED: EventType("A ticket's conversation is open, waiting or done"),
 }

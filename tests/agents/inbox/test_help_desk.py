@@ -43,7 +43,8 @@ def replies(receiver):
 
 
 def test_a_ticket_is_one_thread_and_hears_its_outcome(apparel, write, receiver):
-    connect(apparel.shop, receiver, role="events")
+    types = ["support.replied", "support.status_changed"]
+    connect(apparel.shop, receiver, role="events", events=types)
     pk = write(ticket="ZD-1")
     assert write(ticket="ZD-1") == pk != write(ticket="ZD-2")
     assert write(ticket="ZD-1", customer="C002") != pk
