@@ -21,6 +21,7 @@ from orders.segments.models import Segment
 from orders.segments.ready_made import LIKELY_PERCENT
 from tenants.accounts.models import Store
 from tenants.base.refusals import NotFound, Refusal
+from tenants.web.forms import refusals_as_errors
 
 NO_OFFER = "none"
 WITH_AN_OFFER = Message(
@@ -105,10 +106,8 @@ class AudienceForm(StepForm):
         if segment := self._audiences.get(self.data["audience"]):
             if self.cleaned_data["without_likely"]:
                 segment = less_likely_buyers(segment)
-            try:
+            with refusals_as_errors():
                 forecast_behind(segment.store, segment.rules)
-            except Refusal as refusal:
-                raise forms.ValidationError(refusal.detail) from None
             self.segment = segment
 
 

@@ -14,7 +14,7 @@ from orders.segments.forecasts import forecast_behind
 from orders.segments.rules import FIELDS, MAX_CONDITIONS, Condition, Group
 from tenants.base.money import to_decimal, to_minor
 from tenants.base.refusals import Refusal
-from tenants.web.forms import StoreField
+from tenants.web.forms import StoreField, refusals_as_errors
 
 GROUPS = {"all": "Every one of these", "any": "At least one of these", "none": "None of these"}
 _TEXT_OPERATORS = {"in": "is one of", "contains": "contains"}
@@ -149,10 +149,8 @@ class SegmentForm(SnapshotForm):
             "all": [*every, *[{"any": some}] * bool(some), *({"not": rule} for rule in none)]
         }
         if store and not self.has_error("as_of"):
-            try:
+            with refusals_as_errors():
                 forecast_behind(store, self.cleaned_data["rules"], self.cleaned_data["as_of"])
-            except Refusal as refusal:
-                raise forms.ValidationError(refusal.detail) from None
 
 
 def rows_of(stored: dict[str, Any], currency: str) -> Rows | None:

@@ -1,4 +1,6 @@
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
 
@@ -29,6 +31,15 @@ _CODE_PAGES = {
 }
 # Three digits after a comma could be thousands, so they are not read at all.
 _DECIMAL_COMMA = re.compile(r"\d+,\d{1,2}")
+
+
+@contextmanager
+def refusals_as_errors() -> Iterator[None]:
+    """Shows a refusal in the form that is being cleaned. It stays the error's cause."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise forms.ValidationError(refusal.detail) from refusal
 
 
 class _EitherDecimalMark(forms.Field):
@@ -66,10 +77,8 @@ class MoneyField(DecimalField):
 
     def clean(self, value: Any) -> Any:
         amount = super().clean(value)
-        try:
+        with refusals_as_errors():
             return None if amount is None else to_minor(amount, self.currency)
-        except Refusal as refusal:
-            raise forms.ValidationError(refusal.detail) from None
 
 
 class DayField(forms.DateField):

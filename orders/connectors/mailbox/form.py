@@ -7,7 +7,8 @@ from orders.connectors.forms import SecretField, SettingsForm
 from orders.connectors.queries import live_connections
 from orders.connectors.smtp.form import SenderField
 from tenants.base.outbound import check_host
-from tenants.base.refusals import Conflict, Refusal
+from tenants.base.refusals import Conflict
+from tenants.web.forms import refusals_as_errors
 
 _SECURITY = (
     ("tls", "TLS, usually on ports 993 and 465"),
@@ -54,12 +55,10 @@ class MailboxForm(SettingsForm):
         given = self.cleaned_data
         if self.errors:
             return given
-        try:
+        with refusals_as_errors():
             check_host(given["imap_host"], given["imap_port"], plain=given["security"] == "none")
             check_host(given["smtp_host"], given["smtp_port"], plain=smtp_security(given) == "none")
             self._require_no_other_reader()
-        except Refusal as refusal:
-            raise forms.ValidationError(refusal.detail) from refusal
         for name in ("username", "password"):
             if not given[name].isprintable():
                 self.add_error(name, "Give it on one line.")

@@ -5,7 +5,7 @@ from django import forms
 from orders.connectors.forms import PaceField, SecretField, SettingsForm
 from orders.connectors.smtp.addresses import wire_address
 from tenants.base.outbound import check_host
-from tenants.base.refusals import Refusal
+from tenants.web.forms import refusals_as_errors
 
 
 class SenderField(forms.CharField):
@@ -65,10 +65,8 @@ class SmtpForm(SettingsForm):
         given = self.cleaned_data
         if self.errors:
             return given
-        try:
+        with refusals_as_errors():
             check_host(given["host"], given["port"], plain=given["security"] == "none")
-        except Refusal as refusal:
-            raise forms.ValidationError(refusal.detail) from refusal
         # A stored password must not be sent to a server that it was not entered for.
         keeps_password = self.initial.get("username") and self.initial["host"] == given["host"]
         if given["username"] and not (given["password"] or keeps_password):

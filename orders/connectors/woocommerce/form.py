@@ -9,7 +9,7 @@ from django.core.validators import RegexValidator
 from orders.connectors.forms import SecretField, SettingsForm
 from orders.connectors.woocommerce.statuses import CORE
 from tenants.base.outbound import check_address
-from tenants.base.refusals import Refusal
+from tenants.web.forms import refusals_as_errors
 
 # People paste the address of the page that they are on.
 _INNER_PAGE = re.compile(r"/(wp-admin|wp-json|wp-login\.php)(/.*)?$")
@@ -65,10 +65,8 @@ class WooCommerceForm(SettingsForm):
     def clean_url(self) -> str:
         given = self.cleaned_data["url"]
         url = given if "://" in given else f"https://{given}"
-        try:
+        with refusals_as_errors():
             check_address(url)
-        except Refusal as refusal:
-            raise forms.ValidationError(refusal.detail) from refusal
         parts = urlsplit(url)
         path = _INNER_PAGE.sub("", parts.path).rstrip("/")
         return f"{parts.scheme}://{parts.netloc.lower()}{path}"
