@@ -11,13 +11,12 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import Http404, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import include, path, reverse
-from django.utils import timezone
 
+from tenants.access.entering import entered_as, lacks_second_factor
 from tenants.access.queries import memberships_of
 from tenants.access.second_factor import is_required_of_staff
 from tenants.accounts.actors import Actor, Role
-from tenants.base.scope import all_tenants, tenant_scope
-from tenants.database.masking import masked
+from tenants.base.scope import all_tenants
 from tenants.web.registry import SiteRequest
 from tenants.web.sessions import signed_in_user
 from tenants.web.sites import tenant_site
@@ -35,9 +34,13 @@ class TenantUrlconf:
     def urlpatterns(self) -> list[Any]:
         return [path(f"t/{self.slug}/", tenant_site.urls), path("", include(settings.ROOT_URLCONF))]
 
-    def reverse(self, name: str) -> str:
-        """Builds a link into this tenant's site from outside it."""
-        return reverse(f"tenant:{name}", urlconf=self)  # type: ignore[arg-type]
+    def reverse(self, name: str, *args: object) -> str:
+        """Builds a link into this tenant's site from outside it.
+
+        Every site has the same pages, so one URLconf serves for all, and no other has to be built.
+        """
+        url = reverse(f"tenant:{name}", TenantUrlconf("-"), args)  # type: ignore[arg-type]
+        return url.replace("/t/-/", f"/t/{self.slug}/", 1)
 
 
 def _to_add_a_factor(request: SiteRequest) -> HttpResponseBase:
@@ -72,13 +75,9 @@ class TenantSiteMiddleware:
         if member is None:
             # Platform staff get this too, and it does not reveal whether the tenant exists.
             raise Http404
-        if member.tenant.requires_second_factor and not user.has_second_factor:
+        if lacks_second_factor(member, user):
             return _to_add_a_factor(request)
         request.member, request.actor = member, member.actor
         request.urlconf = TenantUrlconf(slug)
-        with (
-            tenant_scope(member.tenant_id, member.store_ids),
-            masked(not member.actor.has(Role.OPERATOR)),
-            timezone.override(member.tenant.zone),
-        ):
+        with entered_as(member):
             return self.get_response(request)
