@@ -5,4 +5,6 @@ import portal.demo.admin
 import portal.menu
 import portal.onboarding.admin
 import portal.operations.admin
-import portal.privacy.admin  # noqa: F401
+import portal.portfolio.admin
+import portal.privacy.admin
+import portal.reports.admin  # noqa: F401

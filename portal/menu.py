@@ -13,6 +13,7 @@ _FIGURES = (
     Tab("Forecast", "figures/forecast/"),
     Tab("Products", "products/"),
     Tab("Repeat rate", "repeat-rate/"),
+    Tab("Client report", "report/"),
 )
 _CUSTOMERS = (
     Tab("Customers", "orders/customer/"),

@@ -6,6 +6,7 @@ from agents.mail.views import unsubscribe_page
 from agents.mcp.api import McpApi
 from orders.sync.views import receive_hint
 from portal.health import healthz, metrics, readyz
+from portal.portfolio.views import portfolio
 from tenants.web.problems import no_such_route
 from tenants.web.schema import SchemaView
 from tenants.web.sites import staff_site
@@ -20,6 +21,7 @@ api = [
 # Each tenant's site, at /t/<slug>/, is mounted by TenantSiteMiddleware.
 urlpatterns = [
     path("", include("tenants.web.urls")),
+    path("portfolio/", portfolio, name="portfolio"),
     path("admin/", staff_site.urls),
     path("api/v1/", include((api, "api"))),
     re_path(r"^api/v1/", csrf_exempt(no_such_route)),

@@ -26,6 +26,11 @@ _TONES = {"paid": "good", "lost": "bad", "fewer_buyers": "bad", "more_revenue": 
 _BADGES = {"lost": "lost money", "unclear": "too close to call", "too_little": "too little to tell"}
 
 
+def badge_of(verdict: str) -> tuple[str, str]:
+    """The words and the tone for a finding, or for a status while there is none."""
+    return _BADGES.get(verdict, verdict.replace("_", " ")), _TONES.get(verdict, "plain")
+
+
 def results_context(
     request: SiteRequest, subject: Campaign | Proposal, compare_with: Sequence[Store] = ()
 ) -> dict[str, Any]:
@@ -41,12 +46,12 @@ def results_context(
     listings += [lists.redemption_listing(trial)] if results.redemptions else []
     back = urlencode({"next": request.get_full_path()})
     names = _chart_names([arm.name for arm in arms])
-    code, first = results.finding or results.status, results.first_window
+    first, (badge, tone) = results.first_window, badge_of(results.finding or results.status)
     return {
         "results": results,
         "store": trial.store,
-        "badge": _BADGES.get(code, code.replace("_", " ")),
-        "tone": _TONES.get(code, "plain"),
+        "badge": badge,
+        "tone": tone,
         "chart_key": [f"{short}: {name}" for name, short in names.items() if short != name],
         "all_days": _compared(arms, results.between_arms, names, results.currency),
         "first_window": first

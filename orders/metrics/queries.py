@@ -6,6 +6,7 @@ from statistics import NormalDist
 from django.db.models import Count, Q
 from django.db.models.lookups import LessThanOrEqual
 
+from orders.metrics.periods import Period
 from orders.sales.models import PurchaseSummary
 from orders.sales.queries import data_runs_to, resolve_as_of
 from tenants.accounts.models import Store
@@ -63,6 +64,12 @@ def repeat_rate(
         ),
         data_runs_to=runs_to,
     )
+
+
+def repeat_rate_of(period: Period) -> RepeatRate:
+    """The usual repeat rate on the period's last day, from the cache."""
+    store, day = period.store, period.through
+    return period.remembered(f"{METRIC_VERSION}:{day}", lambda: repeat_rate(store, day))
 
 
 def check_window(window_days: int) -> None:

@@ -17,13 +17,16 @@ from tenants.accounts.models import Store
 _MATCHERS = {"category": CategoryMatch, "shop_tag": LabelMatch}
 
 
+def _match_for(rule: Condition) -> TextMatch:
+    return _MATCHERS.get(rule.field, TextMatch)(rule.values, anywhere=rule.op == "contains")
+
+
 class TextRules:
     def __init__(self, store: Store, as_of: date, tagged_before: datetime | None) -> None:
         self._store, self._as_of, self._tagged_before = store, as_of, tagged_before
 
     def test(self, rule: Condition) -> Q:
-        kind = _MATCHERS.get(rule.field, TextMatch)
-        wanted = kind(rule.values, anywhere=rule.op == "contains")
+        wanted = _match_for(rule)
         match rule.field:
             case "product":
                 return self._bought(self._catalogue.lines_named(wanted))
@@ -36,6 +39,17 @@ class TextRules:
             case "shop_tag":
                 return self._described("shop_tags", wanted)
         return self._described("country", wanted)
+
+    def names_something(self, rule: Condition) -> bool:
+        """Whether the store has sold, or has a customer with, what the rule names."""
+        wanted = _match_for(rule)
+        lines = OrderLine.objects.filter(store=self._store)
+        match rule.field:
+            case "product" | "first_product":
+                return lines.filter(self._catalogue.lines_named(wanted)).exists()
+            case "category":
+                return lines.filter(self._catalogue.lines_in_category(wanted)).exists()
+        return Customer.objects.filter(self.test(rule), store=self._store).exists()
 
     @cached_property
     def _catalogue(self) -> Catalogue:

@@ -1,6 +1,6 @@
 """The two home pages. Each shows what waits for a person."""
 
-from django.db.models import Count, Min, Q, QuerySet
+from django.db.models import Count, QuerySet
 from django.http import HttpResponseBase
 from django.urls import reverse
 
@@ -8,19 +8,14 @@ from agents.campaigns.models import Campaign
 from agents.controls import budgets
 from agents.controls.models import Purpose, WriteStop
 from agents.controls.write_stop import platform_stop
-from agents.events.services import failed_events
 from agents.ledger.models import Execution
-from agents.ledger.queries import receipts_to_decide
-from agents.mail.queries import mailings_that_need_a_person
 from agents.proposals.models import Proposal
-from agents.proposals.queries import lapsed_requests, waiting_proposals
-from agents.runs.problems import schedules_with_a_problem
-from agents.support.models import Conversation, ConversationRequest
-from orders.identity.queries import to_review
+from agents.proposals.queries import waiting_proposals
 from orders.imports.models import Import, QuarantinedRow
 from orders.metrics.admin import rate_card
 from orders.sales.consent_rules import ConsentKind
 from orders.sales.models import ConsentEvent, Freshness
+from portal.dashboard.waiting import Queues
 from tenants.accounts.models import Store, Tenant
 from tenants.accounts.names import told_apart
 from tenants.web.filters import page_url
@@ -33,29 +28,13 @@ _SHOWN = 10
 
 @tenant_site.page("", "index")
 def tenant_home(request: SiteRequest) -> HttpResponseBase:
-    unimported = Import.objects.filter(status__in=(Import.Status.DRAFT, Import.Status.FAILED))
-    held = Execution.objects.filter(status=Execution.Status.HELD).select_related("proposal")
-    in_the_inbox = ConversationRequest.objects.values("proposal")
+    assert request.member
     context = {
         "title": "Home",
         "steps": _first_steps() if OPERATOR.allows(request) else [],
         "campaigns": _active_campaigns().select_related("store")[:_SHOWN],
         "may_build": OPERATOR.allows(request),
-        "proposals": waiting_proposals().select_related("store").order_by("expires_at")[:_SHOWN],
-        "schedules": schedules_with_a_problem()[:_SHOWN],
-        "pairs": to_review().count(),
-        "quarantined": QuarantinedRow.objects.filter(status=QuarantinedRow.Status.OPEN).count(),
-        "unimported": unimported.order_by("-created_at")[:_SHOWN],
-        "unknown": receipts_to_decide().count(),
-        "held": held[:_SHOWN],
-        "mailings": mailings_that_need_a_person()[:_SHOWN],
-        "lapsed": lapsed_requests().exclude(pk__in=in_the_inbox).order_by("created_at")[:_SHOWN],
-        "inbox": Conversation.objects.filter(status=Conversation.Status.OPEN).aggregate(
-            open=Count("pk"),
-            mine=Count("pk", filter=Q(assignee=request.actor.user_id)),
-            oldest=Min("status_since"),
-        ),
-        "events": failed_events().count(),
+        "waiting": Queues().waiting(request.member),
         "stores": [rate_card(store) for store in Store.objects.all()],
         "budgets": [budget for budget in budgets.standings() if budget.purpose == Purpose.OFFERS],
     }

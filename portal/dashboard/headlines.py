@@ -13,6 +13,7 @@ from orders.metrics import cohort_revenue, gaps, order_value
 from orders.metrics.daily import history_begins, previous_period
 from orders.metrics.periods import Period
 from orders.value import at_risk
+from portal.dashboard.changes import change_in_words
 from portal.dashboard.showing import link
 from tenants.base.money import format_money
 from tenants.web.charts import number
@@ -46,13 +47,7 @@ class Headline:
 
     @property
     def change(self) -> str:
-        if self.value is None or self.before is None:
-            return ""
-        if self.value == self.before:
-            return "Unchanged"
-        direction = "Up" if self.value > self.before else "Down"
-        is_a_share = self.before > 0 and self.value >= 0
-        return f"{direction} {abs(self.value / self.before - 1):.1%}" if is_a_share else direction
+        return change_in_words(self.value, self.before)
 
 
 class CustomerValue:

@@ -1,4 +1,4 @@
-"""Has a worker fill the cache behind the Figures page, so that its first view is quick too."""
+"""Has a worker fill the cache behind Figures and the portfolio, so that a first view is quick."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,18 +6,27 @@ from uuid import UUID
 
 from django.db import transaction
 
+from agents.results.earnings import recent_earnings
 from orders.forecast.services import forecast_for
 from orders.metrics.cohorts import activity_of
 from orders.metrics.daily import daily_totals, previous_period
 from orders.metrics.gaps import time_between_orders
 from orders.metrics.periods import period_of
+from orders.metrics.queries import repeat_rate_of
 from orders.products.figures import prepare_products
 from orders.sales.models import Freshness
 from tenants.accounts.models import Store
 from tenants.jobs.leases import Lease
 from tenants.jobs.services import JobKind, enqueue
 
-_CACHED_FIGURES = (daily_totals, activity_of, time_between_orders, prepare_products)
+_CACHED_FIGURES = (
+    daily_totals,
+    repeat_rate_of,
+    activity_of,
+    time_between_orders,
+    prepare_products,
+    recent_earnings,
+)
 
 
 def queue_figures(*, store_ids: Iterable[int], **_: Any) -> None:

@@ -17,6 +17,8 @@ from agents.builder.forms import WITH_AN_OFFER
 from agents.campaigns.models import Campaign
 from agents.campaigns.sending import propose_send
 from agents.campaigns.services import create_campaign
+from agents.controls import budgets
+from agents.controls.models import BudgetMonth
 from agents.execution.approval import approve_here
 from agents.execution.executor import execute_here
 from agents.execution.voiding import void_unused_codes
@@ -110,8 +112,24 @@ def _send(proposal: Proposal, ago: timedelta) -> Execution:
         Execution.objects.filter(pk=execution.pk).update(
             started_on=store.today() - ago, **earlier("created_at", "finished_at")
         )
-    execution.refresh_from_db()
+        execution.refresh_from_db()
+        _charge_to_its_month(execution)
     return execution
+
+
+def _charge_to_its_month(execution: Execution) -> None:
+    assert execution.started_on
+    assert execution.budget_month
+    charged = execution.budget_month
+    cost = sum(execution.receipts.values_list("amount_minor", flat=True))
+    execution.budget_month, _ = BudgetMonth.objects.get_or_create(
+        budget=charged.budget,
+        month=execution.started_on.replace(day=1),
+        defaults={"approved_limit_minor": charged.approved_limit_minor},
+    )
+    execution.save(update_fields=["budget_month"])
+    budgets.adjust(charged.pk, spent=-cost)
+    budgets.adjust(execution.budget_month.pk, spent=cost)
 
 
 def _redemptions(execution: Execution, won_back: Sequence[float]) -> list[list[str]]:

@@ -21,10 +21,21 @@ class Grant(TenantModel):
 
 
 class Member(Grant):
+    class ReportStatus(models.TextChoices):
+        SENT = "sent"
+        REFUSED = "refused", "Refused by the mail server"
+        UNKNOWN = "unknown", "May not have arrived"
+
     user = models.ForeignKey("tenants.User", models.PROTECT, related_name="+")
     created_at = models.DateTimeField("added", default=timezone.now, editable=False)
     # This is when they were last mailed about a waiting proposal.
     notified_at = models.DateTimeField(null=True, editable=False)
+    gets_report = models.BooleanField(default=False, editable=False)
+    # This is the month of the last client report that was mailed to them, and what became of it.
+    report_month = models.DateField(null=True, editable=False)
+    report_status = models.CharField(
+        max_length=10, choices=ReportStatus.choices, blank=True, editable=False
+    )
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("tenant", "user"), name="one_membership"),)

@@ -46,7 +46,7 @@ def _own(view: Callable[[HttpRequest, User], HttpResponse]) -> Callable[..., Htt
 @_own
 def start(request: HttpRequest, user: User) -> HttpResponse:
     if memberships := memberships_of(user):
-        return redirect(memberships[0].tenant)
+        return redirect("portfolio" if len(memberships) > 1 else memberships[0].tenant)
     if user.is_staff:
         return redirect("admin:index")
     return outside_page(request, "no_tenant", title="No access yet")

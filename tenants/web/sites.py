@@ -82,6 +82,8 @@ class Site(UnfoldAdminSite):
             {"title": str(m.tenant), "link": m.tenant.get_absolute_url(), "icon": "storefront"}
             for m in request.memberships
         ]
+        if len(places) > 1:
+            places.insert(0, {"title": "Portfolio", "link": reverse("portfolio"), "icon": "apps"})
         if request.user.is_staff:
             places.append({"title": "Staff site", "link": reverse("admin:index"), "icon": "shield"})
         entries, tabs = self.menu.links(

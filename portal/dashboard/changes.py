@@ -1,0 +1,73 @@
+"""A figure beside that of the period before."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from orders.metrics.daily import previous_period
+from orders.metrics.periods import Period
+from orders.metrics.revenue import net_revenue
+from tenants.base.money import format_money
+
+
+def change_in_words(value: float | None, before: float | None) -> str:
+    if value is None or before is None:
+        return ""
+    if value == before:
+        return "Unchanged"
+    direction = "Up" if value > before else "Down"
+    is_a_share = before > 0 and value >= 0
+    return f"{direction} {abs(value / before - 1):.1%}" if is_a_share else direction
+
+
+@dataclass(frozen=True)
+class Change:
+    title: str
+    show: Callable[[Any], str]
+    value: float | None
+    before: float | None
+    is_rate: bool = False
+
+    @property
+    def shown(self) -> str:
+        return "" if self.value is None else self.show(self.value)
+
+    @property
+    def shown_before(self) -> str:
+        return "" if self.before is None else self.show(self.before)
+
+    @property
+    def words(self) -> str:
+        """A rate moves by points, since a percentage of a percentage is easily misread."""
+        if not self.is_rate or self.value is None or self.before is None:
+            return change_in_words(self.value, self.before)
+        points = round(100 * (self.value - self.before), 1)
+        return f"{'Up' if points > 0 else 'Down'} {abs(points)} points" if points else "Unchanged"
+
+    @property
+    def tone(self) -> str:
+        return {"Up": "good", "Down": "bad"}.get(self.words.partition(" ")[0], "plain")
+
+
+def net_revenue_changes(period: Period) -> list[Change]:
+    """The store's own currency comes first, and then any other that either period saw."""
+    own, previous = period.store.currency, previous_period(period)
+    now, before = _net_by_currency(period), _net_by_currency(previous) if previous else None
+    return [
+        Change(
+            "Net revenue" if currency == own else f"Net revenue in {currency}",
+            partial(format_money, currency=currency),
+            now[currency],
+            None if before is None else before[currency],
+        )
+        for currency in dict.fromkeys([own, *now, *(before or ())])
+    ]
+
+
+def _net_by_currency(period: Period) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for row in net_revenue(period):
+        totals[row.currency] += row.net_minor
+    return totals
