@@ -8,10 +8,11 @@ from orders.experiments.api import MarginApi
 from orders.forecast.api import ForecastApi
 from orders.identity.api import CandidateApi
 from orders.imports.api import ImportApi, QuarantineApi
+from orders.imports.typed.api import WritableOrderApi
 from orders.metrics.api import MetricApi, TimelineApi
 from orders.products.api import ProductMetricApi
 from orders.returns.api import DeliveryApi, ReturnsPolicyApi, ShopTaskApi
-from orders.sales.api import ConsentApi, CustomerApi, OrderApi, ProductApi
+from orders.sales.api import ConsentApi, CustomerApi, ProductApi
 from orders.segments.api import SegmentApi, SnapshotApi
 from orders.sync.api import SyncApi
 from orders.value.api import ValueApi
@@ -21,7 +22,7 @@ router.register("stores", StoreApi)
 router.register("customers", CustomerApi)
 router.register("customers", TimelineApi, basename="history")
 router.register("consents", ConsentApi, basename="consent")
-router.register("orders", OrderApi)
+router.register("orders", WritableOrderApi)
 router.register("products", ProductApi)
 router.register("connections", ConnectionApi)
 router.register("syncs", SyncApi)

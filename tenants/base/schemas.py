@@ -1,9 +1,16 @@
 """The base of every structure that arrives from outside, from a client or from a model."""
 
-from datetime import date
+from datetime import date, datetime
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+)
 
 # PostgreSQL cannot store a NUL character.
 _NO_NUL = r"^[^\x00]*$"
@@ -20,6 +27,21 @@ def _iso_day(value: object) -> object:
 
 
 Day = Annotated[date, Field(ge=date(1900, 1, 1), le=date(2200, 1, 1)), BeforeValidator(_iso_day)]
+
+
+def _iso_moment(value: object) -> object:
+    """A day alone becomes its midnight. Left alone, pydantic would read "0" as a Unix time."""
+    return datetime.fromisoformat(value) if isinstance(value, str) else value
+
+
+def _plausible(moment: datetime) -> datetime:
+    if not 1900 <= moment.year < 2200:
+        raise ValueError("give a date between 1900 and 2200")
+    return moment
+
+
+# It may lack an offset, and is then in the time zone of its store or tenant.
+Moment = Annotated[datetime, BeforeValidator(_iso_moment), AfterValidator(_plausible)]
 
 
 class StrictSchema(BaseModel):
