@@ -20,11 +20,13 @@ from agents.campaigns.sending import propose_send
 from agents.campaigns.services import archive_campaign, change_campaign, create_campaign
 from agents.proposals.api import ProposalSerializer
 from agents.proposals.arms import Arm
+from agents.proposals.schema import CampaignArm
 from orders.segments.models import Segment
 from tenants.accounts.actors import Role
 from tenants.base.refusals import NotFound
 from tenants.base.schemas import Day, Name, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
+from tenants.web.typed_json import TypedJson
 
 
 class NewArm(StrictSchema):
@@ -67,6 +69,7 @@ class CampaignFilter(StoreFilter):
 
 class CampaignSerializer(RecordSerializer):
     status = serializers.ChoiceField(("active", "archived"))
+    arms = TypedJson(list[CampaignArm])
 
     class Meta:
         model = Campaign

@@ -1,3 +1,5 @@
+from typing import Any
+
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -9,10 +11,12 @@ from agents.events.models import Event
 from agents.events.services import discard_event, retry_event
 from tenants.base.schemas import StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
+from tenants.web.typed_json import TypedJson
 
 
 class EventSerializer(RecordSerializer):
     webhook_id = serializers.CharField()
+    data: Any = TypedJson()
     status = serializers.ChoiceField(("waiting", "failed"))
 
     class Meta:

@@ -13,7 +13,7 @@ from agents.execution.decisions import Decision, cancel_execution, decide_outcom
 from agents.ledger.models import Execution, Receipt
 from agents.ledger.queries import execution_for_key, receipts_to_decide, removal_counts
 from agents.mail.downloads import mail_list
-from agents.mail.serializers import MailingSerializer, MailStatusSerializer
+from agents.mail.serializers import BriefMailSerializer, MailingSerializer
 from tenants.accounts.actors import Role
 from tenants.base.schemas import Name, Sentence, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi, csv_download
@@ -89,7 +89,7 @@ class ReceiptSerializer(RecordSerializer):
     price_difference_minor = serializers.SerializerMethodField()
     code = serializers.SerializerMethodField()
     note = serializers.CharField()
-    mail = MailStatusSerializer(allow_null=True)
+    mail = BriefMailSerializer(allow_null=True)
 
     class Meta:
         model = Receipt

@@ -28,7 +28,7 @@ class MailFilter(StoreFilter):
     needs_a_person: bool | None = None
 
 
-class Draft(StrictSchema):
+class MailDraft(StrictSchema):
     store: Name
     message: Message
     offer: AnyCampaignAction | None = None
@@ -66,21 +66,21 @@ class MailApi(ListModelMixin, RetrieveModelMixin, TenantApi):
         decisions.decide_mails(actor=self.actor, mailing=mail.mailing, mail=mail, **found)
         return self.respond(self.get_object())
 
-    @extend_schema(request=Draft, responses=WrittenSerializer)
+    @extend_schema(request=MailDraft, responses=WrittenSerializer)
     @action(detail=False, methods=["post"])
     def preview(self, request: Request) -> Response:
         """The mail as a shopper would get it, with a sample name and code. Nothing is stored."""
         self.actor.require(Role.OPERATOR)
         return Response(WrittenSerializer(previews.preview(**self._draft())).data)
 
-    @extend_schema(request=Draft, responses=TestMailSerializer)
+    @extend_schema(request=MailDraft, responses=TestMailSerializer)
     @action(detail=False, methods=["post"])
     def test(self, request: Request) -> Response:
         """Sends the preview to the person whose key this is."""
         return Response({"sent_to": previews.send_test_mail(actor=self.actor, **self._draft())})
 
     def _draft(self) -> dict[str, Any]:
-        draft = self.body(Draft)
+        draft = self.body(MailDraft)
         return {**dict(draft), "store": store_by_code(draft.store)}
 
 

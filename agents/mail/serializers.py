@@ -20,7 +20,7 @@ class MailingSerializer(serializers.Serializer[Any]):
     finished_at = serializers.DateTimeField(allow_null=True)
 
 
-class MailStatusSerializer(serializers.Serializer[Any]):
+class BriefMailSerializer(serializers.Serializer[Any]):
     id = serializers.CharField()
     status = serializers.CharField()
     reason = serializers.CharField()

@@ -12,6 +12,7 @@ from django.utils.text import capfirst
 from drf_spectacular.generators import SchemaGenerator
 from rest_framework.serializers import ModelSerializer
 
+from agents.actions.base import REGISTERED
 from agents.tools.catalogue import all_tools
 from tenants.accounts.actors import WORKER
 
@@ -57,7 +58,7 @@ def describe() -> Json:
         "proposable": [
             {"kind": kind, "input": _inlined(schema, schemas)}
             for schema in schemas.values()
-            if (kind := schema.get("properties", {}).get("kind", {}).get("const"))
+            if (kind := schema.get("properties", {}).get("kind", {}).get("const")) in REGISTERED
         ],
         "tools": [
             {"name": s.name, "description": s.description, "effect": s.effect, "input": s.schema}

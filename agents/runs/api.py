@@ -1,6 +1,6 @@
 from typing import Annotated, Any
 
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from pydantic import Field
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -44,6 +44,12 @@ class NewSchedule(StrictSchema):
     amount_minor: _Amount | None = None
 
 
+class ScheduleProblemSerializer(serializers.Serializer[Any]):
+    code = serializers.CharField(source="problem_code")
+    detail = serializers.CharField(source="problem")
+    at = serializers.DateTimeField(source="problem_at")
+
+
 class ScheduleSerializer(RecordSerializer):
     status = serializers.CharField()
     problem = serializers.SerializerMethodField()
@@ -55,15 +61,10 @@ class ScheduleSerializer(RecordSerializer):
             *("campaign", "stop_reason", "problem", "created_at"),
         )
 
+    @extend_schema_field(ScheduleProblemSerializer(allow_null=True))
     def get_problem(self, schedule: Schedule) -> dict[str, Any] | None:
         """Why its latest run proposed nothing or failed."""
-        if not schedule.problem_at:
-            return None
-        return {
-            "code": schedule.problem_code,
-            "detail": schedule.problem,
-            "at": schedule.problem_at,
-        }
+        return ScheduleProblemSerializer(schedule).data if schedule.problem_at else None
 
 
 class RunApi(ListModelMixin, RetrieveModelMixin, TenantApi):

@@ -5,9 +5,11 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from agents.harness.limits import Limits
 from agents.harness.redaction import throughout, without_contacts
 from agents.runs.models import Run, RunStep
 from tenants.web.api import RecordSerializer
+from tenants.web.typed_json import TypedJson
 
 _FREE_TEXT = ("task", "answer", "citations", "sources")
 
@@ -52,6 +54,8 @@ class RunSerializer(RecordSerializer):
 
 
 class StepSerializer(serializers.ModelSerializer[RunStep]):
+    content = TypedJson()
+
     class Meta:
         model = RunStep
         fields = ("number", "kind", "content", "at")
@@ -62,6 +66,7 @@ class StepSerializer(serializers.ModelSerializer[RunStep]):
 
 
 class TraceSerializer(RunSerializer):
+    limits = TypedJson(Limits)
     latency_seconds = serializers.FloatField(allow_null=True)
     events = serializers.SerializerMethodField()
 

@@ -22,6 +22,7 @@ from tenants.accounts.queries import store_by_code
 from tenants.base.refusals import invalid
 from tenants.base.schemas import StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
+from tenants.web.typed_json import TypedJson
 
 
 class ComparisonQuery(StrictSchema):
@@ -36,9 +37,16 @@ class AdUploadSerializer(serializers.Serializer[Any]):
     encoding = serializers.CharField(required=False)
 
 
+class AdDefinitionPartSerializer(serializers.Serializer[Any]):
+    value = serializers.CharField(allow_null=True)
+    source: Any = serializers.CharField(allow_null=True)
+
+
 class AdReportSerializer(RecordSerializer):
     spend_minor = serializers.IntegerField()
     conversions = serializers.FloatField(allow_null=True)
+    skipped = serializers.DictField(child=serializers.IntegerField())
+    notes = serializers.ListField(child=serializers.CharField())
     definition = serializers.SerializerMethodField()
     questions = serializers.SerializerMethodField()
 
@@ -50,7 +58,7 @@ class AdReportSerializer(RecordSerializer):
             *("questions", "skipped", "notes", "created_at"),
         )
 
-    @extend_schema_field(serializers.DictField(child=serializers.DictField()))
+    @extend_schema_field(serializers.DictField(child=AdDefinitionPartSerializer()))
     def get_definition(self, report: AdReport) -> dict[str, Any]:
         return {p.name: {"value": p.value, "source": p.source} for p in definition_of(report)}
 
@@ -79,12 +87,12 @@ class AdReasonSerializer(serializers.Serializer[Any]):
 class AdFigureSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     definition = serializers.CharField()
-    values = serializers.JSONField(help_text="A number or null for each report, in their order")
+    values = TypedJson(list[float | None], help_text="One for each report, in their order")
     can_compare = serializers.BooleanField()
     why_not_compare = AdReasonSerializer(many=True)
     can_add = serializers.BooleanField()
     why_not_add = AdReasonSerializer(many=True)
-    total = serializers.JSONField(allow_null=True)
+    total = TypedJson(float | None)
 
 
 class AdClaimSerializer(serializers.Serializer[Any]):

@@ -1,6 +1,7 @@
-from typing import Any
+from typing import Annotated, Any
 
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema
+from pydantic import BeforeValidator
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
@@ -8,19 +9,25 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from orders.connectors import services
-from orders.connectors.models import Connection
+from orders.connectors.models import Connection, ConnectionRole
 from orders.connectors.registry import connector_of
+from orders.connectors.schema import NEW_CONNECTIONS, SettingsChange, StoredSettings
 from orders.connectors.webhook.models import WebhookDelivery
 from orders.connectors.webhook.services import rotate_signing_secret
 from tenants.accounts.queries import store_by_code
 from tenants.base.schemas import Name, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
+from tenants.web.typed_json import TypedJson
 
 
 class ConnectionSettings(StrictSchema):
     """The fields of the connector's form, secrets among them."""
 
-    settings: dict[Name, str | bool | int | list[str] | None]
+    # The form checks them, so that the API and the pages refuse the same settings.
+    settings: Annotated[
+        dict[Name, str | bool | int | list[str] | None],
+        BeforeValidator(lambda settings: settings, SettingsChange),
+    ]
 
 
 class NewConnection(ConnectionSettings):
@@ -42,8 +49,10 @@ class RemarkSerializer(serializers.Serializer[Any]):
 
 
 class ConnectionSerializer(RecordSerializer):
-    role = serializers.CharField(help_text="shop, mail, support or events")
-    status = serializers.CharField()
+    kind = serializers.ChoiceField(list(NEW_CONNECTIONS))
+    role = serializers.ChoiceField(ConnectionRole.values)
+    status = serializers.ChoiceField(("connected", "paused", "disconnected"))
+    settings = TypedJson(StoredSettings)
     address = serializers.SerializerMethodField()
     remarks = RemarkSerializer(many=True)
 
@@ -83,7 +92,10 @@ class ConnectionApi(ListModelMixin, RetrieveModelMixin, TenantApi):
     serializer_class = ConnectionSerializer
     query_schemas = {"list": StoreFilter}
 
-    @extend_schema(request=NewConnection, responses={201: ConnectionWithSecretsSerializer})
+    @extend_schema(
+        request=PolymorphicProxySerializer("NewConnection", NEW_CONNECTIONS, "kind"),
+        responses={201: ConnectionWithSecretsSerializer},
+    )
     def create(self, request: Request) -> Response:
         body = self.body(NewConnection)
         connection, made = services.connect_store(

@@ -34,6 +34,8 @@ class SettingsForm(forms.Form):
 
     # These say which system is reached. To change one, disconnect and connect again.
     fixed: ClassVar[tuple[str, ...]] = ()
+    # These are stored with the settings, but worked out from the fields.
+    derived: ClassVar[tuple[str, ...]] = ()
     # The pages leave these out for a connection in any other role.
     only_for_shop: ClassVar[tuple[str, ...]] = ()
     # A connection in any other role has no such settings.

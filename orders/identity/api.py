@@ -83,13 +83,19 @@ class PairFileSerializer(serializers.Serializer[Any]):
     encoding = serializers.CharField(required=False)
 
 
+class PairFaultSerializer(serializers.Serializer[Any]):
+    line = serializers.IntegerField()
+    code = serializers.CharField()
+    detail = serializers.CharField()
+
+
 class PairReportSerializer(serializers.Serializer[Any]):
     rows = serializers.IntegerField()
     accepted = serializers.IntegerField()
     duplicates = serializers.IntegerField()
     refused = serializers.IntegerField()
     reasons = serializers.DictField(child=serializers.IntegerField())
-    faults = serializers.ListField(child=serializers.DictField())
+    faults = PairFaultSerializer(many=True)
 
 
 class BestFirst(Pages):

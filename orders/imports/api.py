@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.http import FileResponse
 from drf_spectacular.utils import extend_schema, inline_serializer
-from pydantic import Field, StringConstraints
+from pydantic import BaseModel, Field, StringConstraints
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
@@ -21,6 +21,7 @@ from tenants.accounts.queries import store_by_code
 from tenants.base.refusals import invalid
 from tenants.base.schemas import Name, Sentence, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi, csv_download
+from tenants.web.typed_json import TypedJson
 
 Cell = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 
@@ -65,10 +66,26 @@ class QuarantineFilter(StoreFilter):
     reason: Name | None = None
 
 
+class Detected(BaseModel, extra="allow"):
+    """How the file was read. It is empty until then, and some formats add more."""
+
+    format: str = ""
+    encoding: str = ""
+    preset: str | None = None
+    rows_are: str = ""
+    columns: dict[str, str] = Field(default_factory=dict)
+    unused_columns: list[str] = Field(default_factory=list)
+    date_orders: dict[str, str] = Field(default_factory=dict)
+    decimal_marks: dict[str, str] = Field(default_factory=dict)
+    notes: list[str] = Field(default_factory=list)
+
+
 class ImportSerializer(RecordSerializer):
     file = serializers.CharField(source="file_name")
     rows = serializers.IntegerField()
     quarantined = serializers.IntegerField()
+    skipped = serializers.DictField(child=serializers.IntegerField())
+    detected = TypedJson(Detected)
     reasons = serializers.DictField(child=serializers.IntegerField())
     totals_minor = serializers.DictField(child=serializers.IntegerField())
     yeses_not_applied = serializers.DictField(child=serializers.IntegerField())

@@ -26,7 +26,7 @@ class OneStore(StrictSchema):
     store: Name
 
 
-class PolicyChange(OneStore):
+class ReturnsPolicyChange(OneStore):
     window_days: Annotated[int, Field(ge=0, le=LONGEST_WINDOW_DAYS)] | None = None
     refund_sale_items: bool | None = None
     auto_approve_up_to_minor: Annotated[int, Field(ge=0, le=MAX_MINOR)] | None = None
@@ -114,9 +114,9 @@ class ReturnsPolicyApi(TenantApi):
     def retrieve(self, request: Request) -> Response:
         return self.respond(_policy_of(store_by_code(self.query.store)))
 
-    @extend_schema(request=PolicyChange)
+    @extend_schema(request=ReturnsPolicyChange)
     def update(self, request: Request) -> Response:
-        change = self.body(PolicyChange)
+        change = self.body(ReturnsPolicyChange)
         store = store_by_code(change.store)
         new = _policy_of(store) | change.model_dump(exclude_none=True)
         set_returns_policy(

@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema
@@ -15,17 +15,19 @@ from orders.segments.exports import file_name, mailing_list
 from orders.segments.models import Segment, Snapshot
 from orders.segments.queries import Selection, members_of
 from orders.segments.ready_made import ready_made, ready_made_for
+from orders.segments.schema import Rule, UncheckedRule
 from orders.segments.services import create_segment, take_snapshot
 from orders.segments.worth import WORTH_DEFINITION, worth_of
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.schemas import Day, Name, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi, csv_download
+from tenants.web.typed_json import TypedJson
 
 
 class SegmentRules(StrictSchema):
     store: Name
-    rules: dict[str, Any]
+    rules: UncheckedRule
     require_consent: bool = True
 
 
@@ -33,7 +35,7 @@ class NewSegment(SegmentRules):
     name: Name
 
 
-class CountRequest(SegmentRules):
+class SegmentCount(SegmentRules):
     as_of: Day | None = None
 
 
@@ -43,6 +45,7 @@ class NewSnapshot(StrictSchema):
 
 
 class SegmentSerializer(RecordSerializer):
+    rules = TypedJson(Rule)
     description = serializers.CharField()
 
     class Meta:
@@ -89,7 +92,7 @@ class SegmentCountsSerializer(serializers.Serializer[object]):
 
 class ReadyMadeSerializer(serializers.Serializer[object]):
     name = serializers.CharField()
-    rules = serializers.JSONField()
+    rules = TypedJson(Rule)
 
 
 class ReadyMadeListSerializer(serializers.Serializer[object]):
@@ -117,11 +120,11 @@ class SegmentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
         )
         return self.respond(segment, 201)
 
-    @extend_schema(request=CountRequest, responses=SegmentCountsSerializer)
+    @extend_schema(request=SegmentCount, responses=SegmentCountsSerializer)
     @action(detail=False, methods=["post"])
     def counts(self, request: Request) -> Response:
         """Who meets these rules, what they are worth, and who drops out. Nothing is stored."""
-        asked = self.body(CountRequest)
+        asked = self.body(SegmentCount)
         store = store_by_code(asked.store)
         segment = Segment(store=store, rules=asked.rules, require_consent=asked.require_consent)
         as_of = resolve_as_of(store, asked.as_of)

@@ -11,6 +11,8 @@ from tenants.base.refusals import Refusal
 MAX_DEPTH = 6
 MAX_CONDITIONS = 50
 MAX_DAYS = 36500
+MAX_VALUES = 100
+LONGEST_TEXT = 100
 
 _COMPARISONS = {
     "eq": "exactly",
@@ -196,11 +198,13 @@ def _condition(node: dict[str, Any], path: str) -> Condition:
         raise _invalid(path, f"for {name}, use one of the operators {', '.join(field.operators)}")
     takes_list = op in ("between", "in") or (op == "contains" and isinstance(value, list))
     values = value if takes_list else [value]
-    if not isinstance(values, list) or not 1 <= len(values) <= 100:
+    if not isinstance(values, list) or not 1 <= len(values) <= MAX_VALUES:
         raise _invalid(path, f"give `{op}` a list of values")
     if field.kind == "text":
-        if not all(isinstance(v, str) and 0 < len(v) <= 100 and v.isprintable() for v in values):
-            raise _invalid(path, f"give {name} text of up to 100 characters")
+        if not all(
+            isinstance(v, str) and 0 < len(v) <= LONGEST_TEXT and v.isprintable() for v in values
+        ):
+            raise _invalid(path, f"give {name} text of up to {LONGEST_TEXT} characters")
         if op == "contains" and not all(map(str.strip, values)):
             raise _invalid(path, "give `contains` more than spaces")
     elif not all(type(v) is int and field.range[0] <= v <= field.range[1] for v in values):

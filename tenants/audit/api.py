@@ -1,9 +1,12 @@
+from typing import Any
+
 from rest_framework import serializers
 from rest_framework.mixins import ListModelMixin
 
 from tenants.audit.models import AuditEntry
 from tenants.base.schemas import Name
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
+from tenants.web.typed_json import TypedJson
 
 
 class AuditFilter(StoreFilter):
@@ -13,6 +16,7 @@ class AuditFilter(StoreFilter):
 
 class AuditEntrySerializer(RecordSerializer):
     actor_name = serializers.CharField()
+    data: Any = TypedJson()
 
     class Meta:
         model = AuditEntry

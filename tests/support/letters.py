@@ -68,7 +68,7 @@ def fill_mailbox(store, who, text):
         store=store,
         kind="mailbox",
         role="support",
-        settings={"address": SUPPORT, "authserv_id": text, **hosts},
+        settings={"address": SUPPORT, "username": text, "authserv_id": text, **hosts},
         disconnected_at=timezone.now(),
     )
     MailboxCursor.objects.create(store=store, connection=connection)

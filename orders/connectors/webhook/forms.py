@@ -11,6 +11,7 @@ from tenants.base.refusals import Refusal
 
 
 class WebhookForm(SettingsForm):
+    derived = ("origin",)
     only_for_shop = ("actions",)
     only_for_mail = ("postal_address", "mails_per_minute")
 
