@@ -3,7 +3,6 @@ from rest_framework.routers import SimpleRouter
 
 from orders.ads.api import AdReportApi
 from orders.connectors.api import ConnectionApi
-from orders.connectors.store_api import StoreApi
 from orders.experiments.api import MarginApi
 from orders.forecast.api import ForecastApi
 from orders.identity.api import CandidateApi
@@ -18,7 +17,6 @@ from orders.sync.api import SyncApi
 from orders.value.api import ValueApi
 
 router = SimpleRouter()
-router.register("stores", StoreApi)
 router.register("customers", CustomerApi)
 router.register("customers", TimelineApi, basename="history")
 router.register("consents", ConsentApi, basename="consent")

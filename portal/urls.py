@@ -15,6 +15,7 @@ api = [
     path("", include("tenants.urls")),
     path("", include("orders.urls")),
     path("", include("agents.urls")),
+    path("", include("portal.onboarding.urls")),
     path("", include("portal.privacy.urls")),
 ]
 

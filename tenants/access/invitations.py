@@ -57,6 +57,7 @@ def invite_again(*, actor: Actor, member: Member, origin: str | None = None) -> 
 
     No other tenant can have added such a login, so the link opens nothing but this tenant.
     """
+    actor.require_lasting()
     if mail_invitation(actor=actor, member=member):
         return Invitation(member, mailed=True)
     with audited():

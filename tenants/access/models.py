@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from django.db import models
 from django.utils import timezone
 
@@ -71,4 +73,5 @@ class ApiKey(Grant, Document):
 
     @property
     def actor(self) -> Actor:
-        return Actor.for_user(self.user_id, self.role, via=f"key:{self.pk}")
+        actor = Actor.for_user(self.user_id, self.role, via=f"key:{self.pk}")
+        return replace(actor, expires_at=self.expires_at)

@@ -50,7 +50,10 @@ def grant_access(
         member = Member.objects.filter(user=user).first() or Member(user=user)
         action = "member.changed" if member.pk else "member.added"
         was_manager = _manages(member)
-        member.role, member.store_ids = role, _store_ids(stores)
+        wanted = Member(role=role, store_ids=_store_ids(stores))
+        if not (member.pk and member.covers(wanted)):
+            actor.require_lasting()
+        member.role, member.store_ids = wanted.role, wanted.store_ids
         if was_manager and not _manages(member):
             _require_another_manager(member)
         member.save()
@@ -84,6 +87,8 @@ def create_key(
 ) -> tuple[ApiKey, str]:
     """Returns the key and its secret, which is not stored and cannot be shown again."""
     actor.require(Role.OWNER)
+    expires_at = expires_at or actor.expires_at
+    actor.require_lasting(expires_at)
     if expires_at and expires_at <= timezone.now():
         raise invalid("The key would already have expired. Choose a later time.")
     secret = f"cf_{secrets.token_urlsafe(32)}"

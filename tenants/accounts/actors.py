@@ -1,6 +1,7 @@
 """Who is acting. Every service that changes something takes an actor and checks its role."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from django.db import models
 
@@ -23,6 +24,7 @@ class Actor:
     role: Role
     user_id: int | None = None
     via: str = ""  # the key or the agent run that acted for the user
+    expires_at: datetime | None = None  # that of the key
 
     @classmethod
     def for_user(cls, user_id: int, role: str, via: str = "") -> "Actor":
@@ -40,6 +42,15 @@ class Actor:
             )
         if not self.has(role):
             raise Forbidden("denied_scope", "This needs an owner who has access to every store.")
+
+    def require_lasting(self, until: datetime | None = None) -> None:
+        """Refuses to give access that would outlast the actor's own. None means for good."""
+        if self.expires_at and not (until and until <= self.expires_at):
+            raise Forbidden(
+                "outlasts_key",
+                f"This key expires at {self.expires_at.isoformat(timespec='seconds')}, so it "
+                "cannot give access that lasts longer. Sign in, or use a key that does not expire.",
+            )
 
     def _ranks_as(self, role: Role) -> bool:
         return Role.values.index(self.role) >= Role.values.index(role)
