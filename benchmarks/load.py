@@ -2,6 +2,7 @@
 
     python -m benchmarks.load --postgres postgres:///postgres --no-sqlite
 
+With `--status-only`, it only compares status queries with a bare view.
 It exits 1 if any request fails or the books do not balance.
 """
 
@@ -12,9 +13,10 @@ import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
+import psutil
 
 from benchmarks.campaigns import lapsed_customers, on_each_database
 from benchmarks.load_clients import AMOUNT_MINOR, READS, Account, Tally, crowd
@@ -29,15 +31,13 @@ def measure(options: argparse.Namespace) -> bool:
     from django.db import connection
     from django.test import override_settings
 
-    from tests.support.deployment import Deployment, OwnRedis, listens
-    from tests.support.installation import eventually, free_port
+    from tests.support.deployment import Deployment, OwnRedis
 
     home = settings.COUNTERFOIL_HOME
     # Setting up does its own work, and sends no message.
     with override_settings(CELERY_BROKER_URL="memory://", CELERY_BROKER_TRANSPORT="memory"):
         shops = dict(open_shop(number) for number in range(options.tenants))
     accounts = list(shops.values())
-    export = write_export(home / "export.csv", options.rows)
 
     with ExitStack() as stack:
         # Every request is counted against its key, but none is turned away.
@@ -47,32 +47,66 @@ def measure(options: argparse.Namespace) -> bool:
         url = env["DATABASE_URL"].rstrip("?")
         env["DATABASE_URL"] = f"{url}{'&' if '?' in url else '?'}conn_max_age=60"
         deployment = stack.enter_context(Deployment(env, home / "log"))
-        port = free_port()
-        for service in ("web", "executions", "runs", "imports", "scheduler"):
-            deployment.start(service, port)
-        eventually(lambda: listens(port))
-        crowd(port, accounts, options.clients, 3, READS["status query"])  # warms both processes
-
-        source = upload(port, accounts[0], export.path)
-        began = time.time()
-        mixed = crowd(port, accounts, options.clients, options.seconds)
-        ended = time.time()
-        report(mixed)
-        eventually(is_idle, seconds=3600)
-        print(f"  The queues were empty {time.time() - ended:.0f} s after the last request")
-        faults = check_import(source, export, began, ended)
-        faults += [fault for shop, account in shops.items() for fault in check_books(shop, account)]
-        approvals = sum(len(account.approved) for account in accounts)
-        print(f"  Books after {approvals:,} approvals: {'; '.join(faults) or 'balanced'}")
-
-        bare_port = free_port()
-        deployment.start("web", bare_port, "benchmarks.bare_view:application")
-        eventually(lambda: listens(bare_port))
-        failures = mixed.failures + compare(port, bare_port, accounts, options)
-        if failures:
+        ours = serve(deployment, "portal.asgi:application", READS["status query"])
+        ours.ask(accounts, options.clients, 3)  # warms both processes
+        faults = 0
+        if not options.status_only:
+            for service in ("executions", "runs", "imports", "scheduler"):
+                deployment.start(service)
+            export = write_export(home / "export.csv", options.rows)
+            faults += mixed_load(ours.port, shops, export, options)
+        bare = serve(deployment, "benchmarks.bare_view:application", "rows/1/")
+        bare.ask(accounts, options.clients, 3)
+        faults += compare(ours, bare, accounts, options)
+        if faults:
             lines = deployment.log.read_text().splitlines()
             print(*[line for line in lines if '"INFO"' not in line][:10], sep="\n")
-    return not (failures or faults)
+    return not faults
+
+
+class Server(NamedTuple):
+    port: int
+    route: str
+    process: psutil.Process
+
+    def ask(self, accounts: list[Account], clients: int, seconds: float) -> tuple[Tally, float]:
+        """Also returns the milliseconds of CPU that its own processes took for each request."""
+        before = self._cpu_seconds()
+        tally = crowd(self.port, accounts, clients, seconds, self.route)
+        return tally, (self._cpu_seconds() - before) * 1000 / tally.statuses.total()
+
+    def _cpu_seconds(self) -> float:
+        times = [each.cpu_times() for each in (self.process, *self.process.children())]
+        return sum(each.user + each.system for each in times)
+
+
+def serve(deployment: Any, application: str, route: str) -> Server:
+    from tests.support.deployment import listens
+    from tests.support.installation import eventually, free_port
+
+    port = free_port()
+    deployment.start("web", port, application)
+    eventually(lambda: listens(port))
+    return Server(port, route, psutil.Process(deployment.processes[-1].pid))
+
+
+def mixed_load(port: int, shops: dict[Any, Account], export: OrdersFile, options: Any) -> int:
+    """Returns the number of failed requests and faults in the books."""
+    from tests.support.installation import eventually
+
+    accounts = list(shops.values())
+    source = upload(port, accounts[0], export.path)
+    began = time.time()
+    mixed = crowd(port, accounts, options.clients, options.seconds)
+    ended = time.time()
+    report(mixed)
+    eventually(is_idle, seconds=3600)
+    print(f"  The queues were empty {time.time() - ended:.0f} s after the last request")
+    faults = check_import(source, export, began, ended)
+    faults += [fault for shop, account in shops.items() for fault in check_books(shop, account)]
+    approvals = sum(len(account.approved) for account in accounts)
+    print(f"  Books after {approvals:,} approvals: {'; '.join(faults) or 'balanced'}")
+    return mixed.failures + len(faults)
 
 
 def open_shop(number: int) -> tuple[Any, Account]:
@@ -167,17 +201,19 @@ def report(tally: Tally) -> None:
         print(f"  {name:<13} {len(times):>7,}  p50 {p50:>6.0f} ms  p95 {p95:>6.0f} ms")
 
 
-def compare(port: int, bare_port: int, accounts: list[Account], options: Any) -> int:
+def compare(ours: Server, bare: Server, accounts: list[Account], options: Any) -> int:
     """In turns, so that both meet the same noise. Returns the number of failed requests."""
-    rivals = ((port, READS["status query"]), (bare_port, "rows/1/"))
-    crowd(bare_port, accounts, options.clients, 3, "rows/1/")
     rounds = [
-        [crowd(at, accounts, options.clients, options.round_seconds, route) for at, route in rivals]
+        [server.ask(accounts, options.clients, options.round_seconds) for server in (ours, bare)]
         for _ in range(ROUNDS)
     ]
-    ours, bare = (statistics.median(pair[side].a_second for pair in rounds) for side in (0, 1))
-    print(f"  Status queries: {ours:.0f} a second; bare view: {bare:.0f}; ratio {ours / bare:.2f}")
-    return sum(tally.failures for pair in rounds for tally in pair)
+    rates = []
+    for name, turns in zip(("Status queries", "Bare view"), zip(*rounds, strict=True), strict=True):
+        rates.append(statistics.median(tally.a_second for tally, _ in turns))
+        cpu = statistics.median(milliseconds for _, milliseconds in turns)
+        print(f"  {name}: {rates[-1]:.0f} a second, {cpu:.1f} ms of the web server's CPU each")
+    print(f"  Ratio of the rates: {rates[0] / rates[1]:.2f}")
+    return sum(tally.failures for pair in rounds for tally, _ in pair)
 
 
 if __name__ == "__main__":
@@ -187,4 +223,5 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=float, default=120)
     parser.add_argument("--rows", type=int, default=1_000_000, help="of the import")
     parser.add_argument("--round-seconds", type=float, default=8, help="of the comparison")
+    parser.add_argument("--status-only", action="store_true", help="run only the comparison")
     sys.exit(on_each_database(parser, measure))
