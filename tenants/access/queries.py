@@ -2,19 +2,17 @@
 
 import hashlib
 
-from django.db.models.query import RawQuerySet
-
 from tenants.access.models import ApiKey, Member
 from tenants.accounts.models import User
 from tenants.accounts.names import told_apart
 from tenants.base.scope import all_tenants
 
-# Every API request runs this query. It is raw SQL because the ORM takes longer to build it than the
-# database takes to run it.
-_KEY_OF_ACTIVE_USER = """
-    SELECT k.* FROM tenants_apikey k JOIN tenants_user u ON u.id = k.user_id
-    WHERE k.secret_hash = %s AND u.is_active
-"""
+# Every API request reads its key afresh, so a revoked one stops at once.
+_KEYS_OF_ACTIVE_USERS = (
+    ApiKey.objects.get_queryset()
+    .filter(user__is_active=True)
+    .only("tenant", "user", "role", "store_ids", "expires_at", "revoked_at")
+)
 
 
 def hash_secret(secret: str) -> str:
@@ -23,10 +21,7 @@ def hash_secret(secret: str) -> str:
 
 def active_key(secret: str) -> ApiKey | None:
     with all_tenants():
-        keys: RawQuerySet[ApiKey] = RawQuerySet(
-            _KEY_OF_ACTIVE_USER, ApiKey, params=(hash_secret(secret),)
-        )
-        key = next(iter(keys), None)
+        key = _KEYS_OF_ACTIVE_USERS.one_with("secret_hash", hash_secret(secret))
     return key if key and key.status == "active" else None
 
 

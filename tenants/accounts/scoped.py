@@ -2,7 +2,8 @@
 
 import uuid
 from collections.abc import Iterable
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property
 from typing import Any, ClassVar, Self, TypeVar
 
 from django.core.exceptions import EmptyResultSet, FullResultSet, ValidationError
@@ -12,6 +13,7 @@ from django.utils import timezone
 
 from tenants.base.refusals import Forbidden, NotFound
 from tenants.base.scope import ScopeError, current_scope
+from tenants.database.single_row import Statements
 
 M = TypeVar("M", bound="TenantModel")
 
@@ -62,13 +64,27 @@ class ScopedQuerySet(models.QuerySet[M]):
     def raw(self, *args: Any, **kwargs: Any) -> Any:
         raise ScopeError("Raw SQL is not confined to the scope.")
 
+    def all(self) -> Self:
+        """The copy shares what `find` compiles, so a view's queryset is compiled only once."""
+        copy = super().all()
+        copy._statements = self._statements
+        return copy
+
     def find(self, pk: Any) -> M:
         """Looks up an id from outside. A malformed id, or another tenant's, is not found."""
-        try:
-            return self.get(pk=pk)
-        except (self.model.DoesNotExist, ValidationError, ValueError, TypeError):
-            name = self.model._meta.verbose_name
-            raise NotFound("not_found", f"There is no such {name}. Check the id.") from None
+        with suppress(ValidationError, ValueError, TypeError, OverflowError):
+            if record := self.one_with(self.model._meta.pk.name, pk):
+                return record
+        name = self.model._meta.verbose_name
+        raise NotFound("not_found", f"There is no such {name}. Check the id.")
+
+    def one_with(self, unique_column: str, value: Any) -> M | None:
+        record: M | None = self._statements.read(self, unique_column, value)
+        return record
+
+    @cached_property
+    def _statements(self) -> Statements:
+        return Statements()
 
 
 @cache

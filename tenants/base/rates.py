@@ -11,7 +11,6 @@ import time
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
 from django.utils.crypto import salted_hmac
@@ -20,6 +19,8 @@ logger = logging.getLogger(__name__)
 
 _REDIS_TIMEOUT_SECONDS = 0.5
 _REDIS_REST_SECONDS = 10
+# This is one command with one reply, where a transaction would be four.
+_COUNT = "local n = redis.call('INCR', KEYS[1]) redis.call('EXPIRE', KEYS[1], ARGV[1]) return n"
 
 
 @dataclass(frozen=True)
@@ -75,19 +76,16 @@ class _Redis:
 
     def add(self, key: str, seconds: int) -> int:
         """Returns the new count, or 0 if Redis is down."""
-        commands = self._client.pipeline()
-        commands.incr(key)
-        commands.expire(key, seconds + 1)
-        return self._run(commands)
+        return self._run("EVAL", _COUNT, 1, key, seconds + 1)
 
     def forget(self, key: str) -> None:
-        self._run(self._client.pipeline().delete(key))
+        self._run("DEL", key)
 
-    def _run(self, commands: Any) -> int:
+    def _run(self, *command: object) -> int:
         if time.monotonic() < self._resting_until:
             return 0
         try:
-            return int(commands.execute()[0])
+            return int(self._client.execute_command(*command))  # type: ignore[no-untyped-call]
         except self._failure as error:
             logger.warning("Redis is unreachable, so this machine counts rates alone: %s", error)
             self._resting_until = time.monotonic() + _REDIS_REST_SECONDS

@@ -1,7 +1,6 @@
 """Base classes for the API. A key's scope is entered here, so that no view has to remember it."""
 
 from contextlib import ExitStack
-from copy import copy, deepcopy
 from typing import IO, Any, ClassVar, TypeVar
 
 from django.core.exceptions import ValidationError as DjangoValidationError
@@ -86,11 +85,7 @@ class RecordSerializer(serializers.ModelSerializer[Any]):
         """Builds the fields once for each class. DRF would build them for each response."""
         if type(self) not in self._unbound:
             self._unbound[type(self)] = super().get_fields()
-        return {
-            # A field that holds others needs its own copies of them.
-            name: deepcopy(field) if _holds_fields(field) else copy(field)
-            for name, field in self._unbound[type(self)].items()
-        }
+        return {name: _copy_of(field) for name, field in self._unbound[type(self)].items()}
 
     def build_relational_field(self, field_name: str, relation_info: Any) -> Any:
         source = "store.code" if field_name == "store" else f"{field_name}_id"
@@ -100,8 +95,14 @@ class RecordSerializer(serializers.ModelSerializer[Any]):
         }
 
 
-def _holds_fields(field: Any) -> bool:
-    return isinstance(field, serializers.BaseSerializer) or hasattr(field, "child")
+def _copy_of(field: Any) -> Any:
+    """Copies a field that has never been used. DRF's own copy would construct it again."""
+    copy = object.__new__(type(field))
+    copy.__dict__.update(field.__dict__)
+    if hasattr(field, "child"):
+        copy.child = _copy_of(field.child)
+        copy.child.parent = copy
+    return copy
 
 
 class TenantApi(viewsets.GenericViewSet[Any]):

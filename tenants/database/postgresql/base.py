@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.db import Error
 from django.db.backends.postgresql import base, operations
 
 from tenants.base.scope import scope_or_none
@@ -54,17 +55,30 @@ class DatabaseWrapper(base.DatabaseWrapper):
             # Rolling back to a savepoint also undoes a declaration made after it.
             self._declared = None
             return execute(sql, *args)
-        scope = scope_or_none()
-        wanted = "" if scope is None else str(scope.tenant_id or ALL_TENANTS)
-        if wanted != self._declared:
-            declaration, values = "SELECT set_config(%s, %s, false)", [TENANT_SETTING, wanted]
-            if self._steps_down:
-                declaration += ", set_config('role', %s, false)"
-                values.append("none" if wanted == ALL_TENANTS else RESTRICTED_ROLE)
-            with self.wrap_database_errors:
-                self.connection.execute(declaration, values)
-            self._declared = wanted
+        self._declare_scope()
         return execute(sql, *args)
+
+    def _declare_scope(self) -> None:
+        scope = scope_or_none()
+        wanted = "" if scope is None else str(int(scope.tenant_id or 0) or ALL_TENANTS)
+        if wanted != self._declared:
+            declaration = f"SET {TENANT_SETTING} = '{wanted}'"
+            if self._steps_down:
+                declaration += f"; SET ROLE {'NONE' if wanted == ALL_TENANTS else RESTRICTED_ROLE}"
+            with self.wrap_database_errors:
+                self.connection.execute(declaration)
+            self._declared = wanted
+
+    def is_usable(self) -> bool:
+        """A request must declare its scope anyway, so that serves as the connection's test."""
+        if self.connection is None:
+            return False
+        self._declared = None
+        try:
+            self._declare_scope()
+        except Error:
+            return False
+        return True
 
     def commit(self) -> None:
         self._declared = None  # A commit that fails is a rollback.
