@@ -5,6 +5,7 @@ class AgentsConfig(AppConfig):
     name = "agents"
 
     def ready(self) -> None:
+        from agents.campaigns.services import require_no_campaign
         from agents.campaigns.signals import send_proposed_on_schedule
         from agents.escalations.signals import escalation_changed
         from agents.events import causes
@@ -23,8 +24,10 @@ class AgentsConfig(AppConfig):
         from agents.support.signals import reply_written, status_changed
         from orders.imports.signals import rows_loaded
         from orders.returns.signals import shop_task_done
+        from orders.segments.signals import archiving
         from orders.sync.signals import sync_failed
 
+        archiving.connect(require_no_campaign)
         rows_loaded.connect(review_codes_after_import)
         send_proposed_on_schedule.connect(queue_standing_approval)
         receipts_committed.connect(queue_mails)

@@ -133,7 +133,7 @@ def _url_of(request: SiteRequest, step: str) -> str:
 @extend_page_of(Segment)
 @extend_page_of(Snapshot)
 def campaign_link(request: SiteRequest, record: Segment | Snapshot) -> Iterator[Link]:
-    if OPERATOR.allows(request):
-        segment_id = record.segment_id if isinstance(record, Snapshot) else record.pk
-        url = f"{reverse('tenant:agents_campaign_new')}?segment={segment_id}"
+    segment = record.segment if isinstance(record, Snapshot) else record
+    if OPERATOR.allows(request) and not segment.archived_at:
+        url = f"{reverse('tenant:agents_campaign_new')}?segment={segment.pk}"
         yield Link("Build a campaign", url, primary=True)

@@ -17,13 +17,14 @@ def audiences(campaign: Campaign | None, chosen: Segment | None) -> dict[str, Se
     is listed however old it is.
     """
     stores = [campaign.store] if campaign else list(Store.objects.all())
-    saved = Segment.objects.filter(store__in=stores).select_related("store")
+    saved = Segment.objects.filter(store__in=stores, archived_at=None).select_related("store")
     ready = {
         f"{key}:{store.code}": Segment(store=store, name=made.name, rules=made.rules)
         for store, offered in ready_made_for(stores).items()
         for key, made in offered.items()
     }
-    found = {str(chosen.pk): chosen} if chosen and chosen.store in stores else {}
+    is_usable = chosen and chosen.store in stores and not chosen.archived_at
+    found = {str(chosen.pk): chosen} if chosen and is_usable else {}
     listed = {_identity(segment) for segment in (*found.values(), *ready.values())}
     for segment in saved.order_by("-created_at")[:_NEWEST_SEGMENTS]:
         if _identity(segment) not in listed:
@@ -51,7 +52,9 @@ def saved_segment(actor: Actor, segment: Segment) -> Segment:
         return segment
     store, name, rules = segment.store, segment.name, segment.rules
     alike = Segment.objects.filter(store=store, name=name, rules=rules, require_consent=True)
-    return alike.first() or create_segment(actor=actor, store=store, name=name, rules=rules)
+    return alike.filter(archived_at=None).first() or create_segment(
+        actor=actor, store=store, name=name, rules=rules
+    )
 
 
 def _identity(segment: Segment) -> object:

@@ -9,6 +9,7 @@ from agents.controls.policy import current_policy
 from agents.proposals.arms import Arm
 from agents.proposals.services import MAX_HOLDOUT_PERCENT, require_allowed
 from orders.segments.models import Segment
+from orders.segments.queries import require_unarchived
 from tenants.accounts.actors import Actor, Role
 from tenants.audit.services import audited, record
 from tenants.base.refusals import Conflict, invalid
@@ -105,6 +106,17 @@ def require_active(campaign: Campaign) -> None:
         raise Conflict("campaign_archived", "This campaign is archived. Make a new one.")
 
 
+def require_no_campaign(segment: Segment, **signal: object) -> None:
+    """Archiving a segment must neither stop a campaign unseen nor seem to have stopped it."""
+    if campaigns := Campaign.objects.filter(segment=segment, archived_at=None).order_by("name")[:5]:
+        names = ", ".join(f"“{campaign}”" for campaign in campaigns)
+        raise Conflict(
+            "segment_in_use",
+            f"This segment is the audience of {names}. Archive each such campaign first, or give "
+            "it another audience.",
+        )
+
+
 def _experiment(campaign: Campaign) -> object:
     """All that must stay the same for sends to be pooled."""
     arms = [(replace(arm, message=None), bool(arm.message)) for arm in campaign.parsed_arms]
@@ -115,6 +127,7 @@ def _check(campaign: Campaign) -> None:
     arms = campaign.parsed_arms
     if campaign.segment.store_id != campaign.store_id:
         raise invalid("segment: it belongs to another store. Choose one of this campaign's store.")
+    require_unarchived(campaign.segment)
     if not 0 <= campaign.holdout_percent <= MAX_HOLDOUT_PERCENT:
         raise invalid(f"holdout_percent: give a number from 0 to {MAX_HOLDOUT_PERCENT}.")
     if not 1 <= campaign.reentry_days <= MAX_REENTRY_DAYS:

@@ -21,6 +21,7 @@ from orders.sales.queries import data_age
 from tenants.access.models import Member
 from tenants.accounts.actors import COMMAND_LINE, Actor, Role
 from tenants.accounts.queries import current_tenant
+from tenants.audit.models import AuditEntry
 from tenants.audit.services import audited, record
 from tenants.base.digests import digest_of
 from tenants.base.money import MAX_MINOR, format_money
@@ -29,6 +30,7 @@ from tenants.base.scope import all_tenants, tenant_scope
 from tenants.database.masking import unmasked
 
 MOST_RECIPIENTS = 10**9
+_CONNECTION_CHANGES = ("store.connected", "store.disconnected", "connection.updated")
 
 
 def give_standing_approval(
@@ -111,10 +113,7 @@ def why_lapsed(approval: StandingApproval) -> str:
     if approval.until < campaign.store.today():
         return f"The standing approval ended on {approval.until}."
     if approval.campaign_digest != _digest_of(campaign):
-        return (
-            "The campaign has changed since the standing approval was given, or the store's "
-            "connection to its shop or for mail has."
-        )
+        return f"{_what_changed(approval, campaign)} since the standing approval was given."
     if approval.policy_id != current_policy().pk:
         return "The policy has changed since the standing approval was given."
     if not _is_from_an_owner(approval):
@@ -194,6 +193,17 @@ def _digest_of(campaign: Campaign) -> str:
             "connections": [each and [str(each.pk), each.settings] for each in connections],
         }
     )
+
+
+def _what_changed(approval: StandingApproval, campaign: Campaign) -> str:
+    """The digest shows only that something has changed, and the audit log shows what."""
+    if campaign.archived_at:
+        return "The campaign has been archived"
+    since = AuditEntry.objects.filter(store=campaign.store, at__gte=approval.created_at)
+    edited = since.filter(action="campaign.changed", target=f"campaign:{campaign.pk}")
+    if since.filter(action__in=_CONNECTION_CHANGES).exists() and not edited.exists():
+        return "The store's connection to its shop or for mail has changed"
+    return "The campaign has changed"
 
 
 def _is_from_an_owner(approval: StandingApproval) -> bool:

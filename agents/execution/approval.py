@@ -3,7 +3,6 @@ from uuid import UUID, uuid5
 from django.utils import timezone
 
 from agents.controls import budgets
-from agents.controls.policy import current_policy
 from agents.controls.write_stop import require_writes
 from agents.execution.executor import EXECUTION_JOB
 from agents.execution.handlers import handler_for
@@ -11,6 +10,7 @@ from agents.ledger.models import Execution
 from agents.proposals.models import Proposal
 from agents.proposals.queries import digest_as_stored
 from agents.proposals.services import record_decision, require_undecided
+from agents.proposals.staleness import require_fresh
 from orders.connectors.capabilities import require_supported
 from orders.connectors.queries import connection_of
 from tenants.accounts.actors import Actor, Role
@@ -51,10 +51,7 @@ def _approve(actor: Actor, proposal: Proposal, digest: str, tell_a_worker: bool 
         raise _digest_mismatch()
     if proposal.expires_at <= timezone.now():
         raise Conflict("proposal_expired", "This proposal has expired. Make a new one.")
-    if current_policy().pk != proposal.policy_id:
-        raise Conflict(
-            "policy_changed", "The policy has changed since this was proposed. Make a new proposal."
-        )
+    require_fresh(proposal)
     store = Store.objects.get(pk=proposal.store_id)
     connection = connection_of(store)
     execution = Execution.objects.create(

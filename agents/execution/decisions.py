@@ -30,6 +30,11 @@ def cancel_execution(*, actor: Actor, execution: Execution) -> None:
         wake_jobs()
 
 
+def nothing_to_decide(is_unknown: bool) -> Conflict:
+    why = "This is still being looked up." if is_unknown else "The outcome is not in doubt."
+    return Conflict("nothing_to_decide", f"{why} Read it again.")
+
+
 def decide_outcome(*, actor: Actor, receipt: Receipt, decision: Decision, note: str = "") -> None:
     """Records what a person found out about an item that the reconciler could not resolve."""
     actor.require(Role.APPROVER)
@@ -37,9 +42,7 @@ def decide_outcome(*, actor: Actor, receipt: Receipt, decision: Decision, note: 
     with ledger.transaction():
         items = ledger.items(ledger.receipts(State.UNKNOWN).filter(pk=receipt.pk, due_at=None))
         if not items:
-            raise Conflict(
-                "nothing_to_decide", "This is resolved, or still being looked up. Read it again."
-            )
+            raise nothing_to_decide(ledger.receipts(State.UNKNOWN).filter(pk=receipt.pk).exists())
         if decision == "happened":
             ledger.close(items, State.COMMITTED, "confirmed_by_a_person", note)
         elif decision == "did_not_happen":

@@ -3,7 +3,7 @@
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.execution.decisions import Decision
+from agents.execution.decisions import Decision, nothing_to_decide
 from agents.ledger.models import Execution
 from agents.mail import checks
 from agents.mail.models import Mail, Mailing
@@ -20,7 +20,8 @@ from tenants.jobs.services import wake_jobs
 def mailing_of(execution: Execution) -> Mailing:
     if mailing := Mailing.objects.filter(execution=execution).first():
         return mailing
-    raise Conflict("no_mails", "This execution has no mails, or none so far.")
+    when = "" if execution.finished_at else " so far"
+    raise Conflict("no_mails", f"This execution has no mails{when}.")
 
 
 def confirm_codes_loaded(*, actor: Actor, execution: Execution) -> None:
@@ -74,9 +75,10 @@ def decide_mails(
         undecided = mails_to_decide().filter(mailing=mailing)
         count = _decide(undecided.filter(pk=mail.pk) if mail else undecided, decision, note)
         if not count:
-            raise Conflict(
-                "nothing_to_decide", "This is resolved, or still being looked up. Read it again."
+            pending = Mail.objects.filter(
+                mailing=mailing, status=Status.UNKNOWN, due_at__isnull=False
             )
+            raise nothing_to_decide((pending.filter(pk=mail.pk) if mail else pending).exists())
         record(actor, "mail.decided", mail or mailing.execution, decision=decision, count=count)
         _go_on(actor, mailing)
     return count

@@ -24,10 +24,12 @@ from agents.proposals.presenting import shown_arms
 from agents.proposals.queries import STATUSES, with_status
 from agents.proposals.return_pages import ReturnPages, propose_from_an_order, return_context
 from agents.proposals.services import propose_campaign, reject_proposal
+from agents.proposals.staleness import causes_of
 from orders.connectors.registry import connector_for
 from orders.sales.models import Order
 from orders.sales.queries import data_age
 from orders.segments.models import Snapshot
+from orders.segments.queries import require_unarchived
 from tenants.accounts.actors import Role
 from tenants.web.filters import money, page_url
 from tenants.web.pages import OPERATOR, Access, done, form_page, posted
@@ -154,6 +156,7 @@ def _campaign_context(record: Proposal) -> dict[str, Any]:
         and shown_arms(
             record.parsed_arms, record.currency, record.holdout_percent, record.arm_counts
         ),
+        "stale_causes": causes_of(record) if record.status == "stale" else [],
         "overlap": overlap,
         "objection": overlap_refusal(record, overlap.recipients),
         "estimate_notes": estimate_notes(record),
@@ -169,6 +172,8 @@ def _campaign_context(record: Proposal) -> dict[str, Any]:
 def _campaign_form_page(
     kind: type[CampaignAction], request: SiteRequest, snapshot: Snapshot
 ) -> HttpResponseBase:
+    require_unarchived(snapshot.segment)
+
     def propose(form: CampaignForm) -> str:
         proposal = propose_campaign(
             actor=request.actor,
@@ -196,7 +201,7 @@ def _campaign_form_page(
 
 @extend_page_of(Snapshot)
 def propose_links(request: SiteRequest, snapshot: Snapshot) -> Iterator[Link]:
-    if snapshot.count and OPERATOR.allows(request):
+    if snapshot.count and OPERATOR.allows(request) and not snapshot.segment.archived_at:
         for kind in campaign_kinds().values():
             url = reverse(f"tenant:agents_proposal_{kind.page_name()}", args=[snapshot.pk])
             yield Link(f"Propose {kind.noun}", url)

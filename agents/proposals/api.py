@@ -5,7 +5,12 @@ from typing import Annotated, Any
 from uuid import UUID
 
 from django.db.models import QuerySet
-from drf_spectacular.utils import OpenApiParameter, PolymorphicProxySerializer, extend_schema
+from drf_spectacular.utils import (
+    OpenApiParameter,
+    PolymorphicProxySerializer,
+    extend_schema,
+    extend_schema_field,
+)
 from pydantic import ConfigDict, Field
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -23,6 +28,7 @@ from agents.proposals.models import LEFT_OUT, Proposal
 from agents.proposals.queries import STATUSES, with_status
 from agents.proposals.returns import enter_amount, propose_return
 from agents.proposals.services import HoldoutPercent, propose_campaign, reject_proposal
+from agents.proposals.staleness import CAUSES, Cause, causes_of_each
 from orders.connectors.models import ConnectionRole
 from orders.connectors.queries import live_connections
 from orders.returns.requests import Reference
@@ -83,8 +89,14 @@ class ProposalFilter(StoreFilter):
     campaign: UUID | None = None
 
 
+class StaleCauseSerializer(serializers.Serializer[Cause]):
+    code = serializers.ChoiceField([cause.code for cause in CAUSES])
+    detail = serializers.CharField()
+
+
 class ProposalSerializer(RecordSerializer):
     status = serializers.ChoiceField(STATUSES)
+    stale_because = serializers.SerializerMethodField()
     policy_version = serializers.IntegerField(source="policy.version")
     needs_second_person = serializers.BooleanField()
     data_runs_to = serializers.DateField(source="snapshot.data_runs_to", allow_null=True)
@@ -106,8 +118,19 @@ class ProposalSerializer(RecordSerializer):
             *("left_out", "skip_recently_offered", "campaign", "send_number", "arms"),
             *("decided_by", "standing_approval", "not_covered_because"),
             *("rejection_reason", "execution", "note", "lift_plan"),
-            "total_is_estimate",
+            *("total_is_estimate", "stale_because"),
         )
+
+    @extend_schema_field(StaleCauseSerializer(many=True))
+    def get_stale_because(self, proposal: Proposal) -> list[dict[str, str]]:
+        causes = self._stale_causes[proposal.pk] if proposal.status == "stale" else []
+        return [{"code": cause.code, "detail": cause.detail} for cause in causes]
+
+    @cached_property
+    def _stale_causes(self) -> dict[UUID, list[Cause]]:
+        """One query serves a whole list."""
+        listed: Any = self.parent.instance if self.parent else [self.instance]
+        return causes_of_each(Proposal.objects.filter(pk__in=[each.pk for each in listed]))
 
     def get_lift_plan(self, proposal: Proposal) -> dict[str, Any] | None:
         return asdict(plan) if (plan := proposal.lift_plan) else None

@@ -4,9 +4,8 @@ from typing import Any
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
 from django.utils import timezone
 
-from agents.controls.models import Policy
 from agents.proposals.models import Proposal, Recipient
-from orders.segments.queries import rests_on_reverted_import
+from agents.proposals.staleness import is_stale
 from tenants.base.digests import digest_of
 
 STATUSES = ("pending", "approved", "rejected", "expired", "stale")
@@ -14,33 +13,14 @@ DRAW_COLUMNS = ("customer_id", "held_out", "arm")
 
 
 def with_status(proposals: QuerySet[Proposal] | None = None) -> QuerySet[Any]:
-    """A proposal is stale once the policy has changed, or an import under it has been reverted.
-
-    A send is also stale once its campaign has changed, or another proposal for it is approved.
-    """
-    newer_policy = Policy.objects.filter(version__gt=OuterRef("policy__version"))
     return (Proposal.objects.all() if proposals is None else proposals).annotate(  # type: ignore[no-redef]
         status=Case(
             When(~Q(decision=""), then=F("decision")),
             When(expires_at__lte=timezone.now(), then=Value("expired")),
-            When(Exists(newer_policy), then=Value("stale")),
-            When(rests_on_reverted_import("snapshot__"), then=Value("stale")),
-            When(campaign_has_changed() | is_superseded(), then=Value("stale")),
+            When(is_stale(), then=Value("stale")),
             default=Value("pending"),
         )
     )
-
-
-def campaign_has_changed() -> Q:
-    return Q(campaign__version__gt=F("campaign_version"))
-
-
-def is_superseded() -> Q:
-    """Two proposals for one send have much the same people, who must not enter twice."""
-    same_send = Proposal.objects.filter(
-        campaign=OuterRef("campaign"), send_number=OuterRef("send_number")
-    )
-    return Q(Exists(same_send.filter(decision=Proposal.Decision.APPROVED)))
 
 
 def waiting_proposals() -> QuerySet[Proposal]:

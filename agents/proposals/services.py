@@ -15,17 +15,12 @@ from agents.proposals.arms import Arm
 from agents.proposals.audience import Audience, audience_of
 from agents.proposals.models import Group, Proposal, Recipient
 from agents.proposals.overlap import among, overlap_refusal, recently_offered
-from agents.proposals.queries import (
-    DRAW_COLUMNS,
-    campaign_has_changed,
-    compute_digest,
-    is_superseded,
-)
+from agents.proposals.queries import DRAW_COLUMNS, compute_digest
 from agents.proposals.signals import proposal_made, proposal_moved_on
 from orders.connectors.capabilities import require_supported
 from orders.experiments.planning import held_out_of, measure_baseline
 from orders.segments.models import Snapshot
-from orders.segments.queries import is_retracted
+from orders.segments.queries import require_unarchived, require_unretracted
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
 from tenants.audit.services import audited, record
@@ -124,6 +119,7 @@ def require_current(snapshot: Snapshot, policy: Policy) -> None:
     if snapshot.created_at + policy.snapshot_lifetime <= timezone.now():
         raise Conflict("stale_snapshot", "This snapshot is too old. Take a new one.")
     require_unretracted(snapshot)
+    require_unarchived(snapshot.segment)
 
 
 def reject_proposal(*, actor: Actor, proposal: Proposal, reason: str) -> None:
@@ -154,24 +150,3 @@ def require_undecided(proposal: Proposal) -> None:
         raise Conflict("already_approved", "This proposal has been approved. See its execution.")
     if proposal.decision == Proposal.Decision.REJECTED:
         raise Conflict("proposal_rejected", "This proposal has been rejected. Make a new one.")
-
-
-def require_next_send(proposal: Proposal) -> None:
-    """A plain proposal always passes. Call it under the audit lock."""
-    stored = Proposal.objects.filter(pk=proposal.pk)
-    if stored.filter(campaign_has_changed()).exists():
-        raise Conflict(
-            "campaign_changed", "The campaign has been changed or archived since this was proposed."
-        )
-    if stored.filter(is_superseded()).exists():
-        raise Conflict(
-            "proposal_superseded",
-            "Another proposal of this campaign has been approved since. Propose it again.",
-        )
-
-
-def require_unretracted(snapshot: Snapshot) -> None:
-    if is_retracted(snapshot):
-        raise Conflict(
-            "stale_snapshot", "An import under this snapshot has been reverted. Take a new one."
-        )

@@ -1,8 +1,11 @@
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import QuerySet
 from django.http import HttpResponseBase
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils.html import format_html
 
@@ -10,21 +13,40 @@ from orders.sales.queries import data_age, data_runs_to, resolve_as_of
 from orders.segments.exports import file_name, mailing_list
 from orders.segments.forms import SegmentForm, SnapshotForm, rows_of
 from orders.segments.models import Segment, Snapshot, SnapshotMember
-from orders.segments.queries import Selection, members_of
+from orders.segments.queries import Selection, members_of, require_unarchived
 from orders.segments.ready_made import ready_made, ready_made_for
-from orders.segments.services import create_segment, take_snapshot
+from orders.segments.services import (
+    archive_segment,
+    create_segment,
+    take_snapshot,
+    unarchive_segment,
+)
 from orders.segments.worth import WORTH_DEFINITION, worth_of
 from tenants.accounts.actors import Role
 from tenants.accounts.models import Store
 from tenants.web.api import csv_download
 from tenants.web.charts import share_bar
 from tenants.web.filters import badge, page_url
-from tenants.web.pages import OPERATOR, Access, form_page, posted
+from tenants.web.pages import OPERATOR, Access, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
 from tenants.web.registry import Link, SiteRequest
 from tenants.web.sites import tenant_site
 
 _SHOWN = 25
+
+
+class ArchivedFilter(admin.SimpleListFilter):
+    title = parameter_name = "status"
+
+    def lookups(self, request: Any, model_admin: Any) -> list[tuple[str, str]]:
+        return [("archived", "Archived")]
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        unfiltered, archived = super().choices(changelist)
+        yield from ({**unfiltered, "display": "Active"}, archived)
+
+    def queryset(self, request: Any, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(archived_at__isnull=self.value() != "archived")
 
 
 @admin.register(Segment, site=tenant_site)
@@ -37,20 +59,37 @@ class SegmentAdmin(RecordAdmin):
     )
     template = "orders/segment.html"
     list_display = ("name", "description", "store", "created_at")
+    list_filter = (ArchivedFilter,)
     list_select_related = ("store",)
     ordering = ("-created_at",)
 
     def list_links(self, request: SiteRequest) -> list[Link]:
-        return [Link("Build a segment", self.url("new"), True)] if OPERATOR.allows(request) else []
+        links = [Link("Build a segment", self.url("new"), True)] * OPERATOR.allows(request)
+        if request.GET.get("status") == "archived":
+            links.append(Link("Show the active ones", self.url()))
+        elif Segment.objects.exclude(archived_at=None).exists():
+            links.append(Link("Show the archived ones", f"{self.url()}?status=archived"))
+        return links
 
     def record_context(self, request: SiteRequest, record: Segment) -> dict[str, Any]:
-        links = [Link("Take a snapshot", self.url("snapshot", record))]
+        links = [Link("Take a snapshot", self.url("snapshot", record))] * (not record.archived_at)
         if rows_of(record.rules, record.store.currency) is not None:
             links.append(Link("Change a copy", f"{self.url('new')}?like={record.pk}"))
         return {
             "snapshots": record.snapshots.order_by("-created_at")[:_SHOWN],
-            "links": links if request.actor.has(Role.OPERATOR) else [],
+            "links": links if OPERATOR.allows(request) else [],
+            "may_change": OPERATOR.allows(request),
         }
+
+    @page(Access(Role.OPERATOR, post_only=True))
+    def archive(self, request: SiteRequest, segment: Segment) -> HttpResponseBase:
+        archive_segment(actor=request.actor, segment=segment)
+        return redirect(done(request, "The segment is archived.", page_url(segment)))
+
+    @page(Access(Role.OPERATOR, post_only=True))
+    def unarchive(self, request: SiteRequest, segment: Segment) -> HttpResponseBase:
+        unarchive_segment(actor=request.actor, segment=segment)
+        return redirect(done(request, "The segment is back.", page_url(segment)))
 
     @page(OPERATOR, of=False)
     def new(self, request: SiteRequest) -> HttpResponseBase:
@@ -96,6 +135,7 @@ class SegmentAdmin(RecordAdmin):
 
     @page(OPERATOR)
     def snapshot(self, request: SiteRequest, segment: Segment) -> HttpResponseBase:
+        require_unarchived(segment)
         return form_page(
             request,
             SnapshotForm(**posted(request)),

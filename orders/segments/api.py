@@ -16,7 +16,12 @@ from orders.segments.models import Segment, Snapshot
 from orders.segments.queries import Selection, members_of
 from orders.segments.ready_made import ready_made, ready_made_for
 from orders.segments.schema import Rule, UncheckedRule
-from orders.segments.services import create_segment, take_snapshot
+from orders.segments.services import (
+    archive_segment,
+    create_segment,
+    take_snapshot,
+    unarchive_segment,
+)
 from orders.segments.worth import WORTH_DEFINITION, worth_of
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
@@ -44,13 +49,21 @@ class NewSnapshot(StrictSchema):
     limit: Annotated[int, Field(ge=1, le=10**9)] | None = None
 
 
+class SegmentFilter(StoreFilter):
+    archived: bool | None = None
+
+
 class SegmentSerializer(RecordSerializer):
     rules = TypedJson(Rule)
+    status = serializers.ChoiceField(("active", "archived"))
     description = serializers.CharField()
 
     class Meta:
         model = Segment
-        fields = ("id", "name", "store", "rules", "description", "require_consent", "created_at")
+        fields = (
+            *("id", "name", "status", "store", "rules", "description", "require_consent"),
+            *("created_at", "archived_at"),
+        )
 
 
 class SnapshotSerializer(RecordSerializer):
@@ -105,7 +118,12 @@ class SegmentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Segment.objects.select_related("store")
     serializer_class = SegmentSerializer
-    query_schemas = {"list": StoreFilter, "ready_made": StoreFilter}
+    query_schemas = {"list": SegmentFilter, "ready_made": StoreFilter}
+
+    def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
+        if name == "archived":
+            return queryset.filter(archived_at__isnull=not value)
+        return super().apply_filter(queryset, name, value)
 
     @extend_schema(request=NewSegment)
     def create(self, request: Request) -> Response:
@@ -119,6 +137,24 @@ class SegmentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
             require_consent=new.require_consent,
         )
         return self.respond(segment, 201)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def archive(self, request: Request, pk: str) -> Response:
+        """Nothing new is made from it. It is refused while an active campaign uses it."""
+        segment = self.get_object()
+        self.body(StrictSchema)
+        archive_segment(actor=self.actor, segment=segment)
+        return self.respond(segment)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def unarchive(self, request: Request, pk: str) -> Response:
+        """Brings an archived segment back."""
+        segment = self.get_object()
+        self.body(StrictSchema)
+        unarchive_segment(actor=self.actor, segment=segment)
+        return self.respond(segment)
 
     @extend_schema(request=SegmentCount, responses=SegmentCountsSerializer)
     @action(detail=False, methods=["post"])

@@ -6,11 +6,10 @@ from django.utils.text import slugify
 from orders.files.writing import write_csv
 from orders.sales.people import lead_id, may_be_contacted
 from orders.segments.models import Snapshot
-from orders.segments.queries import is_retracted, members_of
+from orders.segments.queries import members_of, require_unretracted
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
 from tenants.audit.services import record
-from tenants.base.refusals import Conflict
 from tenants.database.bulk import any_of
 
 _HEADER = ("email", "name", "customer_id", "country", "consent_at", "consent_source")
@@ -29,10 +28,7 @@ def withholds(find: Withholder) -> Withholder:
 def mailing_list(*, actor: Actor, snapshot: Snapshot) -> IO[bytes]:
     """Each address and person once, for members who consent now, whatever the segment required."""
     actor.require(Role.OPERATOR)
-    if is_retracted(snapshot):
-        raise Conflict(
-            "stale_snapshot", "An import under this snapshot has been reverted. Take a new one."
-        )
+    require_unretracted(snapshot)
     record(actor, "snapshot.downloaded", snapshot)
     return write_csv(_HEADER, _rows(snapshot))
 

@@ -14,14 +14,19 @@ EXCLUSIONS = {
 
 
 class Segment(StoreModel, Document):
-    """A segment never changes, so a snapshot's rules are always those that it was taken with."""
+    """Its rules never change, so a snapshot's are always those that it was taken with."""
 
     name = models.CharField(max_length=100)
     rules = models.JSONField()
     require_consent = models.BooleanField(default=True)
+    archived_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def status(self) -> str:
+        return "archived" if self.archived_at else "active"
 
     @property
     def description(self) -> str:

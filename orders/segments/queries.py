@@ -13,6 +13,7 @@ from orders.segments.compiler import Compiler
 from orders.segments.forecasts import forecast_behind
 from orders.segments.models import EXCLUSIONS, Segment, Snapshot, SnapshotMember
 from orders.segments.rules import FIELDS, Rule, conditions, describe, parse_rules, requirements
+from tenants.base.refusals import Conflict
 
 _ELIGIBLE = -1
 
@@ -92,6 +93,21 @@ def rests_on_reverted_import(snapshot_path: str = "") -> Exists:
 
 def is_retracted(snapshot: Snapshot) -> bool:
     return Snapshot.objects.filter(rests_on_reverted_import(), pk=snapshot.pk).exists()
+
+
+def require_unretracted(snapshot: Snapshot) -> None:
+    if is_retracted(snapshot):
+        raise Conflict(
+            "stale_snapshot", "An import under this snapshot has been reverted. Take a new one."
+        )
+
+
+def require_unarchived(segment: Segment) -> None:
+    """Reads the segment afresh."""
+    if Segment.objects.filter(pk=segment.pk, archived_at__isnull=False).exists():
+        raise Conflict(
+            "segment_archived", f"The segment “{segment}” is archived. Bring it back first."
+        )
 
 
 def _exclusions(segment: Segment, compiler: Compiler) -> tuple[list[tuple[str, str]], Case]:

@@ -1,14 +1,17 @@
 from datetime import date
 from typing import Any
 
+from django.utils import timezone
+
 from orders.forecast.services import require_kept
 from orders.sales.people import contact_id
 from orders.sales.queries import data_runs_to, resolve_as_of
 from orders.sales.summaries import refresh_summaries
 from orders.segments.forecasts import forecast_behind
 from orders.segments.models import Segment, Snapshot, SnapshotMember
-from orders.segments.queries import Selection
+from orders.segments.queries import Selection, require_unarchived
 from orders.segments.rules import parse_rules
+from orders.segments.signals import archiving
 from tenants.accounts.actors import Actor, Role
 from tenants.accounts.models import Store
 from tenants.audit.services import audited, record
@@ -29,6 +32,28 @@ def create_segment(
     return segment
 
 
+def archive_segment(*, actor: Actor, segment: Segment) -> None:
+    """Nothing new is made from it. Its snapshots stay, and waiting proposals can be decided."""
+    actor.require(Role.OPERATOR)
+    with audited():
+        segment.refresh_from_db()
+        if not segment.archived_at:
+            archiving.send(Segment, segment=segment)
+            segment.archived_at = timezone.now()
+            segment.save(update_fields=["archived_at"])
+            record(actor, "segment.archived", segment)
+
+
+def unarchive_segment(*, actor: Actor, segment: Segment) -> None:
+    actor.require(Role.OPERATOR)
+    with audited():
+        segment.refresh_from_db()
+        if segment.archived_at:
+            segment.archived_at = None
+            segment.save(update_fields=["archived_at"])
+            record(actor, "segment.unarchived", segment)
+
+
 def take_snapshot(
     *, actor: Actor, segment: Segment, as_of: date | None = None, limit: int | None = None
 ) -> Snapshot:
@@ -39,6 +64,7 @@ def take_snapshot(
     forecast = forecast_behind(segment.store, segment.rules, as_of)
     # The sales lock keeps an import from changing anything between the counts and the members.
     with audited(Lock.SALES):
+        require_unarchived(segment)
         refresh_summaries([segment.store_id])
         as_of = require_kept(forecast).as_of if forecast else resolve_as_of(segment.store, as_of)
         selection = Selection(segment, as_of, forecast=forecast)

@@ -20,7 +20,6 @@ from agents.ledger.models import Execution, Receipt
 from agents.proposals.holdouts import in_running_holdout
 from agents.proposals.models import Proposal, Recipient
 from agents.proposals.overlap import overlap_now, overlap_refusal, recent_since
-from agents.proposals.services import require_next_send, require_unretracted
 from orders.connectors.instructions import Instruction, Item
 from orders.connectors.local.connector import LocalConnector
 from orders.connectors.registry import connector_of
@@ -42,8 +41,6 @@ class CampaignHandler(ActionHandler):
 
     def reserve(self) -> None:
         proposal = self.proposal
-        require_unretracted(proposal.campaign_snapshot)
-        require_next_send(proposal)
         if proposal.is_offer and not proposal.policy.allow_overlapping_offers:
             overlapping = overlap_now(proposal).recipients
             if refusal := overlap_refusal(proposal, overlapping):

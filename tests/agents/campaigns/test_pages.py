@@ -1,6 +1,7 @@
 import pytest
 
 from agents.models import Proposal, Receipt
+from agents.proposals.staleness import CAUSES
 from agents.runs.schedules import schedule_campaign, start_due_playbooks
 from tenants.accounts.actors import COMMAND_LINE
 from tests.support import campaigns
@@ -105,3 +106,28 @@ def test_an_archived_campaigns_forms_do_not_open(shop, campaign, form):
     shop.api().post(f"campaigns/{campaign.pk}/archive/")
     page = shop.browser().get(f"{shop.url}agents/campaign/{campaign.pk}/{form}/")
     assert (page.status_code, "This campaign is archived." in page.text) == (409, True)
+
+
+def test_a_stale_proposal_names_the_causes_that_apply_and_no_other(shop, campaign):
+    api, browser = shop.api(), shop.browser()
+
+    def causes(proposal):
+        found = api.get(f"proposals/{proposal.pk}/").json()["stale_because"]
+        listed = {each["id"]: each for each in api.get("proposals/").json()["results"]}
+        assert listed[str(proposal.pk)]["stale_because"] == found
+        page = browser.get(f"{shop.url}agents/proposal/{proposal.pk}/change/").text
+        said = [cause["detail"] for cause in found]
+        assert [cause.detail for cause in CAUSES if cause.detail in page] == said
+        assert not found or api.approve(proposal).json()["detail"].startswith(" ".join(said))
+        return [cause["code"] for cause in found]
+
+    first = campaigns.propose(shop, campaign)
+    assert causes(first) == []
+    api.post(f"campaigns/{campaign.pk}/", {"name": "Other"}, method="patch")
+    assert causes(first) == ["campaign_changed"]
+    second, approved = campaigns.propose(shop, campaign), campaigns.propose(shop, campaign)
+    shop.approve(approved)
+    assert (causes(second), causes(approved)) == (["proposal_superseded"], [])
+    api.put("policy/", {"recent_offer_days": 3})
+    api.post(f"campaigns/{campaign.pk}/archive/")
+    assert causes(second) == ["policy_changed", "campaign_archived", "proposal_superseded"]
