@@ -25,7 +25,7 @@ from orders.segments.models import Segment
 from tenants.accounts.actors import Role
 from tenants.base.refusals import NotFound
 from tenants.base.schemas import Day, Name, StrictSchema
-from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
+from tenants.web.api import ArchiveFilter, RecordSerializer, TenantApi
 from tenants.web.typed_json import TypedJson
 
 
@@ -61,10 +61,6 @@ class NewStandingApproval(StrictSchema):
     monthly_minor: int
     until: Day
     version: int | None = None
-
-
-class CampaignFilter(StoreFilter):
-    archived: bool | None = None
 
 
 class CampaignSerializer(RecordSerializer):
@@ -103,12 +99,7 @@ class CampaignApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Campaign.objects.select_related("store")
     serializer_class = CampaignSerializer
-    query_schemas = {"list": CampaignFilter}
-
-    def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
-        if name == "archived":
-            return queryset.filter(archived_at__isnull=not value)
-        return super().apply_filter(queryset, name, value)
+    query_schemas = {"list": ArchiveFilter}
 
     @extend_schema(request=NewCampaign)
     def create(self, request: Request) -> Response:

@@ -26,7 +26,7 @@ from orders.segments.worth import WORTH_DEFINITION, worth_of
 from tenants.accounts.actors import Role
 from tenants.accounts.queries import store_by_code
 from tenants.base.schemas import Day, Name, StrictSchema
-from tenants.web.api import RecordSerializer, StoreFilter, TenantApi, csv_download
+from tenants.web.api import ArchiveFilter, RecordSerializer, StoreFilter, TenantApi, csv_download
 from tenants.web.typed_json import TypedJson
 
 
@@ -47,10 +47,6 @@ class SegmentCount(SegmentRules):
 class NewSnapshot(StrictSchema):
     as_of: Day | None = None
     limit: Annotated[int, Field(ge=1, le=10**9)] | None = None
-
-
-class SegmentFilter(StoreFilter):
-    archived: bool | None = None
 
 
 class SegmentSerializer(RecordSerializer):
@@ -118,12 +114,7 @@ class SegmentApi(ListModelMixin, RetrieveModelMixin, TenantApi):
 
     queryset = Segment.objects.select_related("store")
     serializer_class = SegmentSerializer
-    query_schemas = {"list": SegmentFilter, "ready_made": StoreFilter}
-
-    def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
-        if name == "archived":
-            return queryset.filter(archived_at__isnull=not value)
-        return super().apply_filter(queryset, name, value)
+    query_schemas = {"list": ArchiveFilter, "ready_made": StoreFilter}
 
     @extend_schema(request=NewSegment)
     def create(self, request: Request) -> Response:

@@ -74,6 +74,10 @@ class StoreFilter(StrictSchema):
     store: Name | None = None
 
 
+class ArchiveFilter(StoreFilter):
+    archived: bool | None = None
+
+
 class RecordSerializer(serializers.ModelSerializer[Any]):
     """Ids are opaque strings, and a store is its code."""
 
@@ -164,6 +168,8 @@ class TenantApi(viewsets.GenericViewSet[Any]):
         return queryset
 
     def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
+        if name == "archived":
+            return queryset.filter(archived_at__isnull=not value)
         return queryset.filter(**{name: store_by_code(value) if name == "store" else value})
 
     def get_serializer_context(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from orders.connectors.forms import PaceField, SecretField, SettingsForm
 from orders.connectors.models import ConnectionRole
 from orders.connectors.webhook.events import EVENT_TYPES, EVENTS
 from tenants.base.outbound import check_address
-from tenants.base.refusals import Refusal
+from tenants.web.forms import refusals_as_errors
 
 
 class WebhookForm(SettingsForm):
@@ -59,11 +59,9 @@ class WebhookForm(SettingsForm):
 
     def clean_url(self) -> str:
         url: str = self.cleaned_data["url"]
-        try:
-            if url:
+        if url:
+            with refusals_as_errors():
                 check_address(url)
-        except Refusal as refusal:
-            raise forms.ValidationError(refusal.detail) from refusal
         return url
 
     def cleaned_settings(self) -> dict[str, Any]:
