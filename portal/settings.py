@@ -301,7 +301,7 @@ UNFOLD = {
     "SITE_URL": None,
     "SHOW_HISTORY": False,
     "SITE_FAVICONS": [{"rel": "icon", "href": f"{STATIC_URL}counterfoil/icon.svg"}],
-    "STYLES": [f"{STATIC_URL}counterfoil/{name}.css" for name in ("admin", "charts")],
+    "STYLES": [f"{STATIC_URL}counterfoil/{name}.css" for name in ("admin", "charts", "phone")],
     "COLORS": {
         "primary": {
             "50": "#f0fdfa",
