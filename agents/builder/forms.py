@@ -125,7 +125,7 @@ class OfferForm(StepForm):
         initial=1,
         min_value=1,
         max_value=MAX_WEIGHT,
-        help_text="An arm of weight 2 gets twice as many people as one of weight 1.",
+        help_text="Weight 2 gets twice as many people as weight 1.",
     )
 
     def __init__(self, typed: Mapping[str, str], prefix: str, store: Store, policy: Policy) -> None:
@@ -215,7 +215,7 @@ class MessageForm(StepForm):
             else:
                 if alone.needs_an_offer and not self._has_offer:
                     unusable = "{{code}}, {{offer}} and {{expires_on}}"
-                    self.add_error(name, f"This arm has no discount, so take out {unusable}.")
+                    self.add_error(name, f"This variation has no discount, so take out {unusable}.")
         if not self.errors:
             self.message = Message(**parts)
 

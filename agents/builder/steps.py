@@ -78,7 +78,7 @@ class Steps:
         for form in forms:
             if form.is_valid() and (name := form.cleaned_data["name"].casefold()):
                 if name in names:
-                    form.add_error("name", "Another arm has this name.")
+                    form.add_error("name", "Another variation has this name.")
                 names.add(name)
         return forms
 

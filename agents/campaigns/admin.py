@@ -119,7 +119,7 @@ class CampaignAdmin(AlwaysOnPages):
             next_on=Subquery(schedules.filter(stopped_at=None).values("next_on")),
         ).order_by(F("archived_at").desc(nulls_first=True), "-created_at")
 
-    @admin.display(description="arms")
+    @admin.display(description="variations")
     def arm_names(self, campaign: Campaign) -> str:
         return " · ".join(arm["name"] for arm in campaign.arms)
 

@@ -15,8 +15,8 @@ from tenants.web.registry import Banner, Link, SiteRequest
 from tenants.web.sites import staff_site, tenant_site
 
 _WHAT_A_STOP_DOES = (
-    "A write-stop refuses approvals and holds queued work. Reads, imports, agent runs and "
-    "proposals go on. Held work carries on when writes resume."
+    "While the stop is on, nothing can be approved, and no coupon, mail or refund goes out. "
+    "Figures, imports and proposals still work. What was held goes on when the stop is lifted."
 )
 
 
@@ -30,7 +30,7 @@ def write_stop_banner(request: SiteRequest) -> Banner | None:
     if not stopped:
         return None
     where = " for every tenant" if everywhere else ""
-    text = f"Writes are stopped{where}. Nothing can be approved or carried out."
+    text = f"The emergency stop is on{where}. Nothing can be approved or carried out."
     link = Link("Details", reverse(f"{request.current_app}:write_stop"))
     return Banner(f"{text} Reason: {reason}" if reason else text, "bad", link)
 
@@ -52,9 +52,9 @@ def write_stop_page(request: SiteRequest) -> HttpResponseBase:
         request,
         StopForm(is_stopped=state.by_tenant or not may_switch, **posted(request)),
         switch,
-        title="Write-stop",
+        title="Emergency stop",
         about=_WHAT_A_STOP_DOES,
-        submit=("Resume writes" if state.by_tenant else "Stop writes") * may_switch,
+        submit=("Lift the stop" if state.by_tenant else "Stop all sending") * may_switch,
         dangerous=not state.by_tenant,
         template="agents/write_stop.html",
         state=state,
@@ -75,9 +75,9 @@ def platform_write_stop_page(request: SiteRequest) -> HttpResponseBase:
         request,
         StopForm(is_stopped=is_stopped, **posted(request)),
         switch,
-        title="Write-stop for every tenant",
+        title="Emergency stop for every tenant",
         about=f"{_WHAT_A_STOP_DOES} No tenant can lift this one.",
-        submit="Resume writes" if is_stopped else "Stop writes everywhere",
+        submit="Lift the stop" if is_stopped else "Stop all sending, everywhere",
         dangerous=not is_stopped,
     )
 

@@ -11,7 +11,7 @@ from tenants.web.forms import DecimalField, MoneyField
 
 _HOUR = timedelta(hours=1)
 _LIFETIMES = {
-    "snapshot_lifetime": "A snapshot",
+    "snapshot_lifetime": "A saved list",
     "proposal_lifetime": "A proposal",
     "campaign_proposal_lifetime": "A campaign's proposal",
 }

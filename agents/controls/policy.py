@@ -22,7 +22,7 @@ def newest_policy() -> Policy | None:
 def current_policy() -> Policy:
     policy = newest_policy()
     if policy is None:
-        raise Conflict("unknown_policy", "This tenant has no policy. Ask an owner to publish one.")
+        raise Conflict("unknown_policy", "There is no policy yet. Ask an owner to publish one.")
     return policy
 
 
@@ -49,7 +49,7 @@ def publish_policy(
             )
     for lifetime in (snapshot_lifetime, proposal_lifetime, campaign_proposal_lifetime):
         if lifetime is not None and not timedelta(0) < lifetime <= LONGEST_LIFETIME:
-            raise invalid(f"Snapshots and proposals can last up to {LONGEST_LIFETIME.days} days.")
+            raise invalid(f"Saved lists and proposals can last up to {LONGEST_LIFETIME.days} days.")
     if recent_offer_days is not None and not 1 <= recent_offer_days <= MAX_RECENT_OFFER_DAYS:
         raise invalid(f"An offer can count as recent for 1 to {MAX_RECENT_OFFER_DAYS} days.")
     if largest_percent is not None and not 0 <= largest_percent <= 100:

@@ -34,7 +34,7 @@ def require_writes() -> None:
     state = stop_state()
     if state.stopped:
         who = "the platform's staff" if state.by_platform else "an owner"
-        raise Locked("writes_stopped", f"Writes are stopped. Ask {who} to resume them.")
+        raise Locked("writes_stopped", f"The emergency stop is on. Ask {who} to lift it.")
 
 
 def set_write_stop(*, actor: Actor, stopped: bool, reason: str = "") -> StopState:

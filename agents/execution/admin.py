@@ -34,7 +34,7 @@ class ExecutionAdmin(RecordAdmin):
     list_display = (
         "proposal",
         "status_badge",
-        "committed",
+        "done",
         "skipped",
         "failed",
         "store",
@@ -43,6 +43,9 @@ class ExecutionAdmin(RecordAdmin):
     list_filter = ("status",)
     list_select_related = ("store", "proposal")
     ordering = ("-created_at",)
+
+    def done(self, execution: Execution) -> int:
+        return execution.committed
 
     def record_context(self, request: SiteRequest, record: Execution) -> dict[str, Any]:
         links = []
@@ -179,7 +182,7 @@ def _about_voiding(execution: Execution, unused: UnusedCodes, shop_removes: bool
 
 @admin.register(Receipt, site=tenant_site)
 class ReceiptAdmin(RecordAdmin):
-    intro = "One receipt for each customer of each execution."
+    intro = "What each customer got from an approved proposal."
     when_empty = "Approve a proposal, and its receipts will appear here."
     template = "agents/receipt.html"
     list_display = ("id", "customer", "what", "status_badge", "amount", "created_at")

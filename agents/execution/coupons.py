@@ -44,6 +44,6 @@ def codes_for_shop(*, actor: Actor, execution: Execution, voided: bool = False) 
 def require_codes(execution: Execution) -> None:
     execution.refresh_from_db()
     if not execution.proposal.is_coupon:
-        raise Conflict("no_codes", "This execution issued no coupons, so it has no codes.")
+        raise Conflict("no_codes", "No coupons were issued, so there are no codes.")
     if not execution.finished_at:
         raise Conflict("execution_not_finished", "Wait until it has finished, or cancel the rest.")

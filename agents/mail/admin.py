@@ -67,7 +67,7 @@ class ReleaseForm(ConfirmationForm):
 
 @admin.register(Mail, site=tenant_site)
 class MailAdmin(RecordAdmin):
-    intro = "One mail for each receipt whose arm has a message."
+    intro = "Each mail of your campaigns, and whether it was sent."
     when_empty = "Approve a campaign that has a message, and its mails will appear here."
     template = "counterfoil/page.html"
     list_display = ("id", "customer", "status_badge", "why", "tried_at")

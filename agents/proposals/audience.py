@@ -64,5 +64,5 @@ def _why_nobody(snapshot: Snapshot, left_out: dict[str, int]) -> str:
     if reasons := "; ".join(f"{count:,} {why}" for count, why in describe_left_out(left_out)):
         return f"Everyone is left out: {reasons}. Try again later, or widen the segment's rules."
     if snapshot.count or snapshot.excluded["no_consent"]:
-        return "Nobody in this snapshot has agreed to marketing. Import your customers' consent."
-    return "This snapshot is empty. Widen the segment's rules."
+        return "Nobody on this list has agreed to marketing. Import your customers' consent."
+    return "This list is empty. Widen the segment's rules."

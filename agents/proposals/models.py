@@ -168,7 +168,7 @@ class Proposal(StoreModel, Document):
             return self._fill_in(self.order_kind.description)
         first, *others = self.parsed_arms
         if others:
-            return f"one of the {len(others) + 1} arms of “{self.action['name']}”"
+            return f"one of the {len(others) + 1} variations of “{self.action['name']}”"
         return first.describe(self.currency)
 
     def description_of(self, arm: int) -> str:

@@ -104,7 +104,9 @@ def _compared(
 def _chart_names(names: Sequence[str]) -> dict[str, str]:
     """Text in a chart cannot wrap, so arms with long names are numbered there."""
     is_long = sum(sorted(map(len, names))[-2:]) > _LONGEST_IN_A_CHART
-    return {name: f"Arm {number}" if is_long else name for number, name in enumerate(names, 1)}
+    return {
+        name: f"Variation {number}" if is_long else name for number, name in enumerate(names, 1)
+    }
 
 
 def _charts(rows: Sequence[tuple[str, Contrast]], currency: str) -> list[dict[str, Any]]:

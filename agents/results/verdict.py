@@ -51,13 +51,13 @@ def _verdict(results: Results, over: Results | Compared) -> tuple[Finding, str]:
         loss = f"{words.who(loser)} brought in {words.amount(loser, 'less')}"
         if len(results.arms) == 1:
             return "lost", f"It did not pay: {loss}."
-        return "lost", f"No arm has clearly paid, and {loss}."
+        return "lost", f"No variation has clearly paid, and {loss}."
     if arm := best(1, of_money=False):
         return "more_buyers", words.buyers(arm, "more")
     if arm := best(-1, of_money=False):
         return "fewer_buyers", words.buyers(arm, "fewer")
     leader = over.arms[max(judged, key=lambda index: _money(judged[index]).difference)]
-    who = words.who(leader) + (", the arm in the lead," if len(results.arms) > 1 else "")
+    who = words.who(leader) + (", which is in the lead," if len(results.arms) > 1 else "")
     return "unclear", f"It is too close to call: {who} {words.either_way(leader)}."
 
 
@@ -108,7 +108,7 @@ def _between_arms(results: Results, over: Results | Compared) -> tuple[Finding, 
             better, worse = (pair.arm, pair.against)[:: gap.direction]
             return "arms_differ", f"“{better}” {what} for its size than “{worse}”, but {unknown}."
     finding: Finding = "too_little" if results.holdout else "unclear"
-    return finding, f"No arm did clearly better than another, and {unknown}."
+    return finding, f"No variation did clearly better than another, and {unknown}."
 
 
 def _too_little(results: Results) -> str:

@@ -53,14 +53,16 @@ def ask(request: SiteRequest) -> HttpResponseBase:
 
 @admin.register(Run, site=tenant_site)
 class RunAdmin(RecordAdmin):
-    intro = f"A run reads figures and proposes. It can never approve. A playbook is {FIXED_SCRIPT}."
+    intro = (
+        f"The agent reads figures and proposes, but never approves. A playbook is {FIXED_SCRIPT}."
+    )
     when_empty = "Import your orders, then run the reactivation playbook to get a first proposal."
     template = "agents/run.html"
-    list_display = ("what", "status_badge", "tool_calls", "store", "started_by", "created_at")
+    list_display = ("what", "status_badge", "store", "started_by", "created_at")
     list_select_related = ("store", "started_by")
     ordering = ("-created_at",)
 
-    @admin.display(description="run")
+    @admin.display(description="question")
     def what(self, run: Run) -> str:
         return f"{run} ({FIXED_SCRIPT})" if run.playbook else str(run)
 

@@ -21,9 +21,9 @@ class RuleForm(forms.Form):
     calls = forms.IntegerField(label="Refused calls", min_value=1)
     minutes = forms.IntegerField(label="Within minutes", min_value=1)
     stops_writes = forms.BooleanField(
-        label="Also stop writes",
+        label="Also put the emergency stop on",
         required=False,
-        help_text="Anyone who can write to the support desk could then bring a write-stop about.",
+        help_text="Anyone who can write to the support desk could then stop all your sending.",
     )
 
 

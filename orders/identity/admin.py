@@ -202,7 +202,7 @@ class CandidateAdmin(RecordAdmin):
     def find(self, request: SiteRequest) -> HttpResponseBase:
         def start(form: forms.Form) -> str:
             request_matching(actor=request.actor)
-            return done(request, "A worker is comparing your customers.", self.url())
+            return done(request, "Your customers are being compared.", self.url())
 
         last = LastMatching.objects.first()
         when = f" That was last done on {last.finished_at:%Y-%m-%d}." if last else ""

@@ -205,7 +205,7 @@ def _require_finished(source: Import) -> None:
     if source.status != Import.Status.COMPLETED:
         raise Conflict(
             "import_not_finished",
-            f"This import is {source.status}. Only a completed one can have its rows replayed.",
+            f"This import is {source.status}. Only a completed one can have its rows tried again.",
         )
 
 

@@ -31,7 +31,7 @@ class StatusFilter(admin.SimpleListFilter):
     title = parameter_name = "status"
 
     def lookups(self, request: Any, model_admin: Any) -> list[tuple[str, str]]:
-        return [choice for choice in Status.choices if choice[0] != Status.OPEN]
+        return [(code, words(code).capitalize()) for code in Status.values if code != Status.OPEN]
 
     def choices(self, changelist: Any) -> Any:
         default, *others = super().choices(changelist)
@@ -45,7 +45,7 @@ class StatusFilter(admin.SimpleListFilter):
 
 @admin.register(QuarantinedRow, site=tenant_site)
 class QuarantineAdmin(RecordAdmin):
-    intro = "Rows that could not be imported. They count in no figure until they are replayed."
+    intro = "Rows that could not be imported. They count in no figure until they are put right."
     when_empty = "No row is waiting. When an import meets a row that it cannot read, it lands here."
     template = "orders/quarantined_row.html"
     list_display = ("where", "why", "detail", "as_it_came")
@@ -78,7 +78,7 @@ class QuarantineAdmin(RecordAdmin):
     def has_review_permission(self, request: SiteRequest) -> bool:
         return OPERATOR.allows(request)
 
-    @admin.action(description="Replay the selected rows", permissions=["review"])
+    @admin.action(description="Try the selected rows again", permissions=["review"])
     def replay_selected(self, request: Any, rows: QuerySet[QuarantinedRow]) -> None:
         _say(request, quarantine.replay_rows(actor=request.actor, rows=rows))
 
@@ -114,7 +114,7 @@ class QuarantineAdmin(RecordAdmin):
     @page(_OPERATOR_POST)
     def correct(self, request: SiteRequest, row: QuarantinedRow) -> HttpResponseBase:
         _save_corrections(request, row)
-        return redirect(done(request, "Saved. The row has not been replayed.", page_url(row)))
+        return redirect(done(request, "Saved. The row has not been imported yet.", page_url(row)))
 
     @page(_OPERATOR_POST)
     def replay(self, request: SiteRequest, row: QuarantinedRow) -> HttpResponseBase:
@@ -181,9 +181,9 @@ class QuarantineAdmin(RecordAdmin):
             ),
             replace,
             title="Fix many rows at once",
-            about="Each of this file's quarantined rows with this value is corrected and replayed. "
+            about="Each of this file's quarantined rows with this value is corrected and imported. "
             "What a status means is remembered for the store's later files.",
-            submit="Replace and replay",
+            submit="Replace and import",
             crumbs=[Link(str(source), page_url(source))],
         )
 
@@ -216,10 +216,10 @@ def _first_suspect(source: Import, reason: str | None) -> dict[str, str]:
 
 def _say(request: SiteRequest, outcome: Counter[str]) -> None:
     if count := outcome[Status.REPLAYED]:
-        messages.success(request, f"Rows replayed: {count:,}.")
+        messages.success(request, f"Rows imported: {count:,}.")
     if count := outcome[Status.REPLAYING]:
-        messages.info(request, f"A worker is replaying {count:,} rows.")
+        messages.info(request, f"{count:,} rows are being imported.")
     if count := outcome[Status.OPEN]:
         messages.warning(request, f"Rows that still cannot be imported: {count:,}.")
     if not outcome:
-        messages.warning(request, "No open row matched, so nothing was replayed.")
+        messages.warning(request, "No open row matched, so nothing was imported.")

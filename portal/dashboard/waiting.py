@@ -116,7 +116,11 @@ class _Reader:
             url = self._page(one.campaign or one)
             yield Waiting("open", str(one), url, one.problem, Urgency.SHOPPER, after)
         for one in _first(self._queues.held) if self._lists(Role.OWNER) else ():
-            when = "writes resume" if one.held_for == "write_stop" else "its connection is mended"
+            when = (
+                "the emergency stop is lifted"
+                if one.held_for == "write_stop"
+                else "its connection is mended"
+            )
             yield Waiting(
                 "held", str(one), self._page(one), f"Goes on when {when}.", Urgency.SHOPPER
             )
@@ -149,7 +153,7 @@ class _Reader:
             return
         if count := self._queues.quarantined.count():
             label, url = _counted(count, "quarantined row"), self._list("orders_quarantinedrow")
-            yield Waiting("open", label, url, "Correct and replay, or dismiss.", Urgency.CHORE)
+            yield Waiting("open", label, url, "Correct and import, or dismiss.", Urgency.CHORE)
         if count := self._queues.pairs.count():
             label, url = _counted(count, "possible match", "es"), self._list("orders_candidate")
             advice = "Say whether two records are one person."

@@ -71,7 +71,7 @@ class GrantAdmin(RecordAdmin):
 
 @admin.register(Member, site=tenant_site)
 class MemberAdmin(GrantAdmin):
-    intro = "The people who can sign in to this tenant, and what each may do."
+    intro = "The people who can sign in here, and what each may do."
     list_display = ("user", "role", "stores", "signs_in", "created_at")
     ordering = ("user__email",)
 
@@ -176,7 +176,7 @@ class MemberAdmin(GrantAdmin):
             forms.Form(**posted(request)),
             remove,
             title="Remove member",
-            about=f"{member} is signed out and loses this tenant at once, with their API keys.",
+            about=f"{member} is signed out and loses access here at once, as do their API keys.",
             submit="Remove",
             dangerous=True,
             crumbs=self.crumbs(member),
@@ -189,7 +189,7 @@ class MemberAdmin(GrantAdmin):
 
 @admin.register(ApiKey, site=tenant_site)
 class KeyAdmin(GrantAdmin):
-    intro = "A key acts for the member who made it. Only its hash is stored."
+    intro = "A key acts for the member who made it. It is shown only once."
     when_empty = "Create a key to use the API. Its routes are described at /api/docs/."
     list_display = ("__str__", "user", "role", "stores", "status_badge", "expires_at")
     ordering = ("-created_at",)

@@ -12,9 +12,15 @@ class GrantForm(forms.Form):
         initial=Role.OPERATOR,
         choices=[
             (Role.VIEWER, "Viewer: reads, but sees no contact details, messages or coupon codes"),
-            (Role.OPERATOR, "Operator: also imports, builds segments, proposes and stops writes"),
+            (
+                Role.OPERATOR,
+                "Operator: also imports, builds segments, proposes and can stop all sending",
+            ),
             (Role.APPROVER, "Approver: also approves"),
-            (Role.OWNER, "Owner: also manages members, policy and budgets, and resumes writes"),
+            (
+                Role.OWNER,
+                "Owner: also manages members, policy and budgets, and lifts the emergency stop",
+            ),
         ],
     )
     stores = forms.ModelMultipleChoiceField(

@@ -22,6 +22,16 @@ _TONES = {
     "bad": "worse harm_done stopped denied failed no refused incomplete budget_exhausted",
 }
 _TONE_OF = {status: tone for tone, statuses in _TONES.items() for status in statuses.split()}
+# Pages say these in place of the codes that the API and the commands use.
+_PLAIN_WORDS = {
+    "committed": "done",
+    "replayed": "imported",
+    "replaying": "importing",
+    "stale": "out of date",
+    "stale_snapshot": "its list is out of date",
+    "superseded": "listed again",
+    "write_stop": "emergency stop",
+}
 
 
 @register.filter
@@ -31,7 +41,7 @@ def money(minor: int | None, currency: str) -> str:
 
 @register.filter
 def words(code: object) -> str:
-    return str(code).replace("_", " ")
+    return _PLAIN_WORDS.get(str(code), str(code).replace("_", " "))
 
 
 @register.filter

@@ -12,7 +12,7 @@ from unfold.admin import ModelAdmin
 from unfold.paginator import InfinitePaginator
 
 from tenants.web import registry
-from tenants.web.filters import badge
+from tenants.web.filters import badge, words
 from tenants.web.pages import ANYONE, Access, View, guarded, render_page
 from tenants.web.registry import Link, Panel, SiteRequest
 from tenants.web.sites import Site
@@ -35,8 +35,23 @@ class Page(NamedTuple):
     of: type[models.Model] | bool  # as for `page`
 
 
+class StatusFilter(admin.ChoicesFieldListFilter):
+    """Names each status as its badge does."""
+
+    def choices(self, changelist: Any) -> Any:
+        plain = {label: words(code).capitalize() for code, label in self.field.flatchoices}
+        for choice in super().choices(changelist):
+            yield {**choice, "display": plain.get(choice["display"], choice["display"])}
+
+
+admin.FieldListFilter.register(
+    lambda field: field.name == "status" and bool(field.choices), StatusFilter, take_priority=True
+)
+
+
 class RecordAdmin(ModelAdmin):
     access: ClassVar[Access] = ANYONE
+    title = ""  # of a list that has no tab, if not the model's plural
     intro = ""
     when_empty = ""  # what to do next
     template = ""  # of the record's page; without one, rows are not links
@@ -75,7 +90,7 @@ class RecordAdmin(ModelAdmin):
         return reverse(f"{self.admin_site.name}:{self.url_prefix}_{name}", args=args)
 
     def crumbs(self, record: models.Model | None = None) -> list[Link]:
-        title = self.admin_site.menu.label_of(self.route)
+        title = self.admin_site.menu.label_of(self.route) or self.title
         trail = [Link(title or str(self.opts.verbose_name_plural).capitalize(), self.url())]
         return [*trail, Link(str(record), self.url("change", record))] if record else trail
 

@@ -79,7 +79,7 @@ def test_a_newcomer_sets_up_a_shop_and_issues_coupons(installation, page, tmp_pa
     press("Line 4 of orders.csv", "link")
     page.get_by_label("Date", exact=True).fill("2026-07-31")
     see("2026-07-32")
-    press("Save and replay")
+    press("Save and import")
     see("4 accepted, 0 updated, 0 duplicates and 0 quarantined")
 
     press("Next: build a segment", "link")

@@ -12,7 +12,7 @@ from tenants.accounts.models import Store
 _ANOTHER_PERSON = BadCell(
     "conflicting_identity",
     "This id belongs to a customer with another name and another e-mail address. If the file is "
-    "not from this store's shop, revert it. If it is the same person, replay the row with their "
+    "not from this store's shop, revert it. If it is the same person, import the row with their "
     "stored name, and then import the file again.",
 )
 _NAME, _EMAIL = DETAILS.index("name"), DETAILS.index("email")

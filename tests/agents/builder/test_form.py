@@ -125,7 +125,7 @@ def test_each_error_stands_beside_its_field(form):
     assert "The policy allows coupons" in form.error_at("arm0-amount_minor")
     assert "The policy allows up to 30%" in form.error_at("arm1-percent")
     form.press("review", arm0_amount_minor="5", arm1_percent="5", arm1_name="A", arm2_name="a")
-    assert "Another arm" in form.error_at("arm2-name")
+    assert "Another variation" in form.error_at("arm2-name")
 
     # A field of another kind of offer is out of sight, so it cannot stand in the way.
     form.press("message", arm2_name="", arm2_kind="none", arm0_percent="x")
@@ -156,7 +156,7 @@ def test_the_review_leaves_out_those_whom_a_send_would(shop, segment, form):
 
 def test_a_campaign_is_kept_if_its_send_is_refused(shop):
     form = Form(shop).press("review").press("propose")
-    assert "This snapshot is empty" in form.text
+    assert "This list is empty" in form.text
     assert (Campaign.objects.count(), Proposal.objects.count()) == (1, 0)
 
 

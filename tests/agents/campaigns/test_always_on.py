@@ -253,7 +253,7 @@ def test_a_playbook_that_finds_nobody_or_cannot_start_is_shown(shop, wait):
     wait(7)
     Policy.objects.all().delete()
     tick()
-    assert "has no policy" in home(shop)
+    assert "is no policy" in home(shop)
 
 
 def test_an_interrupted_run_and_a_lost_maker_are_shown(shop, weekly, wait):

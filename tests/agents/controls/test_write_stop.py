@@ -55,7 +55,7 @@ def test_a_tenant_cannot_lift_the_platforms_stop(shop):
     staff.post("/admin/write-stop/", {"stopped": "True", "reason": "Upgrade"})
     state = shop.api().put("write-stop/", {"stopped": False}).json()
     assert state == {"stopped": True, "reason": "Upgrade", "by_tenant": False, "by_platform": True}
-    assert "Writes are stopped for every tenant" in staff.get("/admin/").text
+    assert "The emergency stop is on for every tenant" in staff.get("/admin/").text
 
 
 def test_a_second_click_on_stop_does_not_resume(shop):

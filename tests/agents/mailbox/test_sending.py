@@ -47,7 +47,7 @@ def test_the_write_stop_holds_replies_even_at_the_last_moment(mailbox, monkeypat
         mailbox.receive(letter())
     mailbox.receive(letter("More", Subject="Re: My order"))
     assert mailbox.deliveries == [("waiting", "write_stop")] * 2
-    assert "It goes when writes are resumed" in thread_of(mailbox).text
+    assert "It goes when the emergency stop is lifted" in thread_of(mailbox).text
     assert not mailbox.smtp.envelopes
     stop_writes(mailbox, False)
     mailbox.receive()

@@ -68,7 +68,7 @@ def test_a_row_is_saved_then_replayed(source, browser, rows):
     assert browser.post(f"{row}correct/", {"cell-2": "2026\x0007"}).status_code == 400
     browser.post(f"{row}correct/", {"cell-2": "2026-07-04"})
     assert "4" not in totals()
-    assert "Rows replayed: 1" in browser.post(f"{row}replay/", follow=True).text
+    assert "Rows imported: 1" in browser.post(f"{row}replay/", follow=True).text
     assert totals()["4"] == 4000
 
 
@@ -76,7 +76,7 @@ def test_fixing_many_starts_from_the_value_at_fault(source, browser, rows):
     url = f"{rows}{source.pk}/replace/?reason=unknown_status"
     suggested = browser.get(url).context["form"].initial
     assert suggested == {"column": "status", "old": "squared away"}
-    assert "Rows replayed: 2" in browser.post(url, {**suggested, "new": "paid"}, follow=True).text
+    assert "Rows imported: 2" in browser.post(url, {**suggested, "new": "paid"}, follow=True).text
     assert now(source) == {"accepted": 3, "invalid_date": 1}
 
 
