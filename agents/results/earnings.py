@@ -1,7 +1,10 @@
 """What each of a store's campaigns earned, in brief, for pages that list many of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, cached_property, partial
+
+from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
 
 from agents.campaigns.models import Campaign
 from agents.ledger.models import Execution
@@ -10,7 +13,7 @@ from agents.results.presenting import badge_of
 from agents.results.queries import measure
 from agents.results.schemas import VERSION, Increment, Results
 from agents.results.trial import Trial
-from agents.results.windows import is_covered, started_campaigns, window_of
+from agents.results.windows import started_campaigns, window_of
 from orders.experiments.contrasts import contrast
 from orders.experiments.outcomes import Window
 from orders.experiments.pooling import HOLDOUT
@@ -42,34 +45,54 @@ def earnings_of(trial: Trial, results: Results) -> Earnings:
     return Earnings(results.finding or results.status, revenue)
 
 
-def all_sends() -> list[Execution]:
-    """Those of every store in scope, newest first."""
-    sends = started_campaigns().select_related("proposal__campaign")
-    return list(sends.order_by("-started_on", "-created_at"))
-
-
-def running_during(days: Window, sends: list[Execution]) -> list[Campaign | Proposal]:
+def running_during(days: Window, sends: Iterable[Execution]) -> list[Campaign | Proposal]:
     """The campaigns and plain proposals that had a window open on any of these days."""
     proposals = (send.proposal for send in sends if window_of(send).overlaps(days))
     return list(dict.fromkeys(proposal.campaign or proposal for proposal in proposals))
 
 
-def recent_earnings(
-    period: Period, sends: list[Execution] | None = None
-) -> list[tuple[Campaign | Proposal, Earnings]]:
-    """Give `all_sends()` to read them once for several stores."""
-    store, sends = period.store, all_sends() if sends is None else sends
-    own = [send for send in sends if send.store_id == store.pk]
-    recent = running_during(Window.ending(store.today(), RECENT_DAYS + 1), own)
-    # Besides the orders, a result rests on these. Another store's send can spoil a holdout.
-    state = [
-        store.margin_percent,
-        sorted(current_scope().store_ids or ()),
-        [[str(send.pk), send.status, send.committed, send.voided] for send in sends],
-        [is_covered(store, window_of(send), period.data_runs_to) for send in own],
-    ]
-    key = f"earnings/1:{VERSION}:{digest_of(state)}"
-    return [(one, period.remembered(f"{key}:{one.pk}", partial(_measured, one))) for one in recent]
+def newest_sends() -> QuerySet[Execution]:
+    sends = started_campaigns().select_related("proposal__campaign")
+    return sends.order_by("-started_on", "-created_at")
+
+
+@cache
+def _last_sends() -> QuerySet[Execution]:
+    """A campaign's windows are all as long, so its last send says whether it is recent."""
+    later = started_campaigns().filter(
+        proposal__campaign=OuterRef("proposal__campaign"), started_on__gt=OuterRef("started_on")
+    )
+    return newest_sends().filter(~Exists(later))
+
+
+class RecentEarnings:
+    """It reads the sends in scope once, for any number of stores."""
+
+    def __init__(self) -> None:
+        self._sends = list(_last_sends().all())
+
+    def of(self, period: Period) -> list[tuple[Campaign | Proposal, Earnings]]:
+        store, today = period.store, period.store.today()
+        own = [send for send in self._sends if send.store_id == store.pk]
+        if not (recent := running_during(Window.ending(today, RECENT_DAYS + 1), own)):
+            return []
+        # A window that ends on the data's last day closes at midnight, with no new order.
+        is_today = period.data_runs_to == today
+        state = [store.margin_percent, is_today, self._progress]
+        key = f"earnings/1:{VERSION}:{digest_of(state)}"
+        return [(s, period.remembered(f"{key}:{s.pk}", partial(_measured, s))) for s in recent]
+
+    @cached_property
+    def _progress(self) -> object:
+        """Changes as any send in scope goes on, since another store's can spoil a holdout."""
+        totals = Execution.objects.filter(proposal__snapshot__isnull=False).aggregate(
+            Count("started_on"), Count("finished_at"), Sum("committed"), Sum("voided")
+        )
+        return [sorted(current_scope().store_ids or ()), *map(str, totals.values())]
+
+
+def prepare_earnings(period: Period) -> None:
+    RecentEarnings().of(period)
 
 
 def _measured(subject: Campaign | Proposal) -> Earnings:

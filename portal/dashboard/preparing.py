@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from agents.results.earnings import recent_earnings
+from agents.results.earnings import prepare_earnings
 from orders.forecast.services import forecast_for
 from orders.metrics.cohorts import activity_of
 from orders.metrics.daily import daily_totals, previous_period
@@ -25,7 +25,7 @@ _CACHED_FIGURES = (
     activity_of,
     time_between_orders,
     prepare_products,
-    recent_earnings,
+    prepare_earnings,
 )
 
 

@@ -7,9 +7,8 @@ from django.utils.http import urlencode
 from agents.campaigns.models import Campaign
 from agents.controls import budgets
 from agents.controls.models import Purpose
-from agents.ledger.models import Execution
 from agents.proposals.models import Proposal
-from agents.results.earnings import Earnings, all_sends, recent_earnings
+from agents.results.earnings import Earnings, RecentEarnings
 from orders.metrics.periods import Period, period_of
 from orders.metrics.queries import RepeatRate, repeat_rate_of
 from portal.dashboard.changes import Change, net_revenue_changes
@@ -58,11 +57,12 @@ def clients_of(user: User, months: int) -> list[Client]:
 
 
 def _client(member: Member, months: int, queues: Queues) -> Client:
-    site, stores, sends = TenantUrlconf(member.tenant.slug), list(Store.objects.all()), all_sends()
+    site, stores = TenantUrlconf(member.tenant.slug), list(Store.objects.all())
+    earnings = RecentEarnings()
     currencies = {store.currency for store in stores}
     return Client(
         member,
-        stores=[_row(site, period_of(store, months=months), sends) for store in stores],
+        stores=[_row(site, period_of(store, months=months), earnings) for store in stores],
         offer_budgets=[
             budget
             for budget in budgets.standings()
@@ -72,15 +72,15 @@ def _client(member: Member, months: int, queues: Queues) -> Client:
     )
 
 
-def _row(site: TenantUrlconf, period: Period, sends: list[Execution]) -> StoreRow:
+def _row(site: TenantUrlconf, period: Period, earnings: RecentEarnings) -> StoreRow:
     def results_url(subject: Campaign | Proposal) -> str:
         return site.reverse(f"agents_{subject._meta.model_name}_results", subject.pk)
 
-    query = urlencode({"store": period.store.code, "months": period.length})
+    query = urlencode({"store": period.store.code, "months": str(period.length)})
     return StoreRow(
         period,
         net_revenue_changes(period),
         repeat_rate_of(period),
-        [(str(one), results_url(one), earned) for one, earned in recent_earnings(period, sends)],
+        [(str(one), results_url(one), earned) for one, earned in earnings.of(period)],
         f"{site.reverse('figures')}?{query}",
     )

@@ -38,6 +38,8 @@ class RecipientsField(forms.ModelMultipleChoiceField[Member]):
     widget = forms.CheckboxSelectMultiple
 
     def label_from_instance(self, member: Member) -> str:
+        if member.user.is_demo:
+            return f"{member} (a demo login gets no mail)"
         if lacks_second_factor(member, member.user):
             return f"{member} (gets none until they set up a second factor)"
         if member.report_month:

@@ -1,6 +1,7 @@
 """A month's report on the stores in scope. Each figure comes from the service behind its page."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, partial
@@ -9,7 +10,7 @@ from django.utils.safestring import SafeString
 
 from agents.campaigns.models import Campaign
 from agents.proposals.models import Proposal
-from agents.results.earnings import Earnings, all_sends, earnings_of, running_during
+from agents.results.earnings import Earnings, earnings_of, newest_sends, running_during
 from agents.results.queries import measure
 from agents.results.schemas import Results
 from agents.results.trial import Trial
@@ -18,7 +19,7 @@ from orders.imports.queries import import_is_running
 from orders.metrics.cohorts import new_and_returning
 from orders.metrics.daily import history_begins, previous_period
 from orders.metrics.order_value import average_order_value
-from orders.metrics.periods import DEFAULT_MONTHS, last_day, months_after, period_of
+from orders.metrics.periods import DEFAULT_MONTHS, Period, last_day, months_after, period_of
 from orders.metrics.queries import repeat_rate_of
 from orders.metrics.revenue import net_revenue
 from orders.sales.queries import data_runs_to
@@ -30,7 +31,7 @@ from tenants.accounts.models import Store
 from tenants.accounts.queries import current_tenant
 from tenants.base.money import format_money
 from tenants.base.refusals import invalid
-from tenants.web.charts import Series, bar_chart, number
+from tenants.web.charts import Series, Show, bar_chart, number
 from tenants.web.filters import percent
 
 
@@ -69,7 +70,7 @@ class StoreReport:
     @cached_property
     def figures(self) -> list[Change]:
         money = partial(format_money, currency=self.store.currency)
-        rows = [
+        rows: list[tuple[str, Show, Callable[[Period], float | None]]] = [
             ("Paid orders", number, lambda p: average_order_value(p).current.orders),
             ("Average order value", money, lambda p: average_order_value(p).current.average_minor),
             ("New customers", number, lambda p: sum(m.new for m in new_and_returning(p))),
@@ -107,7 +108,7 @@ class StoreReport:
 
     @cached_property
     def campaigns(self) -> list[CampaignReport]:
-        sends = [send for send in all_sends() if send.store_id == self.store.pk]
+        sends = newest_sends().filter(store=self.store)
         days = Window(self.month, last_day(self.month))
         return [_campaign_report(subject) for subject in running_during(days, sends)]
 

@@ -82,6 +82,8 @@ class Command(ProductCommand):
         say(f"\nSupport desk, in {apparel.SLUG}", style="bold")
         say("Refund, exchange or cancel from an order's page. With a model set up, also try:")
         say(f"  {apparel.EXAMPLE}")
+        say("\nFor agencies", style="bold")
+        say("The tenant switcher leads to the portfolio. Figures has a client report to print.")
         say("\nSign in", style="bold")
         say("  Address:  {url}\n  E-mail:   {email}\n  Password: {password}".format(**result))
         say("The same password signs in approver@, operator@ and viewer@demo.example.test.")
