@@ -244,6 +244,11 @@ CELERY_BEAT_SCHEDULE = {
         "schedule": 3600.0,
         "options": {"expires": 3600, "queue": "runs"},
     },
+    "reports": {
+        "task": "portal.queue_reports",
+        "schedule": 900.0,
+        "options": {"expires": 900, "queue": "runs"},
+    },
     "forecasts": {
         "task": "orders.queue_outdated_forecasts",
         "schedule": 300.0,
