@@ -146,7 +146,10 @@ class _Reader:
             yield Waiting("open", label, url, detail, Urgency.SHOPPER, due=oldest)
         if count := self._queues.events.count():
             label, url = _counted(count, "undelivered event"), self._list("agents_event")
-            yield Waiting("failed", label, url, "Send again, or discard.", Urgency.SHOPPER)
+            advice = f"Your own system has not heard of {pluralize(count, 'it,them')}."
+            yield Waiting(
+                "failed", label, url, f"{advice} Send again, or discard.", Urgency.SHOPPER
+            )
 
     def data(self) -> Iterator[Waiting]:
         if not self._lists(Role.OPERATOR):

@@ -21,7 +21,7 @@ def alarms_for(member: Member) -> Iterator[Waiting]:
 
     if stop_state().stopped:
         why = "Nothing can be approved or carried out."
-        yield alarm("stopped", "Writes are stopped", why, "write_stop")
+        yield alarm("stopped", "The emergency stop is on", why, "write_stop")
     for sync in live_syncs():
         if sync.is_stalled:
             label, why = (

@@ -100,7 +100,7 @@ class CopyForm(forms.Form):
             self._add("Audience", f"{prefix}-{place}", field)
 
     def _ask_about_arm(self, prefix: str, arm: Arm) -> None:
-        source, section = self._campaign.store, f"Arm: {arm.name}"
+        source, section = self._campaign.store, f"Variation: {arm.name}"
         name = forms.CharField(label="Name in the results", max_length=100, required=False)
         name.help_text = "Left blank, it is named after its offer."
         is_usual = arm.name == usual_name(arm.offer, source.currency)
