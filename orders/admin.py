@@ -11,6 +11,7 @@ import orders.metrics.admin
 import orders.products.admin
 import orders.returns.admin
 import orders.sales.admin
+import orders.sales.search_admin
 import orders.segments.admin
 import orders.sync.admin
 import orders.value.admin  # noqa: F401

@@ -16,7 +16,7 @@ _FIGURES = (
     Tab("Client report", "report/"),
 )
 _CUSTOMERS = (
-    Tab("Customers", "orders/customer/"),
+    Tab("Customers", "orders/customer/", also=("search/",)),
     Tab("Orders", "orders/order/"),
     Tab("Segments", "orders/segment/", also=("orders/snapshot/", "orders/snapshotmember/")),
     Tab("Erased shoppers", "orders/erasure/"),

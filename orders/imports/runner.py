@@ -18,7 +18,7 @@ from orders.imports.quarantine import change_orders_of, forget_rows
 from orders.imports.revert import end_retraction, retract, undo_import
 from orders.imports.signals import rows_loaded
 from orders.returns.claims import match_refunds
-from orders.sales.models import ConsentEvent, Customer, Order, OrderLine
+from orders.sales.models import ConsentEvent, Customer, CustomerTerm, Order, OrderLine, OrderTerm
 from orders.sales.summaries import refresh_summaries
 from tenants.accounts.actors import WORKER
 from tenants.audit.services import audited, record, record_refusal
@@ -110,7 +110,9 @@ def _load(source: Import, file: pipeline.StagedFile, lease: Lease, progress: Pro
             progress(source)
             # Plans made for an empty table would get slower with every batch.
             if source.rows >= analyse_at or source.rows == file.rows.count >= pipeline.BATCH_ROWS:
-                refresh_statistics(Customer, Order, OrderLine, ConsentEvent)
+                refresh_statistics(
+                    Customer, Order, OrderLine, ConsentEvent, CustomerTerm, OrderTerm
+                )
                 analyse_at = source.rows * 8
 
 

@@ -26,8 +26,8 @@ from orders.metrics.periods import Comparison, Period, period_of
 from orders.metrics.queries import repeat_rate
 from orders.metrics.timeline import DEFAULT_EVENTS, timeline_of
 from orders.sales.api import BriefCustomerSerializer, OrderSerializer, for_listing
+from orders.sales.listing import in_order
 from orders.sales.models import Customer, PurchaseSummary
-from orders.value.ranking import in_order
 from tenants.accounts.queries import store_by_code
 from tenants.base.schemas import Name, StrictSchema
 from tenants.web.api import TenantApi

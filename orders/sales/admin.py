@@ -2,7 +2,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from django.template.defaultfilters import date as as_day
 from django.urls import reverse
@@ -16,10 +16,11 @@ from orders.sales.forms import ConsentForm
 from orders.sales.models import Customer, Order, Product
 from orders.sales.queries import in_named_stores
 from orders.sales.rules import LeftOut, OrderContent
+from orders.sales.search_index import CUSTOMER_INDEX, ORDER_INDEX
+from orders.sales.search_list import SearchedList
 from orders.value.customer_list import CustomerList
 from orders.value.customers import RISK_DEFINITION, SPEND_DEFINITION, value_of
 from tenants.accounts.actors import Role
-from tenants.accounts.models import Store
 from tenants.web.filters import badge, money, percent
 from tenants.web.pages import OPERATOR, done, form_page, posted
 from tenants.web.records import RecordAdmin, page
@@ -45,7 +46,7 @@ class SalesAdmin(RecordAdmin):
         return in_named_stores(rows) if connection.vendor == "postgresql" else rows
 
     def get_changelist(self, request: Any, **kwargs: Any) -> Any:
-        return StretchedList
+        return SearchedList
 
     def list_links(self, request: SiteRequest) -> list[Link]:
         url = f"{reverse('tenant:orders_import_upload')}?kind={self.kind}"
@@ -54,20 +55,14 @@ class SalesAdmin(RecordAdmin):
     def get_search_results(
         self, request: Any, queryset: QuerySet[Any], search_term: str
     ) -> tuple[QuerySet[Any], bool]:
-        """Searches for whole values within named stores, so that an index can answer."""
-        if not (term := search_term.strip()):
-            return queryset, False
-        stores = list(Store.objects.values_list("pk", flat=True))
-        spellings = {term, term.lower(), f"#{term}"}
-        matches = [Q(store__in=stores, **{f"{name}__in": spellings}) for name in self.search_fields]
-        return queryset.filter(Q(*matches, _connector=Q.OR)), False
+        return queryset, False  # `SearchedList` searches, since it knows which page is wanted.
 
 
 @admin.register(Customer, site=tenant_site)
 class CustomerAdmin(SalesAdmin):
     kind = "customers"
     intro = (
-        "Each record belongs to one store. Search by a whole id, e-mail address or phone number. "
+        "Each record belongs to one store. Search by name, e-mail, phone, address or order. "
         f"{RISK_DEFINITION}"
     )
     when_empty = "Customers come from your order and customer files. Import one to begin."
@@ -76,7 +71,7 @@ class CustomerAdmin(SalesAdmin):
     sortable_by = ("order_count", "total_spent_minor", "last_order_on", "risk")  # type: ignore[assignment]
     list_display = ("reference", "name", "email", *sortable_by, "consent_badge", "store")
     list_filter = ("store", "consent")
-    search_fields = ("external_id", "email", "phone")
+    search_fields = tuple(CUSTOMER_INDEX.fields)
 
     def get_changelist(self, request: Any, **kwargs: Any) -> Any:
         return CustomerList
@@ -154,13 +149,13 @@ class LeftOutFilter(admin.SimpleListFilter):
 @admin.register(Order, site=tenant_site)
 class OrderAdmin(SalesAdmin):
     kind = "orders"
-    intro = "Orders as their newest export has them. Search by a whole order id."
+    intro = "Orders as their newest export has them. Search by order number or customer."
     when_empty = "Import an order export from your shop to begin."
     template = "orders/order.html"
     list_display = ("number", "placed_on", "buyer", "status_badge", "total", "store")
     list_filter = ("store", "status", LeftOutFilter)
     list_select_related = ("store", "customer")
-    search_fields = ("number",)
+    search_fields = tuple(ORDER_INDEX.fields)
 
     @admin.display(description="customer")
     def buyer(self, order: Order) -> str:
@@ -196,6 +191,16 @@ class ProductAdmin(SalesAdmin):
     list_display = ("sku", "name", "variant", "category", "price", "stock", "store")
     list_filter = ("store",)
     search_fields = ("sku",)
+
+    def get_changelist(self, request: Any, **kwargs: Any) -> Any:
+        return StretchedList
+
+    def get_search_results(
+        self, request: Any, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        sku = search_term.strip()
+        found = in_named_stores(queryset).filter(sku__in={sku, sku.lower(), sku.upper()})
+        return found if sku else queryset, False
 
     def crumbs(self, record: Any = None) -> list[Link]:
         return [Link("Catalogue", self.url())]

@@ -1,32 +1,43 @@
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, Field
 from rest_framework import serializers
+from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from orders.forecast.queries import latest_forecasts
 from orders.imports.reading.fields import read_email
+from orders.sales.changes import changed_since
 from orders.sales.consent_rules import NotApplied
 from orders.sales.consent_services import record_consent
-from orders.sales.models import Customer, Order, OrderLine, Product
+from orders.sales.listing import in_order
+from orders.sales.models import Customer, Order, OrderLine, Product, RemovedOrder
 from orders.sales.queries import in_named_stores, with_ref
 from orders.sales.rules import Consent
+from orders.sales.search import Search
 from orders.sales.text_match import split_labels
 from orders.value.customers import RISK_DEFINITION, value_of, with_value
-from orders.value.ranking import Sort, in_order, ranked
+from orders.value.ranking import Sort, ranked
 from tenants.accounts.actors import Role
 from tenants.accounts.models import Store
 from tenants.accounts.queries import store_by_code
-from tenants.base.schemas import Name, Sentence, StrictSchema
+from tenants.base.refusals import invalid
+from tenants.base.schemas import Moment, Name, Sentence, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
+
+Since = Annotated[Moment, AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC))]
+_SEARCH = "The start of any word of a name, e-mail, phone, address, customer id or order number."
+_SINCE = "Only those whose `updated_at` is this or later, in that order. With no offset it is UTC."
 
 
 class CustomerFilter(StoreFilter):
+    email: Sentence | None = Field(None, description="A whole address, in any case.")
+    search: Sentence | None = Field(None, description=_SEARCH)
     ref: Sentence | None = None
     consent: Sentence | None = None
     tag: Sentence | None = None
@@ -36,6 +47,13 @@ class CustomerFilter(StoreFilter):
 class OrderFilter(StoreFilter):
     order_id: Sentence | None = None
     status: Sentence | None = None
+    customer: str | None = Field(None, pattern="^[0-9]{1,18}$", description="A customer's `id`.")
+    search: Sentence | None = Field(None, description=_SEARCH)
+    updated_since: Since | None = Field(None, description=_SINCE)
+
+
+class RemovedOrderFilter(StoreFilter):
+    updated_since: Since = Field(datetime(1970, 1, 1, tzinfo=UTC), description=_SINCE)
 
 
 class BriefCustomerSerializer(RecordSerializer):
@@ -101,6 +119,7 @@ class OrderSerializer(RecordSerializer):
     order_id = serializers.CharField(source="number")
     customer_ref = serializers.CharField(source="customer.ref", allow_null=True)
     lines = LineSerializer(many=True)
+    updated_at = serializers.DateTimeField(source="changed_at", help_text="Its last change here.")
 
     class Meta:
         model = Order
@@ -108,8 +127,17 @@ class OrderSerializer(RecordSerializer):
             *("id", "order_id", "store", "customer", "customer_ref", "placed_at", "placed_on"),
             *("status", "currency", "total_minor", "refunded_minor", "shipping_minor"),
             *("discount_minor", "tax_minor", "shipped_at", "delivered_at", "tracking"),
-            *("is_purchase", "is_credit_note", "left_out", "lines"),
+            *("is_purchase", "is_credit_note", "left_out", "lines", "updated_at"),
         )
+
+
+class RemovedOrderSerializer(RecordSerializer):
+    order_id = serializers.CharField(source="number")
+    updated_at = serializers.DateTimeField(source="changed_at", help_text="When it was deleted.")
+
+    class Meta:
+        model = RemovedOrder
+        fields = ("id", "order_id", "store", "updated_at")
 
 
 class ProductSerializer(RecordSerializer):
@@ -141,30 +169,64 @@ class CustomerApi(TenantApi):
         stores = [store_by_code(self.query.store)] if self.query.store else [*Store.objects.all()]
         customers, forecasts = self.filter_queryset(self.get_queryset()), latest_forecasts(stores)
         valued = with_value(customers, forecasts)
-        if not self.query.sort:
+        sort, search = self.query.sort, self.query.search
+        if sort and search:
+            raise invalid("Give either sort or search, and not both.")
+        if search:
+            ids, cursor = Search(search).page(customers, *self.page_asked())
+        elif sort:
+            ids, cursor = ranked(customers, sort, stores, forecasts).page(*self.page_asked())
+        else:
             return self.respond_with_page(valued, CustomerSerializer)
-        ids, cursor = ranked(customers, self.query.sort, stores, forecasts).page(*self.page_asked())
         return self.respond_with_rows(in_order(valued, ids), CustomerSerializer, cursor)
 
     def retrieve(self, request: Request, pk: str) -> Response:
         return self.respond(value_of(self.get_object())[0])
 
     def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
-        if name == "sort":
+        if name in ("sort", "search"):
             return queryset
+        if name == "email":
+            email = read_email(value)
+            is_address = email and isinstance(email, str)
+            return in_named_stores(queryset).filter(email=email) if is_address else queryset.none()
         if name == "ref":
             return with_ref(in_named_stores(queryset), value)
         return super().apply_filter(queryset, "tags__tag" if name == "tag" else name, value)
 
 
-class OrderApi(ListModelMixin, RetrieveModelMixin, TenantApi):
+class OrderApi(RetrieveModelMixin, TenantApi):
     """Orders, as their newest version has them."""
 
     queryset = Order.objects.select_related("store", "customer").prefetch_related("lines")
     serializer_class = OrderSerializer
-    query_schemas = {"list": OrderFilter}
+    query_schemas = {"list": OrderFilter, "removed": RemovedOrderFilter}
+
+    def list(self, request: Request) -> Response:
+        orders = self.filter_queryset(self.get_queryset())
+        since, search = self.query.updated_since, self.query.search
+        if since and search:
+            raise invalid("Give either updated_since or search, and not both.")
+        if search:
+            ids, cursor = Search(search).page(orders, *self.page_asked())
+            page = in_order(orders, ids)
+        elif since:
+            page, cursor = changed_since(orders, since, *self.page_asked())
+        else:
+            return self.respond_with_page(orders, OrderSerializer)
+        return self.respond_with_rows(page, OrderSerializer, cursor)
+
+    @extend_schema(responses=RemovedOrderSerializer(many=True))
+    @action(detail=False)
+    def removed(self, request: Request) -> Response:
+        """Orders that a revert deleted, and credit notes that became their sale's refund."""
+        removed = self.filter_queryset(RemovedOrder.objects.select_related("store"))
+        page, cursor = changed_since(removed, self.query.updated_since, *self.page_asked())
+        return self.respond_with_rows(page, RemovedOrderSerializer, cursor)
 
     def apply_filter(self, queryset: Any, name: str, value: Any) -> Any:
+        if name in ("search", "updated_since"):
+            return queryset
         if name == "order_id":
             return in_named_stores(queryset).filter(number=value)
         return super().apply_filter(queryset, name, value)
@@ -186,23 +248,12 @@ def _address(text: str) -> str:
     return email
 
 
-def _iso_moment(value: object) -> object:
-    """A day alone becomes its midnight. Left alone, pydantic would read "0" as a Unix time."""
-    return datetime.fromisoformat(value) if isinstance(value, str) else value
-
-
-def _plausible(moment: datetime) -> datetime:
-    if not 1900 <= moment.year < 2200:
-        raise ValueError("give a date between 1900 and 2200")
-    return moment
-
-
 class NewConsent(StrictSchema):
     store: Sentence
     email: Annotated[Sentence, AfterValidator(_address)]
     consent: Literal["yes", "no"]
     source: Name
-    at: Annotated[datetime, BeforeValidator(_iso_moment), AfterValidator(_plausible)] | None = None
+    at: Moment | None = None
 
 
 class ConsentSerializer(serializers.Serializer[Any]):

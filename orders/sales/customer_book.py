@@ -10,6 +10,7 @@ from orders.sales.contact_index import ContactIndex, keys_of
 from orders.sales.dry_run_store import DryRunStore
 from orders.sales.models import Customer, CustomerChange
 from orders.sales.rules import Contact
+from orders.sales.search_index import CUSTOMER_INDEX
 from tenants.database.bulk import find_rows, insert_rows, reserve_ids, update_rows
 
 DESCRIPTIONS = ("name", "address", "address2", "city", "postcode", "region", "country", "shop_tags")
@@ -133,8 +134,10 @@ class CustomerBook:
         update_rows(Customer, DETAILS, list(map(_row, changed)))
         created = list(map(_row, self.created))
         insert_rows(Customer, ("id", *DETAILS), created, **shared, **NO_CONSENT)
+        CUSTOMER_INDEX.add(self.store_id, DETAILS, created)
         changes = list(map(_change, changed))
         insert_rows(CustomerChange, ("customer_id", "before", "after"), changes, **shared)
+        CUSTOMER_INDEX.refresh(pk for pk, old, _ in changes if old.keys() & CUSTOMER_INDEX.fields)
 
     def consent_records(self) -> Iterator[Record]:
         """Every record in the book, as `apply_consent` takes them. The book must be saved."""
@@ -161,7 +164,8 @@ def _row(entry: Entry) -> tuple[object, ...]:
     return (entry.id, entry.details[0] or None, *entry.details[1:])
 
 
-def _change(entry: Entry) -> tuple[int | None, dict[str, str], dict[str, str]]:
+def _change(entry: Entry) -> tuple[int, dict[str, str], dict[str, str]]:
+    assert entry.id
     fields = zip(DETAILS, entry.as_stored or (), entry.details, strict=True)
     changed = [(name, old, new) for name, old, new in fields if old != new]
     return entry.id, {n: old for n, old, _ in changed}, {n: new for n, _, new in changed}

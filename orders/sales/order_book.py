@@ -11,9 +11,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from orders.sales import summaries
-from orders.sales.models import Order, OrderLine, OrderVersion
+from orders.sales.models import Order, OrderLine, OrderVersion, RemovedOrder
 from orders.sales.rules import Line, OrderContent
+from orders.sales.search_index import ORDER_INDEX
 from tenants.database.bulk import (
+    Row,
     any_of,
     delete_rows,
     find_rows,
@@ -106,7 +108,10 @@ def create_orders(
     }
     summaries.mark_stale(store_id, customer_ids)
     summaries.advance_freshness(store_id, max(columns["placed_on"]))
-    insert_columns(Order, columns, store_id=store_id, import_id=import_id)
+    insert_columns(
+        Order, columns, store_id=store_id, import_id=import_id, changed_at=timezone.now()
+    )
+    ORDER_INDEX.add(store_id, ["number"], zip(columns["id"], columns["number"], strict=True))
     _insert_lines(store_id, zip(columns["id"], map(attrgetter("lines"), contents), strict=True))
 
 
@@ -134,7 +139,7 @@ def pass_over(orders: Sequence[StoredOrder]) -> None:
 
 def redate(store_id: int, orders: Sequence[tuple[StoredOrder, NewOrder]]) -> None:
     dates = [(old.id, new.placed_at, new.placed_on) for old, new in orders]
-    update_rows(Order, ("placed_at", "placed_on"), dates)
+    _update(("placed_at", "placed_on"), dates)
     if any(old.placed_on != new.placed_on for old, new in orders):
         summaries.recompute_freshness(store_id)
 
@@ -149,20 +154,19 @@ def set_tracking(store_id: int, tracking: Mapping[str, str], only_if_blank: Set[
         for pk, number, stored in rows
         if stored != tracking[number] and not (stored and number in only_if_blank)
     ]
-    update_rows(Order, ("tracking",), changes)
+    _update(("tracking",), changes)
 
 
 def leave_out(store_id: int, reasons: Mapping[int, str]) -> None:
     """Gives orders, by id, their `LeftOut` reason. A blank one brings the order back."""
     orders = read_orders(Order.objects.filter(any_of("id", reasons)))
     rows = [(o.id, reasons[o.id], o.content.is_purchase and not reasons[o.id]) for o in orders]
-    update_rows(Order, ("left_out", "is_purchase"), rows)
+    _update(("left_out", "is_purchase"), rows)
     summaries.mark_stale(store_id, (order.content.customer_id for order in orders))
 
 
 def overwrite_orders(store_id: int, revisions: Sequence[Revision]) -> None:
-    update_rows(
-        Order,
+    _update(
         (*_CONTENT, "is_purchase", "updated_at", "import_id"),
         [(old.id, *new[:-1], new.is_purchase, *rest) for old, new, *rest in revisions],
     )
@@ -179,6 +183,17 @@ def overwrite_orders(store_id: int, revisions: Sequence[Revision]) -> None:
     summaries.mark_stale(
         store_id, (c.customer_id for r in revisions for c in (r.stored.content, r.content))
     )
+
+
+def note_removed(store_id: int, orders: Iterable[StoredOrder]) -> None:
+    """Call it for every order that is deleted."""
+    rows = [(order.id, order.number) for order in orders]
+    insert_rows(RemovedOrder, ("id", "number"), rows, store_id=store_id, changed_at=timezone.now())
+
+
+def _update(fields: Sequence[str], rows: Sequence[Row]) -> None:
+    now = timezone.now()
+    update_rows(Order, (*fields, "changed_at"), [(*row, now) for row in rows])
 
 
 def _with_lines(rows: list[Any], line_rows: Iterable[Any]) -> list[StoredOrder]:

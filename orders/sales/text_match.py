@@ -17,6 +17,10 @@ from tenants.database.masking import StoredValues, as_shown, unmasked
 # Greek capitals are written without accents, and the Turkish İ folds to an i with a second dot.
 _MARKS_LOST_WITH_CASE = re.compile("(?<=[\u03b1-\u03c9])[\u0300-\u036f]+|(?<=i)\u0307")
 _DOTLESS_I = "\u0131"
+# Letters that Unicode does not take apart into a plain letter and an accent.
+PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th", "’": "'"}
+)
 
 
 def fold(text: str) -> str:

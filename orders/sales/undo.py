@@ -24,6 +24,7 @@ from orders.sales.models import (
     RefundEntry,
 )
 from orders.sales.rules import Consent, Contact, OrderContent
+from orders.sales.search_index import CUSTOMER_INDEX
 from tenants.database.bulk import any_of, batches, delete_rows, update_rows
 
 BATCH = 2000
@@ -133,6 +134,7 @@ def _undo_orders(
     if later:
         Order.objects.filter(any_of("id", ids)).update(import_id=import_id)
         return
+    order_book.note_removed(store_id, created)
     _delete_with_dependants(Order, ids)
     summaries.mark_stale(store_id, (order.content.customer_id for order in created))
 
@@ -142,7 +144,9 @@ def _undo_details(
 ) -> None:
     readdressed = {change.customer_id for change in changes if "email" in change.before}
     renamed = {change.customer_id for change in changes if change.before.get("name")}
+    changed = {change.customer_id for change in changes}
     _undo_changes(changes, "customer")
+    CUSTOMER_INDEX.refresh(changed)
     return_opt_outs(store_id, readdressed, undone, renamed)
 
 
@@ -208,6 +212,7 @@ def take_over_customers(
         if kept != old:
             updates.append((pk, kept.pop("external_id") or None, *kept.values()))
     update_rows(Customer, DETAILS, updates)
+    CUSTOMER_INDEX.refresh(row[0] for row in updates)
     Customer.objects.filter(any_of("id", ids)).update(import_id=import_id)
     withdraw(store_id, events.filter(any_of("customer_id", readdressed), value=Consent.YES))
     return_opt_outs(store_id, readdressed, undone, readdressed)
@@ -218,7 +223,10 @@ def _release_ids(undone: Collection[UUID], customers: QuerySet[Customer]) -> Non
     """A record that stays only for its address's opt-out must not keep another shop's id."""
     said_by_id = Q(email="") | ~(Q(import_id__in=undone) | Q(by_address=True))
     events = ConsentEvent.objects.filter(said_by_id, customer=OuterRef("pk"))
-    _unneeded(customers, but_for=ConsentEvent).exclude(Exists(events)).update(external_id=None)
+    released = _unneeded(customers, but_for=ConsentEvent).exclude(Exists(events))
+    ids = list(released.values_list("pk", flat=True))
+    Customer.objects.filter(any_of("id", ids)).update(external_id=None)
+    CUSTOMER_INDEX.refresh(ids)
 
 
 def _unneeded(records: QuerySet[Any], but_for: type[models.Model] | None = None) -> QuerySet[Any]:

@@ -7,18 +7,16 @@ from django.contrib.admin.views.main import ORDER_VAR
 from django.db.models import QuerySet
 
 from orders.forecast.queries import latest_forecasts
+from orders.sales.listing import in_order
+from orders.sales.search_list import LAST_PAGE, SearchedList
 from orders.value.customers import with_value
-from orders.value.ranking import in_order, ranked
+from orders.value.ranking import ranked
 from tenants.accounts.models import Store
 from tenants.base.refusals import Refusal
 from tenants.web.registry import Link
-from tenants.web.stretches import StretchedList
-
-# A numbered page reads all the places before it. The API has cursors, and no such limit.
-_LAST_PAGE = 200
 
 
-class CustomerList(StretchedList):
+class CustomerList(SearchedList):
     """Its admin names each sortable column after a sort of `orders/value/ranking.py`."""
 
     def get_ordering(self, request: Any, queryset: QuerySet[Any]) -> list[str]:
@@ -52,8 +50,7 @@ class CustomerList(StretchedList):
     def needs_stretch(self) -> bool:
         return super().needs_stretch() and not self.sort
 
-    def get_results(self, request: Any) -> None:
-        super().get_results(request)
+    def current_page(self, request: Any) -> Any:
         stores = list(Store.objects.all())
         if chosen := self.params.get("store__id__exact"):
             stores = [store for store in stores if str(store.pk) == chosen]
@@ -61,19 +58,18 @@ class CustomerList(StretchedList):
         by_id = {store.pk: store for store in stores}
         self.usable_forecasts = [(f, by_id[f.store_id]) for f in forecasts if not f.problem]
         valued = with_value(self.queryset, forecasts)
-        end = self.page_num * self.list_per_page
         if not self.sort:
-            self.result_list = valued[end - self.list_per_page : end]
-            return
+            return self.page_among(valued)
+        end = self.page_num * self.list_per_page
         self.has_active_filters = True  # An empty page then offers the whole list again.
         try:
-            if self.page_num > _LAST_PAGE:
+            if self.page_num > LAST_PAGE:
                 raise Refusal("too_far", "A sorted list ends here. Use a segment or the API.")
             places = ranked(self.queryset, self.sort, stores, forecasts).first(end)
         except Refusal as refusal:
             messages.warning(request, refusal.detail)
             places = []
-        self.result_list = in_order(valued, [pk for _, pk in places[end - self.list_per_page :]])
+        return in_order(valued, [pk for _, pk in places[end - self.list_per_page :]])
 
     def _sorted_by(self, position: int) -> str:
         return self.get_query_string({ORDER_VAR: position})

@@ -93,9 +93,3 @@ def ranked(
     summaries = PurchaseSummary.objects.filter(is_wanted)
     field: Any = PurchaseSummary._meta.get_field(_COLUMNS[name])
     return Ranking(field, is_descending, [summaries.filter(store=store) for store in stores])
-
-
-def in_order(customers: QuerySet[Any], ids: Sequence[int]) -> list[Any]:
-    """One that a revert has removed meanwhile is left out."""
-    found = customers.in_bulk(ids)
-    return [found[pk] for pk in ids if pk in found]

@@ -8,6 +8,7 @@ from django.db import connection, models
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
+from orders.sales.search_index import TERM_TABLES
 from portal.backups import database
 from portal.backups.archive import MANIFEST, files_in, new_archive, new_file, write_table
 from portal.backups.manifest import Manifest, Table, kept_folders
@@ -97,7 +98,9 @@ def _write_files(archive: zipfile.ZipFile, files: dict[str, Path]) -> list[str]:
 
 
 def _write_rows(archive: zipfile.ZipFile, model: database.Model) -> Table:
-    rows = models.QuerySet(model).order_by("pk").values().iterator()
+    stored = models.QuerySet(model).order_by("pk").values()
+    # A restore makes the search terms again, in less time than it would take to read them.
+    rows = (stored.none() if model._meta.db_table in TERM_TABLES else stored).iterator()
     return Table(
         columns=[field.attname for field in model._meta.concrete_fields],
         rows=write_table(archive, model._meta.db_table, rows),

@@ -11,7 +11,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transac
 from django.db.migrations.state import ProjectState
 
 from portal.backups.archive import Row
-from tenants.database.bulk import batches
+from tenants.database.bulk import batches, last_issued_id
 
 OWN_APPS = ("tenants", "orders", "agents")
 Model = type[models.Model]
@@ -97,13 +97,8 @@ def last_id(model: Model) -> int:
     """Returns the highest id ever used. The audit log names deleted rows, so none is reused."""
     if not isinstance(model._meta.pk, models.AutoField):
         return 0
-    table = model._meta.db_table
-    if connection.vendor == "postgresql":
-        found = _ask("SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, 'id'))", table)
-    else:
-        found = _ask("SELECT seq FROM sqlite_sequence WHERE name = %s", table)
     highest = models.QuerySet(model).aggregate(highest=models.Max("pk"))["highest"]
-    return int(max((found and found[0]) or 0, highest or 0))
+    return int(max(last_issued_id(model), highest or 0))
 
 
 def continue_ids(model: Model, after: int) -> None:

@@ -21,6 +21,7 @@ from django.utils import timezone
 
 from agents.campaigns.standing import revoke_every_standing_approval
 from agents.controls.write_stop import set_platform_write_stop
+from orders.sales.search_index import TERM_TABLES, fill_indexes
 from portal.backups import database
 from portal.backups.archive import MANIFEST, files_in, new_file, read_table
 from portal.backups.carry_over import CarryOver
@@ -149,6 +150,8 @@ def _load(archive: zipfile.ZipFile, manifest: Manifest, state: ProjectState) -> 
             raise ValueError(name)
         if table.last_id:
             database.continue_ids(model, table.last_id)
+    if found.keys() >= TERM_TABLES:  # For an older backup, a migration will do this.
+        fill_indexes(state.apps)
 
 
 def _hold_work(state: ProjectState, reason: str) -> None:

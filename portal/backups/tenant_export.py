@@ -8,6 +8,7 @@ from typing import Any
 from django.apps import apps
 from django.utils import timezone
 
+from orders.sales.models.search import SearchTerm
 from portal.backups.archive import MANIFEST, files_in, new_archive, new_file, plain, write_table
 from portal.backups.database import one_moment
 from tenants.access.models import Member
@@ -29,7 +30,7 @@ def export_tenant(*, actor: Actor, path: Path, overwrite: bool = False) -> dict[
         *(
             model.objects.values(*_without_credentials(model))
             for model in apps.get_models()
-            if issubclass(model, TenantModel)
+            if issubclass(model, TenantModel) and not issubclass(model, SearchTerm)
         ),
     ]
     tables, files = {}, 0

@@ -27,6 +27,7 @@ from orders.sales.customer_book import DETAILS
 from orders.sales.erased import ERASED, Erased
 from orders.sales.models import ConsentEvent, Customer, CustomerChange, Erasure
 from orders.sales.rules import Consent, Contact
+from orders.sales.search_index import CUSTOMER_INDEX
 from portal.privacy.attachments import remove_attachments_about
 from portal.privacy.mentions import redact_mentions, redacted
 from portal.privacy.shoppers import Shopper
@@ -168,7 +169,8 @@ def _erase_words(shopper: Shopper) -> None:
     )
     shopper.reply_mails().update(detail="")
     shopper.conversations().update(address="", subject=ERASED, draft="")
-    shopper.orders().update(tracking="")  # A carrier would show the address to whoever has it.
+    # A carrier would show the address to whoever has the tracking number.
+    shopper.orders().update(tracking="", changed_at=timezone.now())
     for proposal in shopper.proposals():
         action, terms = dict(proposal.action), redacted(proposal.terms, shopper.redact)
         action |= {key: ERASED for key in ("defect_quote", "reason") if action.get(key)}
@@ -210,6 +212,7 @@ def _erase_records(shopper: Shopper) -> None:
             at=now,
             source="erasure",
         )
+    CUSTOMER_INDEX.refresh(ids)
 
 
 def _hand_over_opt_outs(shopper: Shopper) -> None:

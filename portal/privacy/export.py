@@ -17,7 +17,7 @@ from agents.support.models import Conversation
 from orders.files.records import Malformed
 from orders.imports.erasing import opened
 from orders.imports.models import Import, Kind, QuarantinedRow
-from orders.sales.models import Customer, OrderLine, OrderVersion, RefundEntry
+from orders.sales.models import Customer, CustomerTerm, OrderLine, OrderVersion, RefundEntry
 from portal.backups.archive import plain
 from portal.privacy.shoppers import Shopper, shopper_of
 from tenants.accounts.actors import Actor, Role
@@ -76,7 +76,8 @@ def _tables(shopper: Shopper) -> dict[str, QuerySet[Any]]:
 def _referring_to(ids: list[int]) -> Iterator[QuerySet[Any]]:
     for model in apps.get_models():
         fields = [field for field in model._meta.fields if field.related_model is Customer]
-        if theirs := [Q((f"{field.name}__in", ids)) for field in fields]:
+        theirs = [Q((f"{field.name}__in", ids)) for field in fields]
+        if theirs and model is not CustomerTerm:  # Search terms only repeat their details.
             yield model._default_manager.filter(Q(*theirs, _connector=Q.OR))
 
 

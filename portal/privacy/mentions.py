@@ -25,11 +25,14 @@ NOT_SEARCHED = {
     # These are a customer's own details. The shopper's are erased whole, and another customer's
     # stay even if they are spelt the same.
     "orders.Customer": "external_id email phone name address address2 city postcode region country",
+    "orders.CustomerTerm": "term",
     "orders.CustomerChange": "before after",
     "orders.ConsentEvent": "email",
     "orders.QuarantinedRow": "cells corrected",
     # These are the shop's names for orders and goods. Later files and refunds are matched by them.
     "orders.Order": "number currency discount_code tracking",
+    "orders.OrderTerm": "term",
+    "orders.RemovedOrder": "number",
     "orders.OrderLine": "sku product variant category",
     "orders.OrderVersion": "content",
     "orders.RefundEntry": "order_number key currency",

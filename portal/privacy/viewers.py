@@ -90,6 +90,7 @@ _IDENTIFIERS = {
     "orders.QuarantinedRow": "reason",
     "orders.RefundEntry": "order_number key currency",
     "orders.RefundQuote": "order_number units",
+    "orders.RemovedOrder": "number",
     "orders.Segment": "rules",
     "orders.Sync": "feeds_left code",
     "orders.SyncedOrder": "number record_id",

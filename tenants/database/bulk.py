@@ -118,22 +118,31 @@ def plan_for_bulk() -> None:
             cursor.execute("SET LOCAL work_mem = '64MB'; SET LOCAL jit = off")
 
 
+def last_issued_id(model: type[models.Model]) -> int:
+    """The highest id that the table has handed out, to any tenant."""
+    if connection.vendor == "postgresql":
+        sql = "SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, 'id'))"
+    else:
+        sql = "SELECT max(seq) FROM sqlite_sequence WHERE name = %s"
+    with connection.cursor() as cursor:
+        cursor.execute(sql, [model._meta.db_table])
+        return cursor.fetchone()[0] or 0
+
+
 def reserve_ids(model: type[models.Model], count: int) -> Sequence[int]:
     """Ids for rows that this transaction is about to insert."""
     if not count:
         return []
-    table = model._meta.db_table
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            cursor.execute(
-                "SELECT array_agg(nextval(s)) "
-                "FROM CAST(pg_get_serial_sequence(%s, 'id') AS regclass) s, generate_series(1, %s)",
-                [table, count],
-            )
-            return list(cursor.fetchone()[0])
-        cursor.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = %s", [table])
-        first = cursor.fetchone()[0] + 1
+    if connection.vendor == "sqlite":
+        first = last_issued_id(model) + 1
         return range(first, first + count)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT array_agg(nextval(s)) "
+            "FROM CAST(pg_get_serial_sequence(%s, 'id') AS regclass) s, generate_series(1, %s)",
+            [model._meta.db_table, count],
+        )
+        return list(cursor.fetchone()[0])
 
 
 def insert_rows(
@@ -160,6 +169,21 @@ def insert_columns(model: type[models.Model], columns: Columns, **shared: Any) -
         f"SELECT {_marks(shared_values)}, * FROM {{staged}}"
     )
     execute_staged(sql, shared_values, model, varying)
+
+
+def insert_plain(model: type[models.Model], columns: Columns) -> None:
+    """Inserts text, integers and booleans with no null among them. The rows name their tenant.
+
+    One transaction may call it any number of times. With `insert_columns`, PostgreSQL would run
+    out of locks, since it keeps those of each temporary table until the commit.
+    """
+    insert = f"INTO {model._meta.db_table} ({column_names(model, columns)}) SELECT * FROM"
+    if connection.vendor == "sqlite":
+        execute_staged(f"INSERT OR FAIL {insert} {{staged}}", [], model, columns)
+        return
+    arrays = ", ".join(f"%s::{column_type(model_field(model, name))}[]" for name in columns)
+    with connection.cursor() as cursor:
+        cursor.execute(f"INSERT {insert} unnest({arrays})", list(map(_array, columns.values())))
 
 
 def update_rows(model: type[models.Model], fields: Sequence[str], rows: Sequence[Row]) -> None:

@@ -130,7 +130,8 @@ def _same_tenant_constraints(
         # Each check slows a bulk load, so bulk tables name the one that they keep.
         only = getattr(model, "checked_relations", None)
         for field in model._meta.concrete_fields:
-            if field.related_model not in tenant_models or (only and field.name not in only):
+            is_checked = only is None or field.name in only
+            if field.related_model not in tenant_models or not is_checked:
                 continue
             parent = field.related_model._meta.db_table  # type: ignore[union-attr]
             link = truncate_name(f"{table}_{field.name}_same_tenant", 63)

@@ -37,6 +37,11 @@ def test_a_release_opens_and_work_goes_on(version, transactional_db, settings, t
         # A store may gain kinds of action, but must keep those that it had.
         assert set(before.pop("supported_actions")) <= set(store["supported_actions"])
     assert as_far_as(then, now) == then
+    orders = shop.api().get("orders/", updated_since="2000-01-01").json()["results"]
+    assert orders == shop.api().get("orders/").json()["results"]
+    order = next(order for order in orders if order["customer"])
+    for query in (order["order_id"], order["customer_ref"]):
+        assert order in shop.api("operator").get("orders/", search=query).json()["results"]
     assert shop.api().get("policy/").json()["largest_percent"] == 30
     assert decrypt(User.objects.get(email="secret@example.test").totp_secret) == SECRET
     with shop.scope():

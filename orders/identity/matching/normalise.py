@@ -6,7 +6,8 @@ import unicodedata
 from functools import lru_cache
 from pathlib import Path
 
-from phonenumbers import COUNTRY_CODE_TO_REGION_CODE
+from orders.sales.search_terms import without_country_code
+from orders.sales.text_match import PLAIN_LETTERS
 
 VOCABULARY = tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text("utf-8"))
 
@@ -17,11 +18,6 @@ _TITLES, _GENERATIONS, _PARTICLES, _NO_NAME, _NO_MAILBOX = (
 _STREET_WORDS = {
     word: short for short, words in VOCABULARY["street_words"].items() for word in words.split()
 }
-_COUNTRY_CODES = frozenset(map(str, COUNTRY_CODE_TO_REGION_CODE))
-# Letters that Unicode does not take apart into a plain letter and an accent.
-_PLAIN = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th", "’": "'"}
-)
 _LONGEST = 120  # Comparing costs the square of the length, and no real detail is longer.
 
 _WORD = re.compile(r"[^\W_]+")
@@ -38,7 +34,7 @@ def fold(text: str) -> str:
     """Lower-cases the text, and removes accents and apostrophes."""
     text = text[:_LONGEST].casefold()
     if not text.isascii():
-        letters = unicodedata.normalize("NFKD", text).translate(_PLAIN)
+        letters = unicodedata.normalize("NFKD", text).translate(PLAIN_LETTERS)
         text = "".join(letter for letter in letters if not unicodedata.combining(letter))
     return text.replace("'", "")
 
@@ -60,8 +56,7 @@ def phone(text: str) -> str:
         return ""
     digits = _NOT_DIGIT.sub("", _EXTENSION.sub("", text))
     if text.lstrip(" (").startswith(("+", "00")):
-        digits = digits.lstrip("0")
-        digits = next((digits[n:] for n in (1, 2, 3) if digits[:n] in _COUNTRY_CODES), digits)
+        digits = without_country_code(digits.lstrip("0"))
     elif len(digits) == 11:
         digits = digits.removeprefix("1")
     digits = digits.lstrip("0")

@@ -62,6 +62,7 @@ class RefundMerger(OrderMerger):
             count_created([orders.pop(sale.number) for sale in replaced], batch.tally)
         elif credit_notes := [stored[sale.number] for sale in replaced]:
             mark_stale(store.pk, (each.content.customer_id for each in credit_notes))
+            order_book.note_removed(store.pk, credit_notes)
             Order.objects.filter(any_of("id", [each.id for each in credit_notes])).delete()
         if orders:
             super().merge_store(store, list(orders.values()), batch)

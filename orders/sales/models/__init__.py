@@ -2,9 +2,10 @@ from orders.sales.models.customers import ConsentEvent, Customer, CustomerChange
 from orders.sales.models.erasures import Erasure
 from orders.sales.models.links import Link, LinkedRecord
 from orders.sales.models.offers import Coupon, CustomerTag
-from orders.sales.models.orders import Order, OrderLine, OrderVersion
+from orders.sales.models.orders import Order, OrderLine, OrderVersion, RemovedOrder
 from orders.sales.models.products import Product, ProductChange
 from orders.sales.models.refunds import RefundEntry
+from orders.sales.models.search import CustomerTerm, OrderTerm
 from orders.sales.models.summaries import (
     Freshness,
     MisdatedOrder,
@@ -19,6 +20,7 @@ __all__ = [
     "Customer",
     "CustomerChange",
     "CustomerTag",
+    "CustomerTerm",
     "Erasure",
     "Freshness",
     "Link",
@@ -26,11 +28,13 @@ __all__ = [
     "MisdatedOrder",
     "Order",
     "OrderLine",
+    "OrderTerm",
     "OrderVersion",
     "Product",
     "ProductChange",
     "PurchaseSummary",
     "RefundEntry",
+    "RemovedOrder",
     "Retraction",
     "StaleSummaries",
 ]

@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils import timezone
 
 from orders.sales.models.customers import Customer
 from orders.sales.rules import REMOVED, LeftOut, Status, is_purchase
@@ -36,6 +37,8 @@ class Order(BulkStoreModel):
     # Only a sync sets this. It belongs to no version, so files and reverts leave it as it is.
     left_out = models.CharField(max_length=10, choices=LeftOut, blank=True, db_default="")
     import_id = models.UUIDField()  # the import that wrote this version
+    # When it last changed here. Whatever changes an order sets this, under the sales lock.
+    changed_at = models.DateTimeField(default=timezone.now)
 
     checked_relations = ("customer",)
 
@@ -46,6 +49,8 @@ class Order(BulkStoreModel):
             models.Index(
                 fields=("customer", "placed_on", "is_purchase", "tenant"), name="order_of_customer"
             ),
+            # If the tenant came first, SQLite would take this index for every list of orders.
+            models.Index(fields=("changed_at", "id", "tenant"), name="order_changes"),
         )
 
     def __str__(self) -> str:
@@ -56,6 +61,17 @@ class Order(BulkStoreModel):
         """A test order is no purchase, but a refund can be tried on it."""
         figures = (self.status, self.total_minor, self.refunded_minor, self.is_credit_note)
         return is_purchase(*figures) and self.left_out not in REMOVED
+
+
+class RemovedOrder(BulkStoreModel):
+    """An order that was deleted, so that a program which copies orders can delete it too."""
+
+    id = models.BigIntegerField(primary_key=True)  # the order's, which is never used again
+    number = models.CharField(max_length=255)
+    changed_at = models.DateTimeField()
+
+    class Meta:
+        indexes = (models.Index(fields=("changed_at", "id", "tenant"), name="order_removals"),)
 
 
 class OrderLine(BulkStoreModel):
