@@ -224,6 +224,11 @@ CELERY_BEAT_SCHEDULE = {
         "schedule": 60.0,
         "options": {"expires": 60, "queue": "runs"},
     },
+    "results": {
+        "task": "agents.queue_ready_results",
+        "schedule": 60.0,
+        "options": {"expires": 60, "queue": "runs"},
+    },
     "sessions": {
         "task": "tenants.drop_old_sessions",
         "schedule": 3600.0,
@@ -295,6 +300,7 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     # Enums stay inline: many objects have a `status`, each with its own values.
     "POSTPROCESSING_HOOKS": [],
+    "WEBHOOKS": "agents.events.openapi.WEBHOOKS",
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": f"{STATIC_URL}counterfoil/icon.svg",
 }
