@@ -16,15 +16,19 @@ class TenantNameForm(NameForm):
 
     def __init__(self, others: Iterable[Tenant], **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        if alike := namesakes(self.data.get("name", ""), others):
-            addresses = ", ".join(tenant.get_absolute_url() for tenant in alike)
-            warning = f"“{alike[0].name}” is already the name of {addresses}."
+        self._namesakes = namesakes(self.data.get("name", ""), others)
+        if self._namesakes:
+            # It is not required, or the browser would ask for it after the name was changed.
             self.fields["same_name"] = forms.BooleanField(
                 label="Use this name anyway",
+                required=False,
                 help_text="Whoever sees both is shown the address beside the name.",
-                error_messages={"required": f"{warning} Choose another, or tick this box."},
             )
             self.order_fields(["name", "same_name"])
 
     def clean(self) -> None:
-        self.cleaned_data.pop("same_name", None)
+        if not self.cleaned_data.pop("same_name", True):
+            addresses = ", ".join(tenant.get_absolute_url() for tenant in self._namesakes)
+            self.add_error(
+                "name", f"This is already the name of {addresses}. Choose another, or tick the box."
+            )

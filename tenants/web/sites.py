@@ -92,12 +92,14 @@ class Site(UnfoldAdminSite):
             request.GET.dict(),
             may_open=lambda route: self.access[route].allows(request),
         )
+        # The header is too narrow for a slug beside the name.
+        under_name = member.tenant.slug if member and member.tenant.shows_slug else "Counterfoil"
         return {
             **context,
             "sidebar_navigation": entries,
             "menu_tabs": tabs,
-            "site_header": str(member.tenant) if member else "Staff site",
-            "site_subheader": f"Counterfoil · {member.role}" if member else "Counterfoil",
+            "site_header": member.tenant.name if member else "Staff site",
+            "site_subheader": f"{under_name} · {member.role}" if member else under_name,
             "site_dropdown": places if len(places) > 1 else [],
             "banners": [found for banner in registry.banners if (found := banner(request))],
         }
