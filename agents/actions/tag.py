@@ -29,7 +29,7 @@ class ApplyTag(CampaignAction):
         return 0
 
     def title(self, currency: str) -> str:
-        return self.tag
+        return f"Tag “{self.tag}”"
 
     def describe(self, currency: str) -> str:
         return f"the tag “{self.tag}”"

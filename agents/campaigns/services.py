@@ -75,7 +75,7 @@ def change_campaign(
                 raise Conflict(
                     "campaign_has_sent",
                     "This campaign has sent, and its results pool every send. So its holdout, "
-                    "and its arms apart from their wording, must stay. Make a new campaign.",
+                    "and its variations apart from their wording, must stay. Make a new campaign.",
                 )
             new.version += 1
             new.save()

@@ -15,7 +15,7 @@ from tenants.web.registry import Banner, Link, SiteRequest
 from tenants.web.sites import staff_site, tenant_site
 
 _WHAT_A_STOP_DOES = (
-    "While the stop is on, nothing can be approved, and no coupon, mail or refund goes out. "
+    "While the stop is on, nothing can be approved, and shoppers get no coupon, mail or refund. "
     "Figures, imports and proposals still work. What was held goes on when the stop is lifted."
 )
 

@@ -3,10 +3,12 @@ from decimal import Decimal
 from typing import Any
 
 from django import forms
+from django.utils.text import capfirst
 
 from agents.controls.budgets import Standing
 from agents.controls.models import Policy
 from agents.controls.policy import DEFAULT_LIFETIME, LONGEST_LIFETIME
+from tenants.web.filters import words
 from tenants.web.forms import DecimalField, MoneyField
 
 _HOUR = timedelta(hours=1)
@@ -35,7 +37,7 @@ class BudgetForm(forms.Form):
         for budget in standings:
             self.fields[f"{budget.purpose}-{budget.currency}"] = MoneyField(
                 budget.currency,
-                label=f"{budget.purpose.capitalize()} each month",
+                label=f"{capfirst(words(budget.purpose))} each month",
                 initial=budget.limit_minor,
                 required=budget.purpose == "offers" and budget.limit_minor is not None,
                 help_text="" if budget.purpose == "offers" else "Leave blank for no limit.",

@@ -21,7 +21,7 @@ def mailing_of(execution: Execution) -> Mailing:
     if mailing := Mailing.objects.filter(execution=execution).first():
         return mailing
     when = "" if execution.finished_at else " so far"
-    raise Conflict("no_mails", f"This execution has no mails{when}.")
+    raise Conflict("no_mails", f"This send has no mails{when}.")
 
 
 def confirm_codes_loaded(*, actor: Actor, execution: Execution) -> None:

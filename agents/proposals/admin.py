@@ -65,7 +65,7 @@ class ProposalAdmin(ReturnPages):
     def summary(self, proposal: Proposal) -> str:
         return str(proposal)
 
-    @admin.display(description="reserves")
+    @admin.display(description="from the budget")
     def cost(self, proposal: Proposal) -> str:
         return money(proposal.total_minor, proposal.currency)
 
@@ -114,7 +114,7 @@ def decision_context(request: SiteRequest, record: Proposal) -> dict[str, Any]:
     elif record.needs_second_person and is_own:
         obstacle = "You proposed this, and the policy needs a second person for this amount."
     elif stop_state().stopped:
-        obstacle = "It cannot be approved while writes are stopped."
+        obstacle = "It cannot be approved while the emergency stop is on."
     elif objection := context.get("objection"):
         obstacle = objection.detail
     elif record.total_minor and (
@@ -146,7 +146,7 @@ def _campaign_context(record: Proposal) -> dict[str, Any]:
     snapshot = record.campaign_snapshot
     budget = budgets.standing(record.kind.budget, record.currency)
     left_out = [
-        (record.without_consent, "in the snapshot, but without consent to marketing"),
+        (record.without_consent, "on the list, but without consent to marketing"),
         *describe_left_out(record.left_out),
         (record.held_out, "held out at random, to compare with"),
     ]
@@ -192,7 +192,7 @@ def _campaign_form_page(
         CampaignForm(kind, currency, **posted(request)),
         propose,
         title=f"Propose {kind.noun}",
-        about=f"Customers in the snapshot: {snapshot.count:,}. {cost}",
+        about=f"Customers on the list: {snapshot.count:,}. {cost}",
         submit="Propose",
         record=snapshot,
         crumbs=[Link(str(snapshot), page_url(snapshot))],

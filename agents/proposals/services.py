@@ -117,7 +117,7 @@ def require_allowed(store: Store, arms: Sequence[Arm], policy: Policy) -> None:
 
 def require_current(snapshot: Snapshot, policy: Policy) -> None:
     if snapshot.created_at + policy.snapshot_lifetime <= timezone.now():
-        raise Conflict("stale_snapshot", "This snapshot is too old. Take a new one.")
+        raise Conflict("stale_snapshot", "This list is too old. Save a new one.")
     require_unretracted(snapshot)
     require_unarchived(snapshot.segment)
 
@@ -147,6 +147,8 @@ def require_undecided(proposal: Proposal) -> None:
     """Reads the proposal afresh, so call it under the audit lock."""
     proposal.refresh_from_db()
     if proposal.decision == Proposal.Decision.APPROVED:
-        raise Conflict("already_approved", "This proposal has been approved. See its execution.")
+        raise Conflict(
+            "already_approved", "This proposal has been approved. See what was carried out."
+        )
     if proposal.decision == Proposal.Decision.REJECTED:
         raise Conflict("proposal_rejected", "This proposal has been rejected. Make a new one.")

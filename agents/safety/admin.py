@@ -18,7 +18,7 @@ from tenants.web.sites import tenant_site
 
 
 class RuleForm(forms.Form):
-    calls = forms.IntegerField(label="Refused calls", min_value=1)
+    calls = forms.IntegerField(label="Refused attempts", min_value=1)
     minutes = forms.IntegerField(label="Within minutes", min_value=1)
     stops_writes = forms.BooleanField(
         label="Also put the emergency stop on",
@@ -30,7 +30,7 @@ class RuleForm(forms.Form):
 @admin.register(Alert, site=tenant_site)
 class AlertAdmin(RecordAdmin):
     access = OWNER
-    when_empty = "There has been no burst of refused calls."
+    when_empty = "There has been no burst of refused attempts."
     template = "agents/alert.html"
     list_before_template = "agents/alerts_intro.html"
     list_display = ("__str__", "status_badge", "stopped_writes", "created_at")

@@ -51,9 +51,7 @@ class ArchivedFilter(admin.SimpleListFilter):
 
 @admin.register(Segment, site=tenant_site)
 class SegmentAdmin(RecordAdmin):
-    intro = (
-        "A segment is a set of rules. A snapshot freezes who meets them, and a proposal uses it."
-    )
+    intro = "A segment is a set of rules. Use it for a campaign, or save a list of who meets them."
     when_empty = (
         "Import your orders, then build a segment of the customers who have stopped buying."
     )
@@ -72,7 +70,7 @@ class SegmentAdmin(RecordAdmin):
         return links
 
     def record_context(self, request: SiteRequest, record: Segment) -> dict[str, Any]:
-        links = [Link("Take a snapshot", self.url("snapshot", record))] * (not record.archived_at)
+        links = [Link("Save a list", self.url("snapshot", record))] * (not record.archived_at)
         if rows_of(record.rules, record.store.currency) is not None:
             links.append(Link("Change a copy", f"{self.url('new')}?like={record.pk}"))
         return {
@@ -140,16 +138,17 @@ class SegmentAdmin(RecordAdmin):
             request,
             SnapshotForm(**posted(request)),
             lambda form: _take(request, segment, form),
-            title="Take a snapshot",
-            submit="Take the snapshot",
+            title="Save a list",
+            submit="Save the list",
             crumbs=self.crumbs(segment),
         )
 
 
 @admin.register(Snapshot, site=tenant_site)
 class SnapshotAdmin(RecordAdmin):
-    intro = "Who was in a segment at one moment. Later imports do not change a snapshot."
-    when_empty = "Open a segment to take a snapshot of it."
+    title = "Saved lists"
+    intro = "Who was in a segment at one moment. Later imports do not change a saved list."
+    when_empty = "Open a segment to save a list of its customers."
     template = "orders/snapshot.html"
     list_display = ("__str__", "count", "store", "created_at")
     list_select_related = ("store", "segment")
@@ -159,7 +158,7 @@ class SnapshotAdmin(RecordAdmin):
         download = Link("Download for a mail tool", self.url("export", record))
         everyone = record.total_eligible + sum(record.excluded.values())
         return {
-            "title": f"Snapshot on {record.as_of}",
+            "title": f"List of {record.as_of}",
             "funnel": _funnel(
                 everyone, [(count, f"Less those {why}") for count, why in record.left_out]
             ),
@@ -178,8 +177,9 @@ class SnapshotAdmin(RecordAdmin):
 
 @admin.register(SnapshotMember, site=tenant_site)
 class SnapshotMemberAdmin(RecordAdmin):
-    intro = "The customers who were in the snapshot when it was taken."
-    when_empty = "Open a snapshot to see its customers."
+    title = "Customers on the list"
+    intro = "The customers who were on the list when it was saved."
+    when_empty = "Open a saved list to see its customers."
     list_display = ("reference", "name", "consent_now")
     list_lookups = ("snapshot",)
     list_select_related = ("customer",)

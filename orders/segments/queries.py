@@ -98,7 +98,7 @@ def is_retracted(snapshot: Snapshot) -> bool:
 def require_unretracted(snapshot: Snapshot) -> None:
     if is_retracted(snapshot):
         raise Conflict(
-            "stale_snapshot", "An import under this snapshot has been reverted. Take a new one."
+            "stale_snapshot", "An import under this list has been reverted. Save a new one."
         )
 
 

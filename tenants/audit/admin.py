@@ -10,7 +10,7 @@ from tenants.web.sites import staff_site, tenant_site
 
 @admin.register(AuditEntry, site=tenant_site)
 class AuditAdmin(RecordAdmin):
-    intro = "Who did what, and what was refused. Entries cannot be changed or removed."
+    intro = "Who did what, and what was refused."
     when_empty = "Entries appear here as people import, propose and approve."
     template = "tenants/audit_entry.html"
     list_display = ("sequence", "at", "who", "what", "on")

@@ -25,6 +25,7 @@ _TONE_OF = {status: tone for tone, statuses in _TONES.items() for status in stat
 # Pages say these in place of the codes that the API and the commands use.
 _PLAIN_WORDS = {
     "committed": "done",
+    "model": "AI model",
     "replayed": "imported",
     "replaying": "importing",
     "stale": "out of date",

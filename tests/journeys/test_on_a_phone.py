@@ -1,6 +1,7 @@
 """Every page at a phone's width, in Chromium: nothing is cut off, and a finger can press it all."""
 
 from django.conf import settings
+from playwright.sync_api import expect
 
 from tenants.models import User
 from tests.journeys.test_content_policy import site  # noqa: F401
@@ -62,9 +63,12 @@ def test_no_page_cuts_off_a_table_or_has_a_target_too_small_to_touch(site, page)
         page.goto(f"{site}{shop.url}orders/order/")
         page.get_by_role("button", name=button).click()
         faults[button] = page.evaluate(FAULTS)
-    assert not (report := [f"{url} {f}" for url in faults for f in faults[url]]), "\n".join(report)
-    assert len(urls) > 60
-
     page.get_by_role("link", name="Data", exact=True).click()
     page.get_by_role("link", name="Quarantine", exact=True).press("Enter")
-    page.wait_for_url("**/orders/quarantinedrow/")
+    page.get_by_text("Select all rows").first.click()
+    expect(page.locator("#changelist-actions")).to_contain_text("1 of 1 selected")
+    expect(page.locator("#changelist-actions")).not_to_contain_text("9999")
+    faults["Selected rows"] = page.evaluate(FAULTS)
+
+    assert not (report := [f"{url} {f}" for url in faults for f in faults[url]]), "\n".join(report)
+    assert len(urls) > 60

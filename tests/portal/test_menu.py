@@ -11,7 +11,7 @@ from tests.support.routes import routes
 
 def links(page, name):
     """Maps each label to its address, in the menu or the tabs. The current one ends with a star."""
-    found = re.search(rf'class="cf-{name}".*?</(ol|nav)>', page.text, re.S)
+    found = re.search(rf'class="cf-{name}[ "].*?</(ol|nav)>', page.text, re.S)
     link = r'href="([^"]*)"( aria-current)?[^>]*>(?:<span[^>]*>\w+</span><span>)?([^<]+)'
     return {
         label + "*" * bool(current): html.unescape(url)

@@ -27,7 +27,7 @@ def test_the_page_leads_from_a_proposal_to_its_receipts_mails_and_results(shop, 
     execution = shop.approve(Proposal.objects.get())
     work()
     page = owner.get(url(shop, campaign)).text
-    assert f'?execution={execution.pk}">9 committed' in page
+    assert f'?execution={execution.pk}">9 done' in page
     assert "0 of 6 sent" in page
     assert "Did it pay?" in page
 
