@@ -43,7 +43,8 @@ def test_every_page_opens_escapes_its_text_shows_the_stop_and_changes_nothing(sh
         if response.status_code in (200, 403, 409) and "html" in response["Content-Type"]:
             pages += 1
             assert MARKUP not in response.text, route
-            assert "The emergency stop is on." in response.text, route
+            is_a_file = response.has_header("Content-Disposition")
+            assert is_a_file or "The emergency stop is on." in response.text, route
     assert pages > 45
     assert stored_state() == before
 
