@@ -65,7 +65,9 @@ class CustomerList(SearchedList):
         try:
             if self.page_num > LAST_PAGE:
                 raise Refusal("too_far", "A sorted list ends here. Use a segment or the API.")
-            places = ranked(self.queryset, self.sort, stores, forecasts).first(end)
+            may_be_few = any(name.startswith("consent") for name in self.params)
+            ranking = ranked(self.queryset, self.sort, stores, forecasts, may_be_few=may_be_few)
+            places = ranking.first(end)
         except Refusal as refusal:
             messages.warning(request, refusal.detail)
             places = []

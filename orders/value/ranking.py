@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any, Literal
 
 from django.core.exceptions import ValidationError
-from django.db.models import Exists, Field, OuterRef, QuerySet
+from django.db.models import Exists, Field, OuterRef, Q, QuerySet
 
 from orders.forecast.models import CustomerForecast, Forecast
 from orders.sales.models import Customer, PurchaseSummary
@@ -29,6 +29,7 @@ Sort = Literal[
 ]
 Place = tuple[Any, int]  # a value, and the id of the customer who has it
 
+_MANY = 2000
 _COLUMNS = {
     "order_count": "purchases",
     "total_spent_minor": "spent_minor",
@@ -78,11 +79,19 @@ class Ranking:
 
 
 def ranked(
-    customers: QuerySet[Customer], sort: str, stores: Sequence[Store], forecasts: Sequence[Forecast]
+    customers: QuerySet[Customer],
+    sort: str,
+    stores: Sequence[Store],
+    forecasts: Sequence[Forecast],
+    *,
+    may_be_few: bool = False,
 ) -> Ranking:
     """It holds those of `customers` who have purchased, and of linked records only the lead."""
     name, is_descending = sort.removeprefix("-"), sort.startswith("-")
-    is_wanted = Exists(customers.filter(pk=OuterRef("customer_id")))
+    is_wanted = Q(Exists(customers.filter(pk=OuterRef("customer_id"))))
+    # A whole index would be read in search of a few customers, so those are listed first.
+    if may_be_few and len(ids := customers.order_by().values_list("pk", flat=True)[:_MANY]) < _MANY:
+        is_wanted = Q(customer__in=list(ids))
     if name == "risk":
         rows = CustomerForecast.objects.filter(is_wanted)
         usable = [each for each in forecasts if not each.problem]

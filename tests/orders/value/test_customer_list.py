@@ -75,6 +75,9 @@ def test_a_sorted_list_merges_the_stores_in_reach_and_keeps_its_filters(shop, mo
     ]
     assert listed(shop, viewer, "o=-4.3") == ["b", "d"]
     assert listed(shop, viewer, f"{BY_SPEND}&consent__exact=yes") == ["a", "b"]
+    assert listed(shop, viewer, f"{BY_SPEND}&consent__exact=no") == []
+    monkeypatch.setattr("orders.value.ranking._MANY", 1)
+    assert listed(shop, viewer, f"{BY_SPEND}&consent__exact=yes") == ["a", "b"]
     assert listed(shop, viewer, f"{BY_SPEND}&store__id__exact={shop.store('B').pk}") == ["c", "d"]
     assert listed(shop, viewer, f"{BY_SPEND}&q=never") == ["never"]
     assert listed(shop, shop.browser("viewer", ["B"]), BY_SPEND) == ["c", "d"]
