@@ -122,18 +122,18 @@ def _require_nothing_under_way(shopper: Shopper) -> None:
     replaying = QuarantinedRow.objects.filter(status=QuarantinedRow.Status.REPLAYING)
     if Import.objects.filter(status__in=UNDER_WAY).exists() or replaying.exists():
         raise Conflict("import_under_way", "An import is under way. Try again when it has ended.")
+    waiting = waiting_proposals().filter(pk__in=shopper.proposals())
+    executing = Execution.objects.filter(proposal__in=shopper.proposals(), finished_at=None)
+    receipts = Receipt.objects.filter(customer__in=shopper.ids, open_since__isnull=False)
     unfinished = (
-        waiting_proposals().filter(pk__in=shopper.proposals()),
-        Execution.objects.filter(proposal__in=shopper.proposals(), finished_at=None),
-        Receipt.objects.filter(customer__in=shopper.ids, open_since__isnull=False),
-        shopper.runs().filter(finished_at=None),
+        (waiting, "A request of theirs waits for approval. Decide it"),
+        (executing, "Something approved for them is being carried out. Let it end"),
+        (receipts, "Something sent for them has no outcome yet. Wait for it or decide it"),
+        (shopper.runs().filter(finished_at=None), "The agent is answering them. Let it finish"),
     )
-    if any(rows.exists() for rows in unfinished):
-        raise Conflict(
-            "shopper_has_open_work",
-            "A return, an offer or a conversation of theirs is not finished, and needs their "
-            "details. Decide it or let it end, and then erase them.",
-        )
+    for rows, what in unfinished:
+        if rows.exists():
+            raise Conflict("shopper_has_open_work", f"{what}, and then erase them.")
 
 
 def _with_customers() -> QuerySet[Import]:
