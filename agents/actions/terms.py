@@ -22,7 +22,7 @@ class UnitTerms(BaseModel):
         return instructions.Unit(self.unit, self.line, self.sku, self.paid_minor)
 
 
-class Note(BaseModel):
+class PolicyNote(BaseModel):
     code: str
     detail: str
 
@@ -31,8 +31,8 @@ class Terms(BaseModel):
     units: list[UnitTerms]
     price_difference_minor: int | None  # For an exchange, this is the new prices less the old.
     rule: str
-    doubts: list[Note]  # With any of these, only a person may approve.
-    waived: list[Note]
+    doubts: list[PolicyNote]  # With any of these, only a person may approve.
+    waived: list[PolicyNote]
     exception_reason: str
     order_imported_at: datetime | None
     asked_on: date  # The window is judged on this day, however long the approval takes.
@@ -61,5 +61,5 @@ def unit_terms(request: ReturnRequest, units: tuple[Unit, ...]) -> list[UnitTerm
     ]
 
 
-def notes(verdict: Verdict, weight: Weight) -> list[Note]:
-    return [Note(code=found.code, detail=found.detail) for found in verdict.of_weight(weight)]
+def notes(verdict: Verdict, weight: Weight) -> list[PolicyNote]:
+    return [PolicyNote(code=found.code, detail=found.detail) for found in verdict.of_weight(weight)]

@@ -19,6 +19,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.actions.registry import AnyCampaignAction, AnyOrderAction
+from agents.actions.terms import Terms
 from agents.execution.api import ExecutionSerializer
 from agents.execution.approval import approve_proposal
 from agents.ledger.models import LOAD_INTO_SHOP
@@ -27,10 +28,12 @@ from agents.proposals.lookup import find_customer, order_of
 from agents.proposals.models import LEFT_OUT, Proposal
 from agents.proposals.queries import STATUSES, with_status
 from agents.proposals.returns import enter_amount, propose_return
+from agents.proposals.schema import ProposalArm, ProposedAction
 from agents.proposals.services import HoldoutPercent, propose_campaign, reject_proposal
 from agents.proposals.staleness import CAUSES, Cause, causes_of_each
 from orders.connectors.models import ConnectionRole
 from orders.connectors.queries import live_connections
+from orders.experiments.planning import LiftPlan
 from orders.returns.requests import Reference
 from orders.segments.models import Snapshot
 from tenants.accounts.actors import Role
@@ -38,6 +41,7 @@ from tenants.accounts.queries import store_by_code
 from tenants.base.money import MAX_MINOR
 from tenants.base.schemas import Name, Sentence, StrictSchema
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
+from tenants.web.typed_json import TypedJson
 
 
 class _Expiring(StrictSchema):
@@ -97,6 +101,9 @@ class StaleCauseSerializer(serializers.Serializer[Cause]):
 class ProposalSerializer(RecordSerializer):
     status = serializers.ChoiceField(STATUSES)
     stale_because = serializers.SerializerMethodField()
+    action = TypedJson(ProposedAction)
+    terms = TypedJson(Terms | None)
+    messages = TypedJson(list[str])
     policy_version = serializers.IntegerField(source="policy.version")
     needs_second_person = serializers.BooleanField()
     data_runs_to = serializers.DateField(source="snapshot.data_runs_to", allow_null=True)
@@ -132,12 +139,14 @@ class ProposalSerializer(RecordSerializer):
         listed: Any = self.parent.instance if self.parent else [self.instance]
         return causes_of_each(Proposal.objects.filter(pk__in=[each.pk for each in listed]))
 
+    @extend_schema_field(TypedJson(LiftPlan | None))
     def get_lift_plan(self, proposal: Proposal) -> dict[str, Any] | None:
         return asdict(plan) if (plan := proposal.lift_plan) else None
 
     def get_left_out(self, proposal: Proposal) -> dict[str, int]:
         return dict.fromkeys(LEFT_OUT, 0) | dict(proposal.left_out)
 
+    @extend_schema_field(TypedJson(list[ProposalArm]))
     def get_arms(self, proposal: Proposal) -> list[dict[str, Any]]:
         """Empty unless it is a send of a campaign."""
         return [

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from agents.actions.goodwill_coupon import GoodwillCoupon
 from agents.actions.registry import order_kinds
-from agents.actions.terms import Note, Terms, notes, unit_terms
+from agents.actions.terms import PolicyNote, Terms, notes, unit_terms
 from agents.controls.budgets import require_budget
 from agents.controls.models import Budget, Purpose
 from agents.controls.policy import current_policy
@@ -41,7 +41,7 @@ def propose_return(
     messages: Sequence[str] = (),
     exception_reason: str = "",
     expires_in: timedelta | None = None,
-    doubts: Sequence[Note] = (),
+    doubts: Sequence[PolicyNote] = (),
 ) -> Proposal:
     """`messages` are the customer's own, ending with the one that asks for this.
 
@@ -277,11 +277,11 @@ def _judge_again(proposal: Proposal, entered_minor: int | None) -> tuple[Facts, 
     return facts, verdict
 
 
-def reason_it_cannot_go_ahead(proposal: Proposal) -> Note | None:
+def reason_it_cannot_go_ahead(proposal: Proposal) -> PolicyNote | None:
     try:
         require_still_allowed(proposal)
     except Conflict as refusal:
-        return Note(code=refusal.code, detail=refusal.detail)
+        return PolicyNote(code=refusal.code, detail=refusal.detail)
     return None
 
 

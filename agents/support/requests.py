@@ -6,7 +6,7 @@ from functools import cached_property
 
 from django.utils import timezone
 
-from agents.actions.terms import Note
+from agents.actions.terms import PolicyNote
 from agents.proposals.models import Proposal
 from agents.proposals.returns import (
     judge,
@@ -31,7 +31,7 @@ from orders.sales.models import Order
 from tenants.accounts.actors import Actor
 from tenants.base.refusals import Conflict
 
-_UNPROVEN = Note(
+_UNPROVEN = PolicyNote(
     code=SENDER_NOT_VERIFIED,
     detail="This was asked for by mail, and nothing shows that the customer sent it.",
 )

@@ -1,11 +1,13 @@
 """Schemathesis makes valid and invalid requests from our own schema, and none may get a 5xx.
+A successful answer must be as the schema describes it.
 
 A quick run takes a seeded sample of the operations. FUZZ_EXAMPLES=N makes N requests of each kind
-for every operation, and FUZZ_SEED picks other ones.
+for every operation, or for those that the pattern FUZZ_ONLY finds. FUZZ_SEED picks other ones.
 """
 
 import os
 import random
+import re
 import socket
 from collections import Counter
 from functools import cache
@@ -18,6 +20,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
 
 from agents.models import Proposal
+from tests.support.conformance import broken_promises
 from tests.support.routes import MARK, fill, record_ids
 from tests.support.shop import work
 
@@ -67,6 +70,7 @@ class Target:
         returned = Proposal.objects.exclude(customer=None).first()
         self.real = {
             "store": "A",
+            "stores": ["A"],
             "snapshot": str(snapshot.pk),
             "digest": waiting.digest,
             "customer": returned.customer.ref if returned else MARK,
@@ -81,6 +85,8 @@ class Target:
     def use_real_ids(self, case, pick):
         if "{id}" in case.path and (ids := self.ids_under(case.path.partition("{id}")[0])):
             case.path_parameters["id"] = ids[pick % len(ids)]
+        if "{code}" in case.path:
+            case.path_parameters["code"] = "A"
         for part in (case.query, case.body):
             if isinstance(part, dict):
                 part.update({name: value for name, value in self.real.items() if name in part})
@@ -105,6 +111,7 @@ class Target:
             if response.status_code == 202:
                 work()
             transaction.set_rollback(True)
+        assert not (broken := broken_promises(response)), broken
         return response.status_code
 
 
@@ -126,7 +133,7 @@ def test_no_generated_request_gets_a_server_error(shop, no_way_out):
             assert status == "unsendable" or status < 500, status
         except Exception as error:
             sent = f"{case.path_parameters} {case.query} {case.body!r}"[:400]
-            faults.setdefault(f"{case.operation.label}: {error!r:.60}", ascii(sent))
+            faults.setdefault(f"{case.operation.label}: {error!r:.200}", ascii(sent))
             status = 500
         statuses[status] += 1
         return status
@@ -156,7 +163,9 @@ def test_no_generated_request_gets_a_server_error(shop, no_way_out):
             statuses["nothing to get wrong"] += 1
 
     operations = [r.ok() for r in schemathesis.openapi.from_dict(document).get_all_operations()]
-    if "FUZZ_EXAMPLES" not in os.environ:
+    if only := os.environ.get("FUZZ_ONLY"):
+        operations = [each for each in operations if re.search(only, each.label)]
+    elif "FUZZ_EXAMPLES" not in os.environ:
         operations = random.Random(SEED).sample(operations, QUICK_SAMPLE)
     for operation in operations:
         for mode in schemathesis.GenerationMode:

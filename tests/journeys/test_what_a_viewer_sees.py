@@ -21,6 +21,7 @@ from tenants.accounts.actors import COMMAND_LINE
 from tenants.database.masking import HIDDEN, mask_of, masked
 from tests.agents.mcp.test_mcp import call as call_tool
 from tests.support.apparel import RETURNS_DAY, Apparel, refund
+from tests.support.conformance import broken_promises
 from tests.support.model_server import call
 from tests.support.routes import MARKUP, TENANT_MODELS, fill, likeliest_first, routes
 from tests.support.shop import work
@@ -100,12 +101,14 @@ def plant_text(shop, model, code):
 class Reader:
     def __init__(self, shop, role):
         self.api, self.browser = shop.api(role), shop.browser(role)
+        self.broken_promises = set()
 
     def get(self, url):
         query = next((query for part, query in QUERIES.items() if re.search(part, url)), "")
         client = self.api.client if url.startswith("/api/") else self.browser
         response = client.get(f"{url}?{query}")
         assert response.status_code < 500, url
+        self.broken_promises |= broken_promises(response)
         return response.status_code, response.getvalue().decode()
 
 
@@ -167,6 +170,8 @@ def test_a_viewer_finds_nothing_that_an_operator_finds_and_gets_the_same_figures
             assert figures_in(json.loads(shown)) == figures_in(json.loads(whole)), url
 
     assert leaks == {}
+    # Masked or not, every answer must be one that a generated client can read.
+    assert viewer.broken_promises | operator.broken_promises == set()
     assert operator_saw >= {*PLANTED, *codes}
     assert telling_pages > 30
     asked = [("search_knowledge", {"query": "helpline"})]

@@ -1,6 +1,6 @@
 import pytest
 
-from orders.models import Customer, Order
+from orders.models import Customer, Import, Order
 from tests.support.shop import stored_state, work
 
 MIRA = {"customer_id": "c1", "email": "Mira@Example.test", "name": 'Zoë "M", 岡本'}
@@ -90,6 +90,22 @@ def test_an_order_in_doubt_is_quarantined_and_corrected_in_minor_units(shop, sen
     (row,) = api.get("quarantine/", reason="negative_amount").json()["results"]
     api.post(f"quarantine/{row['id']}/replay/", {"values": {"total_minor": "5"}})
     assert Order.objects.get(number="minus").total_minor == 5
+
+
+def test_a_later_version_keeps_the_lines_and_the_customer_that_it_leaves_out(send):
+    send(order(customer=MIRA, lines=[LAMP]))
+    assert send(order(status="partially_refunded", refunded_minor=500))["updated"] == 1
+    stored = Order.objects.get()
+    assert (stored.refunded_minor, stored.customer.ref, stored.lines.count()) == (500, "c1", 1)
+
+
+def test_erasure_reaches_the_stored_request(shop, send):
+    report = send(order(customer=MIRA, lines=[LAMP, WOOL], tracking="ZX123456"))
+    shop.api().post(f"customers/{Customer.objects.get().pk}/erase/", {"confirm": "erase"})
+    work()
+    kept = Import.objects.get(pk=report["id"]).path.read_text().lower()
+    assert "w-1" in kept
+    assert not any(detail in kept for detail in ("mira", "zo", "zx123456"))
 
 
 def test_negative_quantities_make_a_credit_note_and_tiny_ones_are_read(send):
