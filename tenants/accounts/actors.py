@@ -18,6 +18,9 @@ class Role(models.TextChoices):
     OWNER = "owner"
 
 
+_RANKS = {role: rank for rank, role in enumerate(Role)}
+
+
 @dataclass(frozen=True)
 class Actor:
     name: str  # "user:7" or a part of the system; never a contact detail
@@ -53,7 +56,7 @@ class Actor:
             )
 
     def _ranks_as(self, role: Role) -> bool:
-        return Role.values.index(self.role) >= Role.values.index(role)
+        return _RANKS[self.role] >= _RANKS[role]
 
 
 COMMAND_LINE = Actor("command line", Role.OWNER)

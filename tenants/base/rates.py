@@ -85,7 +85,7 @@ class _Redis:
         if time.monotonic() < self._resting_until:
             return 0
         try:
-            return int(self._client.execute_command(*command))  # type: ignore[no-untyped-call]
+            return int(self._client.execute_command(*command))
         except self._failure as error:
             logger.warning("Redis is unreachable, so this machine counts rates alone: %s", error)
             self._resting_until = time.monotonic() + _REDIS_REST_SECONDS

@@ -9,7 +9,7 @@ from typing import Any
 
 from django.core.exceptions import EmptyResultSet
 from django.db import connections, models
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import get_related_populators
 from django.utils import timezone
 
 from tenants.base.scope import ScopeError, scope_or_none
@@ -20,8 +20,8 @@ _VALUE = object()
 
 
 class _Placeholder(models.Expression):
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        return "%s", [_VALUE]
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        return "%s", (_VALUE,)
 
 
 class _Statement:
@@ -36,7 +36,7 @@ class _Statement:
         self._own = slice(own[0], own[-1] + 1)
         self._names = [column.target.attname for column, *_ in select[self._own]]
         self._converters = compiler.get_converters([column for column, *_ in select])
-        self._related = get_related_populators(compiler.klass_info, select, queryset.db)
+        self._related = get_related_populators(compiler.klass_info, select, queryset.db)  # type: ignore[call-arg]
         self._annotations = compiler.annotation_col_map
 
     def read(self, connection: Any, value: Any) -> Any:

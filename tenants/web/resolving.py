@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 from django.urls import Resolver404, ResolverMatch, URLPattern, URLResolver
@@ -29,7 +30,7 @@ class IndexedResolver(URLResolver):
             for segment, group in groups.items()
         }
 
-    def resolve(self, path: str) -> ResolverMatch:
-        if group := self._groups.get(path.removeprefix(self._prefix).partition("/")[0]):
+    def resolve(self, path: Any) -> ResolverMatch:
+        if group := self._groups.get(str(path).removeprefix(self._prefix).partition("/")[0]):
             return group.resolve(path)
         raise Resolver404({"path": path})

@@ -3,6 +3,7 @@
 import json
 
 import jsonschema
+import lxml.html
 import pytest
 from django.db import transaction
 
@@ -93,6 +94,17 @@ def test_a_connection_keeps_its_types_until_someone_chooses_others(shop, win_bac
     send(shop, win_back)
     work()
     assert [event["type"] for event in receiver.events] == [FINISHED]
+
+
+def test_the_page_offers_new_types_unticked(shop, receiver):
+    connection, owner = connect(shop, receiver, role="events", events=SUPPORT), shop.browser()
+    url = f"{shop.url}orders/connection/{connection.pk}/edit/"
+    boxes = lxml.html.fromstring(owner.get(url).text).xpath("//input[@name='events']")
+    assert [box.value for box in boxes if box.checked] == SUPPORT
+    assert [box.get("value") for box in boxes] == list(EVENT_TYPES)
+    owner.post(url, {"events": [WAITING, READY]})
+    connection.refresh_from_db()
+    assert connection.settings["events"] == [WAITING, READY]
 
 
 @pytest.mark.parametrize(("most", "waits"), [(None, True), (1, True), (100, False)])
