@@ -28,6 +28,7 @@ from tenants.accounts.models import Store
 from tenants.accounts.queries import store_by_code
 from tenants.base.refusals import invalid
 from tenants.base.schemas import Moment, Name, Sentence, StrictSchema
+from tenants.database.planning import checked_last
 from tenants.web.api import RecordSerializer, StoreFilter, TenantApi
 
 Since = Annotated[Moment, AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC))]
@@ -211,7 +212,8 @@ class OrderApi(RetrieveModelMixin, TenantApi):
             ids, cursor = Search(search).page(orders, *self.page_asked())
             page = in_order(orders, ids)
         elif since:
-            page, cursor = changed_since(orders, since, *self.page_asked())
+            rows = orders if self.query.customer or self.query.order_id else checked_last(orders)
+            page, cursor = changed_since(rows, since, *self.page_asked())
         else:
             return self.respond_with_page(orders, OrderSerializer)
         return self.respond_with_rows(page, OrderSerializer, cursor)

@@ -4,6 +4,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from orders.sales.models import Order
+from tenants.database.planning import checked_last
 
 
 def newest(orders: QuerySet[Order]) -> list[Order]:
@@ -13,5 +14,5 @@ def newest(orders: QuerySet[Order]) -> list[Order]:
 
 def in_order(records: QuerySet[Any], ids: Sequence[int]) -> list[Any]:
     """One that a revert has removed meanwhile is left out."""
-    found = records.in_bulk(ids)
+    found = checked_last(records).in_bulk(ids)
     return [found[pk] for pk in ids if pk in found]

@@ -18,6 +18,7 @@ from orders.sales.search_terms import Prefixes, prefixes_for
 from tenants.base.refusals import invalid
 from tenants.database.bulk import any_of, batches, last_issued_id
 from tenants.database.masking import is_masked, unmasked
+from tenants.database.planning import checked_last
 
 # A customer is also found by their orders, and an order by its customer. This many are followed.
 MOST_FOLLOWED = 1000
@@ -65,7 +66,7 @@ class Search:
         )
         if not (ids := list(islice(self._newest(other, whole=whole), MOST_FOLLOWED))):
             return []
-        orders = Order.objects.filter(any_of(by, ids)).order_by(by)
+        orders = checked_last(Order.objects.all()).filter(any_of(by, ids))
         return sorted(filter(None, orders.values_list(wanted, flat=True)), reverse=True)
 
     def _matchers_of(self, model: Any) -> list["_Matcher"]:
@@ -119,7 +120,7 @@ def _first_among(records: QuerySet[Any], ids: Iterable[int], count: int) -> list
     """Keeps the order of `ids`, and drops repeats."""
     found: dict[int, None] = {}
     for some in batches(ids, min(count, _READ_AT_ONCE)):
-        rows = records.filter(any_of("id", some)).order_by("pk")
+        rows = checked_last(records).filter(any_of("id", some)).order_by()
         allowed = set(rows.values_list("pk", flat=True))
         found.update((pk, None) for pk in some if pk in allowed)
         if len(found) >= count:

@@ -221,3 +221,19 @@ def test_every_query_of_the_terms_uses_an_index(shop):
             assert probes, plan
             assert all("term" in line.partition("(")[2] for line in probes), plan
             assert not any("Seq Scan" in line for line in plan), plan
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL knows a store's size")
+def test_a_key_for_one_store_does_not_read_that_whole_store(people):
+    people.load(HEADER + "".join(f"c{n},Mira,,,,,\n" for n in range(60)), "customers")
+    api = people.api(stores=["A"])
+    with CaptureQueriesContext(connection) as queries:
+        assert len(refs(api, "mira")) == 62
+        assert len(api.get("orders/", search="mira", store="A").json()["results"]) == 2
+        assert len(api.get("orders/", updated_since="2000-01-01").json()["results"]) == 4
+    reads = [query["sql"] for query in queries if query["sql"].startswith("SELECT")]
+    with connection.cursor() as cursor:
+        plans = [row[-1] for sql in reads for row in cursor.execute(f"EXPLAIN QUERY PLAN {sql}")]
+    large = [line for line in plans if line.split()[1] in ("orders_customer", "orders_order")]
+    assert large
+    assert [line for line in large if "SCAN" in line or line.endswith("(store_id=?)")] == []
