@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cache, cached_property, partial
 
 from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
@@ -19,7 +20,6 @@ from orders.experiments.outcomes import Window
 from orders.experiments.pooling import HOLDOUT
 from orders.metrics.periods import Period
 from tenants.base.digests import digest_of
-from tenants.base.scope import current_scope
 
 # A campaign counts as recent for this long after its last window, which is when its result comes.
 RECENT_DAYS = 30
@@ -76,19 +76,20 @@ class RecentEarnings:
         own = [send for send in self._sends if send.store_id == store.pk]
         if not (recent := running_during(Window.ending(today, RECENT_DAYS + 1), own)):
             return []
-        # A window that ends on the data's last day closes at midnight, with no new order.
-        is_today = period.data_runs_to == today
-        state = [store.margin_percent, is_today, self._progress]
+        # Midnight, or a sync that finds no order, can complete a window within one revision.
+        covered = period.data_runs_to and min(period.data_runs_to, today - timedelta(1))
+        state = [store.margin_percent, str(covered), self._progress[store.pk]]
         key = f"earnings/1:{VERSION}:{digest_of(state)}"
         return [(s, period.remembered(f"{key}:{s.pk}", partial(_measured, s))) for s in recent]
 
     @cached_property
-    def _progress(self) -> object:
-        """Changes as any send in scope goes on, since another store's can spoil a holdout."""
-        totals = Execution.objects.filter(proposal__snapshot__isnull=False).aggregate(
+    def _progress(self) -> dict[int, list[int]]:
+        """By store. It changes as any of its sends goes on, since one can spoil another's test."""
+        sends = Execution.objects.filter(proposal__snapshot__isnull=False).values_list("store")
+        totals = sends.annotate(
             Count("started_on"), Count("finished_at"), Sum("committed"), Sum("voided")
         )
-        return [sorted(current_scope().store_ids or ()), *map(str, totals.values())]
+        return {store_id: counts for store_id, *counts in totals}
 
 
 def prepare_earnings(period: Period) -> None:
