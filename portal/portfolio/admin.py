@@ -23,7 +23,7 @@ from tenants.web.sites import tenant_site
 def copy_page(request: SiteRequest, campaign: Campaign) -> HttpResponseBase:
     member = request.member
     assert member
-    campaign = Campaign.objects.select_related("store", "segment").get(pk=campaign.pk)
+    campaign = Campaign.objects.select_related("store__tenant", "segment").get(pk=campaign.pk)
     destinations = {one.key: one for one in destinations_of(member.user)}
     page = {"record": campaign, "crumbs": tenant_site.get_model_admin(Campaign).crumbs(campaign)}
     if "to" not in request.GET:
@@ -38,8 +38,10 @@ def copy_page(request: SiteRequest, campaign: Campaign) -> HttpResponseBase:
         form.full_clean()
 
     def copy(form: CopyForm) -> str:
-        adapted = {"name": form.cleaned_data["name"], "rules": form.rules, "arms": form.arms}
-        made = copy_campaign(member=member, campaign=campaign, to=to, **adapted)
+        names = {key: form.cleaned_data[key] for key in ("name", "segment_name")}
+        made = copy_campaign(
+            member=member, campaign=campaign, to=to, rules=form.rules, arms=form.arms, **names
+        )
         url = TenantUrlconf(to.member.tenant.slug).reverse("agents_campaign_change", made.pk)
         return done(
             request, f"This is the copy, in {to.store}. It is a draft, and sends nothing yet.", url

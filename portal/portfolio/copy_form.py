@@ -32,16 +32,18 @@ _LINK = re.compile(r"https?://|www\.", re.IGNORECASE)
 
 class CopyForm(forms.Form):
     name = forms.CharField(label="Name of the copy", max_length=100)
+    segment_name = forms.CharField(label="Name of its audience", max_length=100)
 
     def __init__(self, campaign: Campaign, store: Store, **kwargs: Any) -> None:
-        super().__init__(initial={"name": campaign.name}, **kwargs)
+        names = {"name": campaign.name, "segment_name": campaign.segment.name}
+        super().__init__(initial=names, **kwargs)
         self._campaign, self._store, self._policy = campaign, store, current_policy()
         self._texts = TextRules(store, store.today(), None)
         self.changes_currency = store.currency != campaign.store.currency
         self.rules = deepcopy(campaign.segment.rules)
         self.arms: list[Arm] = []
         self._asked: dict[str, tuple[dict[str, Any], int]] = {}  # a condition, and which value
-        self._sections: dict[str, list[str]] = {"": ["name"]}
+        self._sections: dict[str, list[str]] = {"": [*names]}
         for number, condition in enumerate(_conditions(self.rules)):
             self._ask_about_condition(f"rule{number}", condition)
         if any(FIELDS[one["field"]].kind == "text" for one, _ in self._asked.values()):
@@ -145,9 +147,10 @@ class CopyForm(forms.Form):
         text, source = f"{message.subject}\n{message.body}", self._campaign.store
         if self._store == source:
             return ""
-        names_it = re.search(rf"(?<!\w){re.escape(source.name)}(?!\w)", text)
+        names = source.names + [source.tenant.name] * (source.tenant_id != self._store.tenant_id)
+        named = next((n for n in names if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", text)), "")
         cautions = (
-            (names_it, f"It names {source}. Write {{{{shop}}}} instead."),
+            (named, f"It names {named}. Write {{{{shop}}}} instead."),
             (_LINK.search(text), "It has a link. Check that it leads to the right shop."),
             (self.changes_currency and re.search(r"\d", text), "Check any price that it names."),
         )

@@ -49,6 +49,7 @@ def copy_campaign(
     campaign: Campaign,
     to: Destination,
     name: str,
+    segment_name: str,
     rules: Any,
     arms: Sequence[Arm],
 ) -> Campaign:
@@ -69,7 +70,7 @@ def copy_campaign(
                 segment=create_segment(
                     actor=actor,
                     store=to.store,
-                    name=segment.name,
+                    name=segment_name,
                     rules=rules,
                     require_consent=segment.require_consent,
                 ),

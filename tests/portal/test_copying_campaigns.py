@@ -34,13 +34,14 @@ def test_a_copy_in_another_tenant_is_a_draft_and_both_logs_have_it(shop):
     other.member("operator", email=DANA)
     browser = shop.browser("operator", email=DANA)
     assert "/copy/" in browser.get(f"{shop.url}agents/campaign/{campaign.pk}/change/").text
-    landed = browser.get(submit(browser, url_of(shop, campaign, "other/C")).url)
+    landed = browser.get(submit(browser, url_of(shop, campaign, "other/C"), segment_name="X").url)
     assert "Nothing has been proposed yet" in landed.text
     left = AuditEntry.objects.get(action="campaign.copied_out")
     with other.scope():
         copy = Campaign.objects.get()
         assert (copy.arms, copy.segment.rules) == (campaign.arms, campaigns.EVERYONE)
         assert (copy.store.code, copy.holdout_percent, copy.reentry_days) == ("C", 25, 45)
+        assert copy.segment.name == "X"
         assert copy.draw_seed != campaign.draw_seed
         assert (Schedule.objects.count(), Proposal.objects.count()) == (0, 0)
         arrived = AuditEntry.objects.get(action="campaign.copied_in")
@@ -93,7 +94,7 @@ def test_the_other_tenants_policy_applies_and_the_mail_is_there_to_check(shop):
     browser = shop.browser(email=DANA)
     before, refused = stored_state("Submission"), submit(browser, url).text
     assert "The policy allows up to 10% off" in refused
-    assert "It has a link" in refused
+    assert "It names acme. Write {{shop}} instead. It has a link" in refused
     assert "unknown placeholder" in submit(browser, url, **{"arm0-body": "{{x}}"}).text
     assert "holdout" in submit(browser, url, **{"arm0-percent": 5, "arm0-name": "holdout"}).text
     assert stored_state("Submission") == before
