@@ -27,6 +27,7 @@ from portal.backups.archive import MANIFEST, files_in, new_file, read_table
 from portal.backups.carry_over import CarryOver
 from portal.backups.manifest import Manifest, kept_folders
 from portal.backups.secrets import secrets_to_enter, under_own_key
+from portal.reports.mailing import doubt_owed_reports
 from tenants.accounts.actors import Actor
 from tenants.accounts.models import Tenant
 from tenants.audit.queries import verify_chain
@@ -63,6 +64,7 @@ def restore(*, actor: Actor, path: Path, overwrite: bool = False) -> dict[str, A
         set_platform_write_stop(actor=actor, stopped=True, reason=reason)
         record(actor, "backup.restored", None, made_at=manifest.made_at.isoformat())
         revoke_every_standing_approval(actor=actor)
+        doubt_owed_reports()
         kept = carry_over.apply(actor)
         to_enter = secrets_to_enter()
     chains = map(verify_chain, [None, *Tenant.objects.all()])

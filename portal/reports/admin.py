@@ -74,6 +74,9 @@ def report_mail(request: SiteRequest) -> HttpResponseBase:
     members, back = mailing.members_to_choose_for(request.actor), reverse("tenant:client_report")
     form = forms.Form(**posted(request), initial={"chosen": members.filter(gets_report=True)})
     form.fields["chosen"] = RecipientsField(members, label="Mail it to", required=False)
+    if mailing.missed_last_report(members).exists():
+        again = "Send last month's again to those who may not have got it"
+        form.fields["again"] = forms.BooleanField(label=again, required=False)
 
     def save(form: forms.Form) -> str:
         mailing.choose_recipients(actor=request.actor, **form.cleaned_data)

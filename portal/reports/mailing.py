@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from orders.imports.queries import orders_are_partly_loaded
 from orders.metrics.periods import last_day
 from orders.sales.queries import data_runs_to
 from portal.reports.rendering import RenderedReport
@@ -38,8 +39,17 @@ def members_to_choose_for(actor: Actor) -> QuerySet[Member]:
     return members if actor.has(Role.OWNER) else members.filter(user=actor.user_id)
 
 
-def choose_recipients(*, actor: Actor, chosen: Collection[Member]) -> None:
+def missed_last_report(members: QuerySet[Member]) -> QuerySet[Member]:
+    return members.filter(report_month=last_month()).exclude(report_status=Status.SENT)
+
+
+def choose_recipients(*, actor: Actor, chosen: Collection[Member], again: bool = False) -> None:
+    """With `again`, those of them who may have missed the last report are owed it once more."""
     with audited():
+        for member in missed_last_report(members_to_choose_for(actor)) if again else ():
+            if member in chosen:
+                _note(member, None, "")
+                record(actor, "report.asked_again", member, user=member.user_id)
         for member in members_to_choose_for(actor):
             if member.gets_report != (member in chosen):
                 member.gets_report = member in chosen
@@ -51,14 +61,25 @@ def choose_recipients(*, actor: Actor, chosen: Collection[Member]) -> None:
 def queue_reports() -> None:
     if not settings.SENDS_MAIL:
         return
-    with all_tenants():
-        tenant_ids = set(_recipients().values_list("tenant", flat=True))
-    for tenant_id in tenant_ids:
+    for tenant_id in _tenants_with_recipients():
         with tenant_scope(tenant_id):
             is_queued = Job.objects.filter(task=REPORT_JOB.task).exists()
             if not is_queued and _members_due(last_month()):
                 with transaction.atomic():
                     enqueue(REPORT_JOB, UUID(int=tenant_id))
+
+
+def doubt_owed_reports() -> None:
+    """A restore calls this, since whatever its backup still owes may have gone meanwhile."""
+    for tenant_id in _tenants_with_recipients():
+        with tenant_scope(tenant_id):
+            month = last_month()
+            _still_owed(month).update(report_month=month, report_status=Status.UNKNOWN)
+
+
+def _tenants_with_recipients() -> set[int]:
+    with all_tenants():
+        return set(_recipients().values_list("tenant", flat=True))
 
 
 def _recipients() -> QuerySet[Member]:
@@ -79,7 +100,11 @@ def _is_due(member: Member, month: date) -> bool:
         return False
     with entered_as(member):
         ends = {store: day for store in Store.objects.all() if (day := data_runs_to(store))}
-    is_whole = all(day >= last_day(month) < store.today() for store, day in ends.items())
+    # An export that starts with its newest orders reaches the month's end in its first batch.
+    is_whole = all(
+        day >= last_day(month) < store.today() and not orders_are_partly_loaded(store)
+        for store, day in ends.items()
+    )
     return bool(ends) and (is_whole or member.tenant.today().day >= LATEST_DAY)
 
 
@@ -99,7 +124,8 @@ def _mail_reports(lease: Lease) -> None:
         except Undelivered as undelivered:
             if not (undelivered.for_good or undelivered.may_have_arrived):
                 # The scheduler's next round tries again.
-                _note(member, member.report_month, member.report_status)
+                with audited():
+                    _note(member, member.report_month, member.report_status)
                 continue
             status = Status.REFUSED if undelivered.for_good else Status.UNKNOWN
         with audited():

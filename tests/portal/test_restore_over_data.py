@@ -4,7 +4,9 @@ import pytest
 
 from orders.models import Customer, Import
 from portal.backups import restore as restoring
-from tenants.models import Tenant
+from portal.reports.mailing import choose_recipients, missed_last_report
+from tenants.accounts.actors import COMMAND_LINE
+from tenants.models import Member, Tenant
 from tests.support.shop import Shop, command, stored_state
 
 HEADER = "customer_id,name,email,consent,consent_at\n"
@@ -30,6 +32,8 @@ def test_erasures_and_opt_outs_outlive_a_restore_even_one_that_is_interrupted(
     shop.load(f"{HEADER}{ERIN}twin,Her Twin,erin@example.test,yes,\n{stayers}", "customers")
     shop.load("order_id,customer_id,placed_at,total\n1,E1,2026-07-01,5.00\n")
     shop.load("order_id,email,placed_at,total\n2,lars@example.test,never,5.00\n")
+    reader = shop.member("viewer")
+    choose_recipients(actor=COMMAND_LINE, chosen=[reader])
     assert command("backup", file)[0] == 0
 
     shop.load(HEADER + LATE, "customers")
@@ -56,6 +60,8 @@ def test_erasures_and_opt_outs_outlive_a_restore_even_one_that_is_interrupted(
     assert (code, result["audit_faults"]) == (0, [])
     assert [result[name] for name in ("erasures_kept", "opt_outs_kept", "not_kept")] == [2, 2, 1]
     assert Tenant.objects.get().slug == "acme"
+    # Their report may have gone since the backup, so it does not go again by itself.
+    assert list(missed_last_report(Member.objects.all())) == [reader]
     assert consent(shop.store()) == before
     assert before == {
         **dict.fromkeys(("twin", "back", "yes"), "yes"),
