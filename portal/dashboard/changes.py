@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
 from functools import partial
 from typing import Any
 
-from orders.metrics.daily import previous_period
+from orders.metrics.daily import history_begins, previous_period
 from orders.metrics.periods import Period
 from orders.metrics.revenue import net_revenue
 from tenants.base.money import format_money
@@ -64,6 +65,12 @@ def net_revenue_changes(period: Period) -> list[Change]:
         )
         for currency in dict.fromkeys([own, *now, *(before or ())])
     ]
+
+
+def late_beginning(period: Period) -> date | None:
+    """The day on which the orders begin, if that is partway through the days that are compared."""
+    begins, earliest = history_begins(period), previous_period(period) or period
+    return begins if begins and begins > earliest.span.first_day else None
 
 
 def _net_by_currency(period: Period) -> Counter[str]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from agents.controls.models import WriteStop
 from agents.controls.overruns import overruns
-from agents.controls.write_stop import stop_state
 from agents.safety.models import Alert
 from orders.sync.queries import live_syncs
 from portal.dashboard.waiting import Urgency, Waiting
@@ -13,13 +13,13 @@ from tenants.web.middleware import TenantUrlconf
 
 
 def alarms_for(member: Member) -> Iterator[Waiting]:
-    """Every role hears of a stop and of a stalled sync, as it does in the tenant's site."""
+    """Every role hears of its stop and of a stalled sync, as it does in the tenant's site."""
 
     def alarm(status: str, label: str, detail: str, page: str, *args: object) -> Waiting:
         url = TenantUrlconf(member.tenant.slug).reverse(page, *args)
         return Waiting(status, label, url, detail, Urgency.ALARM)
 
-    if stop_state().stopped:
+    if WriteStop.objects.filter(stopped=True).exists():
         why = "Nothing can be approved or carried out."
         yield alarm("stopped", "The emergency stop is on", why, "write_stop")
     for sync in live_syncs():

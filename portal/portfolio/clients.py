@@ -1,6 +1,7 @@
 """Reads a person's tenants in turn, each inside the scope that its own site would give them."""
 
 from dataclasses import dataclass, field
+from datetime import date
 
 from django.utils.http import urlencode
 
@@ -11,7 +12,7 @@ from agents.proposals.models import Proposal
 from agents.results.earnings import Earnings, RecentEarnings
 from orders.metrics.periods import Period, period_of
 from orders.metrics.queries import RepeatRate, repeat_rate_of
-from portal.dashboard.changes import Change, net_revenue_changes
+from portal.dashboard.changes import Change, late_beginning, net_revenue_changes
 from portal.dashboard.waiting import Queues, Waiting
 from portal.portfolio.alarms import alarms_for
 from tenants.access.entering import entered_as, lacks_second_factor
@@ -25,6 +26,7 @@ from tenants.web.middleware import TenantUrlconf
 class StoreRow:
     period: Period
     revenue: list[Change]  # one for each currency
+    begins_late_on: date | None
     rate: RepeatRate
     campaigns: list[tuple[str, str, Earnings]]  # each with its name and the link to its results
     figures_url: str
@@ -80,6 +82,7 @@ def _row(site: TenantUrlconf, period: Period, earnings: RecentEarnings) -> Store
     return StoreRow(
         period,
         net_revenue_changes(period),
+        late_beginning(period),
         repeat_rate_of(period),
         [(str(one), results_url(one), earned) for one, earned in earnings.of(period)],
         f"{site.reverse('figures')}?{query}",

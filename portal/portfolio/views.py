@@ -4,6 +4,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from agents.controls.write_stop import platform_stop
 from agents.results.earnings import RECENT_DAYS
 from portal.portfolio.clients import clients_of
 from tenants.web.outside import theme
@@ -27,6 +28,7 @@ def portfolio(request: HttpRequest) -> HttpResponse:
     waiting.sort(key=lambda pair: pair[1].order)
     context = {
         "title": "Portfolio",
+        "all_stopped": platform_stop() is not None,
         "clients": clients,
         "waiting": waiting[:_WAITING_UNFOLDED],
         "folded": waiting[_WAITING_UNFOLDED:],

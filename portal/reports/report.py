@@ -24,7 +24,7 @@ from orders.metrics.queries import repeat_rate_of
 from orders.metrics.revenue import net_revenue
 from orders.sales.queries import data_runs_to
 from orders.value.at_risk import AtRisk, revenue_at_risk
-from portal.dashboard.changes import Change, net_revenue_changes
+from portal.dashboard.changes import Change, late_beginning, net_revenue_changes
 from portal.dashboard.showing import in_money, label
 from portal.reports.spending import Spending, spending_of
 from tenants.accounts.models import Store
@@ -47,12 +47,12 @@ class StoreReport:
         self.store, self.month = store, month
         self.period = period_of(store, min(last_day(month), store.today()), months=1)
         self.previous = previous_period(self.period)
-        self.begins = history_begins(self.period)
+        self.begins_late_on = late_beginning(self.period)
 
     @property
     def has_figures(self) -> bool:
         """A month before the first order or after the data's end is unknown, and not zero."""
-        return self.begins is not None and self.period.through >= self.month
+        return history_begins(self.period) is not None and self.period.through >= self.month
 
     @property
     def is_complete(self) -> bool:
@@ -61,11 +61,6 @@ class StoreReport:
     @property
     def is_importing(self) -> bool:
         return import_is_running(self.store)
-
-    @property
-    def begins_late(self) -> bool:
-        """Whether the orders on record begin partway through the days that are shown."""
-        return bool(self.begins and self.begins > (self.previous or self.period).span.first_day)
 
     @cached_property
     def figures(self) -> list[Change]:

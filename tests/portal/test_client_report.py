@@ -4,7 +4,11 @@ from datetime import date
 import pytest
 
 from agents.models import BudgetMonth
+from orders.models import Import
+from tenants.access.services import remove_member
+from tenants.accounts.actors import COMMAND_LINE
 from tenants.models import AuditEntry, Member, Tenant
+from tests.support import campaigns
 from tests.support.agency import DANA, ORDERS, measured_campaign, text_of
 from tests.support.routes import MARKUP
 from tests.support.shop import command, run_scheduled, work
@@ -84,6 +88,14 @@ def test_live_codes_count_at_their_face_value_in_their_own_store(shop, lapsed):
     assert "10.00 USD" not in text_of(report(shop, "2026-09", store="B"))
 
 
+def test_a_message_with_no_offer_is_not_counted_among_the_codes(shop):
+    sent = campaigns.send(shop, campaigns.campaign(shop, campaigns.audience(shop, 12)))
+    codes = sent.receipts.exclude(code="").count()
+    assert codes < sent.committed
+    spent = BudgetMonth.objects.get().spent_minor / 100
+    assert f"not seen in an order: {codes} {spent:.2f} USD" in text_of(report(shop, "2026-09"))
+
+
 @pytest.fixture
 def server(mail, settings):
     with SmtpServer() as server:
@@ -91,8 +103,9 @@ def server(mail, settings):
         yield server
 
 
-def subscribe(shop, *members):
-    shop.browser().post(f"{shop.url}report/mail/", {"chosen": [member.pk for member in members]})
+def subscribe(shop, *members, **more):
+    chosen = [member.pk for member in members]
+    shop.browser().post(f"{shop.url}report/mail/", {"chosen": chosen, **more})
 
 
 def scheduler_runs():
@@ -135,6 +148,26 @@ def test_only_a_mail_that_is_known_not_to_have_gone_is_sent_again(shop, server, 
     page = shop.browser().get(f"{shop.url}report/mail/").text
     assert "gone@x.test (August 2026: refused by the mail server)" in page
     assert "lost@x.test (August 2026: may not have arrived)" in page
+    subscribe(shop, *Member.objects.filter(gets_report=True), again="on")
+    scheduler_runs()
+    assert server.recipients[2:] == ["gone@x.test", "lost@x.test"]
+
+
+def test_it_waits_for_an_import_to_end_and_goes_to_nobody_who_has_left(shop, server):
+    rows = "1,a,2026-07-31,1.00\n2,a,2026-08-31,90.00\n"
+    source = Import.objects.filter(pk=shop.load(f"order_id,customer_id,placed_at,total\n{rows}").pk)
+    stays, leaves = shop.member("viewer"), shop.member("operator")
+    subscribe(shop, stays, leaves)
+    source.update(status=Import.Status.RUNNING)
+    scheduler_runs()
+    assert server.recipients == []
+    source.update(status=Import.Status.COMPLETED)
+    run_scheduled("reports")
+    remove_member(actor=COMMAND_LINE, member=leaves)
+    work()
+    assert server.recipients == [stays.user.email]
+    # July has only its last day, so the summary claims no growth.
+    assert "A: net revenue of 90.00 USD." in server.messages[0].get_body(["plain"]).get_content()
 
 
 def test_a_member_chooses_only_for_themselves_and_must_meet_the_rule(shop, server, time_machine):

@@ -1,9 +1,11 @@
 from datetime import date
 
 import pytest
+from django.utils import timezone
 
 from agents.controls.policy import publish_policy
-from agents.controls.write_stop import set_write_stop
+from agents.controls.write_stop import set_platform_write_stop, set_write_stop
+from orders.sales.summaries import note_synced
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.models import Tenant, User
 from tests.support import campaigns
@@ -41,7 +43,7 @@ def test_each_store_has_the_figures_of_its_own_pages_in_its_own_currency(shop):
     assert "7.00 EUR Up Since 1 Aug 2026. Before: 0.00 EUR" in page
     assert "50.0% of 2 15 Aug 2026 17 days old" in page
     assert "B No orders have been imported." in page
-    assert "C 500 JPY Since 1 Aug 2026. No period before." in page
+    assert "C 500 JPY Since 1 Aug 2026. No period before. The orders begin only on 31 Aug" in page
     assert "9,000 JPY left of 9,000 JPY" in page
     assert "A 150.00 USD" in portfolio(browser, months=3)
     assert "150.00 USD" in text_of(browser.get(f"{shop.url}figures/?store=A&months=3"))
@@ -85,6 +87,12 @@ def test_the_most_urgent_of_all_tenants_comes_first_and_each_link_opens(shop, la
     assert {browser.get(items[n].url).status_code for n in (0, 1, 11)} == {200}
 
 
+def test_the_platforms_stop_is_told_once_and_not_for_each_tenant(shop):
+    Shop.create("other").member("owner", email=DANA)
+    set_platform_write_stop(actor=COMMAND_LINE, stopped=True)
+    assert portfolio(shop.browser(email=DANA)).count("The emergency stop is on") == 1
+
+
 def test_a_tenant_shows_only_how_to_meet_its_rule_on_second_factors(shop, lapsed):
     shop.propose(lapsed)
     Tenant.objects.update(requires_second_factor=True)
@@ -119,3 +127,11 @@ def test_a_result_appears_once_the_window_has_closed_without_any_new_order(shop,
     assert "Win-back too early" in portfolio(shop.browser())
     time_machine.move_to(date(2026, 10, 2))
     assert "Win-back too little to tell" in portfolio(shop.browser())
+
+
+def test_a_result_appears_once_a_sync_with_no_new_order_has_covered_the_window(shop, time_machine):
+    campaigns.send(shop, campaigns.campaign(shop, campaigns.audience(shop, 20)))
+    for day, verdict in ((date(2026, 9, 20), "too early"), (date(2026, 10, 2), "too little")):
+        time_machine.move_to(day)
+        note_synced(shop.store(), timezone.now())
+        assert f"Win-back {verdict}" in portfolio(shop.browser())
