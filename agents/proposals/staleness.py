@@ -19,6 +19,10 @@ class Cause:
     refused_as: str = ""  # where an approval's refusal has another code
 
 
+# It names the tenant, since the scheduler and the staff site ask about every tenant at once.
+_newer_policy = Policy.objects.filter(
+    tenant=OuterRef("tenant"), version__gt=OuterRef("policy__version")
+)
 # Two proposals for one send have much the same people, who must not enter twice.
 _approved_for_the_same_send = Proposal.objects.filter(
     campaign=OuterRef("campaign"),
@@ -30,7 +34,7 @@ CAUSES = (
     Cause(
         "policy_changed",
         "The policy has changed since this was proposed.",
-        Q(Exists(Policy.objects.filter(version__gt=OuterRef("policy__version")))),
+        Q(Exists(_newer_policy)),
     ),
     Cause(
         "import_reverted",

@@ -3,7 +3,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from agents.controls.policy import publish_policy
 from agents.notices.tasks import queue_notices, send_notices
+from tenants.accounts.actors import COMMAND_LINE
 from tenants.models import Job
 from tests.support.scope import no_scope
 from tests.support.shop import Shop, work
@@ -35,6 +37,16 @@ def test_only_those_who_can_approve_are_told_and_of_no_customer(shop, lapsed, ma
     assert "p01" not in mail.last_text()
     link = mail.last_text().partition("http://127.0.0.1:8000")[2].split()[0]
     assert "for 2 customers" in shop.browser().get(link).text
+
+
+def test_another_tenants_newer_policy_silences_nothing(shop, lapsed, mail, after):
+    with Shop.create("other").scope():
+        for percent in (10, 20, 30):
+            publish_policy(actor=COMMAND_LINE, largest_percent=percent)
+    shop.member("approver")
+    shop.propose(lapsed)
+    after(3)
+    assert mail.recipients() == ["approver@acme.test"]
 
 
 def test_many_proposals_make_one_message_and_then_a_quiet_spell(shop, lapsed, mail, after):
