@@ -9,6 +9,7 @@ from orders.sales.consent import NO_CONSENT, Record
 from orders.sales.contact_index import ContactIndex, keys_of
 from orders.sales.dry_run_store import DryRunStore
 from orders.sales.models import Customer, CustomerChange
+from orders.sales.order_book import note_new_refs
 from orders.sales.rules import Contact
 from orders.sales.search_index import CUSTOMER_INDEX
 from tenants.database.bulk import find_rows, insert_rows, reserve_ids, update_rows
@@ -138,6 +139,7 @@ class CustomerBook:
         changes = list(map(_change, changed))
         insert_rows(CustomerChange, ("customer_id", "before", "after"), changes, **shared)
         CUSTOMER_INDEX.refresh(pk for pk, old, _ in changes if old.keys() & CUSTOMER_INDEX.fields)
+        note_new_refs(pk for pk, old, _ in changes if old.keys() & Contact._fields)
 
     def consent_records(self) -> Iterator[Record]:
         """Every record in the book, as `apply_consent` takes them. The book must be saved."""

@@ -24,6 +24,7 @@ from tenants.database.bulk import (
     reserve_ids,
     update_rows,
 )
+from tenants.database.planning import checked_last
 
 _PLACING = ("number", "placed_at", "placed_on", "updated_at")
 _CONTENT = OrderContent._fields[:-1]  # all but the lines
@@ -189,6 +190,13 @@ def note_removed(store_id: int, orders: Iterable[StoredOrder]) -> None:
     """Call it for every order that is deleted."""
     rows = [(order.id, order.number) for order in orders]
     insert_rows(RemovedOrder, ("id", "number"), rows, store_id=store_id, changed_at=timezone.now())
+
+
+def note_new_refs(customer_ids: Iterable[int]) -> None:
+    """Call it for customers whose `ref` may have changed, since each of their orders shows it."""
+    if ids := list(customer_ids):
+        theirs = checked_last(Order.objects.all()).filter(any_of("customer_id", ids))
+        theirs.update(changed_at=timezone.now())
 
 
 def _update(fields: Sequence[str], rows: Sequence[Row]) -> None:

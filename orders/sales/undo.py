@@ -145,8 +145,10 @@ def _undo_details(
     readdressed = {change.customer_id for change in changes if "email" in change.before}
     renamed = {change.customer_id for change in changes if change.before.get("name")}
     changed = {change.customer_id for change in changes}
+    reidentified = {c.customer_id for c in changes if c.before.keys() & Contact._fields}
     _undo_changes(changes, "customer")
     CUSTOMER_INDEX.refresh(changed)
+    order_book.note_new_refs(reidentified)
     return_opt_outs(store_id, readdressed, undone, renamed)
 
 
@@ -213,6 +215,7 @@ def take_over_customers(
             updates.append((pk, kept.pop("external_id") or None, *kept.values()))
     update_rows(Customer, DETAILS, updates)
     CUSTOMER_INDEX.refresh(row[0] for row in updates)
+    order_book.note_new_refs(row[0] for row in updates)
     Customer.objects.filter(any_of("id", ids)).update(import_id=import_id)
     withdraw(store_id, events.filter(any_of("customer_id", readdressed), value=Consent.YES))
     return_opt_outs(store_id, readdressed, undone, readdressed)

@@ -57,6 +57,13 @@ def test_each_kind_of_change_is_reported_and_nothing_else(shop, api):
     assert changes(removed_in_the_shop) == (["4"], [])
     assert changes(erase) == (["5"], [])
 
+    shop.load("order_id,email,placed_at,total\n9,ida@example.test,2026-07-01,5\n")
+    ida = "customer_id,email,city\nc9,ida@example.test,{}\n".format
+    assert changes(lambda: loaded.append(shop.load(ida("Oslo"), "customers"))) == (["9"], [])
+    assert changes(lambda: loaded.append(shop.load(ida("Bergen"), "customers"))) == ([], [])
+    assert changes(lambda: api.post(f"imports/{loaded[2].pk}/revert/")) == ([], [])
+    assert changes(lambda: api.post(f"imports/{loaded[1].pk}/revert/")) == (["9"], [])
+
 
 def test_an_order_that_changes_between_pages_comes_again_and_hides_no_other(shop, api):
     page = api.get("orders/", updated_since="2000-01-01", page_size=2).json()
