@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from django.utils import timezone
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
 from orders.files.cells import BadCell, read_id
 from orders.imports import services
@@ -23,7 +23,21 @@ from tenants.base.schemas import Moment, Name, Sentence, StrictSchema
 MAX_ORDERS, MAX_LINES = 5000, 1000
 
 Minor = Annotated[int, Field(ge=0, le=MAX_MINOR)]
-OrderId = Annotated[Sentence, StringConstraints(min_length=1, max_length=MAX_ID_LENGTH)]
+
+
+def _not_a_blank(order_id: str) -> str:
+    """In a file, such an order would be given an id, and each further line would be an order."""
+    with suppress(BadCell):  # The import quarantines such an id.
+        if not read_id(order_id):
+            raise ValueError(f"“{order_id}” stands for no id")
+    return order_id
+
+
+OrderId = Annotated[
+    Sentence,
+    StringConstraints(min_length=1, max_length=MAX_ID_LENGTH),
+    AfterValidator(_not_a_blank),
+]
 
 
 class OrderCustomer(StrictSchema):
@@ -74,7 +88,9 @@ class NewOrder(StrictSchema):
     shipped_at: Moment | None = None
     delivered_at: Moment | None = None
     tracking: Sentence | None = None
-    customer: OrderCustomer | None = Field(None, description="Left out, it is a guest's order.")
+    customer: OrderCustomer | None = Field(
+        None, description="Left out, a new order is a guest's, and a stored one keeps its customer."
+    )
     lines: list[NewOrderLine] = Field(default_factory=list, max_length=MAX_LINES)
 
 

@@ -120,6 +120,7 @@ def test_negative_quantities_make_a_credit_note_and_tiny_ones_are_read(send):
         ([], "orders:"),
         ([order(), order("1001.0")], "0 and 1 have the same order_id"),
         ([order(" ")], "orders.0.order_id"),
+        ([order("null")], "orders.0.order_id"),
         ([order(total_minor=20.5)], "orders.0.total_minor"),
         ([order(status="Complete")], "orders.0.status"),
         ([order(placed_at="01/07/2026")], "orders.0.placed_at"),
