@@ -26,16 +26,7 @@ class DayTotals(NamedTuple):
 
 def daily_totals(period: Period) -> list[DayTotals]:
     """Covers every day up to the period's end, including those before its start."""
-    days = _counted(period).values_list("placed_on", "currency")
-    totals = days.annotate(
-        orders=Count("*"),
-        credit_notes=Count("pk", filter=Q(is_credit_note=True)),
-        sold=Sum(SOLD),
-        back=Sum(GIVEN_BACK),
-        low=Min("pk"),
-        high=Max("pk"),
-    )
-    everything = period.remembered(_VERSION, lambda: [DayTotals(*row) for row in totals])
+    everything = period.remembered(_VERSION, lambda: _read_totals(period))
     return [each for each in everything if each.day <= period.through]
 
 
@@ -58,6 +49,19 @@ def orders_in(period: Period, span: Span) -> QuerySet[Order]:
     # Orders have no index by day, which would slow every import. Their ids bound the search.
     ids = min(each.lowest_id for each in days), max(each.highest_id for each in days)
     return orders.filter(pk__range=ids, placed_on__range=span)
+
+
+def _read_totals(period: Period) -> list[DayTotals]:
+    days = _counted(period).values_list("placed_on", "currency")
+    totals = days.annotate(
+        orders=Count("*"),
+        credit_notes=Count("pk", filter=Q(is_credit_note=True)),
+        sold=Sum(SOLD),
+        back=Sum(GIVEN_BACK),
+        low=Min("pk"),
+        high=Max("pk"),
+    )
+    return [DayTotals(*row) for row in totals]
 
 
 def _counted(period: Period) -> QuerySet[Order]:
