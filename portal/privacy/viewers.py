@@ -7,7 +7,10 @@ from typing import Any
 from agents.harness.redaction import throughout, without_contacts
 from tenants.database.masking import HIDDEN, Mask, hide
 
-_ISSUED_CODE = re.compile(r"\bCF[2-9A-Z]{12}\b", re.IGNORECASE)
+# A code with a prefix of its own is known only in capitals, or long words would be taken for one.
+_ISSUED_CODE = re.compile(
+    r"\b(?:(?i:CF[2-9A-Z]{12})|[A-Z0-9][A-Z0-9_-]{0,19}(?!\d{12})[2-9A-HJ-NP-Z]{12})\b"
+)
 # A phone number with its area code has 10 to 12 digits. Shopify's customer ids have 13.
 _BARE_PHONE = re.compile(r"(?<![\w.,])\d{10,12}(?![\w-])")
 _ONLY_A_PHONE = re.compile(r"\(?\d(?:[ ()./-]{0,2}\d){9,11}")

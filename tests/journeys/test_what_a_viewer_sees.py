@@ -240,6 +240,14 @@ def test_a_column_is_masked_however_it_is_selected(shop):
         assert orders.exclude(discount_code="").exists()
 
 
+@pytest.mark.parametrize("column", ["agents.Receipt.reference", "agents.Campaign.name"])
+def test_a_code_is_hidden_whatever_its_prefix(column):
+    for prefix in ("CF", "WELCOME-", "2026_"):
+        assert MASKS[column](f"As {prefix}7KQ2MZXW9ABC.") == f"As {HIDDEN}."
+    for text in ("gid://shopify/DiscountCodeNode/2345678923456", "RECOMMENDATIONS", "Arrangements"):
+        assert MASKS[column](text) == text
+
+
 def test_every_mask_names_a_text_column():
     for name, mask in MASKS.items():
         model, _, column = name.rpartition(".")
