@@ -23,6 +23,7 @@ from tenants.base.digests import digest_of
 
 # A campaign counts as recent for this long after its last window, which is when its result comes.
 RECENT_DAYS = 30
+_FINDINGS_OF_ONE_ARM = ("paid", "more_revenue", "lost", "more_buyers", "fewer_buyers")
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,14 @@ class Earnings:
 
     verdict: str  # the finding, or the status while there is none
     revenue: Increment | None  # of every arm together, against the holdout
+    arms: int
 
     @property
     def badge(self) -> tuple[str, str]:
-        return badge_of(self.verdict)
+        """A finding about the best or the worst arm need not be true of them all together."""
+        words, tone = badge_of(self.verdict)
+        is_of_one = self.arms > 1 and self.verdict in _FINDINGS_OF_ONE_ARM
+        return f"one variation: {words}" if is_of_one else words, tone
 
 
 def earnings_of(trial: Trial, results: Results) -> Earnings:
@@ -42,7 +47,7 @@ def earnings_of(trial: Trial, results: Results) -> Earnings:
     if results.status == "measured" and HOLDOUT in trial.groups and trial.recipients.people:
         lift = contrast(trial.recipients, trial.groups[HOLDOUT], results.comparisons)
         revenue = Increment.of(lift.revenue_per_customer_minor, len(trial.recipients.people))
-    return Earnings(results.finding or results.status, revenue)
+    return Earnings(results.finding or results.status, revenue, len(trial.arms))
 
 
 def running_during(days: Window, sends: Iterable[Execution]) -> list[Campaign | Proposal]:

@@ -10,7 +10,6 @@ from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from agents.results.schemas import DEFINITIONS
 from orders.metrics.cohorts import CUSTOMERS_DEFINITION
 from orders.metrics.order_value import ORDER_VALUE_DEFINITION
 from orders.metrics.queries import DEFAULT_WINDOW_DAYS
@@ -37,8 +36,9 @@ _DEFINITIONS = {
     "Revenue at risk": AT_RISK_DEFINITION,
     "Incremental revenue": (
         "What a campaign's recipients spent beyond a random holdout who got nothing, after "
-        "discounts. It covers every send measured so far, and not this month alone. "
-        f"{DEFINITIONS['intervals']}"
+        "discounts. It covers every send measured so far, and not this month alone. An interval "
+        "is wider where several things are compared. If it crosses zero, the difference could be "
+        "chance."
     ),
     "Spending": (
         "A code or a refund counts in the month in which it was approved. A code counts at its "

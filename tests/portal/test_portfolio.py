@@ -11,7 +11,7 @@ from tenants.models import Tenant, User
 from tests.support import campaigns
 from tests.support.agency import DANA, ORDERS, measured_campaign, text_of
 from tests.support.routes import MARKUP
-from tests.support.shop import Browser, Shop
+from tests.support.shop import Browser, Shop, coupon
 
 
 @pytest.fixture(autouse=True)
@@ -118,6 +118,17 @@ def test_a_campaign_shows_what_its_results_say_with_each_roles_masks(shop, time_
     assert "mira@" not in viewer
     time_machine.move_to(date(2026, 11, 15))
     assert "mira@" not in portfolio(shop.browser())
+
+
+def test_a_finding_about_one_variation_is_not_claimed_for_them_all(shop, time_machine):
+    arms = [campaigns.arm(f"{cents} cents", coupon(cents)) for cents in (50, 10)]
+    made = campaigns.campaign(shop, campaigns.audience(shop, 160), arms, holdout_percent=50)
+    drawn = campaigns.groups(shop, campaigns.send(shop, made).proposal)
+    buyers = [ref for ref, arm in drawn.items() if arm == 0][:36]
+    rows = [f"X{ref},{ref},2026-09-05,20.00" for ref in buyers]
+    time_machine.move_to(date(2026, 10, 2))
+    shop.load("\n".join(["order_id,customer_id,placed_at,total", *rows, "last,,2026-10-02,1.00"]))
+    assert "Win-back one variation: more revenue All together: 720.00" in portfolio(shop.browser())
 
 
 def test_a_result_appears_once_the_window_has_closed_without_any_new_order(shop, time_machine):
