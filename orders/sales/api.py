@@ -158,6 +158,10 @@ def for_listing(customers: QuerySet[Customer]) -> QuerySet[Customer]:
     return customers.select_related("store").prefetch_related("tags")
 
 
+def _search_for(query: Any) -> Search:
+    return Search(query.search, store_by_code(query.store).pk if query.store else None)
+
+
 class CustomerApi(TenantApi):
     """Customer records. Each belongs to one store."""
 
@@ -174,7 +178,7 @@ class CustomerApi(TenantApi):
         if sort and search:
             raise invalid("Give either sort or search, and not both.")
         if search:
-            ids, cursor = Search(search).page(customers, *self.page_asked())
+            ids, cursor = _search_for(self.query).page(customers, *self.page_asked())
         elif sort:
             ids, cursor = ranked(customers, sort, stores, forecasts).page(*self.page_asked())
         else:
@@ -209,7 +213,7 @@ class OrderApi(RetrieveModelMixin, TenantApi):
         if since and search:
             raise invalid("Give either updated_since or search, and not both.")
         if search:
-            ids, cursor = Search(search).page(orders, *self.page_asked())
+            ids, cursor = _search_for(self.query).page(orders, *self.page_asked())
             page = in_order(orders, ids)
         elif since:
             rows = orders if self.query.customer or self.query.order_id else checked_last(orders)

@@ -16,7 +16,7 @@ from orders.sales.models import Customer, CustomerTerm, Order, OrderTerm
 from orders.sales.models.search import BLOCK_SIZE
 from orders.sales.search_terms import Prefixes, prefixes_for
 from tenants.base.refusals import invalid
-from tenants.database.bulk import any_of, batches, last_issued_id
+from tenants.database.bulk import any_of, last_issued_id
 from tenants.database.masking import is_masked, unmasked
 from tenants.database.planning import checked_last
 
@@ -31,8 +31,12 @@ _LAST_CHARACTER = "\U0010ffff"
 class Search:
     """One query, within the scope. A viewer's matches only the text that a viewer is shown."""
 
-    def __init__(self, query: str) -> None:
+    def __init__(self, query: str, store_id: int | None = None) -> None:
+        """Give the store of a list that has one, or other stores' matches are followed instead."""
         self._ways = prefixes_for(query)
+        self._only: dict[str, Any] = {"is_shown": True} if is_masked() else {}
+        if store_id:
+            self._only["store__id"] = store_id
         self._matchers: dict[Any, list[_Matcher]] = {}
 
     def best(self, records: QuerySet[Any], count: int) -> list[int]:
@@ -72,7 +76,8 @@ class Search:
     def _matchers_of(self, model: Any) -> list["_Matcher"]:
         if model not in self._matchers:
             blocks = range(last_issued_id(model) // BLOCK_SIZE + 1)
-            matchers = (_Matcher(_TERMS[model], blocks, way) for way in self._ways)
+            terms = _TERMS[model].objects.filter(**self._only)
+            matchers = (_Matcher(terms, blocks, way) for way in self._ways)
             self._matchers[model] = [matcher for matcher in matchers if matcher.may_match]
         return self._matchers[model]
 
@@ -80,9 +85,8 @@ class Search:
 class _Matcher:
     """Reads the records with the rarest prefix, and looks up the others for each of them."""
 
-    def __init__(self, model: Any, blocks: range, prefixes: Prefixes) -> None:
-        self._terms = model.objects.filter(is_shown=True) if is_masked() else model.objects.all()
-        self._blocks = blocks
+    def __init__(self, terms: QuerySet[Any], blocks: range, prefixes: Prefixes) -> None:
+        self._terms, self._blocks = terms, blocks
         counts: dict[str, int] = {}
         for prefix in sorted(prefixes, key=lambda prefix: (-len(prefix), prefix)):
             enough = min(counts.values(), default=5 * _READ_AT_ONCE if len(prefixes) > 1 else 1)
@@ -119,10 +123,10 @@ class _Matcher:
 def _first_among(records: QuerySet[Any], ids: Iterable[int], count: int) -> list[int]:
     """Keeps the order of `ids`, and drops repeats."""
     found: dict[int, None] = {}
-    for some in batches(ids, min(count, _READ_AT_ONCE)):
+    unread, size = iter(ids), count
+    while len(found) < count and (some := list(islice(unread, min(size, _READ_AT_ONCE)))):
         rows = checked_last(records).filter(any_of("id", some)).order_by()
         allowed = set(rows.values_list("pk", flat=True))
         found.update((pk, None) for pk in some if pk in allowed)
-        if len(found) >= count:
-            break
+        size = _READ_AT_ONCE  # The list's filters drop some, and may drop nearly all.
     return list(found)[:count]

@@ -29,4 +29,5 @@ class SearchedList(StretchedList):
             return rows[page]
         if self.page_num > LAST_PAGE:
             raise invalid("A search's list ends here. Type more of what you are looking for.")
-        return in_order(rows, Search(self.query).best(self.queryset, end)[page])
+        search = Search(self.query, int(self.params.get("store__id__exact", 0)))
+        return in_order(rows, search.best(self.queryset, end)[page])

@@ -163,6 +163,25 @@ def test_a_search_stays_within_the_tenant_and_its_stores(people):
     assert refs(limited, "", email="mira") == refs(limited, "", email="n/a") == []
 
 
+def test_other_stores_matches_do_not_crowd_out_those_of_the_chosen_store(people, monkeypatch):
+    monkeypatch.setattr(search, "MOST_FOLLOWED", 2)
+    people.load(HEADER + "".join(f"b{n},Okafor,,,,,\n" for n in range(2)), "customers", store="B")
+    found = people.api().get("orders/", search="okafor", store="A").json()["results"]
+    assert [order["order_id"] for order in found] == ["#1001"]
+    browser, url = people.browser(), f"{people.url}orders/order/"
+    listed = browser.get(url, {"q": "okafor", "store__id__exact": people.store().pk}).context["cl"]
+    assert [order.number for order in listed.result_list] == ["#1001"]
+    for store in ("", "x", "9" * 30):
+        assert browser.get(url, {"q": "okafor", "store__id__exact": store}).status_code < 500
+
+
+def test_a_filter_that_drops_most_matches_takes_few_queries(shop, django_assert_max_num_queries):
+    shop.load(HEADER + "".join(f"c{n},Mira,,,,,\n" for n in range(200)), "customers")
+    oldest = Customer.objects.filter(external_id="c0")
+    with django_assert_max_num_queries(15):
+        assert len(Search("mira").best(oldest, 2)) == 1
+
+
 def test_pages_give_each_match_once_across_blocks(shop, monkeypatch):
     for module in (search, search_index):
         monkeypatch.setattr(module, "BLOCK_SIZE", 16)
