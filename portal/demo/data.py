@@ -18,6 +18,7 @@ HISTORY_DAYS = 400
 _FUTURE_DAYS = 1000
 
 ORDER_HEADER = ("order_id", "store", "customer_id", "email", "name", "placed_at", "total", "status")
+ITEM_HEADER = (*ORDER_HEADER[:6], "unit_price", "status", "product", "quantity")
 CUSTOMER_HEADER = ("store", "customer_id", "name", "email", "consent", "consent_at")
 
 
@@ -30,6 +31,7 @@ class Shop:
     stores: dict[str, str]
     new_customers_a_day: float
     offer_budget: str
+    products: dict[str, int]  # Each is sold at up to this price.
 
 
 SHOPS = (
@@ -41,6 +43,13 @@ SHOPS = (
         stores={"web": "Northfold online", "market": "Market Street"},
         new_customers_a_day=3.5,
         offer_budget="3000",
+        products={
+            "Wool socks": 25,
+            "Beanie": 35,
+            "Flannel shirt": 50,
+            "Daypack": 70,
+            "Fleece": 100,
+        },
     ),
     Shop(
         slug="demo-harbour",
@@ -50,6 +59,13 @@ SHOPS = (
         stores={"web": "Harbour Lane online"},
         new_customers_a_day=1.5,
         offer_budget="1000",
+        products={
+            "Breakfast tea": 25,
+            "Sencha": 35,
+            "Tasting box": 50,
+            "Teapot": 70,
+            "Hamper": 100,
+        },
     ),
 )
 
@@ -83,16 +99,26 @@ def invent(shop: Shop, first_run: date, today: date) -> History:
     return History(customers, [[str(1001 + n), *order] for n, order in enumerate(orders)])
 
 
+def with_items(shop: Shop, orders: list[list[str]]) -> list[list[str]]:
+    """Makes each order one line, of the cheapest product that could cost its total."""
+    dearest = max(shop.products.values())
+    lines = []
+    for order in orders:
+        price = min(float(order[6]), dearest)
+        product = next(name for name, limit in shop.products.items() if price <= limit)
+        lines.append([*order, product, "1"])
+    return lines
+
+
 def with_flaws(orders: list[list[str]]) -> list[list[str]]:
     """Spoils a few rows as real exports are spoiled, so that the quarantine has work in it."""
     flawed = [list(order) for order in orders]
     flawed[-40][5] = f"{flawed[-40][5][:8]}32"
     flawed[-75][6] = "n/a"
-    flawed[-110][6] = f"-{flawed[-110][6]}"
-    flawed[-110][7] = "paid"
+    flawed[-110][5] = f"2062{flawed[-110][5][4:]}"
     for position in (-20, -21, -22):
         flawed[position][7] = "collected"
-    return [*flawed, flawed[-5]]
+    return flawed
 
 
 def _purchase_days(chance: random.Random, joined: date) -> Iterator[date]:

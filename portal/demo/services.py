@@ -162,17 +162,18 @@ def _import_history(shop: data.Shop, tenant: Tenant, actor: Actor) -> Import:
     history = data.invent(shop, first_run, tenant.today())
     earlier = Import.objects.filter(file_name="demo-orders.csv", status=Import.Status.COMPLETED)
     latest = earlier.order_by("created_at").last()
+    orders = data.with_items(shop, history.orders)
     if latest is None:
-        orders = data.with_flaws(history.orders)
+        orders = data.with_flaws(orders)
         if not Import.objects.filter(status=Import.Status.DRAFT).exists():
             _upload_unsubscribes(actor, history)
     else:
         loaded_to = max(str(data_runs_to(store) or "") for store in Store.objects.all())
-        orders = [order for order in history.orders if order[5][:10] > loaded_to]
+        orders = [order for order in orders if order[5][:10] > loaded_to]
         if not orders:
             return latest
     _import(actor, Kind.CUSTOMERS, data.CUSTOMER_HEADER, history.customers)
-    return _import(actor, Kind.ORDERS, data.ORDER_HEADER, orders)
+    return _import(actor, Kind.ORDERS, data.ITEM_HEADER, orders)
 
 
 def _add_past_marketing(shop: data.Shop, actor: Actor) -> None:

@@ -9,7 +9,7 @@ from agents.proposals.queries import waiting_proposals
 from agents.results.queries import campaign_results, results_of
 from orders.ads.models import AdReport
 from orders.identity.queries import to_review
-from orders.models import Claim, Import, Order, QuarantinedRow
+from orders.models import Claim, Import, Order, OrderLine, QuarantinedRow
 from orders.sales.queries import data_runs_to
 from portal.demo import data
 from tenants.base.scope import all_tenants, tenant_scope
@@ -50,6 +50,7 @@ def test_the_demo_loads_runs_again_safely_and_is_removed_in_one_step(
         with tenant_scope(tenant.pk):
             assert max(map(data_runs_to, Store.objects.all())) == tenant.today()
             assert Order.objects.count() > 1000
+            assert OrderLine.objects.count() > 1000
             assert waiting_proposals().count() == 1
             assert to_review().filter(household=False).count() >= 10
             assert to_review().filter(household=True).exists()
