@@ -14,14 +14,17 @@ class Command(ProductCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("slug")
         parser.add_argument("--store", action="extend", nargs="+", required=True, metavar="CODE")
-        parser.add_argument("--name", help="shown on its pages; the slug by default")
+        parser.add_argument("--name", help="the slug by default; an only store takes it too")
         parser.add_argument("--currency", default="USD")
         parser.add_argument("--timezone", default="UTC")
         parser.add_argument("--offer-budget", default="0", metavar="AMOUNT", help="for each month")
         parser.add_argument("--auto-approve-up-to", default="0", metavar="AMOUNT")
 
     def run(self, **options: Any) -> Result:
-        stores = {code: code for code in options["store"]}
+        codes = options["store"]
+        # Shoppers see a store's name in their mails, so an only store takes that of the business.
+        only_name = options["name"] if len(codes) == 1 else None
+        stores = {code: only_name or code for code in codes}
         tenant = set_up_tenant(
             actor=COMMAND_LINE,
             slug=options["slug"],

@@ -2,8 +2,9 @@ import pytest
 
 from orders.sales.models import Order
 from tenants.accounts.actors import COMMAND_LINE
-from tenants.accounts.models import Tenant, User
+from tenants.accounts.models import Store, Tenant, User
 from tenants.base.refusals import Refusal
+from tenants.base.scope import all_tenants
 from tenants.lifecycle.services import add_store, rename_store
 from tests.support.shop import Browser, Shop, command
 
@@ -40,6 +41,13 @@ def test_a_name_is_one_line_and_not_blank(shop):
 def test_a_script_may_repeat_a_tenants_name_and_is_told(shop):
     code, said = command("create_tenant", "second", "--store", "A", "--name", "ACME")
     assert (code, said["same_name_as"]) == (0, ["acme"])
+
+
+@pytest.mark.parametrize(("codes", "names"), [(["web"], ["Fern"]), (["A", "B"], ["A", "B"])])
+def test_an_only_store_takes_the_name_of_its_business(db, codes, names):
+    command("create_tenant", "fern", "--name", "Fern", "--store", *codes)
+    with all_tenants():
+        assert [store.name for store in Store.objects.all()] == names
 
 
 def test_only_an_owner_renames_a_store_and_its_code_stays(shop):
