@@ -67,6 +67,8 @@ class ExecutionAdmin(RecordAdmin):
         receipts = record.receipts.select_related("customer")
         last_day = last_valid_day(record)
         has_expired = last_day and last_day < record.store.today()
+        is_running = record.status in (Execution.Status.QUEUED, Execution.Status.RUNNING)
+        is_mailing = hasattr(record, "mailing") and record.mailing.status == "sending"
         return {
             "expired": unused_codes(record) if has_expired else None,
             "arms": outcomes_by_arm(record),
@@ -74,7 +76,10 @@ class ExecutionAdmin(RecordAdmin):
             "receipts": receipts.order_by("customer_id")[:_SHOWN],
             "sees_codes": OPERATOR.allows(request),
             "links": links,
-            "refresh": record.status in (Execution.Status.QUEUED, Execution.Status.RUNNING),
+            "is_running": is_running,
+            "refresh": is_running or is_mailing,
+            # Mails at a set pace can take hours, and the page must stay usable meanwhile.
+            "refresh_seconds": 1 if is_running else 5,
         }
 
     @page(OPERATOR)

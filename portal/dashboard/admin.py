@@ -11,6 +11,8 @@ from agents.controls.write_stop import platform_stop
 from agents.ledger.models import Execution
 from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals
+from orders.connectors.models import ConnectionRole
+from orders.connectors.queries import live_connections
 from orders.imports.models import Import, QuarantinedRow
 from orders.metrics.admin import rate_card
 from orders.sales.consent_rules import ConsentKind
@@ -19,7 +21,7 @@ from portal.dashboard.waiting import Queues
 from tenants.accounts.models import Store, Tenant
 from tenants.accounts.names import told_apart
 from tenants.web.filters import page_url
-from tenants.web.pages import OPERATOR, render_page
+from tenants.web.pages import OPERATOR, OWNER, render_page
 from tenants.web.registry import Link, SiteRequest
 from tenants.web.sites import staff_site, tenant_site
 
@@ -31,9 +33,10 @@ def tenant_home(request: SiteRequest) -> HttpResponseBase:
     assert request.member
     context = {
         "title": "Home",
-        "steps": _first_steps() if OPERATOR.allows(request) else [],
+        "steps": _first_steps(request) if OPERATOR.allows(request) else [],
         "campaigns": _active_campaigns().select_related("store")[:_SHOWN],
         "may_build": OPERATOR.allows(request),
+        "may_connect": OWNER.allows(request),
         "waiting": Queues().waiting(request.member),
         "stores": [rate_card(store) for store in Store.objects.all()],
         "budgets": [budget for budget in budgets.standings() if budget.purpose == Purpose.OFFERS],
@@ -45,7 +48,7 @@ def _active_campaigns() -> QuerySet[Campaign]:
     return Campaign.objects.filter(archived_at=None).order_by("-created_at")
 
 
-def _first_steps() -> list[tuple[Link, bool]]:
+def _first_steps(request: SiteRequest) -> list[tuple[Link, bool]]:
     """Lists the steps to a first campaign, and which are done. It is empty afterwards."""
     if Execution.objects.exists():
         return []
@@ -56,12 +59,15 @@ def _first_steps() -> list[tuple[Link, bool]]:
         kind=ConsentKind.ANSWER,
         import_id__in=Import.objects.filter(status=Import.Status.COMPLETED).values("pk"),
     )
+    connect = reverse("tenant:orders_connection_new")
+    has_mail = live_connections().filter(role=ConnectionRole.MAIL).exists()
     return [
         (Link("Upload your orders", upload), Freshness.objects.exists()),
         (
             Link("Upload your customers, with their consent", f"{upload}?kind=customers"),
             imported_consent.exists(),
         ),
+        *[(Link("Connect your mail provider", connect), has_mail)] * OWNER.allows(request),
         (
             Link("Build a campaign, and propose a send", page_url(built) if built else build),
             Proposal.objects.exists(),

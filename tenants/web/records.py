@@ -82,7 +82,7 @@ class RecordAdmin(ModelAdmin):
         return {}
 
     def record_context(self, request: SiteRequest, record: Any) -> dict[str, Any]:
-        """May include `links`, another `template`, and `refresh` to have the page reload itself."""
+        """May include `links`, another `template`, and `refresh` and `refresh_seconds`."""
         return {}
 
     def url(self, name: str = "changelist", record: models.Model | None = None) -> str:

@@ -66,6 +66,24 @@ def test_the_pages_lead_from_home_to_the_last_decision(shop, smtp_server):
     assert len(smtp_server.recipients) == 3
 
 
+def test_home_asks_only_an_owner_to_connect_mail_and_ticks_it_off(shop, smtp_server):
+    def ticks(role):
+        steps = shop.browser(role).get(shop.url).context["steps"]
+        return [is_done for link, is_done in steps if "mail" in link.label]
+
+    assert (ticks("operator"), ticks("owner")) == ([], [False])
+    connect_smtp(shop, smtp_server)
+    assert ticks("owner") == [True]
+
+
+def test_the_page_reloads_itself_while_mails_are_going_out(shop, smtp_server):
+    connect_smtp(shop, smtp_server)
+    page = f"{shop.url}agents/execution/{ready_to_mail(shop).pk}/change/"
+    assert 'http-equiv="refresh"' in shop.browser().get(page).text
+    drain_mails()
+    assert 'http-equiv="refresh"' not in shop.browser().get(page).text
+
+
 def test_a_test_mail_is_the_preview_and_goes_only_to_oneself(shop, smtp_server):
     api = shop.api("operator", email="me@example.com")
     assert api.post("mails/test/", DRAFT).json()["code"] == "no_mail_connection"
