@@ -42,7 +42,7 @@ def set_up_shop(request: SiteRequest) -> HttpResponseBase:
         ShopForm(request.user, **posted(request)),  # type: ignore[arg-type]
         set_up,
         title="Set up your shop",
-        about="After this come your orders, a segment and a first coupon.",
+        about="After this come your orders and a first campaign.",
         submit="Set it up",
     )
 
@@ -62,7 +62,10 @@ class StoreAdmin(RecordAdmin):
     )
 
     def get_list_display(self, request: Any) -> Any:
-        return (*self.list_display, *["rename_link"] * OWNER.allows(request))
+        if not OWNER.allows(request):
+            return self.list_display
+        linked = ["margin_link" if name == "margin" else name for name in self.list_display]
+        return (*linked, "rename_link")
 
     @admin.display(description="change")
     def rename_link(self, store: Store) -> str:
@@ -70,8 +73,11 @@ class StoreAdmin(RecordAdmin):
 
     @admin.display(description="margin")
     def margin(self, store: Store) -> str:
-        given = "Not given" if store.margin_percent is None else f"{store.margin_percent:g}%"
-        return format_html('<a href="{}">{}</a>', page_url(store, "margin"), given)
+        return "Not given" if store.margin_percent is None else f"{store.margin_percent:g}%"
+
+    @admin.display(description="margin")
+    def margin_link(self, store: Store) -> str:
+        return format_html('<a href="{}">{}</a>', page_url(store, "margin"), self.margin(store))
 
     @admin.display(description="data runs to")
     def data_runs_to(self, store: Store) -> object:

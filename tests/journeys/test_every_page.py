@@ -37,7 +37,7 @@ def test_every_page_opens_escapes_its_text_shows_the_stop_and_changes_nothing(sh
     fill(shop)
     set_write_stop(actor=COMMAND_LINE, stopped=True, reason=MARKUP)
     browser = shop.browser(role)
-    before, pages = stored_state(), 0
+    before, pages, linked, forbidden = stored_state(), 0, set(), []
     for route, response in open_all(browser, routes("acme", shop.url), record_ids(shop)):
         assert response.status_code in (200, 302, 403, 405, 409), route
         if response.status_code in (200, 403, 409) and "html" in response["Content-Type"]:
@@ -45,6 +45,11 @@ def test_every_page_opens_escapes_its_text_shows_the_stop_and_changes_nothing(sh
             assert MARKUP not in response.text, route
             is_a_file = response.has_header("Content-Disposition")
             assert is_a_file or "The emergency stop is on." in response.text, route
+            linked.update(re.findall(r'<a [^>]*href="([^"?#]+)', response.text))
+        if response.status_code == 403:
+            forbidden.append(route.url("[^/]+"))
+    # No page links to one that this role may not open.
+    assert [link for link in linked if any(re.fullmatch(one, link) for one in forbidden)] == []
     assert pages > 45
     assert stored_state() == before
 
