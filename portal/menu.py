@@ -25,8 +25,9 @@ _CAMPAIGNS = (
     Tab("Campaigns", "agents/campaign/"),
     Tab("Proposals", "agents/proposal/"),
     Tab("Carried out", "agents/execution/", also=("agents/receipt/", "agents/mail/")),
-    Tab("Unknown outcomes", "unknown-outcomes/"),
     Tab("Results", "results/"),
+    Tab("Schedules", "agents/schedule/"),
+    Tab("Unknown outcomes", "unknown-outcomes/"),
     Tab("Ad reports", "orders/adreport/"),
 )
 _INBOX = (
@@ -41,7 +42,6 @@ _INBOX = (
 _ASK = (
     Tab("Ask", "ask/"),
     Tab("Answers", "agents/run/"),
-    Tab("Schedules", "agents/schedule/"),
     Tab("Documents", "agents/knowledgedocument/"),
     Tab("Notes", "agents/note/"),
     Tab("Safety", "agents/alert/"),

@@ -16,7 +16,7 @@ def audiences(campaign: Campaign | None, chosen: Segment | None) -> dict[str, Se
     Each run of a playbook saves its segment again, so equal ones are listed once. The chosen one
     is listed however old it is.
     """
-    stores = [campaign.store] if campaign else list(Store.objects.all())
+    stores = [campaign.store] if campaign else list(Store.objects.order_by("pk"))
     saved = Segment.objects.filter(store__in=stores, archived_at=None).select_related("store")
     ready = {
         f"{key}:{store.code}": Segment(store=store, name=made.name, rules=made.rules)

@@ -7,6 +7,7 @@ from django.contrib import admin
 from django.http import HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.cache import add_never_cache_headers
+from django.utils.html import format_html
 
 from orders.connectors import services
 from orders.connectors.forms import SettingsForm
@@ -29,10 +30,15 @@ def _choices() -> list[tuple[str, str]]:
     return [
         (
             kind if role == connector.roles[0] else f"{kind}:{role}",
-            f"{role.label}: {connector.label}. {connector.summary_as(role)}",
+            format_html(
+                '<span><strong>{}: {}</strong><br><span class="cf-quiet">{}</span></span>',
+                role.label,
+                connector.label,
+                connector.summary_as(role),
+            ),
         )
         for role in ConnectionRole
-        for kind, connector in sorted(REMOTE_CONNECTORS.items())
+        for kind, connector in REMOTE_CONNECTORS.items()
         if role in connector.roles
     ]
 

@@ -12,13 +12,14 @@ from orders.connectors.webhook.connector import WebhookConnector
 from orders.connectors.woocommerce.connector import WooCommerceConnector
 from tenants.accounts.models import Store
 
+# The form offers them in this order.
 REMOTE_CONNECTORS: dict[str, type[RemoteConnector]] = {
-    "webhook": WebhookConnector,
     "shopify": ShopifyConnector,
     "woocommerce": WooCommerceConnector,
     "smtp": SmtpConnector,
     "klaviyo": KlaviyoConnector,
     "mailbox": MailboxConnector,
+    "webhook": WebhookConnector,
 }
 
 

@@ -15,10 +15,9 @@ from orders.metrics.paging import slice_of
 from orders.sales.as_of import check_as_of
 from orders.sales.queries import data_age, data_runs_to
 from orders.segments.ready_made import ready_made
-from tenants.accounts.models import Store
 from tenants.web.api import csv_download
 from tenants.web.charts import Series, line_chart
-from tenants.web.forms import DayField, StoreField
+from tenants.web.forms import DayField, StoreField, with_defaults
 from tenants.web.pages import OPERATOR, render_page
 from tenants.web.registry import Link, SiteRequest
 from tenants.web.sites import tenant_site
@@ -38,9 +37,7 @@ class ForecastForm(forms.Form):
 
 @tenant_site.page("figures/forecast/", "forecast")
 def forecast_page(request: SiteRequest) -> HttpResponseBase:
-    first = Store.objects.values_list("code", flat=True).first()
-    given = {name: value for name, value in request.GET.items() if value}
-    form = ForecastForm({"store": first, "days": definitions.DEFAULT_DAYS, **given})
+    form = ForecastForm(with_defaults(request, days=definitions.DEFAULT_DAYS))
     context: dict[str, Any] = {"title": "Forecast", "form": form}
     if form.is_valid():
         query = ForecastQuery(**form.cleaned_data | {"store": form.cleaned_data["store"].code})

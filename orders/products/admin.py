@@ -14,12 +14,11 @@ from orders.products.catalogue import SoldProduct
 from orders.products.sales import DEFAULT_WINDOW_DAYS, Sales
 from orders.sales.as_of import check_as_of
 from orders.segments.rules import parse_rules
-from tenants.accounts.models import Store
 from tenants.base.refusals import Refusal
 from tenants.web.api import csv_download
 from tenants.web.charts import Interval, interval_chart
 from tenants.web.filters import percent
-from tenants.web.forms import DayField, StoreField
+from tenants.web.forms import DayField, StoreField, with_defaults
 from tenants.web.pages import OPERATOR, render_page
 from tenants.web.registry import Link, SiteRequest
 from tenants.web.sites import tenant_site
@@ -37,6 +36,7 @@ _RANKINGS = {
 class ProductsForm(forms.Form):
     store = StoreField()
     search = forms.CharField(label="Name or SKU", required=False, max_length=100)
+    sort = forms.ChoiceField(label="Highest first", choices=_RANKINGS)
     category = forms.CharField(
         required=False, max_length=100, widget=forms.TextInput({"list": "categories"})
     )
@@ -49,12 +49,20 @@ class ProductsForm(forms.Form):
     since = DayField(label="From", required=False)
     as_of = DayField(label="As of", required=False)
     window_days = forms.IntegerField(
-        label="Repeat window (days)", min_value=1, max_value=MAX_WINDOW_DAYS
+        label="Repeat window (days)",
+        min_value=1,
+        max_value=MAX_WINDOW_DAYS,
+        initial=DEFAULT_WINDOW_DAYS,
     )
-    sort = forms.ChoiceField(label="Highest first", choices=_RANKINGS)
 
     def clean(self) -> None:
         check_as_of(self)
+
+    def rows(self) -> dict[str, Any]:
+        """The first three fields are always shown. The rest open on request, or when in use."""
+        fields = self.visible_fields()
+        is_open = any(field.name in self.changed_data for field in fields[3:])
+        return {"main": fields[:3], "more": fields[3:], "is_open": is_open}
 
     def query(self) -> parameters.ProductsQuery:
         given = {name: value for name, value in self.cleaned_data.items() if value}
@@ -63,12 +71,7 @@ class ProductsForm(forms.Form):
 
 @tenant_site.page("products/", "products")
 def products(request: SiteRequest) -> HttpResponseBase:
-    defaults = {
-        "store": Store.objects.values_list("code", flat=True).first(),
-        "window_days": DEFAULT_WINDOW_DAYS,
-        "sort": "revenue",
-    }
-    form = ProductsForm({**defaults, **{n: value for n, value in request.GET.items() if value}})
+    form = ProductsForm(with_defaults(request, window_days=DEFAULT_WINDOW_DAYS, sort="revenue"))
     context: dict[str, Any] = {"title": "Products", "form": form}
     if form.is_valid():
         try:

@@ -6,11 +6,13 @@ from django.http import HttpResponseBase
 
 from orders.imports.queries import import_is_running
 from orders.metrics.gaps import Band
+from orders.metrics.periods import DEFAULT_MONTHS
 from orders.value.at_risk import most_at_risk, revenue_at_risk, shown_forecast
 from portal.dashboard.headlines import CustomerValue
-from portal.dashboard.showing import PeriodForm, in_money, label, link, shade, with_defaults
+from portal.dashboard.showing import PeriodForm, in_money, label, link, shade
 from tenants.base.money import to_decimal
 from tenants.web.charts import Series, bar_chart, line_chart
+from tenants.web.forms import with_defaults
 from tenants.web.pages import OPERATOR, OWNER, render_page
 from tenants.web.registry import SiteRequest
 from tenants.web.sites import tenant_site
@@ -20,7 +22,7 @@ _MOST_AT_RISK = 5
 
 @tenant_site.page("figures/value/", "customer_value")
 def customer_value(request: SiteRequest) -> HttpResponseBase:
-    form = PeriodForm(with_defaults(request))
+    form = PeriodForm(with_defaults(request, months=DEFAULT_MONTHS))
     context: dict[str, Any] = {"title": "Customer value", "form": form}
     if form.is_valid():
         period = form.period()

@@ -9,12 +9,13 @@ from agents.controls import budgets
 from orders.imports.queries import import_is_running
 from orders.metrics import cohorts, revenue
 from orders.metrics.admin import RateForm
-from orders.metrics.periods import Period
+from orders.metrics.periods import DEFAULT_MONTHS, Period
 from orders.metrics.queries import DEFAULT_WINDOW_DAYS, repeat_rate
 from orders.value.at_risk import revenue_at_risk, stored_forecast
 from portal.dashboard.headlines import CustomerValue
-from portal.dashboard.showing import PeriodForm, in_money, label, link, shade, with_defaults
+from portal.dashboard.showing import PeriodForm, in_money, label, link, shade
 from tenants.web.charts import Series, bar_chart, share_bar
+from tenants.web.forms import with_defaults
 from tenants.web.pages import render_page
 from tenants.web.registry import SiteRequest
 from tenants.web.sites import tenant_site
@@ -26,7 +27,9 @@ class FiguresForm(PeriodForm, RateForm):
 
 @tenant_site.page("figures/", "figures")
 def figures(request: SiteRequest) -> HttpResponseBase:
-    form = FiguresForm(with_defaults(request, window_days=DEFAULT_WINDOW_DAYS))
+    form = FiguresForm(
+        with_defaults(request, months=DEFAULT_MONTHS, window_days=DEFAULT_WINDOW_DAYS)
+    )
     context: dict[str, Any] = {"title": "Figures", "form": form}
     if form.is_valid():
         period, window = form.period(), form.cleaned_data["window_days"]

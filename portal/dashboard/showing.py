@@ -8,13 +8,11 @@ from django import forms
 from django.urls import reverse
 from django.utils.http import urlencode
 
-from orders.metrics.periods import DEFAULT_MONTHS, MAX_MONTHS, Period, period_of
+from orders.metrics.periods import MAX_MONTHS, Period, period_of
 from orders.sales.as_of import check_as_of
-from tenants.accounts.models import Store
 from tenants.base.money import format_money, to_decimal
 from tenants.web.charts import short
 from tenants.web.forms import DayField, StoreField
-from tenants.web.registry import SiteRequest
 
 _SHADES = 5
 
@@ -30,12 +28,6 @@ class PeriodForm(forms.Form):
     def period(self) -> Period:
         asked = self.cleaned_data
         return period_of(asked["store"], asked["as_of"], asked["months"])
-
-
-def with_defaults(request: SiteRequest, **more: object) -> dict[str, object]:
-    store = Store.objects.values_list("code", flat=True).first()
-    given = {name: value for name, value in request.GET.items() if value}
-    return {"store": store, "months": DEFAULT_MONTHS, **more, **given}
 
 
 def link(period: Period, page: str, **which: object) -> str:

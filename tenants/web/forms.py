@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from django import forms
+from django.http import HttpRequest
 
 from tenants.accounts.models import Store
 from tenants.base.money import DIGITS, to_decimal, to_minor
@@ -91,12 +92,19 @@ class DayField(forms.DateField):
 
 
 class StoreField(forms.ModelChoiceField[Store]):
-    """Only the stores in scope. It starts on the first unless it may be left blank."""
+    """Only the stores in scope. It starts on the oldest unless it may be left blank."""
 
     def __init__(self, *, empty_label: str | None = None, **kwargs: Any) -> None:
         super().__init__(
-            Store.objects.all(), to_field_name="code", empty_label=empty_label, **kwargs
+            Store.objects.order_by("pk"), to_field_name="code", empty_label=empty_label, **kwargs
         )
+
+
+def with_defaults(request: HttpRequest, **defaults: object) -> dict[str, object]:
+    """The query of a page about one store, with the oldest store and `defaults` for its blanks."""
+    store = Store.objects.order_by("pk").values_list("code", flat=True).first()
+    given = {name: value for name, value in request.GET.items() if value}
+    return {"store": store, **defaults, **given}
 
 
 def currency_field() -> forms.ChoiceField:

@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from tenants.accounts.actors import COMMAND_LINE
+from tenants.lifecycle.services import add_store
 from tenants.web.sites import staff_site, tenant_site
 from tests.support.routes import routes
 
@@ -61,6 +63,12 @@ def test_a_page_without_a_tab_marks_the_one_that_it_belongs_to(shop, route, entr
 def test_the_store_and_the_day_follow_from_one_figure_to_the_next(shop):
     page = shop.browser().get(f"{shop.url}products/?store=A&as_of=2026-07-01&search=hat")
     assert links(page, "tabs")["Forecast"].endswith("/figures/forecast/?store=A&as_of=2026-07-01")
+
+
+def test_figures_open_on_the_oldest_store_whatever_its_code(shop):
+    add_store(actor=COMMAND_LINE, code="1st", name="Later", currency="USD", timezone="UTC")
+    for route in ("figures/", "figures/value/", "figures/forecast/", "products/"):
+        assert shop.browser().get(shop.url + route).context["form"]["store"].value() == "A"
 
 
 def test_home_links_to_quarantine_matches_and_the_stop_though_nothing_waits(shop):

@@ -98,6 +98,15 @@ def test_the_list_can_be_narrowed_and_wholesale_and_staff_left_out(sold):
     assert products(sold, without_tags="wholesale")["sku:VASE"]["revenue_minor"] == 198000
 
 
+@pytest.mark.parametrize(
+    ("query", "is_open"),
+    [("", False), ("search=tea&window_days=90", False), ("category=Home", True), ("as_of=x", True)],
+)
+def test_the_page_hides_no_filter_that_is_in_use(shop, query, is_open):
+    page = shop.browser().get(f"{shop.url}products/?{query}").text
+    assert ('<details class="cf-wide" open>' in page) == is_open
+
+
 def test_the_api_pages_through_the_list(sold):
     api = sold.api()
     first = api.get("metrics/products/", **ASKED, page_size=2).json()
