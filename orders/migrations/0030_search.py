@@ -26,7 +26,7 @@ def _terms_of(name: str) -> migrations.CreateModel:
     return migrations.CreateModel(
         f"{name}Term",
         [
-            ("pk", models.CompositePrimaryKey("record", "term")),
+            ("pk", models.CompositePrimaryKey("record", "term", serialize=False)),
             *_owners(),
             ("record", _key(f"orders.{name.lower()}", models.CASCADE)),
             ("term", BytewiseCharField(max_length=64)),
