@@ -4,7 +4,7 @@ A proposal is the subject of its execution's events too, so that they all arrive
 """
 
 from datetime import timedelta
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from agents.events.payloads import ExecutionFinished, ProposalWaiting, SyncFailed
@@ -51,7 +51,7 @@ def tell_of_finish(*, execution: Execution, **_: Any) -> None:
     payload = ExecutionFinished(
         **about(execution.proposal),
         execution=str(execution.pk),
-        status=str(execution.status),
+        status=cast(Any, execution.status),
         counts=execution.counts,
         simulated=execution.simulated,
     )
@@ -64,7 +64,7 @@ def tell_of_failed_sync(*, sync: Sync, **_: Any) -> None:
         sync=str(sync.pk),
         connection=str(connection.pk),
         role=connection.role,
-        status=sync.status,
+        status="paused" if connection.paused else "failed",
         code=connection.paused or sync.code,
         synced_at=sync.synced_at,
     )

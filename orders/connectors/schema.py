@@ -50,32 +50,35 @@ def _type_of(field: Any) -> Any:
     if isinstance(field, forms.BooleanField):
         return bool
     if isinstance(field, forms.IntegerField):
-        number: Any = Annotated[int, Field(ge=field.min_value, le=field.max_value)]
+        limits: Any = {"ge": field.min_value, "le": field.max_value}
+        number: Any = Annotated[int, Field(**limits)]
         return number if field.required else number | None
     secret: Any = {"format": "password"} if isinstance(field, SecretField) else None
     return Annotated[str, Field(max_length=field.max_length, json_schema_extra=secret)]
 
 
 def _model(
-    name: str, settings: Mapping[str, _Setting], needed: Collection[str], **more: Any
+    name: str, settings: Mapping[str, _Setting], needed: Collection[str], extra: Any = None
 ) -> Any:
     fields: dict[str, Any] = {
         key: (_type_of(s.field), Field(... if key in needed else None, description=s.description))
         for key, s in settings.items()
     }
-    return create_model(name, __config__=ConfigDict(**more), **fields)
+    return create_model(name, __config__=ConfigDict(extra=extra), **fields)
 
 
 def _new_connection(kind: str, connector: type[RemoteConnector]) -> Any:
     settings, roles = _settings_of(connector), [role.value for role in connector.roles]
     needed = [name for name, setting in settings.items() if setting.is_needed]
+    own_kind: Any = Literal[kind]
+    role: Any = Literal[*roles] | None
     return create_model(
         f"New{kind.title()}Connection",
         __base__=StrictSchema,
         __doc__=connector.summary,
         store=(Name, ...),
-        kind=(Literal[kind], Field(json_schema_extra={"default": kind})),
-        role=(Literal[*roles] | None, Field(None, description=f"Left out, it is {roles[0]}.")),
+        kind=(own_kind, Field(json_schema_extra={"default": kind})),
+        role=(role, Field(None, description=f"Left out, it is {roles[0]}.")),
         settings=(_model(f"New{kind.title()}Settings", settings, needed, extra="forbid"), ...),
     )
 

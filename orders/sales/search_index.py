@@ -37,7 +37,7 @@ class SearchIndex(NamedTuple):
 
     def fill(self, apps: Any) -> None:
         """Indexes every tenant's records, as a migration's `apps` has them, a batch at a time."""
-        records = models.QuerySet(apps.get_model(self.records._meta.label)).order_by("pk")
+        records: Any = models.QuerySet(apps.get_model(self.records._meta.label)).order_by("pk")
         last = 0
         with all_tenants():
             while rows := list(self._texts(records.filter(pk__gt=last))[:_REBUILT_AT_ONCE]):

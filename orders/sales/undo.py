@@ -25,7 +25,7 @@ from orders.sales.models import (
 )
 from orders.sales.rules import Consent, Contact, OrderContent
 from orders.sales.search_index import CUSTOMER_INDEX
-from tenants.database.bulk import any_of, batches, delete_rows, update_rows
+from tenants.database.bulk import Row, any_of, batches, delete_rows, update_rows
 
 BATCH = 2000
 
@@ -202,7 +202,7 @@ def take_over_customers(
     events = ConsentEvent.objects.filter(any_of("customer_id", ids))
     opted_out = set(events.filter(value=Consent.NO).values_list("customer_id", flat=True))
     changes = CustomerChange.objects.filter(any_of("customer_id", ids))
-    updates, readdressed = [], []
+    updates, readdressed = list[Row](), []
     for pk in set(ids).difference(changes.values_list("customer_id", flat=True)):
         old = dict(zip(DETAILS, book.by_id[pk].details, strict=True))
         said = dict(zip(DETAILS, first_rows[pk], strict=True))

@@ -21,13 +21,15 @@ def _condition(name: str) -> type[StrictSchema]:
         one = Annotated[int, Field(ge=field.range[0], le=field.range[1])]
         several = Field(min_length=2, max_length=2)
         advice = "`between` takes [low, high], and the others one number."
+    own_name: Any = Literal[name]
+    operator: Any = Literal[*field.operators]
     return create_model(
         f"{to_pascal(name)}Condition",
         __base__=StrictSchema,
         __doc__=field.label,
         # With a default, a generated class fills the name in by itself.
-        field=(Literal[name], Field(json_schema_extra={"default": name})),
-        op=(Literal[*field.operators], ...),
+        field=(own_name, Field(json_schema_extra={"default": name})),
+        op=(operator, ...),
         value=(one | Annotated[list[one], several], Field(description=advice)),
     )
 

@@ -98,7 +98,7 @@ def _write_files(archive: zipfile.ZipFile, files: dict[str, Path]) -> list[str]:
 
 
 def _write_rows(archive: zipfile.ZipFile, model: database.Model) -> Table:
-    stored = models.QuerySet(model).order_by("pk").values()
+    stored: Any = models.QuerySet(model).order_by("pk").values()
     # A restore makes the search terms again, in less time than it would take to read them.
     rows = (stored.none() if model._meta.db_table in TERM_TABLES else stored).iterator()
     return Table(

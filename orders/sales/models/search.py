@@ -12,7 +12,7 @@ BLOCK_SIZE = 16_384
 LONGEST_TERM = 64
 
 
-class BytewiseCharField(models.CharField):  # type: ignore[type-arg]
+class BytewiseCharField(models.CharField):
     """Sorts by code point in any locale, so the texts that share a prefix form one range."""
 
     def db_parameters(self, connection: Any) -> Any:
