@@ -35,7 +35,7 @@ def on_each_database(
                 "COUNTERFOIL_HOME": str(site.home),
                 "DATABASE_URL": site.database_url,
                 # Only its presence counts: the workers get a Redis server of their own.
-                "REDIS_URL": "redis://unused.invalid" if server else "",
+                "REDIS_URL": "memory://" if server else "",
             }
             command = [sys.executable, *sys.orig_argv[1:]]
             failures += subprocess.run(command, cwd=ROOT, env=env, check=False).returncode != 0

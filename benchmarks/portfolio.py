@@ -86,6 +86,6 @@ def _seconds(job: Callable[[], object]) -> tuple[float, float]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tenants", type=int, default=40)
-    parser.add_argument("--customers-a-day", type=float, default=10)
+    parser.add_argument("--customers-a-day", type=float, default=5)
     parser.add_argument("--runs", type=int, default=3)
     sys.exit(on_each_database(parser, measure))
