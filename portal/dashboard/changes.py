@@ -13,16 +13,6 @@ from orders.metrics.revenue import net_revenue
 from tenants.base.money import format_money
 
 
-def change_in_words(value: float | None, before: float | None) -> str:
-    if value is None or before is None:
-        return ""
-    if value == before:
-        return "Unchanged"
-    direction = "Up" if value > before else "Down"
-    is_a_share = before > 0 and value >= 0
-    return f"{direction} {abs(value / before - 1):.1%}" if is_a_share else direction
-
-
 @dataclass(frozen=True)
 class Change:
     title: str
@@ -42,10 +32,17 @@ class Change:
     @property
     def words(self) -> str:
         """A rate moves by points, since a percentage of a percentage is easily misread."""
-        if not self.is_rate or self.value is None or self.before is None:
-            return change_in_words(self.value, self.before)
-        points = round(100 * (self.value - self.before), 1)
-        return f"{'Up' if points > 0 else 'Down'} {abs(points)} points" if points else "Unchanged"
+        value, before = self.value, self.before
+        if value is None or before is None:
+            return ""
+        direction = "Up" if value > before else "Down"
+        if self.is_rate:
+            points = round(100 * abs(value - before), 1)
+            return f"{direction} {points} points" if points else "Unchanged"
+        if value == before:
+            return "Unchanged"
+        is_a_share = before > 0 and value >= 0
+        return f"{direction} {abs(value / before - 1):.1%}" if is_a_share else direction
 
     @property
     def tone(self) -> str:

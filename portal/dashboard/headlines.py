@@ -1,6 +1,5 @@
 """Each figure of customer value as one number, beside that of the period before."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -13,7 +12,7 @@ from orders.metrics import cohort_revenue, gaps, order_value
 from orders.metrics.daily import history_begins, previous_period
 from orders.metrics.periods import Period
 from orders.value import at_risk
-from portal.dashboard.changes import change_in_words
+from portal.dashboard.changes import Change
 from portal.dashboard.showing import link
 from tenants.base.money import format_money
 from tenants.web.charts import number
@@ -24,30 +23,14 @@ _MONTHS_LATER = 3
 _YOUNG_HISTORY_DAYS = 365
 
 
-@dataclass(frozen=True)
-class Headline:
+@dataclass(frozen=True, kw_only=True)
+class Headline(Change):
     figure: str  # its name among the downloads, and on the page
-    title: str
     definition: str
     version: str
-    show: Callable[[Any], str]
-    value: float | None
     about: str  # what the value is of, or why there is none
     records_url: str
-    before: float | None = None
-    before_url: str = ""
-
-    @property
-    def shown(self) -> str:
-        return "" if self.value is None else self.show(self.value)
-
-    @property
-    def shown_before(self) -> str:
-        return "" if self.before is None else self.show(self.before)
-
-    @property
-    def change(self) -> str:
-        return change_in_words(self.value, self.before)
+    before_url: str
 
 
 class CustomerValue:
@@ -89,11 +72,11 @@ class CustomerValue:
     def _order_value(self) -> Headline:
         now, before = self.order_value.current, self.order_value.previous
         return Headline(
-            "average_order_value",
-            "Average order value",
-            order_value.ORDER_VALUE_DEFINITION,
-            order_value.ORDER_VALUE_VERSION,
-            self._money,
+            figure="average_order_value",
+            title="Average order value",
+            definition=order_value.ORDER_VALUE_DEFINITION,
+            version=order_value.ORDER_VALUE_VERSION,
+            show=self._money,
             value=now.average_minor,
             about=_counted(now.orders, "order") if now.orders else "No paid orders.",
             before=before.average_minor if before else None,
@@ -104,11 +87,11 @@ class CustomerValue:
         now, before = self.gaps.current, self.gaps.previous
         about = f"Median of {_counted(now.repeat_orders, 'repeat order')}"
         return Headline(
-            "time_between_orders",
-            "Time between orders",
-            gaps.GAPS_DEFINITION,
-            gaps.GAPS_VERSION,
-            lambda days: _counted(days, "day"),
+            figure="time_between_orders",
+            title="Time between orders",
+            definition=gaps.GAPS_DEFINITION,
+            version=gaps.GAPS_VERSION,
+            show=lambda days: _counted(days, "day"),
             value=now.median_days,
             about=about if now.repeat_orders else "Nobody purchased again.",
             before=before.median_days if before else None,
@@ -121,11 +104,11 @@ class CustomerValue:
         later = min(_MONTHS_LATER, len(now) - 1)
         about = f"In their first month{f' and the next {later}' if later else ''}"
         return Headline(
-            "cohort_revenue",
-            "Revenue per new customer",
-            cohort_revenue.COHORT_REVENUE_DEFINITION,
-            cohort_revenue.COHORT_REVENUE_VERSION,
-            self._money,
+            figure="cohort_revenue",
+            title="Revenue per new customer",
+            definition=cohort_revenue.COHORT_REVENUE_DEFINITION,
+            version=cohort_revenue.COHORT_REVENUE_VERSION,
+            show=self._money,
             value=now[later] if now else None,
             about=about if now else "No finished month had a new customer.",
             before=before[later] if 0 <= later < len(before) else None,
@@ -141,11 +124,11 @@ class CustomerValue:
         else:
             about = f"{_counted(now.overdue, 'overdue customer')} on {as_day(now.as_of)}"
         return Headline(
-            "revenue_at_risk",
-            "Revenue at risk",
-            at_risk.AT_RISK_DEFINITION,
-            at_risk.AT_RISK_VERSION,
-            self._money,
+            figure="revenue_at_risk",
+            title="Revenue at risk",
+            definition=at_risk.AT_RISK_DEFINITION,
+            version=at_risk.AT_RISK_VERSION,
+            show=self._money,
             value=now.at_risk_minor if now else None,
             about=about,
             before=before.at_risk_minor if before else None,
@@ -156,11 +139,11 @@ class CustomerValue:
         now, before = self.ads.current, self.ads.previous
         about = f"Over {_counted(now.months_counted, 'month')} with ad reports"
         return Headline(
-            "acquisition_cost",
-            "Cost of a new customer",
-            acquisition.ACQUISITION_DEFINITION,
-            acquisition.ACQUISITION_VERSION,
-            self._money,
+            figure="acquisition_cost",
+            title="Cost of a new customer",
+            definition=acquisition.ACQUISITION_DEFINITION,
+            version=acquisition.ACQUISITION_VERSION,
+            show=self._money,
             value=now.cost_minor,
             about=about if now.new_customers else "No month has both its spend and a new customer.",
             before=before.cost_minor if before else None,

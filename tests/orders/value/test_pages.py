@@ -43,7 +43,7 @@ def test_each_headline_stands_beside_the_period_before_and_downloads(shop):
     assert "Compare the last month instead" in viewer.get(f"{shop.url}figures/").text
     page = viewer.get(f"{shop.url}figures/?months=1")
     headlines = page.context["value"].headlines
-    assert {name: (h.shown, h.change, h.shown_before) for name, h in headlines.items()} == {
+    assert {name: (h.shown, h.words, h.shown_before) for name, h in headlines.items()} == {
         "average_order_value": ("30.00 USD", "Up 50.0%", "20.00 USD"),
         "time_between_orders": ("30 days", "Up 650.0%", "4 days"),
         "cohort_revenue": ("50.00 USD", "Up 25.0%", "40.00 USD"),
