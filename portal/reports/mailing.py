@@ -12,9 +12,10 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from orders.imports.queries import orders_are_partly_loaded
+from orders.imports.queries import import_is_running, orders_are_partly_loaded
 from orders.metrics.periods import last_day
 from orders.sales.queries import data_runs_to
+from orders.sync.queries import live_syncs
 from portal.reports.rendering import RenderedReport
 from portal.reports.report import last_month
 from tenants.access.entering import entered_as, lacks_second_factor
@@ -100,12 +101,19 @@ def _is_due(member: Member, month: date) -> bool:
         return False
     with entered_as(member):
         ends = {store: day for store in Store.objects.all() if (day := data_runs_to(store))}
-    # An export that starts with its newest orders reaches the month's end in its first batch.
+    if any(map(_is_loading, ends)):
+        return False
     is_whole = all(
         day >= last_day(month) < store.today() and not orders_are_partly_loaded(store)
         for store, day in ends.items()
     )
     return bool(ends) and (is_whole or member.tenant.today().day >= LATEST_DAY)
+
+
+def _is_loading(store: Store) -> bool:
+    """The newest orders may come first, so the data can reach a month's end and lack most of it."""
+    first_reads = live_syncs().filter(store=store, synced_at=None)
+    return import_is_running(store) or any(sync.status == "running" for sync in first_reads)
 
 
 def _mail_reports(lease: Lease) -> None:

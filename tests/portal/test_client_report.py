@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 from agents.models import BudgetMonth
-from orders.models import Import
+from orders.models import Connection, Import, Sync
 from tenants.access.services import remove_member
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.models import AuditEntry, Member, Tenant
@@ -153,15 +153,22 @@ def test_only_a_mail_that_is_known_not_to_have_gone_is_sent_again(shop, server, 
     assert server.recipients[2:] == ["gone@x.test", "lost@x.test"]
 
 
-def test_it_waits_for_an_import_to_end_and_goes_to_nobody_who_has_left(shop, server):
+def test_it_waits_for_the_orders_to_load_and_goes_to_nobody_who_left(shop, server, time_machine):
     rows = "1,a,2026-07-31,1.00\n2,a,2026-08-31,90.00\n"
     source = Import.objects.filter(pk=shop.load(f"order_id,customer_id,placed_at,total\n{rows}").pk)
     stays, leaves = shop.member("viewer"), shop.member("operator")
     subscribe(shop, stays, leaves)
+    source.update(status=Import.Status.FAILED)
+    scheduler_runs()
+    time_machine.move_to(date(2026, 9, 15))
     source.update(status=Import.Status.RUNNING)
     scheduler_runs()
-    assert server.recipients == []
     source.update(status=Import.Status.COMPLETED)
+    connection = Connection.objects.create(store=shop.store(), kind="shopify")
+    Sync.objects.create(store=shop.store(), connection=connection, feeds_left=["orders"])
+    scheduler_runs()
+    assert server.recipients == []
+    Sync.objects.update(feeds_left=[])
     run_scheduled("reports")
     remove_member(actor=COMMAND_LINE, member=leaves)
     work()
