@@ -39,7 +39,7 @@ from tenants.database.bulk import any_of
 _OFFER = IssueCoupon(kind="issue_coupon", amount_minor=500)
 _TENTH_OFF = PercentCoupon(kind="percent_coupon", percent=10, allowance_minor=500)
 # The share of each arm who use their code.
-_WON_BACK, _WON_BACK_BY_ARM = [0.16], [0.28, 0.09]
+_WON_BACK, _WON_BACK_BY_ARM = [0.16], [0.33, 0.09]
 _HEADER = ("order_id", "store", "customer_id", "placed_at", "total", "discount", "discount_code")
 
 ImportOrders = Callable[[Sequence[str], list[list[str]]], object]
@@ -135,10 +135,12 @@ def _charge_to_its_month(execution: Execution) -> None:
 def _redemptions(execution: Execution, won_back: Sequence[float]) -> list[list[str]]:
     assert execution.started_on
     chance, store = random.Random(execution.store.code), execution.store.code
-    receipts = Receipt.objects.filter(execution=execution).order_by("customer_id")
+    receipts = execution.receipts.filter(customer__external_id__gt="").order_by("customer_id")
     arms, orders = execution.proposal.parsed_arms, []
-    for ref, code, arm in receipts.values_list("customer__external_id", "code", "arm"):
-        if ref and chance.random() < won_back[arm]:
+    for arm, share in enumerate(won_back):
+        # Exactly this share use their code, so that the demo's verdict is not left to luck.
+        issued = list(receipts.filter(arm=arm).values_list("customer__external_id", "code"))
+        for ref, code in chance.sample(issued, round(share * len(issued))):
             day = execution.started_on + timedelta(chance.randint(1, 25))
             total = chance.randint(25, 70)
             # A tenth off the price is a ninth of what is then paid.
