@@ -29,7 +29,7 @@ class Overrun:
     @property
     def detail(self) -> str:
         way_out = (
-            "An owner can accept the overrun under Budgets, or raise the budget."
+            "An owner can accept the overrun under Settings › Budgets, or raise the budget."
             if self.has_ended
             else "Void unused codes, or ask an owner to raise the budget."
         )

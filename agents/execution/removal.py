@@ -150,7 +150,7 @@ def _leave_to_a_person(execution: Execution, removals: QuerySet[CodeRemoval], re
             execution,
             "codes_not_removed",
             "Voided codes may still work in the shop, so their budget is still held. Remove them "
-            "there, and then confirm that under Carried out.",
+            "there, and then confirm that under Campaigns › Carried out.",
         )
 
 

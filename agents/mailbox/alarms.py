@@ -27,7 +27,7 @@ def skipped_a_mail(connection: Connection, entry: Entry) -> None:
 
 
 def cannot_send(connection: Connection) -> None:
-    reason = "Replies by mail are held. The mailbox's page, under Connections, says why."
+    reason = "Replies by mail are held. The mailbox's page, under Settings › Connections, says why."
     _raise(connection, _HELD, reason)
 
 

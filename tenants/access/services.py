@@ -27,7 +27,7 @@ def add_member(
             raise Conflict(
                 "already_member",
                 f"{member} is already a member, with the role {member.role}. Nothing was changed. "
-                "An owner can use Change access on their page under Members.",
+                "An owner can use Change access on their page under Settings › Members.",
             )
         return grant_access(actor=actor, email=email, role=role, stores=stores)
 

@@ -19,4 +19,4 @@ class Command(TenantCommand):
             "  New: {new:,}. Withdrawn: {withdrawn:,}.".format(**result)
         )
         if result["candidates"]:
-            self.console.print("  Review them under Possible matches in the admin.")
+            self.console.print("  Review them under Data › Possible matches.")

@@ -1,6 +1,6 @@
 // On a narrow screen, a table that does not fit becomes a list of cards, one for each row.
 const narrow = matchMedia("(max-width: 1023px)");
-const LONG_TEXT = 40;
+const LONG_TEXT = 20;
 
 function labelCells(table) {
   const header = table.rows[0];
