@@ -36,19 +36,6 @@ if SESSION_COOKIE_SECURE:
     SECURE_HSTS_SECONDS = env.int("HSTS_SECONDS", default=365 * 24 * 3600)
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
-CONTENT_SECURITY_POLICY = {
-    "DIRECTIVES": {
-        "default-src": ["'self'"],
-        # Unfold's menus are Alpine expressions, and its theme is an inline style.
-        "script-src": ["'self'", "'unsafe-eval'"],
-        "style-src": ["'self'", "'unsafe-inline'"],
-        "img-src": ["'self'", "data:"],
-        "object-src": ["'none'"],
-        "base-uri": ["'none'"],
-        "form-action": ["'self'"],
-        "frame-ancestors": ["'none'"],
-    }
-}
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2_621_440
 # This allows for the largest file that an import takes, plus the form's other fields.
 MAX_UPLOAD_REQUEST_BYTES = 2**31 + DATA_UPLOAD_MAX_MEMORY_SIZE
@@ -105,7 +92,7 @@ MIDDLEWARE = [
     "portal.operations.middleware.RequestMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "csp.middleware.CSPMiddleware",
+    "tenants.web.content_policy.ContentPolicyMiddleware",
     "tenants.web.sizes.BodySizeMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "tenants.web.resubmission.ResubmissionMiddleware",

@@ -173,6 +173,7 @@ def test_attachments_are_kept_within_limits_and_served_to_staff_as_downloads(mai
     assert served["Content-Type"] == "application/octet-stream"
     assert served["Content-Disposition"].startswith("attachment")
     assert served["X-Content-Type-Options"] == "nosniff"
+    assert served["Content-Security-Policy"] == "sandbox"
 
     shop, thread = mailbox.shop, f"/t/acme/agents/conversation/{mail['conversation']}/change/"
     link = f"/t/acme/agents/replymail/{mail['attachments'][1]['id']}/attachment/"
