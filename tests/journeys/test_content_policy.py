@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tenants.models import User
-from tests.journeys.test_every_page import open_all
+from tests.journeys.test_every_page import is_a_page, open_all
 from tests.journeys.test_in_a_browser import page, pytestmark  # noqa: F401
 from tests.support.routes import fill, record_ids, routes
 from tests.support.shop import Shop
@@ -66,7 +66,7 @@ def test_someone_adds_a_factor_signs_in_and_every_page_works(site, page, setting
     found = routes("acme", shop.url) + routes("acme", "/admin/")
     urls = {}
     for _, reply in open_all(client, found, ids):
-        if reply.status_code == 200 and "html" in reply["Content-Type"]:
+        if is_a_page(reply):
             url, scripts = reply.wsgi_request.path, Assets(reply.text).scripts
             urls.setdefault(url if os.environ.get("EVERY_PAGE") else scripts, url)
     faults = watch(page, site)

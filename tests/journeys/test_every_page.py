@@ -32,6 +32,12 @@ def open_all(browser, found, ids):
                     break
 
 
+def is_a_page(reply):
+    """A browser shows it, and does not save it as a file."""
+    is_html = reply.status_code == 200 and "html" in reply["Content-Type"]
+    return is_html and "attachment" not in reply.get("Content-Disposition", "")
+
+
 @pytest.mark.parametrize("role", ["viewer", "owner"])
 def test_every_page_opens_escapes_its_text_shows_the_stop_and_changes_nothing(shop, role):
     fill(shop)
@@ -62,7 +68,7 @@ def test_every_filter_sort_and_page_link_opens(shop, monkeypatch):
     links = {
         urljoin(page.request["PATH_INFO"], html.unescape(link))
         for page in pages
-        if page.status_code == 200 and "html" in page["Content-Type"]
+        if is_a_page(page)
         for link in re.findall(r'href="([^"]*\?[^"]*)"', page.text)
     }
     links = sorted(link for link in links if link.startswith(shop.url))

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tenants.models import User
 from tests.journeys.test_content_policy import site  # noqa: F401
-from tests.journeys.test_every_page import open_all
+from tests.journeys.test_every_page import is_a_page, open_all
 from tests.journeys.test_in_a_browser import page, pytestmark  # noqa: F401
 from tests.support.routes import fill, record_ids, routes
 from tests.support.shop import Shop
@@ -47,7 +47,7 @@ def test_no_page_cuts_off_a_table_or_has_a_target_too_small_to_touch(site, page)
     found = routes("acme", shop.url) + routes("acme", "/admin/") + routes("acme", "/account/")
     urls = {}
     for _, reply in open_all(client, found, ids):
-        if reply.status_code == 200 and "html" in reply["Content-Type"]:
+        if is_a_page(reply):
             # Pages that are made of the same templates are opened once, except for the lists.
             path, templates = reply.wsgi_request.path, frozenset(t.name for t in reply.templates)
             urls.setdefault(path if 'id="result_list"' in reply.text else templates, path)
