@@ -85,7 +85,7 @@ class _Reader:
     def decisions(self) -> Iterator[Waiting]:
         if not self._lists(Role.APPROVER):
             return
-        proposals = _first(self._queues.proposals)
+        proposals = list(self._queues.proposals[:_SHOWN])
         for one in proposals:
             is_own = one.proposed_by_id == self._member.user_id
             if not (self._only_theirs and is_own and one.needs_second_person):
@@ -177,7 +177,8 @@ class _Reader:
 
 
 def _first(rows: QuerySet[Any]) -> list[Any]:
-    return list(rows[:_SHOWN])
+    """These queues are mostly empty, and asking that is half the work of asking for the rows."""
+    return list(rows[:_SHOWN]) if rows.exists() else []
 
 
 def _counted(count: int, noun: str, plural: str = "s") -> str:
