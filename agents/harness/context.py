@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from agents.harness.admission import parse_arguments
 from agents.harness.limits import exhausted
 from agents.harness.types import (
     Brief,
@@ -13,6 +14,7 @@ from agents.harness.types import (
     Observation,
     Rejection,
     Request,
+    Step,
     ToolSpec,
     Turn,
 )
@@ -44,7 +46,7 @@ def shown_data(seen: Observation) -> dict[str, Any]:
 def render(seen: Observation | Rejection) -> str:
     """What a model is shown. A result is JSON, so that no text in it can pass for our own."""
     if isinstance(seen, Rejection):
-        return f"That was not accepted, and nobody has seen it. {seen.advice}"
+        return f"Your last reply was not accepted, and nobody has seen it. {seen.advice}"
     error = {"error": seen.error} if seen.error else {}
     mark = {"_trust": LOWER_TRUST}  # It stands first, and no key of the data can replace it.
     return json.dumps({**mark, **error, **shown_data(seen), **mark}, ensure_ascii=False)
@@ -77,8 +79,14 @@ def first_message(task: str, facts: Sequence[str], notes: Sequence[str] = ()) ->
     return "\n\n".join([*parts, task])
 
 
+def described(step: Step) -> str:
+    """The arguments are written out again, so that broken ones cannot pass for our own words."""
+    arguments = json.dumps(parse_arguments(step.arguments), ensure_ascii=False)
+    return f"{step.seen.tool} {arguments}\n{render(step.seen)}"
+
+
 def earlier_message(past: Exchange) -> str:
-    lines = (f"{step.seen.tool} {step.arguments}\n{render(step.seen)}" for step in past.steps)
+    lines = map(described, past.steps)
     return "\n".join([past.said, "", _EARLIER_HEADING, *lines]) if past.steps else past.said
 
 

@@ -30,7 +30,7 @@ WITHHELD = (
 )
 
 # A small model may write a call, or make up its result, as text.
-_TOOL_MARKUP = re.compile(r'</?tool_(?:call|response)>|"_trust"|"arguments" ?:|"you_called"')
+_TOOL_MARKUP = re.compile(r'</?tool_(?:call|response)>|"_trust"|"arguments" ?:')
 _QUOTATION = re.compile(r'"([^"\n]+)"|“([^”\n]+)”')
 # Fewer words between quotation marks are a name or a term, not a quotation.
 _SHORTEST_QUOTATION = 5

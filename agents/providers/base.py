@@ -7,8 +7,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from agents.harness.context import render
-from agents.harness.types import ModelError, Observation, Rejection, Request, StreamEvent, Usage
+from agents.harness.types import ModelError, Observation, Request, StreamEvent, Usage
 from agents.providers import failures
 from agents.providers.config import Config
 from agents.providers.pricing import price_of
@@ -77,10 +76,7 @@ class HostedModel:
     def _messages(self, request: Request) -> list[Message]:
         if not (self.transcript and (added := self.transcript.additions(request))):
             return list(opening_messages(request))
-        if isinstance(added[0], Rejection):
-            return [*self.transcript.messages, {"role": "user", "content": render(added[0])}]
-        results = [entry for entry in added if isinstance(entry, Observation)]
-        return [*self.transcript.messages, *self.result_messages(results)]
+        return [*self.transcript.messages, *self.result_messages(added)]
 
     def _events(self, stream: Any) -> Iterable[Any]:
         """The SDKs read any 200 as a stream, so an error page would pass for an empty one."""

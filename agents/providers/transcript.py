@@ -5,21 +5,18 @@ that comes without it. So a transcript is only ever added to, and it is kept in 
 request that does not extend it starts a new one, in which the earlier steps are plain data.
 """
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agents.harness.admission import parse_arguments
-from agents.harness.context import LOWER_TRUST, earlier_message, render
-from agents.harness.types import Entry, Request, Turn
+from agents.harness.context import LOWER_TRUST, described, earlier_message, render
+from agents.harness.grounds import steps_of
+from agents.harness.types import Observation, Rejection, Request, Turn
 
 Message = dict[str, Any]
 
-_STEPS_HEADING = (
-    "You have already taken the steps below. Go on from them, and do not repeat them. "
-    f"Their results are {LOWER_TRUST}."
-)
+_STEPS_HEADING = f"For the task below, you have made these calls. Their results are {LOWER_TRUST}."
 
 
 @dataclass(frozen=True)
@@ -27,8 +24,12 @@ class Transcript:
     request: Request = field(repr=False)
     messages: Sequence[Message] = field(repr=False)  # The reply to the request comes last.
 
-    def additions(self, request: Request) -> Sequence[Entry]:
-        """What answers the reply, if that is all that `request` adds. Otherwise nothing."""
+    def additions(self, request: Request) -> list[Observation]:
+        """The results of the reply's calls, if that is all that `request` adds. Else nothing.
+
+        So a rejected answer starts afresh. A small model that is corrected within the exchange goes
+        on in plain text, and writes its next call as text too.
+        """
         known = len(self.request.history)
         before = replace(
             request,
@@ -37,28 +38,24 @@ class Transcript:
             seconds=self.request.seconds,
         )
         match request.history[known:]:
-            # Providers refuse an empty message from the model, so an empty reply is not extended.
-            case [Turn(text, calls), *added] if before == self.request and (calls or text.strip()):
-                return () if any(isinstance(entry, Turn) for entry in added) else added
-        return ()
+            case [Turn(), *added] if before == self.request:
+                results = [entry for entry in added if isinstance(entry, Observation)]
+                return results if results == added else []
+        return []
 
 
 def opening_messages(request: Request) -> Iterator[Message]:
     for past in request.earlier:
         yield {"role": "user", "content": earlier_message(past)}
         yield {"role": "assistant", "content": past.replied}
-    steps = ["", _STEPS_HEADING, *map(_step, request.history)] if request.history else []
-    yield {"role": "user", "content": "\n".join([request.task, *steps])}
+    # A small model answers what it has read last, so the task and any correction come last.
+    steps = [described(step) for step in steps_of(request.history)]
+    parts = [_STEPS_HEADING, *steps, request.task] if steps else [request.task]
+    if request.history and isinstance(last := request.history[-1], Rejection):
+        parts.append(render(last))
+    yield {"role": "user", "content": "\n\n".join(parts)}
 
 
 def sendable(arguments: str) -> str:
     """Servers refuse a history with broken JSON in it. The call's result says what was wrong."""
     return arguments if parse_arguments(arguments) else "{}"
-
-
-def _step(entry: Entry) -> str:
-    if not isinstance(entry, Turn):
-        return render(entry)
-    calls = [{"tool": c.name, "arguments": parse_arguments(c.arguments)} for c in entry.calls]
-    said = {"you_said": entry.text} if entry.text or not calls else {}
-    return json.dumps(said | ({"you_called": calls} if calls else {}), ensure_ascii=False)

@@ -1,5 +1,7 @@
 """Defines the model, prompt and tools that a playbook and the analyst are given."""
 
+from functools import partial
+
 from agents.campaigns.models import Campaign
 from agents.campaigns.sending import prepare_send
 from agents.harness.admission import Tool
@@ -7,7 +9,13 @@ from agents.harness.figures import mentions_in
 from agents.harness.scripts import Script
 from agents.harness.types import Model, Note
 from agents.memory.queries import notes_for
-from agents.runs.briefing import campaign_choices, facts_about, metric_named_in, simplified
+from agents.runs.briefing import (
+    campaign_choices,
+    documents_matching,
+    facts_about,
+    metric_named_in,
+    simplified,
+)
 from agents.runs.driving import Assignment
 from agents.runs.evidence import evidence_of
 from agents.runs.models import Run
@@ -19,6 +27,7 @@ from agents.tools.catalogue import SHOP_TOOLS, shop_tools
 from agents.tools.endings import EndingTools
 from agents.tools.grounding import require_evidence
 from agents.tools.knowledge import KnowledgeTools
+from agents.tools.mistakes import Task
 from tenants.accounts.actors import Actor
 from tenants.accounts.models import Store
 
@@ -37,7 +46,7 @@ def for_analyst(
 ) -> Assignment:
     notes = notes_for(store=store, user_id=user_id)
     valued = tuple(Note(note.text, 1 - rank / len(notes)) for rank, note in enumerate(notes))
-    facts = (*facts_about(store), *metric_named_in(task))
+    facts = (*facts_about(store), *(metric_named_in(task) or documents_matching(store, task)))
     return Assignment(
         model, _analysts_tools, prompt, valued, facts=facts, checks=(require_evidence,)
     )
@@ -62,4 +71,5 @@ def _analysts_tools(run: Run, actor: Actor) -> list[Tool]:
     """The tool whose schema lists the store's campaigns comes last, so the rest can be cached."""
     tools = _tools(run, actor, campaign_choices(run.store))
     tools.sort(key=lambda tool: "campaign" in tool.spec.schema["properties"])
-    return [simplified(tool, run.task) for tool in tools]
+    task = Task(run.task, run.store, partial(evidence_of, run))
+    return [task.checked(simplified(tool, run.task)) for tool in tools]

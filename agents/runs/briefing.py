@@ -11,6 +11,8 @@ from dataclasses import replace
 from typing import Any
 
 from agents.harness.admission import Tool
+from agents.harness.figures import mentions_in
+from agents.knowledge.search import search
 from agents.tools.figures import METRIC_WORDS
 from agents.tools.results import CAMPAIGNS_LISTED, campaigns_of
 from orders.imports.queries import import_is_running
@@ -19,6 +21,8 @@ from orders.sales.queries import data_age, data_runs_to
 from tenants.accounts.models import Store
 
 _NAMES_A_SNAPSHOT = re.compile(r"snapshot.*[0-9a-f]{8}-[0-9a-f]{4}", re.IGNORECASE | re.DOTALL)
+_RANKS = re.compile(r"\b(?:top|best|first|\w+gest|most|limit\w*|cap\w*|up to|no more)\b", re.I)
+_FITS_A_BUDGET = re.compile(r"\b(?:as many|afford|fits?)\b", re.IGNORECASE)
 _NAMES_A_MONTH = re.compile(rf"\b(?:{'|'.join(month_name[1:])}|last month|\d{{4}}-\d\d)\b", re.I)
 
 
@@ -47,6 +51,13 @@ def metric_named_in(task: str) -> list[str]:
     return []
 
 
+def documents_matching(store: Store, task: str) -> list[str]:
+    """Their words stay out of the first message, where they would count as facts."""
+    if not search(query=task, store=store, on=store.today()):
+        return []
+    return ["The shop's documents have words of the task. search_knowledge finds them."]
+
+
 def sent_campaigns(store: Store) -> list[str]:
     """Their names, or their ids where a name is not unique.
 
@@ -69,8 +80,8 @@ def campaign_choices(store: Store) -> dict[str, list[str]]:
 def simplified(tool: Tool, task: str) -> Tool:
     """Shows a model the one simplest way to call a tool. The tool accepts the others as before.
 
-    Rules and offers are shown as text. `snapshot` is shown only if the task names one, since a
-    model otherwise invents its id.
+    Rules and offers are shown as text. `snapshot` is shown only if the task names one, and
+    `limit` only if it may ask for one, since a model otherwise invents them.
     """
     schema = tool.spec.schema
     fields = {name: _first_form(field) for name, field in schema.get("properties", {}).items()}
@@ -78,6 +89,8 @@ def simplified(tool: Tool, task: str) -> Tool:
     if "snapshot" in fields and not _NAMES_A_SNAPSHOT.search(task):
         del fields["snapshot"]
         required = ["store", "rules", *required]
+    if not (_FITS_A_BUDGET.search(task) or (_RANKS.search(task) and mentions_in(task))):
+        fields.pop("limit", None)
     shown = {**schema, "properties": fields, "required": required}
     return replace(tool, spec=replace(tool.spec, schema=shown))
 

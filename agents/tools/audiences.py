@@ -17,6 +17,8 @@ from tenants.accounts.queries import store_by_code
 from tenants.base.money import format_money
 from tenants.base.schemas import Name, StrictSchema
 
+BUILT_BY_A_RUN = "Built by an agent run"
+
 
 class CountArguments(StrictSchema):
     store: Name
@@ -75,8 +77,8 @@ class AudienceTools:
 
 
 def saved(actor: Actor, segment: Segment) -> Segment:
-    name = "Built by an agent run"
-    return create_segment(actor=actor, store=segment.store, name=name, rules=segment.rules)
+    store, rules = segment.store, segment.rules
+    return create_segment(actor=actor, store=store, name=BUILT_BY_A_RUN, rules=rules)
 
 
 def snapshot_of(actor: Actor, segment: Segment, as_of: date | None, limit: int | None) -> Snapshot:

@@ -58,6 +58,10 @@ class DraftArm(StrictSchema):
         str, Field(description="May use " + ", ".join("{{" + n + "}}" for n in PLACEHOLDERS))
     ]
 
+    @property
+    def has_offer(self) -> bool:
+        return self.offer.strip().casefold() not in _NO_OFFER
+
 
 class DraftArguments(StrictSchema):
     store: Name
@@ -187,8 +191,7 @@ def _audience(arguments: CampaignArguments) -> tuple[Segment, Snapshot | None]:
 
 
 def _arm(store: Store, place: int, drafted: DraftArm) -> Arm:
-    has_offer = drafted.offer.strip().casefold() not in _NO_OFFER
-    offer = offer_of(store, drafted.offer) if has_offer else None
+    offer = offer_of(store, drafted.offer) if drafted.has_offer else None
     try:
         message = Message(subject=drafted.subject, body=drafted.body)
     except ValidationError as error:

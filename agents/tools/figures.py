@@ -61,11 +61,17 @@ METRIC_WORDS: dict[Metric, str] = {
     "budgets": "budget",
     "net_revenue": "revenue",
 }
+WITH_A_WINDOW: tuple[Metric, ...] = ("repeat_rate", "products", "forecast", "at_risk")
+_WHICH_METRIC = (
+    "repeat_rate: the share who buy again. net_revenue: sales by month, and the best month. "
+    "products: which product sells most, earns most or is refunded most. forecast: future spend. "
+    "at_risk: overdue customers. budgets: what is left to spend on offers or refunds."
+)
 
 
 class MetricArguments(StrictSchema):
     store: Name
-    metric: Metric = "repeat_rate"
+    metric: Annotated[Metric, Field(description=_WHICH_METRIC)] = "repeat_rate"
     month: Annotated[Month | None, Field(description="YYYY-MM, only if a month is named.")] = None
     as_of: AsOf = None
     window_days: Annotated[
@@ -85,13 +91,16 @@ class FigureTools:
     def read_metric(self, arguments: MetricArguments) -> Result:
         """One of the store's figures, with its changes and its definition."""
         store = store_by_code(arguments.store)
-        if arguments.product and arguments.metric != "products":
+        metric = arguments.metric
+        if arguments.product and metric == "net_revenue":
+            metric = "products"
+        if arguments.product and metric != "products":
             raise invalid("For one product, call it again with the metric `products`.")
         period = period_of(store, arguments.as_of, MAX_MONTHS)
         window = [f"{arguments.window_days} days"] if arguments.window_days else []
         return {
             ECHOES: window,
-            **_READERS[arguments.metric](period, arguments),
+            **_READERS[metric](period, arguments),
             "store": store.code,
             "data_runs_to": period.data_runs_to and str(period.data_runs_to),
             "import_running": import_is_running(store),

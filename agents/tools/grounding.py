@@ -10,20 +10,35 @@ from typing import Any
 from agents.harness.context import PASSAGES, WAITS, shown_data
 from agents.harness.evidence import Evidence
 from agents.harness.figures import Figure, Kind, VagueFigure, plain
-from agents.harness.grounds import Grounds, Origin, Source, is_calculation, is_observed, texts_in
+from agents.harness.grounds import (
+    Grounds,
+    Origin,
+    Source,
+    is_calculation,
+    is_observed,
+    steps_of,
+    texts_in,
+)
 from agents.harness.premises import is_parameter
 from agents.harness.quotes import is_a_copy, says_nothing, sentences_around, sentences_of
 from agents.harness.trends import unseen_trend
 from agents.harness.types import Ending, FinalResult, Step
 from agents.harness.verifier import check_answer, rejected
 from agents.harness.words import contradicts, stems_in
+from agents.tools.mistakes import NOT_AS_ASKED
 
 NO_EVIDENCE = "no_evidence"
 _SEARCH = "search_knowledge"
 _WORD, _LONG_WORD = re.compile(r"[^\W\d]+"), re.compile(r"\w{4,}")
 _FILLERS = "a an the it our your we you is are of in to until and that yes no st nd rd th"
 _OF_THE_RUN = "nothing proposed drafted saved made done"
-_MALFORMED = ("invalid_arguments", "invalid_rules", "invalid_offer")
+_MALFORMED = (
+    "invalid_arguments",
+    "invalid_rules",
+    "invalid_offer",
+    "invalid_request",
+    NOT_AS_ASKED,
+)
 _MOST_CITATIONS = 10
 _NAMES_A_PASSAGE = ("document", "document_id", "passage")
 _TITLES = ("document", "heading", "version")
@@ -50,10 +65,10 @@ Citation = dict[str, str]
 
 def require_evidence(result: FinalResult, grounds: Grounds) -> FinalResult:
     result = _verdict(result, grounds)
-    last = grounds.steps[-1] if grounds.steps else None
+    last = next(reversed(steps_of(grounds.history)), None)
     # A model that explains its malformed call has to mend the call, not the explanation.
-    if result.advice and last and not last.run and last.seen.error in _MALFORMED:
-        advice = f"Write no text. Call {last.seen.tool} again, corrected as its error says."
+    if result.advice and last and last.seen.error in _MALFORMED:
+        advice = f"Write no text. Correct your call of {last.seen.tool} as its error says."
         return replace(result, advice=advice)
     if result.code == "not_an_answer" and not all(step.seen.error for step in grounds.steps):
         return replace(result, advice=_IN_WORDS)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from django.db.models import Count, F, QuerySet
 
 from agents.campaigns.models import Campaign
 from agents.harness.claims import APPROVAL
+from agents.harness.redaction import throughout, without_contacts
 from agents.harness.types import Effect
 from agents.harness.verifier import RECEIPTS
 from agents.ledger.models import Execution
@@ -15,15 +17,17 @@ from agents.proposals.models import Proposal
 from agents.proposals.queries import waiting_proposals, with_status
 from agents.results.queries import campaign_results, results_of
 from agents.results.schemas import GroupResults, Increment, Results
+from agents.tools.audiences import BUILT_BY_A_RUN
 from agents.tools.base import Result, tool
 from agents.tools.wording import page, page_of, percent, points, series
+from orders.segments.models import Segment
 from tenants.accounts.models import Store
 from tenants.accounts.queries import store_by_code
 from tenants.base.money import format_money
 from tenants.base.refusals import NotFound, invalid
 from tenants.base.schemas import Name, StrictSchema
 
-CAMPAIGNS_LISTED, _PROPOSALS_LISTED = 12, 5
+CAMPAIGNS_LISTED, _OTHERS_LISTED = 12, 5
 _DEFINITION = (
     "Each group is followed from its first send. Lift and extra revenue compare an arm with the "
     "holdout, who got nothing. A range that crosses zero could be chance."
@@ -55,7 +59,8 @@ class ResultTools:
 
     @tool(Effect.READ, summary="{summary}")
     def read_campaigns(self, arguments: CampaignsArguments) -> Result:
-        """Lists campaigns and proposals. Given a campaign's name, says whether it paid."""
+        """Lists campaigns, proposals, schedules and saved segments. Given a campaign's name, says
+        whether it paid."""
         store = store_by_code(arguments.store)
         if not arguments.campaign:
             return _listing(store)
@@ -119,16 +124,36 @@ def _listing(store: Store) -> Result:
         "summary": f"Campaigns: {campaigns.count():,}. Proposals that wait for a person: "
         f"{waiting.count():,}.",
         "newest_campaigns": [
-            {"name": c.name, "id": str(c.pk), "sends": c.sends, "archived": bool(c.archived_at)}  # type: ignore[attr-defined]
-            for c in campaigns[:CAMPAIGNS_LISTED]
+            _listed(each) for each in campaigns.prefetch_related("schedules")[:CAMPAIGNS_LISTED]
         ],
         "newest_proposals": [
             {"what": str(each), "id": str(each.pk), "status": each.status}
-            for each in offers.order_by("-created_at")[:_PROPOSALS_LISTED]
+            for each in offers.order_by("-created_at")[:_OTHERS_LISTED]
         ],
+        **_saved_segments(store),
         "note": "For results, call again with a campaign's name, or query_status with a proposal.",
         **page("Campaigns", "tenant:agents_campaign_changelist"),
     }
+
+
+def _listed(campaign: Any) -> Result:
+    running = [each for each in campaign.schedules.all() if not each.stopped_at]
+    schedules = [f"{each.how_often}, next on {each.next_on}" for each in running]
+    return {
+        "name": campaign.name,
+        "id": str(campaign.pk),
+        "sends": campaign.sends,
+        "archived": bool(campaign.archived_at),
+        **({"schedules": schedules} if schedules else {}),
+    }
+
+
+def _saved_segments(store: Store) -> Result:
+    """A model chose the rules of a run's own segment, so their figures must not become evidence."""
+    segments = Segment.objects.filter(store=store, archived_at=None).exclude(name=BUILT_BY_A_RUN)
+    newest = segments.select_related("store").order_by("-created_at")[:_OTHERS_LISTED]
+    rows = [{"name": each.name, "rules": each.description} for each in newest]
+    return {"newest_segments": throughout(rows, without_contacts)} if rows else {}
 
 
 def _receipts(executions: Iterable[Execution]) -> list[str]:

@@ -20,7 +20,10 @@ _TOKEN = re.compile(rf"""'(?:[^']|'')*'|"[^"]*"|[<>=!]+|{_GROUPED.pattern}|[^\s<
 _BARE_TEXT = re.compile(r"(?!(?:null|none|empty|blank|any|set|true|false)$)\w[\w./-]*", re.I)
 _CLOSING = {"(": ")", "[": "]"}
 # A small model copies what it is shown, so each example has one condition.
-RULE_EXAMPLES = '"days_since_last_order between 60 and 120" or "order_count = 3"'
+RULE_EXAMPLES = (
+    '"order_count = 2", "order_count >= 5", "days_since_last_order > 45" or '
+    '"days_since_last_order between 60 and 120"'
+)
 
 
 def rule_text_help() -> str:
@@ -33,7 +36,7 @@ def rule_text_help() -> str:
         f"Whole numbers: {named('count', 'days', 'percent')}; from 1 to 5: {named('score')}. "
         f"Money, as in 50.00: {named('money')}. "
         f"Text, as the shop spells it, as in product contains 'hat': {named('text')}. "
-        "How many times they bought is order_count. "
+        "How many times they bought is order_count. For N or more, write >= N. "
         "For all customers write: everyone. Never filter by consent: that is done for you."
     )
 

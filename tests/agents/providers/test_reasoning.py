@@ -75,24 +75,25 @@ def test_a_run_that_cannot_extend_its_transcript_starts_anew_from_its_results(pr
         third = replace(third, tools=(replace(FIRST.tools[0], description="Counts again."),))
     turn = fold(model.stream(third))
     [message] = sent(provider)
-    steps = [json.loads(line) for line in message["content"].splitlines()[-4:]]
-    assert [step["you_called"][0]["arguments"]["of"] for step in steps[::2]] == ["shirts", "hats"]
-    assert [(step["count"], "_trust" in step) for step in steps[1::2]] == [(7, True), (8, True)]
+    _, *steps, task = message["content"].split("\n\n")
+    calls, results = zip(*(step.splitlines() for step in steps), strict=True)
+    assert (calls, task) == (('count {"of": "shirts"}', 'count {"of": "hats"}'), third.task)
+    assert [(r["count"], "_trust" in r) for r in map(json.loads, results)] == [(7, True), (8, True)]
     assert fold(model.stream(after(third, turn, count=9))).text == "Done."
     assert SIGNED in json.dumps(sent(provider))
 
 
-@pytest.mark.parametrize(("answer", "is_extended"), [("Eight.", True), (" ", False), ("", False)])
-def test_a_rejected_answer_goes_back_with_the_reason(provider, answer, is_extended):
+@pytest.mark.parametrize("answer", ["Eight.", ""])
+def test_a_rejected_answer_starts_anew_from_the_results_and_the_reason(provider, answer):
     provider.say(call("count"), answer, call("count"), "Seven.")
     model = configured_model()
     second = after(FIRST, fold(model.stream(FIRST)), count=7)
     rejection = Rejection("wrong", "Count again.", Ending.FAILED, "It was wrong.")
     third = replace(second, history=(*second.history, fold(model.stream(second)), rejection))
     turn = fold(model.stream(third))
-    last = sent(provider)[-1]
-    assert (last["role"], last["content"].endswith("Count again.")) == ("user", True)
-    assert (SIGNED in json.dumps(sent(provider))) is is_extended
+    [message] = sent(provider)
+    assert message["content"].endswith("Count again.")
+    assert ('"count": 7' in message["content"], "Eight" in message["content"]) == (True, False)
     assert fold(model.stream(after(third, turn, count=7))).text == "Seven."
 
 

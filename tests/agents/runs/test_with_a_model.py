@@ -196,7 +196,7 @@ def test_a_model_that_explains_its_malformed_call_is_told_to_make_it_again(shop,
         "6 customers are on record.",
     )
     assert asked(shop, "How many customers are there?").status == "completed"
-    assert "Call count_customers again" in model.requests[2]["messages"][-1]["content"]
+    assert "Correct your call of count_customers" in model.requests[2]["messages"][-1]["content"]
 
 
 def test_the_first_message_points_to_the_metric_that_the_task_names(shop, model):

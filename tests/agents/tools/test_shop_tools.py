@@ -14,6 +14,7 @@ from agents.tools.catalogue import call_tool
 from agents.tools.figures import Metric
 from orders.ads.services import import_ads
 from orders.models import Segment
+from orders.segments.services import archive_segment
 from tenants.accounts.actors import COMMAND_LINE
 from tenants.web.middleware import TenantUrlconf
 from tests.agents.harness.rig import step, verdict
@@ -137,6 +138,24 @@ def test_a_draft_is_corrected_made_once_and_proposes_nothing(shop, lapsed, model
     assert [each["name"] for each in use("read_campaigns").data["newest_campaigns"]] == ["Up 45%"]
     assert use("read_campaigns", campaign="up 45%").data["campaign"] == "Up 45%"
     assert use("read_campaigns", store="B", campaign="Up 45%").error == "not_found"
+
+
+def test_the_listing_has_schedules_and_the_segments_that_people_keep(shop, lapsed):
+    use("draft_campaign", name="Weekly", rules=ONCE, arms=[ARM])
+    weekly = {"campaign": str(Campaign.objects.get().pk), "every_days": 7}
+    next_on = shop.api().post("schedules/", weekly).json()["next_on"]
+    listing = use("read_campaigns").data
+    assert listing["newest_campaigns"][0]["schedules"] == [f"weekly, next on {next_on}"]
+    assert [each["rules"] for each in listing["newest_segments"]] == [lapsed.segment.description]
+    archive_segment(actor=COMMAND_LINE, segment=lapsed.segment)
+    assert "newest_segments" not in use("read_campaigns").data
+
+
+def test_a_product_is_read_under_either_metric_and_an_unknown_one_is_said_to_be(roastery):
+    decaf = use("read_metric", metric="products", product="decaf").data
+    assert use("read_metric", metric="net_revenue", product="decaf").data == decaf
+    unknown = use("read_metric", metric="products", product="tea cosy").data["summary"]
+    assert unknown.startswith("No product has that name.")
 
 
 def test_what_varies_between_runs_comes_last_and_a_snapshot_must_be_named(shop, lapsed, model):
