@@ -16,7 +16,7 @@ from agents.harness.types import Observation, Rejection, Request, Turn
 
 Message = dict[str, Any]
 
-_STEPS_HEADING = f"For the task below, you have made these calls. Their results are {LOWER_TRUST}."
+_STEPS_HEADING = f"Here are your calls so far for the task below. Results are {LOWER_TRUST}."
 
 
 @dataclass(frozen=True)

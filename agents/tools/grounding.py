@@ -25,6 +25,7 @@ from agents.harness.trends import unseen_trend
 from agents.harness.types import Ending, FinalResult, Step
 from agents.harness.verifier import check_answer, rejected
 from agents.harness.words import contradicts, stems_in
+from agents.tools.groups import wrong_group
 from agents.tools.mistakes import NOT_AS_ASKED
 
 NO_EVIDENCE = "no_evidence"
@@ -81,7 +82,8 @@ def _verdict(result: FinalResult, grounds: Grounds) -> FinalResult:
     # A false figure or claim is the more exact fault, so it is the one that is reported.
     if not (result.by_model and (result := check_answer(result, grounds)).by_model):
         return result
-    return _against_its_quotes(result, grounds) or unseen_trend(result, grounds) or result
+    faults = (check(result, grounds) for check in (_against_its_quotes, unseen_trend, wrong_group))
+    return next(filter(None, faults), result)
 
 
 def _grounded(result: FinalResult, grounds: Grounds) -> FinalResult:

@@ -119,3 +119,21 @@ def test_the_person_is_told_why_nothing_could_be_read():
     broke = step({"detail": "It failed."}, tool="search_knowledge", error="tool_failed")
     assert "could not be searched" in ended("Yes, they do.", broke).answer
     assert "That tag is not allowed." in ended("No.", REFUSAL).answer
+
+
+@pytest.mark.parametrize(
+    ("task", "answer", "ending"),
+    [
+        ("How many agreed to marketing?", "30 customers agreed to marketing.", "failed"),
+        ("How many may we e-mail?", "30 customers, who spent $900.", "failed"),
+        ("How many may we e-mail?", "12 of the 30 customers.", "completed"),
+        ("What did subscribers spend?", "They spent $400.", "completed"),
+        ("How many bought once?", "12 customers bought once.", "failed"),
+        ("How many bought once?", "12 customers with consent bought once.", "completed"),
+        ("How many bought once?", "30 customers bought once.", "completed"),
+    ],
+)
+def test_those_who_consent_are_not_given_for_all_nor_all_for_them(task, answer, ending):
+    groups = {"matching": (30, "900.00 USD"), "consenting": (12, "400.00 USD")}
+    count = step({name: {"customers": n, "spent": spent} for name, (n, spent) in groups.items()})
+    assert ended(answer, count, task=task).ending == ending
