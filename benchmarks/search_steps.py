@@ -9,6 +9,7 @@ import time
 import uuid
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import django
@@ -22,10 +23,14 @@ from django.contrib import admin
 from django.db import connection, transaction
 from django.utils import timezone
 
+from orders.imports.models import Kind
+from orders.imports.reading.conventions import Options
+from orders.imports.services import import_now
 from orders.sales.consent import NO_CONSENT
 from orders.sales.models import Customer, Order
 from orders.sales.search import Search
-from orders.sales.search_index import CUSTOMER_INDEX, ORDER_INDEX, fill_indexes
+from orders.sales.search_index import CUSTOMER_INDEX, ORDER_INDEX, SearchIndex, fill_indexes
+from tenants.accounts.actors import COMMAND_LINE
 from tenants.accounts.models import Store, Tenant
 from tenants.base.scope import all_tenants, tenant_scope
 from tenants.database.bulk import batches, insert_rows, reserve_ids
@@ -79,11 +84,18 @@ def store(count: str) -> None:
 
 
 def index() -> None:
-    with transaction.atomic():
-        fill_indexes(apps)
+    print(json.dumps({"seconds": _seconds(transaction.atomic(partial(fill_indexes, apps)))}))
     if connection.vendor == "postgresql":
         with all_tenants(), connection.cursor() as cursor:
             cursor.execute("ANALYZE")
+
+
+def load(path: str, terms: str) -> None:
+    if terms == "without":
+        SearchIndex.add = SearchIndex.refresh = lambda *_: None
+    options = {"kind": Kind.ORDERS, "store": None, "options": Options()}
+    seconds = _seconds(partial(import_now, actor=COMMAND_LINE, path=Path(path), **options))
+    print(json.dumps({"seconds": seconds, "orders": Order.objects.count()}))
 
 
 def measure() -> None:
@@ -110,13 +122,26 @@ def _djangos(query: str) -> None:
         list(found.values_list("pk")[:_SHOWN])
 
 
-def _seconds(work: Callable[[], None]) -> float:
-    started = time.perf_counter()
+def _seconds(work: Callable[[], object]) -> float:
+    before = _processor_seconds()
     work()
-    return time.perf_counter() - started
+    return _processor_seconds() - before
+
+
+def _processor_seconds() -> float:
+    """Of this process, its finished children, and its PostgreSQL backend on this Linux machine."""
+    times = os.times()
+    seconds = time.process_time() + times.children_user + times.children_system
+    if connection.vendor == "postgresql":
+        stats = Path(f"/proc/{connection.connection.info.backend_pid}/schedstat").read_text()
+        seconds += int(stats.split()[0]) / 1e9
+    return seconds
 
 
 if __name__ == "__main__":
     step, *arguments = sys.argv[1:]
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:  # The time of a parallel worker would not be counted.
+            cursor.execute("SET max_parallel_workers_per_gather = 0")
     with tenant_scope(Tenant.objects.get().pk):
-        {"store": store, "index": index, "measure": measure}[step](*arguments)
+        {"store": store, "index": index, "load": load, "measure": measure}[step](*arguments)
