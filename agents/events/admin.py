@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from typing import Any
 
 from django import forms
 from django.contrib import admin
@@ -29,9 +30,12 @@ class DecisionForm(forms.Form):
 class EventAdmin(RecordAdmin):
     intro = "Events that a help desk or another system of yours has not accepted yet."
     when_empty = "Every event has been delivered."
-    list_display = ("type", "store", "status_badge", "answer", "tries", "created_at", "next_step")
+    list_display = ("type", "store", "status_badge", "answer", "tries", "created_at")
     list_select_related = ("store",)
     ordering = ("created_at",)
+
+    def get_list_display(self, request: Any) -> Any:
+        return (*self.list_display, *["next_step"] * OPERATOR.allows(request))
 
     @admin.display(description="last answer")
     def answer(self, event: Event) -> str:
