@@ -81,7 +81,8 @@ def simplified(tool: Tool, task: str) -> Tool:
     """Shows a model the one simplest way to call a tool. The tool accepts the others as before.
 
     Rules and offers are shown as text. `snapshot` is shown only if the task names one, and
-    `limit` only if it may ask for one, since a model otherwise invents them.
+    `limit` only if it may ask for one, since a model otherwise invents them. `metric` is shown as
+    required, since a model otherwise leaves it out and gets the repeat rate.
     """
     schema = tool.spec.schema
     fields = {name: _first_form(field) for name, field in schema.get("properties", {}).items()}
@@ -91,6 +92,9 @@ def simplified(tool: Tool, task: str) -> Tool:
         required = ["store", "rules", *required]
     if not (_FITS_A_BUDGET.search(task) or (_RANKS.search(task) and mentions_in(task))):
         fields.pop("limit", None)
+    if "metric" in fields:
+        fields["metric"] = {key: each for key, each in fields["metric"].items() if key != "default"}
+        required = [*required, "metric"]
     shown = {**schema, "properties": fields, "required": required}
     return replace(tool, spec=replace(tool.spec, schema=shown))
 

@@ -13,6 +13,13 @@ def result_of(shop, model, task, tool, **arguments):
     return model.last_result()
 
 
+def schema_shown(shop, model, task, tool):
+    model.say(call("abstain", reason="I cannot."))
+    asked(shop, task)
+    tools = {each["function"]["name"]: each["function"] for each in model.requests[0]["tools"]}
+    return tools[tool]["parameters"]
+
+
 @pytest.mark.parametrize(
     ("who", "rules", "correction"),
     [
@@ -75,7 +82,10 @@ def test_today_as_a_filler_does_not_make_everyone_look_lapsed(shop, lapsed, mode
     ("task", "is_shown"), [("Tag our top 20 spenders.", True), ("Tag lapsed customers.", False)]
 )
 def test_a_limit_is_offered_only_where_the_task_may_want_one(shop, model, task, is_shown):
-    model.say(call("abstain", reason="I cannot."))
-    asked(shop, task)
-    tools = {each["function"]["name"]: each["function"] for each in model.requests[0]["tools"]}
-    assert ("limit" in tools["propose_campaign"]["parameters"]["properties"]) is is_shown
+    assert (
+        "limit" in schema_shown(shop, model, task, "propose_campaign")["properties"]
+    ) is is_shown
+
+
+def test_a_model_is_asked_to_name_the_metric(shop, model):
+    assert "metric" in schema_shown(shop, model, "What did we sell?", "read_metric")["required"]
