@@ -18,7 +18,8 @@ ERASED_CUSTOMER = "customer_id,name,email\nE1,Erased Shopper,erased@example.test
 # Only those whose answers do not depend on today's date.
 ROUTES = (
     *("stores/", "customers/", "orders/", "products/", "imports/", "quarantine/", "executions/"),
-    *("identity-candidates/", "segments/", "escalations/"),
+    *("identity-candidates/", "segments/", "escalations/", "campaigns/", "conversations/"),
+    *("documents/", "events/"),
     "metrics/repeat-rate/?store=A&as_of=2026-09-01",
 )
 
@@ -32,9 +33,13 @@ def make():
     from django.core.management import call_command
     from django.test.utils import setup_test_environment
 
+    from orders.models import Segment
+    from orders.segments.services import archive_segment
+    from tenants.accounts.actors import COMMAND_LINE
     from tenants.base.secrets import encrypt
+    from tenants.lifecycle.services import rename_store
     from tenants.models import User
-    from tests.support.routes import fill
+    from tests.support.routes import MARKUP, fill
     from tests.support.shop import ROOT, Shop, command
 
     setup_test_environment()
@@ -42,6 +47,9 @@ def make():
     shop = Shop.create("acme")
     shop.lapsed_snapshot()
     fill(shop)
+    with shop.scope():
+        rename_store(actor=COMMAND_LINE, store=shop.store("B"), name="The outlet")
+        archive_segment(actor=COMMAND_LINE, segment=Segment.objects.get(name=MARKUP))
     shop.load(ERASED_CUSTOMER, "customers")
     assert command("erase_shopper", "--tenant", "acme", "--customer", "E1", "--confirm")[0] == 0
     User.objects.create_user("secret@example.test", totp_secret=encrypt(SECRET))
