@@ -60,6 +60,7 @@ def test_staff_set_up_a_shop_for_someone_else_and_get_a_link_to_pass_on(shop):
     staff = Browser()
     staff.force_login(User.objects.create_superuser("staff@platform.test"))
     form = {"name": "Acme", "owner": "o@new.test", "currency": "JPY", "timezone": "Asia/Tokyo"}
+    form["same_name"] = "on"
     refused = staff.post("/admin/set-up/", {**form, "offer_budget": "10.5"})
     assert ("invalid_amount" in refused.text, Tenant.objects.count()) == (True, 1)
     assert "/set-password/" in staff.post("/admin/set-up/", {**form, "offer_budget": "9000"}).text

@@ -78,7 +78,7 @@ def shop_facts():
         for row in model.objects.values():
             row |= {name: names.get(row[name], row[name]) for name, names in renamed.items()}
             left_out = ("id", "import_id", "replaced_at", "content", "consent_at", "created_at")
-            left_out += ("revision",)
+            left_out += ("revision", "changed_at")
             found.append({name: value for name, value in row.items() if name not in left_out})
         return sorted(found, key=repr)
 

@@ -84,7 +84,9 @@ def test_an_update_keeps_the_fields_that_its_file_has_no_column_for(shop):
     before = Order.objects.values().get()
     source = shop.load(table("order_id,placed_at,total", "1,2026-07-01,11.00"))
     assert outcome(source) == {"updated": 1}
-    assert Order.objects.values().get() == {**before, "total_minor": 1100, "import_id": source.pk}
+    after = Order.objects.values().get()
+    assert after.pop("changed_at") > before.pop("changed_at")
+    assert after == {**before, "total_minor": 1100, "import_id": source.pk}
 
 
 @pytest.mark.parametrize("row", ["1,c2,2026-07-01,paid,10.00", "1,c1,2026-07-02,paid,10.00"])
