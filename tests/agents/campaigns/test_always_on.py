@@ -103,7 +103,7 @@ def forbid_a_lone_approver(shop, campaign, wait):
         ({}, lambda *_: publish_policy(actor=COMMAND_LINE, recent_offer_days=9), "policy has"),
         ({}, demote, "no longer an owner"),
         ({}, forbid_a_lone_approver, "second person"),
-        ({}, lambda *_: set_write_stop(actor=COMMAND_LINE, stopped=True), "stopped"),
+        ({}, lambda *_: set_write_stop(actor=COMMAND_LINE, stopped=True), "emergency stop"),
     ],
 )
 def test_anything_else_waits_for_a_person(shop, weekly, wait, limits, happens, reason):

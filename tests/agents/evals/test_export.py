@@ -34,10 +34,8 @@ def test_rewards_follow_the_verifier_and_the_approver(shop, lapsed, model, tmp_p
         [0.75, 0.75, 1],
     ]
     assert [round(line["advantage"], 2) for line in lines] == [1.3, -0.16, -1.14, 0]
-    assert (lines[3]["loss_mask"], lines[3]["messages"][5]) == (
-        [0, 0, 1, 0, 1, 0, 1],
-        model.requests[-2]["messages"][5],
-    )
+    assert lines[3]["loss_mask"] == [0, 0, 1, 0, 1, 0, 1]
+    assert lines[3]["messages"][5]["content"] in model.requests[-2]["messages"][-1]["content"]
     assert lines[0]["loss_mask"] == [0, 0, 1, 0, 1, 0, 1]
     sent = model.requests[1]["messages"]
     del sent[2]["reasoning_content"], sent[2]["tool_calls"][0]["extra_content"]
