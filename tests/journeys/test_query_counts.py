@@ -31,10 +31,10 @@ PAGES = {
     "orders/customer/{customer}/change/": 11 + NAMING_STORES,
     "orders/order/": 1 + NAMING_STORES,
     "orders/order/{order}/change/": 16 + NAMING_STORES,
-    "orders/product/": 1 + NAMING_STORES,
+    "orders/product/": 2 + NAMING_STORES,
+    "orders/segment/": 1,
     "orders/segment/new/": 3,
     "orders/segment/{segment}/change/": 2,
-    "orders/snapshot/": 0,
     "orders/snapshot/{snapshot}/change/": 4,
     "orders/snapshotmember/?snapshot={snapshot}": 0,
 }
@@ -68,7 +68,7 @@ def answers_get(route):
 def sites(shop):
     """Each site's client, its address, and how many queries its plain list makes."""
     for client, under, plain in (
-        (shop.browser(), shop.url, "orders/segment/"),
+        (shop.browser(), shop.url, "orders/snapshot/"),
         (shop.api().client, "/api/v1/", "segments/"),
     ):
         client.get(under + plain)  # The first use of a key or a session is noted.

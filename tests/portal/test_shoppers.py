@@ -57,6 +57,8 @@ def figures(shop):
     rate = command("repeat_rate", "--tenant", "acme", "--store", "A", "--as-of", "2026-11-04")
     tables = ("Order", "OrderLine", "BudgetMonth", "Execution", "Coupon", "Claim")
     state = stored_state()
+    for order in state["Order"]:
+        del order["changed_at"]  # Erasure moves it, so that API clients fetch the order again.
     return rate, list(PurchaseSummary.objects.order_by("pk").values()), [state[t] for t in tables]
 
 
