@@ -146,5 +146,5 @@ def _redemptions(execution: Execution, won_back: Sequence[float]) -> list[list[s
             # A tenth off the price is a ninth of what is then paid.
             off = f"{total / 9:.2f}" if arms[arm].offer == _TENTH_OFF else "5"
             number = f"W{execution.proposal.send_number or ''}-{ref}"
-            orders.append([number, store, ref, str(day), str(total), off, str(code)])
+            orders.append([number, store, str(ref), str(day), str(total), off, code])
     return orders
