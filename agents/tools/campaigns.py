@@ -154,7 +154,7 @@ class CampaignTools:
             "drafted_for": audience,
             "arms": offers,
             "holdout": holdout,
-            ECHOES: [audience, *offers, holdout],
+            ECHOES: [audience, *offers, holdout, f"{len(arms)} arms"],
             WAITS: True,
             **page_of(campaign),
         }

@@ -119,6 +119,15 @@ def test_an_argument_that_a_result_repeats_is_no_finding(roastery):
     assert verdict("Over the last 12 months it was $33.07.", year).code == ""
 
 
+def test_an_answer_may_count_a_drafts_arms(shop, lapsed):
+    given = {"name": "N", "rules": ONCE, "arms": [ARM, {**ARM, "offer": "10% off"}]}
+    drafted = step(use("draft_campaign", **given).data, given)
+    for true in ("The campaign includes two arms.", "The draft has two offers, and waits."):
+        assert verdict(true, drafted).code == "", true
+    for false in ("The campaign includes three arms.", "Two customers left."):
+        assert verdict(false, drafted).code == "unsupported_figure", false
+
+
 def test_a_draft_is_corrected_made_once_and_proposes_nothing(shop, lapsed, model):
     def draft(*arms):
         return call("draft_campaign", store="A", name="Up 45%", rules=ONCE, arms=arms)
