@@ -146,5 +146,7 @@ def _rows(order: NewOrder) -> Iterator[dict[str, Any]]:
     own = order.model_dump(mode="json", exclude_none=True)
     customer, (first, *others) = own.pop("customer", {}), own.pop("lines") or [{}]
     yield own | customer | first
+    # A row's minor units are those of the currency that it names.
+    shared = {name: own[name] for name in ("order_id", "currency") if name in own}
     for line in others:
-        yield {"order_id": order.order_id} | line
+        yield shared | line

@@ -63,6 +63,14 @@ def test_no_amount_is_taken_for_a_rate_or_for_a_lines_own(send, amount):
     assert list(Order.objects.values(*charges).distinct()) == [charges]
 
 
+@pytest.mark.parametrize("currency", ["JPY", "KWD", "EUR"])
+def test_every_line_is_in_its_orders_currency(shop, send, currency):
+    line = {"unit_price_minor": 1234, "line_discount_minor": 234}
+    send(order(currency=currency, lines=[line | {"sku": sku} for sku in "ABC"]))
+    (stored,) = shop.api().get("orders/").json()["results"]
+    assert [(x["gross_minor"], x["discount_minor"]) for x in stored["lines"]] == [(1234, 234)] * 3
+
+
 def test_the_newest_version_wins_and_a_revert_brings_the_earlier_one_back(shop, send):
     first = order(updated_at="2026-07-01T10:00:00Z")
     send(first, order("1002", placed_at="2026-08-01"))
