@@ -29,5 +29,7 @@ class SearchedList(StretchedList):
             return rows[page]
         if self.page_num > LAST_PAGE:
             raise invalid("A search's list ends here. Type more of what you are looking for.")
-        search = Search(self.query, int(self.params.get("store__id__exact", 0)))
+        # A member with one store has no filter by store, so nothing has checked this value.
+        store = self.params.get("store__id__exact", "")
+        search = Search(self.query, int(store) if store.isdecimal() else 0)
         return in_order(rows, search.best(self.queryset, end)[page])

@@ -171,8 +171,10 @@ def test_other_stores_matches_do_not_crowd_out_those_of_the_chosen_store(people,
     browser, url = people.browser(), f"{people.url}orders/order/"
     listed = browser.get(url, {"q": "okafor", "store__id__exact": people.store().pk}).context["cl"]
     assert [order.number for order in listed.result_list] == ["#1001"]
+    of_one_store = people.browser(stores=["A"], email="one@example.test")
     for store in ("", "x", "9" * 30):
-        assert browser.get(url, {"q": "okafor", "store__id__exact": store}).status_code < 500
+        for each in (browser, of_one_store):
+            assert each.get(url, {"q": "okafor", "store__id__exact": store}).status_code < 500
 
 
 def test_a_filter_that_drops_most_matches_takes_few_queries(shop, django_assert_max_num_queries):
