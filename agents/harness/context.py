@@ -80,9 +80,10 @@ def first_message(task: str, facts: Sequence[str], notes: Sequence[str] = ()) ->
 
 
 def described(step: Step) -> str:
-    """The arguments are written out again, so that broken ones cannot pass for our own words."""
+    """The name and the arguments are escaped, so that broken ones cannot pass for our own words."""
+    name = json.dumps(step.seen.tool)[1:-1]
     arguments = json.dumps(parse_arguments(step.arguments), ensure_ascii=False)
-    return f"{step.seen.tool} {arguments}\n{render(step.seen)}"
+    return f"{name} {arguments}\n{render(step.seen)}"
 
 
 def earlier_message(past: Exchange) -> str:

@@ -21,7 +21,9 @@ from orders.sales.queries import data_age, data_runs_to
 from tenants.accounts.models import Store
 
 _NAMES_A_SNAPSHOT = re.compile(r"snapshot.*[0-9a-f]{8}-[0-9a-f]{4}", re.IGNORECASE | re.DOTALL)
-_RANKS = re.compile(r"\b(?:top|best|first|\w+gest|most|limit\w*|cap\w*|up to|no more)\b", re.I)
+_RANKS = re.compile(
+    r"\b(?:top|best|first|\w+[gh]est|most|only|just|limit\w*|cap\w*|up to|no more)\b", re.IGNORECASE
+)
 _FITS_A_BUDGET = re.compile(r"\b(?:as many|afford|fits?)\b", re.IGNORECASE)
 _NAMES_A_MONTH = re.compile(rf"\b(?:{'|'.join(month_name[1:])}|last month|\d{{4}}-\d\d)\b", re.I)
 

@@ -17,12 +17,20 @@ _OF_CONSENT = re.compile(
     r"(?:may|can|could) (?:we |I |you |be )?(?:e-?mail|mail|contact|reach|write|send|target)\w*)\b",
     re.IGNORECASE,
 )
+_NEGATED = re.compile(
+    r"\b(?:regardless|irrespective|ignor\w+|without|not|no|never)\b|n['’]t\b", re.I
+)
 
 
 def wrong_group(result: FinalResult, grounds: Grounds) -> FinalResult | None:
     """It judges only a run whose one result is a count. With more, the answer may combine them."""
     results = [step.seen.data for step in grounds.steps if not step.seen.error]
     if result.ending is not Ending.COMPLETED or len(results) != 1 or "consenting" not in results[0]:
+        return None
+    task = grounds.brief.task
+    is_of_consent = _OF_CONSENT.search(task)
+    # The words of a follow-up, or of a task that negates consent, do not say which group is meant.
+    if (grounds.brief.earlier and not is_of_consent) or (is_of_consent and _NEGATED.search(task)):
         return None
     stated = [each for each, _ in grounds.trace(result.answer) if isinstance(each, Figure)]
 
@@ -32,7 +40,7 @@ def wrong_group(result: FinalResult, grounds: Grounds) -> FinalResult | None:
         return {figure.text for figure in stated if known.supports(figure)}
 
     everyone, consenting = figures_of("matching"), figures_of("consenting")
-    if _OF_CONSENT.search(grounds.brief.task):
+    if is_of_consent:
         if everyone and not consenting:
             fault = "the task is about consent, and it has no figure for those who agreed."
             return rejected("unsupported_figure", fault, "Say how many agreed to marketing.")

@@ -24,8 +24,8 @@ NOT_AS_ASKED = "not_as_asked"
 
 # Each sign has the words that say it before a figure, and those that say it after one.
 _BOUNDS = {
-    ">=": (r"at least|no fewer than|no less than", r"\+|(?: [a-z]+)? or more"),
-    "<=": (r"at most|no more than|up to", r"(?: [a-z]+)? or (?:fewer|less)"),
+    ">=": (r"at least|no fewer than|no less than", r"\+|(?: [a-z]+)? or more(?! than)"),
+    "<=": (r"at most|no more than|up to", r"(?: [a-z]+)? or (?:fewer|less)(?! than)"),
     ">": (r"more than|over|above", r"(?!)"),
     "<": (r"less than|fewer than|under|below", r"(?!)"),
 }
@@ -36,6 +36,10 @@ _NOT_BY_DAYS = (
     "described by days, call count_customers."
 )
 _A_SIZE = r"(?:coupon|discount|voucher) (?:of|worth)", r" (?:off|coupon|discount|voucher)s?\b"
+_LEAVES_THE_SIZE_OPEN = re.compile(
+    r"\b(?:bigger|larger|smaller|cheaper|different|your choice|you (?:choose|think|suggest))\b",
+    re.IGNORECASE,
+)
 _OF_AN_OFFER = {"percent": Kind.PERCENT, "amount_minor": Kind.MONEY, "minimum_minor": Kind.MONEY}
 
 
@@ -89,6 +93,8 @@ class Task:
         value = self._amount(condition.value) if is_money else condition.value
         if len(same := [each for each in figures if each.value == value]) != 1:
             return
+        if same[0].is_duration and not condition.field.startswith("days_"):
+            return
         for sign, words in _BOUNDS.items():
             if self._stands_by(same[0], *words):
                 if condition.op not in _FITTING[sign]:
@@ -97,7 +103,9 @@ class Task:
                 return
 
     def _other_figures(self, action: Any, figures: list[Figure]) -> Iterator[str]:
-        """A model may choose an offer's size only where the task gives none."""
+        """A model may choose an offer's size only where the task gives none, or asks it to."""
+        if _LEAVES_THE_SIZE_OPEN.search(self.text):
+            return
         sizes = [each.text for each in figures if self._stands_by(each, *_A_SIZE)]
         offer = offer_of(self.store, action)
         for name, kind in _OF_AN_OFFER.items():

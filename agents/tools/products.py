@@ -12,7 +12,7 @@ from orders.products.figures import (
 from orders.products.records import bought_next
 from orders.products.sales import Sales
 from tenants.base.money import format_money
-from tenants.base.refusals import Refusal
+from tenants.base.refusals import NotFound, Refusal
 
 _BY_REVENUE, _BY_OTHERS, _LONGEST_NAME = 8, 3, 80
 # With fewer buyers, one refund would put a product at the top.
@@ -54,8 +54,8 @@ def leading_products(sales: Sales) -> Result:
 
 def one_product(sales: Sales, search: str) -> Result:
     if not (rows := product_figures(sales, search=search)):
-        leaders = leading_products(sales)
-        return {**leaders, "summary": f"No product has that name. {leaders['summary']}"}
+        advice = "No product that was sold has that name. Leave out `product` to list the leaders."
+        raise NotFound("not_found", advice)
     rows.sort(key=lambda row: row.product.name.casefold() != search.casefold())
     row, currency = rows[0], sales.period.store.currency
     returned, following = bought_next(sales, row.product)

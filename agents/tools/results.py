@@ -8,6 +8,7 @@ from django.db.models import Count, F, QuerySet
 
 from agents.campaigns.models import Campaign
 from agents.harness.claims import APPROVAL
+from agents.harness.context import ECHOES
 from agents.harness.redaction import throughout, without_contacts
 from agents.harness.types import Effect
 from agents.harness.verifier import RECEIPTS
@@ -149,11 +150,11 @@ def _listed(campaign: Any) -> Result:
 
 
 def _saved_segments(store: Store) -> Result:
-    """A model chose the rules of a run's own segment, so their figures must not become evidence."""
+    """The figures in a segment's rules were chosen and not found, so they are no evidence."""
     segments = Segment.objects.filter(store=store, archived_at=None).exclude(name=BUILT_BY_A_RUN)
     newest = segments.select_related("store").order_by("-created_at")[:_OTHERS_LISTED]
-    rows = [{"name": each.name, "rules": each.description} for each in newest]
-    return {"newest_segments": throughout(rows, without_contacts)} if rows else {}
+    rows = throughout([{"name": s.name, "rules": s.description} for s in newest], without_contacts)
+    return {"newest_segments": rows, ECHOES: [row["rules"] for row in rows]} if rows else {}
 
 
 def _receipts(executions: Iterable[Execution]) -> list[str]:

@@ -17,6 +17,8 @@ RATE = step({"rate": 0.255, "as_of": "2025-08-30", "definition": "They come back
 FALL = step({"summary": "Revenue was $900, down 10%.", "months": ["May: $1,000, up 5%"]})
 REFUSAL = step({"detail": "That tag is not allowed."}, error="tag_not_allowed")
 SUM = step({"expression": "1 + 1", "result": "2"})
+GROUPS = {"matching": (30, "900.00 USD"), "consenting": (12, "400.00 USD")}
+COUNT = step({name: {"customers": n, "spent": spent} for name, (n, spent) in GROUPS.items()})
 EARLIER = {"earlier": (Exchange("Rate?", "25.5%.", tuple(steps_of(RATE + SEARCH, "run"))),)}
 ASKING = {"ending": Ending.NEEDS_CLARIFICATION}
 FRESH = {"facts": ("The data runs to 2026-08-30.",)}
@@ -131,9 +133,13 @@ def test_the_person_is_told_why_nothing_could_be_read():
         ("How many bought once?", "12 customers bought once.", "failed"),
         ("How many bought once?", "12 customers with consent bought once.", "completed"),
         ("How many bought once?", "30 customers bought once.", "completed"),
+        ("How many bought, regardless of consent?", "30 customers bought.", "completed"),
     ],
 )
 def test_those_who_consent_are_not_given_for_all_nor_all_for_them(task, answer, ending):
-    groups = {"matching": (30, "900.00 USD"), "consenting": (12, "400.00 USD")}
-    count = step({name: {"customers": n, "spent": spent} for name, (n, spent) in groups.items()})
-    assert ended(answer, count, task=task).ending == ending
+    assert ended(answer, COUNT, task=task).ending == ending
+
+
+def test_a_follow_up_may_stay_with_those_who_consent():
+    earlier = Exchange("How many agreed to marketing?", "12.", tuple(steps_of(COUNT, "run")))
+    assert ended("They spent $400.", task="What did they spend?", earlier=(earlier,)).code == ""

@@ -160,11 +160,21 @@ def test_the_listing_has_schedules_and_the_segments_that_people_keep(shop, lapse
     assert "newest_segments" not in use("read_campaigns").data
 
 
+def test_the_figure_in_a_saved_segments_rule_is_no_finding(shop, lapsed):
+    rules = {"field": "total_spent_minor", "op": "gt", "value": 77700}
+    assert (
+        shop.api().post("segments/", {"store": "A", "name": "Big", "rules": rules}).status_code
+        == 201
+    )
+    listed = step(use("read_campaigns").data)
+    assert verdict("Our campaigns earned 777.00 USD.", listed).code == "unsupported_figure"
+    assert verdict("Big is for those who spent more than 777.00 USD.", listed).code == ""
+
+
 def test_a_product_is_read_under_either_metric_and_an_unknown_one_is_said_to_be(roastery):
     decaf = use("read_metric", metric="products", product="decaf").data
     assert use("read_metric", metric="net_revenue", product="decaf").data == decaf
-    unknown = use("read_metric", metric="products", product="tea cosy").data["summary"]
-    assert unknown.startswith("No product has that name.")
+    assert use("read_metric", metric="products", product="tea cosy").error == "not_found"
 
 
 def test_what_varies_between_runs_comes_last_and_a_snapshot_must_be_named(shop, lapsed, model):
