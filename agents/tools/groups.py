@@ -17,8 +17,10 @@ _OF_CONSENT = re.compile(
     r"(?:may|can|could) (?:we |I |you |be )?(?:e-?mail|mail|contact|reach|write|send|target)\w*)\b",
     re.IGNORECASE,
 )
-_NEGATED = re.compile(
-    r"\b(?:regardless|irrespective|ignor\w+|without|not|no|never)\b|n['’]t\b", re.I
+_CONSENT_ASIDE = re.compile(
+    r"(?:\b(?:regardless of|irrespective of|ignor\w+|whether or not|without|not|no|never)|n['’]t) "
+    rf"(?:(?:they|their|have|agreed?|given?|to) )*{_OF_CONSENT.pattern}",
+    re.IGNORECASE,
 )
 
 
@@ -30,7 +32,7 @@ def wrong_group(result: FinalResult, grounds: Grounds) -> FinalResult | None:
     task = grounds.brief.task
     is_of_consent = _OF_CONSENT.search(task)
     # The words of a follow-up, or of a task that negates consent, do not say which group is meant.
-    if (grounds.brief.earlier and not is_of_consent) or (is_of_consent and _NEGATED.search(task)):
+    if (grounds.brief.earlier and not is_of_consent) or _CONSENT_ASIDE.search(task):
         return None
     stated = [each for each, _ in grounds.trace(result.answer) if isinstance(each, Figure)]
 

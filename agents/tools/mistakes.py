@@ -37,7 +37,8 @@ _NOT_BY_DAYS = (
 )
 _A_SIZE = r"(?:coupon|discount|voucher) (?:of|worth)", r" (?:off|coupon|discount|voucher)s?\b"
 _LEAVES_THE_SIZE_OPEN = re.compile(
-    r"\b(?:bigger|larger|smaller|cheaper|different|your choice|you (?:choose|think|suggest))\b",
+    r"\b(?:(?:bigger|larger|smaller|cheaper|different) (?:one|amount|offer|coupon|discount|voucher)"
+    r"|of your choice)\b",
     re.IGNORECASE,
 )
 _OF_AN_OFFER = {"percent": Kind.PERCENT, "amount_minor": Kind.MONEY, "minimum_minor": Kind.MONEY}

@@ -49,6 +49,7 @@ def test_a_bound_must_be_the_tasks(shop, lapsed, model, who, rules, correction):
         ("Propose $5 off for everyone.", "5.00 off, valid 14 days", True),
         ("Propose a small coupon for everyone, within our 100.00.", "8.00 off", True),
         ("Our $5 coupon flopped. Propose a bigger one for everyone.", "8.00 off", True),
+        ("Propose $5 off for everyone, to get larger orders.", "8.00 off", False),
     ],
 )
 def test_an_offer_has_the_size_that_the_task_gives(shop, lapsed, model, task, action, is_proposed):

@@ -134,6 +134,8 @@ def test_the_person_is_told_why_nothing_could_be_read():
         ("How many bought once?", "12 customers with consent bought once.", "completed"),
         ("How many bought once?", "30 customers bought once.", "completed"),
         ("How many bought, regardless of consent?", "30 customers bought.", "completed"),
+        ("How many have not agreed to marketing, of all?", "There are 30 in all.", "completed"),
+        ("How many agreed to marketing and did not return?", "30 customers.", "failed"),
     ],
 )
 def test_those_who_consent_are_not_given_for_all_nor_all_for_them(task, answer, ending):
