@@ -57,6 +57,7 @@ class Import(TenantModel, Document):
     file_name = models.CharField("file", max_length=255)
     file_sha256 = models.CharField(max_length=64)
     synced_from = models.CharField(max_length=40, blank=True)  # the source's name, for a sync
+    is_typed = models.BooleanField(default=False)  # its orders came as JSON, and not as an export
     options = models.JSONField(default=dict)
     reading = models.JSONField(null=True)
     detected = models.JSONField(default=dict)

@@ -41,6 +41,7 @@ def revised_content(
     was_synced: Callable[[], bool],
     *,
     is_sync: bool,
+    is_typed: bool,
 ) -> OrderContent | None:
     """What the order becomes, or None when the file says nothing new. Raises for quarantine."""
     current = stored.content
@@ -72,6 +73,12 @@ def revised_content(
         is_same_customer = not changes_customer or version.customer_id == customer_id
         again = _merged(order, version, highest)
         if is_same_customer and _without_breakdown(again) == _without_breakdown(version):
+            if is_typed and not (step or order.updated_at):
+                raise BadCell(
+                    "stale_update",
+                    "This matches an earlier version of the order. Without `updated_at`, a change "
+                    "back cannot be told from an old request that came again.",
+                )
             # A newer file puts back what an older one has overwritten.
             return revised if not step and age() == "newer" else None
     if step:

@@ -181,7 +181,14 @@ class OrderMerger(Merger):
         was_synced = partial(self.ends.has_sync, imports)
         versions = [version.content for version in earlier]
         content = order_changes.revised_content(
-            order, old, versions, customer_id, age, was_synced, is_sync=self.is_sync
+            order,
+            old,
+            versions,
+            customer_id,
+            age,
+            was_synced,
+            is_sync=self.is_sync,
+            is_typed=self.source.is_typed,
         )
         is_newer = bool(order.updated_at) and order.updated_at != old.updated_at
         if content is None:

@@ -104,11 +104,20 @@ class RowReader:
                 rows[name] = [amount and amount.value for amount in rows[name]]
         if symbols:
             rows["symbols"] = list(map(symbols.get, range(rows.size)))
-        for name in columns:
-            if name in MONEY_FIELDS and (unit := self.plan.unit(name)) in ("cents", "minor"):
-                in_major = partial(self._in_major_units, unit)
-                rows[name] = rows.apply(in_major, rows[name], rows["currency"], rows["store"])
+        units = {name: self.plan.unit(name) for name in columns if name in MONEY_FIELDS}
+        if in_minor := {name: unit for name, unit in units.items() if unit in ("cents", "minor")}:
+            deciding = self._currencies_and_stores(rows)
+            for name, unit in in_minor.items():
+                rows[name] = rows.apply(partial(self._in_major_units, unit), rows[name], *deciding)
         return rows
+
+    def _currencies_and_stores(self, rows: Columns) -> tuple[Sequence[Any], Sequence[Any]]:
+        """A line may leave both to another row of its order."""
+        if not (self.plan.has_lines and "order_id" in rows):
+            return rows["currency"], rows["store"]
+        stores = _filled(rows["store"], rows["order_id"])
+        orders = list(zip(rows["order_id"], stores, rows["event"], strict=True))
+        return _filled(rows["currency"], orders), stores
 
     def _in_major_units(
         self, unit: str, amount: Decimal | None, currency: str | None, store: str | None
@@ -162,6 +171,18 @@ def _parse_cell(parse: Callable[[str], Any], header: str, cell: str) -> Any:
     except BadCell as bad:
         raise BadCell(bad.code, f"{header}: {bad.detail}") from None
     return None if value == "" else value
+
+
+def _filled(values: Sequence[Any], groups: Sequence[Any]) -> list[Any]:
+    """A blank takes the value before it in its group, or else the group's first."""
+    pairs = list(zip(groups, values, strict=True))
+    known = {group: value for group, value in reversed(pairs) if value}
+    filled = []
+    for group, value in pairs:
+        if value:
+            known[group] = value
+        filled.append(known.get(group))
+    return filled
 
 
 def _note_symbols(amounts: Sequence[Amount | None], symbols: dict[int, Symbols]) -> None:

@@ -137,6 +137,8 @@ def import_orders(*, actor: Actor, store: Store, orders: Sequence[NewOrder]) -> 
         store=store,
         options=_OPTIONS,
     )
+    source.is_typed = True
+    source.save(update_fields=["is_typed"])
     services.start_import(actor=actor, source=source)
     return source
 
@@ -146,7 +148,5 @@ def _rows(order: NewOrder) -> Iterator[dict[str, Any]]:
     own = order.model_dump(mode="json", exclude_none=True)
     customer, (first, *others) = own.pop("customer", {}), own.pop("lines") or [{}]
     yield own | customer | first
-    # A row's minor units are those of the currency that it names.
-    shared = {name: own[name] for name in ("order_id", "currency") if name in own}
     for line in others:
-        yield shared | line
+        yield {"order_id": order.order_id} | line

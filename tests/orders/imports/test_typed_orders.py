@@ -71,6 +71,26 @@ def test_every_line_is_in_its_orders_currency(shop, send, currency):
     assert [(x["gross_minor"], x["discount_minor"]) for x in stored["lines"]] == [(1234, 234)] * 3
 
 
+@pytest.mark.parametrize("currencies", [("JPY", ""), ("", "JPY"), ("KWD", "")])
+def test_so_is_every_line_of_a_file_in_minor_units(shop, currencies):
+    header = "order_id,placed_at,currency,sku,quantity,unit_price_minor\n"
+    rows = (f"1,2026-07-01,{code},S{n},1,1234\n" for n, code in enumerate(currencies))
+    shop.load(header + "".join(rows) + "2,2026-07-01,,S0,1,1234\n")
+    stored = {o["currency"]: o["lines"] for o in shop.api().get("orders/").json()["results"]}
+    amounts = {code: [x["gross_minor"] for x in lines] for code, lines in stored.items()}
+    assert amounts == {max(currencies): [1234, 1234], "USD": [1234]}
+
+
+def test_a_change_back_without_a_time_is_left_to_a_person(shop, send):
+    send(order())
+    send(order(total_minor=1500))
+    assert send(order())["reasons"] == {"stale_update": 1}
+    api = shop.api()
+    (row,) = api.get("quarantine/", reason="stale_update").json()["results"]
+    api.post(f"quarantine/{row['id']}/choose/")
+    assert (Order.objects.get().total_minor, send(order())["duplicates"]) == (2000, 1)
+
+
 def test_the_newest_version_wins_and_a_revert_brings_the_earlier_one_back(shop, send):
     first = order(updated_at="2026-07-01T10:00:00Z")
     send(first, order("1002", placed_at="2026-08-01"))
